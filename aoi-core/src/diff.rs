@@ -1,0 +1,88 @@
+//! What a tick hands out.
+
+use core::fmt;
+
+use crate::entity::Seen;
+use crate::tables::{Roster, When};
+
+/// How one observer's visible set changed at a tick. Apply the leaves first, then the enters.
+///
+/// The order within a list is repeatable, but is no promise between releases.
+pub struct Diff<'a> {
+    pub(crate) roster: &'a Roster<'a>,
+    pub(crate) observer: u32,
+    pub(crate) leave: &'a [u32],
+    pub(crate) enter: &'a [u32],
+}
+
+impl Diff<'_> {
+    /// Whose diff this is.
+    #[inline]
+    pub fn observer(&self) -> u64 {
+        self.roster.get(self.observer).id
+    }
+
+    /// The ids that it no longer sees.
+    #[inline]
+    pub fn leave(&self) -> impl ExactSizeIterator<Item = u64> + '_ {
+        self.leave.iter().map(|&slot| self.roster.get(slot).id)
+    }
+
+    /// Those of [`leave`](Self::leave) that were removed from the world.
+    #[inline]
+    pub fn gone(&self) -> impl Iterator<Item = u64> + '_ {
+        let records = self.leave.iter().map(|&slot| self.roster.get(slot));
+        records.filter(|record| !record.next.exists()).map(|record| record.id)
+    }
+
+    /// The entities that it now sees and did not before.
+    #[inline]
+    pub fn enter(&self) -> impl ExactSizeIterator<Item = Seen> + '_ {
+        self.enter.iter().map(|&slot| self.roster.seen(slot, When::Next))
+    }
+}
+
+impl fmt::Debug for Diff<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: leave ", self.observer())?;
+        f.debug_list().entries(self.leave()).finish()?;
+        f.write_str(", enter ")?;
+        f.debug_list().entries(self.enter().map(|seen| seen.id)).finish()
+    }
+}
+
+/// What one tick did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[non_exhaustive]
+pub struct TickStats {
+    /// The number of this tick; the first is 1.
+    pub tick: u64,
+    /// The entities in the world.
+    pub entities: usize,
+    /// Those that were added, removed or changed.
+    pub changed: usize,
+    /// The observers that got a diff.
+    pub diffs: usize,
+    /// The enters in all diffs.
+    pub enters: u64,
+    /// The leaves in all diffs.
+    pub leaves: u64,
+    /// The pairs that the world remembers: those in a band, and whole sets where rules need them.
+    pub stored_pairs: usize,
+    /// The leaves that came early because pair memory ran out.
+    pub early_leaves: u64,
+    /// The enters that were put off because pair memory ran out.
+    pub deferred_enters: u64,
+}
+
+/// An entity that [asked for it](crate::Entity::with_watch_events) gained its first watcher or
+/// lost its last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WatchEvent {
+    /// The entity.
+    pub id: u64,
+    /// Whether anyone sees it now.
+    pub watched: bool,
+}

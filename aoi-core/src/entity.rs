@@ -1,0 +1,267 @@
+//! An entity as callers describe it, and as observers are told of it.
+
+use crate::error::{Error, check_coordinate, check_size};
+use crate::geometry::Point;
+use crate::rules::Rules;
+use crate::view::View;
+
+/// Everything about an entity that only the further rules read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Traits {
+    pub owner: Option<u64>,
+    pub group: Option<u64>,
+    pub layers: u32,
+    pub stealth: u32,
+    pub radius: f32,
+    pub seen_from: Option<f32>,
+    pub priority: i32,
+    pub global: bool,
+    pub watch_events: bool,
+    pub rules: Rules,
+}
+
+impl Traits {
+    pub const ZERO: Self = Self {
+        owner: None,
+        group: None,
+        layers: 0,
+        stealth: 0,
+        radius: 0.0,
+        seen_from: None,
+        priority: 0,
+        global: false,
+        watch_events: false,
+        rules: Rules::ZERO,
+    };
+    pub const DEFAULT: Self = Self { layers: 1, rules: Rules::new(), ..Self::ZERO };
+}
+
+/// A description of one entity: where it is, what it sees and how it is seen.
+///
+/// The world checks the numbers when it is given the entity.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Entity {
+    pub(crate) position: Point,
+    pub(crate) z: f32,
+    pub(crate) facing: f32,
+    pub(crate) tag: u32,
+    /// The outer `None` asks for the world's default view.
+    pub(crate) view: Option<Option<View>>,
+    pub(crate) traits: Traits,
+}
+
+impl Entity {
+    /// An entity at (x, y), with the world's default view if it has one.
+    pub const fn at(x: f32, y: f32) -> Self {
+        let position = Point::new(x, y);
+        Self { position, z: 0.0, facing: 0.0, tag: 0, view: None, traits: Traits::DEFAULT }
+    }
+
+    /// Puts it at (x, y).
+    pub const fn with_position(mut self, x: f32, y: f32) -> Self {
+        self.position = Point::new(x, y);
+        self
+    }
+
+    /// Its elevation, which views with a [height](View::with_height) compare.
+    pub const fn with_z(mut self, z: f32) -> Self {
+        self.z = z;
+        self
+    }
+
+    /// Where its cone points, in degrees: 0 is +x and 90 is +y.
+    pub const fn with_facing(mut self, degrees: f32) -> Self {
+        self.facing = degrees;
+        self
+    }
+
+    /// A number that comes back with each enter, so that a client knows what to spawn.
+    pub const fn with_tag(mut self, tag: u32) -> Self {
+        self.tag = tag;
+        self
+    }
+
+    /// Makes it an observer.
+    pub const fn with_view(mut self, view: View) -> Self {
+        self.view = Some(Some(view));
+        self
+    }
+
+    /// Gives it no view, not even the world's default.
+    pub const fn without_view(mut self) -> Self {
+        self.view = Some(None);
+        self
+    }
+
+    /// Its other settings as an observer.
+    pub const fn with_rules(mut self, rules: Rules) -> Self {
+        self.traits.rules = rules;
+        self
+    }
+
+    /// The layers it is on, as bits; 1 by default.
+    pub const fn with_layers(mut self, layers: u32) -> Self {
+        self.traits.layers = layers;
+        self
+    }
+
+    /// The bits that an observer must [detect](Rules::with_detects) to see it.
+    pub const fn with_stealth(mut self, stealth: u32) -> Self {
+        self.traits.stealth = stealth;
+        self
+    }
+
+    /// Whether it is seen from anywhere.
+    pub const fn with_global(mut self, global: bool) -> Self {
+        self.traits.global = global;
+        self
+    }
+
+    /// The entity that always sees it, and sees through its eyes.
+    pub const fn with_owner(mut self, owner: Option<u64>) -> Self {
+        self.traits.owner = owner;
+        self
+    }
+
+    /// Its party, whose members always see each other.
+    pub const fn with_group(mut self, group: Option<u64>) -> Self {
+        self.traits.group = group;
+        self
+    }
+
+    /// The radius of its body, which enters a view by its edge.
+    pub const fn with_radius(mut self, radius: f32) -> Self {
+        self.traits.radius = radius;
+        self
+    }
+
+    /// Makes it a landmark, seen within `distance` whatever a view's size, height or walls.
+    pub const fn with_seen_from(mut self, distance: Option<f32>) -> Self {
+        self.traits.seen_from = distance;
+        self
+    }
+
+    /// Its rank under an observer's limits; the highest goes first.
+    pub const fn with_priority(mut self, priority: i32) -> Self {
+        self.traits.priority = priority;
+        self
+    }
+
+    /// Whether [`watch_events`](crate::World::watch_events) tells when it gains its first
+    /// watcher and loses its last.
+    pub const fn with_watch_events(mut self, wanted: bool) -> Self {
+        self.traits.watch_events = wanted;
+        self
+    }
+
+    /// Where it is in the plane.
+    pub const fn position(&self) -> Point {
+        self.position
+    }
+
+    /// See [`with_z`](Self::with_z).
+    pub const fn z(&self) -> f32 {
+        self.z
+    }
+
+    /// See [`with_facing`](Self::with_facing).
+    pub const fn facing(&self) -> f32 {
+        self.facing
+    }
+
+    /// See [`with_tag`](Self::with_tag).
+    pub const fn tag(&self) -> u32 {
+        self.tag
+    }
+
+    /// Its view, if it names one.
+    pub fn view(&self) -> Option<View> {
+        self.view.flatten()
+    }
+
+    /// See [`with_rules`](Self::with_rules).
+    pub const fn rules(&self) -> Rules {
+        self.traits.rules
+    }
+
+    /// See [`with_layers`](Self::with_layers).
+    pub const fn layers(&self) -> u32 {
+        self.traits.layers
+    }
+
+    /// See [`with_stealth`](Self::with_stealth).
+    pub const fn stealth(&self) -> u32 {
+        self.traits.stealth
+    }
+
+    /// See [`with_global`](Self::with_global).
+    pub const fn global(&self) -> bool {
+        self.traits.global
+    }
+
+    /// See [`with_owner`](Self::with_owner).
+    pub const fn owner(&self) -> Option<u64> {
+        self.traits.owner
+    }
+
+    /// See [`with_group`](Self::with_group).
+    pub const fn group(&self) -> Option<u64> {
+        self.traits.group
+    }
+
+    /// See [`with_radius`](Self::with_radius).
+    pub const fn radius(&self) -> f32 {
+        self.traits.radius
+    }
+
+    /// See [`with_seen_from`](Self::with_seen_from).
+    pub const fn seen_from(&self) -> Option<f32> {
+        self.traits.seen_from
+    }
+
+    /// See [`with_priority`](Self::with_priority).
+    pub const fn priority(&self) -> i32 {
+        self.traits.priority
+    }
+
+    /// See [`with_watch_events`](Self::with_watch_events).
+    pub const fn watch_events(&self) -> bool {
+        self.traits.watch_events
+    }
+
+    /// Checks the numbers as a world would, so that a batch can be vetted before any is staged.
+    pub fn check(&self) -> Result<(), Error> {
+        self.position.check()?;
+        check_coordinate("z", self.z)?;
+        check_coordinate("facing", self.facing)?;
+        check_size("radius", self.traits.radius)?;
+        check_size("seen_from", self.traits.seen_from.unwrap_or(0.0))?;
+        self.traits.rules.check()?;
+        self.view().map_or(Ok(()), |view| view.check())
+    }
+}
+
+/// An entity as of a tick: what a client needs to spawn it or move it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct Seen {
+    /// The caller's id for it.
+    pub id: u64,
+    /// Where it is in the plane.
+    pub position: Point,
+    /// Its elevation.
+    pub z: f32,
+    /// Where it faces, in degrees.
+    pub facing: f32,
+    /// The caller's tag.
+    pub tag: u32,
+}
+
+impl Seen {
+    /// For clients that rebuild one from the wire; the other fields start at 0.
+    pub fn new(id: u64, position: impl Into<Point>) -> Self {
+        Self { id, position: position.into(), ..Self::default() }
+    }
+}

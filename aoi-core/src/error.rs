@@ -1,0 +1,116 @@
+//! The one error type, and the checks on numbers that produce it.
+
+use core::fmt;
+
+/// The largest magnitude of a coordinate or a size: 2^24, up to which `f32` holds whole numbers.
+pub const MAX_COORDINATE: f32 = 16_777_216.0;
+
+/// Why a call was refused. A refused call changes nothing.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Error {
+    /// A number is outside its range.
+    #[non_exhaustive]
+    Invalid {
+        /// The field's name, such as `x` or `view.radius`.
+        field: &'static str,
+        /// The refused value.
+        value: f32,
+        /// What the field takes, in words.
+        expected: &'static str,
+    },
+    /// No entity has this id.
+    #[non_exhaustive]
+    UnknownEntity {
+        /// The id that was asked for.
+        id: u64,
+    },
+    /// A list of positions names this id twice.
+    #[non_exhaustive]
+    DuplicateEntity {
+        /// The repeated id.
+        id: u64,
+    },
+    /// A table is at its limit.
+    #[non_exhaustive]
+    Full {
+        /// What the table holds, such as `entities`.
+        table: &'static str,
+        /// How many it can hold.
+        limit: usize,
+    },
+    /// An inline world has no free slot now, but removed entities free theirs at the next tick.
+    FullUntilTick,
+    /// The call needs the further rules, and this inline world was declared without room for them.
+    NoRoomForRules,
+    /// The cell size cannot change once the world holds entities.
+    CellSizeFixed,
+    /// The tile is outside the wall bitmap.
+    #[non_exhaustive]
+    NoSuchTile {
+        /// The tile's column.
+        column: u32,
+        /// The tile's row.
+        row: u32,
+    },
+    /// The allocator refused more memory.
+    OutOfMemory,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Invalid { field, value, expected } => {
+                write!(f, "`{field}` must be {expected}, not {value:?}")
+            }
+            Self::UnknownEntity { id } => write!(f, "there is no entity {id}"),
+            Self::DuplicateEntity { id } => write!(f, "entity {id} is listed twice"),
+            Self::Full { table, limit } => write!(f, "full: the limit is {limit} {table}"),
+            Self::FullUntilTick => {
+                f.write_str("full: removed entities keep their slots until the next tick")
+            }
+            Self::NoRoomForRules => {
+                f.write_str("this inline world has no room for rules: declare it `WithRules`")
+            }
+            Self::CellSizeFixed => {
+                f.write_str("the cell size cannot change once the world holds entities")
+            }
+            Self::NoSuchTile { column, row } => {
+                write!(f, "tile ({column}, {row}) is outside the wall bitmap")
+            }
+            Self::OutOfMemory => f.write_str("the allocator refused more memory"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+/// Refuses `value` unless `valid`.
+#[inline]
+pub(crate) fn require(
+    valid: bool,
+    field: &'static str,
+    value: f32,
+    expected: &'static str,
+) -> Result<(), Error> {
+    if valid { Ok(()) } else { Err(Error::Invalid { field, value, expected }) }
+}
+
+#[inline]
+pub(crate) fn check_coordinate(field: &'static str, value: f32) -> Result<(), Error> {
+    require(value.abs() <= MAX_COORDINATE, field, value, "a number from -16777216 to 16777216")
+}
+
+pub(crate) fn check_size(field: &'static str, value: f32) -> Result<(), Error> {
+    require((0.0..=MAX_COORDINATE).contains(&value), field, value, "a number from 0 to 16777216")
+}
+
+/// Cells and tiles are divisors, so they have a floor that keeps their indices within `i32`.
+pub(crate) fn check_divisor(field: &'static str, value: f32) -> Result<(), Error> {
+    let valid = (1.0 / 64.0..=MAX_COORDINATE).contains(&value);
+    require(valid, field, value, "a number from 1/64 to 16777216")
+}
+
+pub(crate) fn check_angle(field: &'static str, value: f32) -> Result<(), Error> {
+    require((0.0..=360.0).contains(&value), field, value, "from 0 to 360 degrees")
+}

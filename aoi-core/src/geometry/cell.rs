@@ -1,0 +1,111 @@
+use super::Point;
+use crate::error::{Error, check_divisor, check_size};
+
+/// One cell of the endless grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Cell {
+    /// floor(x / cell width).
+    pub x: i32,
+    /// floor(y / cell height).
+    pub y: i32,
+}
+
+impl Cell {
+    /// The cell in column `x` and row `y`.
+    pub const fn new(x: i32, y: i32) -> Self {
+        Self { x, y }
+    }
+}
+
+/// A block of cells, given by two corner cells that both belong to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct CellWindow {
+    /// The corner with the least x and y.
+    pub min: Cell,
+    /// The corner with the greatest x and y.
+    pub max: Cell,
+}
+
+impl CellWindow {
+    /// The window with these opposite corners, in either order.
+    pub fn new(a: Cell, b: Cell) -> Self {
+        Self {
+            min: Cell::new(a.x.min(b.x), a.y.min(b.y)),
+            max: Cell::new(a.x.max(b.x), a.y.max(b.y)),
+        }
+    }
+
+    /// Whether `cell` belongs to the window.
+    pub fn contains(self, cell: Cell) -> bool {
+        (self.min.x..=self.max.x).contains(&cell.x) && (self.min.y..=self.max.y).contains(&cell.y)
+    }
+}
+
+/// The width and height of a cell; 16 by 16 by default.
+///
+/// It gives `cells` views and cell queries their meaning. It is not a speed setting.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CellSize {
+    w: f32,
+    h: f32,
+}
+
+impl Default for CellSize {
+    fn default() -> Self {
+        Self { w: 16.0, h: 16.0 }
+    }
+}
+
+impl CellSize {
+    /// Cells `w` wide and `h` high, each from 1/64 to 2^24.
+    pub fn new(w: f32, h: f32) -> Result<Self, Error> {
+        check_divisor("cell.w", w)?;
+        check_divisor("cell.h", h)?;
+        Ok(Self { w, h })
+    }
+
+    /// The width of a cell.
+    pub fn w(self) -> f32 {
+        self.w
+    }
+
+    /// The height of a cell.
+    pub fn h(self) -> f32 {
+        self.h
+    }
+
+    /// The cell that holds `point`.
+    pub fn cell_at(self, point: impl Into<Point>) -> Result<Cell, Error> {
+        let point = point.into();
+        point.check()?;
+        Ok(self.locate(point))
+    }
+
+    /// The cells within `range` of the one that holds `point`: max(1, floor(range / size)) each
+    /// way on each axis, and ceil(band / size) more. There is no map edge to clamp it.
+    pub fn window(self, point: impl Into<Point>, range: f32, band: f32) -> Result<CellWindow, Error> {
+        let centre = self.cell_at(point)?;
+        check_size("range", range)?;
+        check_size("band", band)?;
+        Ok(self.window_around(centre, range, band))
+    }
+
+    pub(crate) fn locate(self, point: Point) -> Cell {
+        Cell::new(libm::floorf(point.x / self.w) as i32, libm::floorf(point.y / self.h) as i32)
+    }
+
+    pub(crate) fn window_around(self, centre: Cell, range: f32, band: f32) -> CellWindow {
+        // Cells of valid points lie within 2^30, so saturating loses none of them.
+        let span = |centre: i32, size: f32| {
+            let (near, extra) = (((range / size) as i32).max(1), libm::ceilf(band / size) as i32);
+            (
+                centre.saturating_sub(near).saturating_sub(extra),
+                centre.saturating_add(near).saturating_add(extra),
+            )
+        };
+        let (x, y) = (span(centre.x, self.w), span(centre.y, self.h));
+        CellWindow { min: Cell::new(x.0, y.0), max: Cell::new(x.1, y.1) }
+    }
+}

@@ -1,0 +1,9 @@
+//! Plain geometry: points, rects and cells.
+
+mod bounds;
+mod cell;
+mod rect;
+
+pub(crate) use bounds::{Bounds, larger, smaller};
+pub use cell::{Cell, CellSize, CellWindow};
+pub use rect::{Point, Rect};

@@ -1,0 +1,182 @@
+//! The spatial index: entities as columns, sorted so that each row of cells is one run.
+//!
+//! An *entry* holds an entity's last and next position, so one scan compares both. Entries are
+//! kept on *shelves* by class, so that one huge view or body widens only the scans of its own
+//! shelf. There are two sets of shelves. The *settled* set is rebuilt rarely; the *recent* set
+//! takes those that left their place since then.
+//!
+//! Invariants:
+//! - Both positions of an entry are within its shelf's `drift` of where it was filed. Scans widen
+//!   by that much, so a small move is just a write.
+//! - An entity that jumps, appears, disappears or changes kind is filed as *halves*: an entry
+//!   with only the last position, and one with only the next. The missing position is NaN.
+//! - Between ticks both positions are equal, and each entity has exactly one entry that is not NaN.
+
+mod filing;
+mod shelf;
+
+use core::ops::Range;
+
+use filing::Filing;
+pub(crate) use filing::Survey;
+pub(crate) use shelf::{CLASSES, RESTLESS, Shelf};
+
+use crate::error::Error;
+use crate::storage::{Column, PerEntity, RulePerEntity, Storage};
+use crate::tables::{Flags, KindTable, Record, When};
+
+/// The shelves, and how the columns are divided among them.
+pub(crate) struct Shelves {
+    /// The settled shelves by class, then the recent ones.
+    all: [Shelf; 2 * CLASSES],
+    /// One bit for each shelf that has entries.
+    stocked: u32,
+    settled_entries: usize,
+    settled_buckets: usize,
+    /// The settled entries and the recent ones after them.
+    entries: usize,
+    /// The work spent on the recent set, which a full rebuild would have saved.
+    debt: usize,
+    /// The first entry that was filed at this tick.
+    fresh_from: usize,
+}
+
+pub(crate) struct Index<S: Storage> {
+    /// By [`When`].
+    x: [PerEntity<S, f32, 2>; 2],
+    y: [PerEntity<S, f32, 2>; 2],
+    slots: PerEntity<S, u32, 2>,
+    bodies: RulePerEntity<S, f32, 2>,
+    /// NaN for an entity that is no landmark.
+    seen_from: RulePerEntity<S, f32, 2>,
+    /// For each shelf, where the entries of each of its buckets start.
+    buckets: S::Buckets,
+    shelves: Shelves,
+}
+
+impl<S: Storage> Index<S> {
+    pub const EMPTY: Self = Self {
+        x: [Column::EMPTY, Column::EMPTY],
+        y: [Column::EMPTY, Column::EMPTY],
+        slots: Column::EMPTY,
+        bodies: Column::EMPTY,
+        seen_from: Column::EMPTY,
+        buckets: Column::EMPTY,
+        shelves: Shelves {
+            all: [Shelf::EMPTY; 2 * CLASSES],
+            stocked: 0,
+            settled_entries: 0,
+            settled_buckets: 0,
+            entries: 0,
+            debt: 0,
+            fresh_from: 0,
+        },
+    };
+
+    /// The slots grow last, since the kernels take their number for the length of every column.
+    pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
+        self.x.iter_mut().chain(&mut self.y).try_for_each(|column| column.grow(slots))?;
+        self.buckets.grow(slots)?;
+        self.slots.grow(slots)
+    }
+
+    pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
+        self.bodies.grow(slots)?;
+        self.seen_from.grow(slots)
+    }
+
+    /// The entities that it has room for.
+    pub fn capacity(&self) -> usize {
+        self.slots.len() / 2
+    }
+
+    #[inline(always)]
+    pub fn entries(&self) -> Entries<'_> {
+        Entries {
+            x: [&self.x[0], &self.x[1]],
+            y: [&self.y[0], &self.y[1]],
+            slots: &self.slots,
+            bodies: &self.bodies,
+            seen_from: &self.seen_from,
+            buckets: &self.buckets,
+            shelves: &self.shelves,
+        }
+    }
+
+    pub fn filing<'a>(&'a mut self, records: &'a mut [Record], kinds: KindTable<'a>) -> Filing<'a> {
+        let ([last_x, next_x], [last_y, next_y]) = (&mut self.x, &mut self.y);
+        Filing {
+            x: [last_x, next_x],
+            y: [last_y, next_y],
+            slots: &mut self.slots,
+            bodies: &mut self.bodies,
+            seen_from: &mut self.seen_from,
+            buckets: &mut self.buckets,
+            shelves: &mut self.shelves,
+            records,
+            kinds,
+        }
+    }
+
+    /// Makes every next position the last. Only entities in `queue` can have moved.
+    pub fn settle(&mut self, records: &[Record], queue: &[u32]) {
+        let shelves = &mut self.shelves;
+        let in_bulk = if queue.len() > shelves.entries / 32 { 0 } else { shelves.fresh_from };
+        for [last, next] in [&mut self.x, &mut self.y] {
+            last[in_bulk..shelves.entries].copy_from_slice(&next[in_bulk..shelves.entries]);
+        }
+        for &slot in if in_bulk > 0 { queue } else { &[] } {
+            let record = &records[slot as usize];
+            if record.flags.contains(Flags::UPDATED) && record.next.exists() {
+                self.x[When::Last as usize][record.entry as usize] = record.next.position.x;
+                self.y[When::Last as usize][record.entry as usize] = record.next.position.y;
+            }
+        }
+        shelves.fresh_from = shelves.entries;
+        shelves.all.iter_mut().for_each(|shelf| shelf.has_halves = false);
+    }
+}
+
+/// The index, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Entries<'a> {
+    pub x: [&'a [f32]; 2],
+    pub y: [&'a [f32]; 2],
+    pub slots: &'a [u32],
+    pub bodies: &'a [f32],
+    pub seen_from: &'a [f32],
+    pub buckets: &'a [u32],
+    shelves: &'a Shelves,
+}
+
+impl<'a> Entries<'a> {
+    /// The shelves that have entries.
+    #[inline(always)]
+    pub fn shelves(&self) -> impl Iterator<Item = &'a Shelf> + use<'a> {
+        let shelves = self.shelves;
+        Bits(shelves.stocked).map(|index| &shelves.all[index])
+    }
+
+    /// The entries of the shelves that hold observers and pass `wanted`.
+    pub fn observer_ranges(
+        &self,
+        wanted: impl Fn(&Shelf) -> bool + 'a,
+    ) -> impl Iterator<Item = Range<usize>> + 'a {
+        self.shelves().filter(move |shelf| shelf.has_observers && wanted(shelf)).map(Shelf::entries)
+    }
+}
+
+/// The positions of the set bits, ascending.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits(pub u32);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let position = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
+        self.0 &= self.0 - 1;
+        Some(position)
+    }
+}

@@ -1,0 +1,245 @@
+//! One shelf: a grid without edges over a range of entries.
+//!
+//! Cell (column, row) is bucket `row * stride + column`. If the cells outnumber the buckets, that
+//! wraps around, so memory does not depend on the area covered. Distant cells then share a
+//! bucket, which costs a scan a few lanes and never a wrong answer.
+
+use core::ops::Range;
+
+use crate::geometry::{Bounds, Point, larger};
+
+/// Classes: no observer; four sizes of view; the restless; three sizes of body or landmark.
+pub(crate) const CLASSES: usize = 9;
+/// Observers that any change anywhere may concern.
+pub(crate) const RESTLESS: u8 = 5;
+
+/// Rows are this many times as tall as columns are wide: each row under a view costs a run, while
+/// narrow columns only make the run fit closer.
+const ASPECT: f32 = 5.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shelf {
+    pub start: u32,
+    pub end: u32,
+    /// Where its entries were filed.
+    pub bounds: Bounds,
+    /// How far an entry may be from where it was filed.
+    pub drift: f32,
+    /// The drift at which an entity is filed anew.
+    pub slack: f32,
+    /// The largest body.
+    pub body: f32,
+    /// The largest distance from which a landmark is seen.
+    pub seen_from: f32,
+    /// The greatest reach and the least core of its observers.
+    pub reach: f32,
+    pub core: f32,
+    pub class: u8,
+    pub has_observers: bool,
+    pub has_landmarks: bool,
+    pub has_halves: bool,
+    /// A view spans so many entries that it pays to skip its middle.
+    pub crowded: bool,
+    pub(super) grid: Grid,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grid {
+    /// Kept from one rebuild to the next, as the first guess.
+    pub row_height: f32,
+    cells_per_unit: Point,
+    last_column: u32,
+    last_row: u32,
+    stride: u32,
+    /// All ones unless the grid wraps.
+    mask: u32,
+    pub first_bucket: u32,
+    /// Zero for a shelf so small that it is one run.
+    pub buckets: u32,
+}
+
+impl Grid {
+    pub const NONE: Self = Self {
+        row_height: 0.0,
+        cells_per_unit: Point::new(0.0, 0.0),
+        last_column: 0,
+        last_row: 0,
+        stride: 0,
+        mask: 0,
+        first_bucket: 0,
+        buckets: 0,
+    };
+
+    /// A grid over an area of `size`, in at most `room` buckets.
+    pub fn new(size: Point, row_height: f32, first_bucket: u32, room: u32) -> Self {
+        // Cell numbers must fit in 32 bits.
+        let row_height = larger(row_height, larger(size.x, size.y) / 268_435_456.0);
+        let rows = (size.y / row_height) as u32 + 1;
+        let ideal_columns = (size.x * ASPECT / row_height) as u32 + 1;
+        // Somewhat wider columns cost less than wrapping.
+        let wraps = room / rows < ideal_columns.div_ceil(3);
+        let columns = if wraps { ideal_columns } else { ideal_columns.min(room / rows) };
+        let (buckets, mask, stride) = if wraps {
+            let buckets = 1 << room.ilog2();
+            // Odd, so that a single column also visits every bucket.
+            (buckets, buckets - 1, (libm::sqrtf(buckets as f32 * ASPECT) as u32) | 1)
+        } else {
+            (rows * columns, u32::MAX, columns)
+        };
+        let per_x = columns as f32 / larger(size.x, row_height / ASPECT);
+        Self {
+            row_height,
+            cells_per_unit: Point::new(per_x, 1.0 / row_height),
+            last_column: columns - 1,
+            last_row: rows - 1,
+            stride,
+            mask,
+            first_bucket,
+            buckets,
+        }
+    }
+
+    pub fn wraps(&self) -> bool {
+        self.mask != u32::MAX
+    }
+
+    pub fn cells_per_area(&self) -> f32 {
+        self.cells_per_unit.x * self.cells_per_unit.y
+    }
+
+    #[inline(always)]
+    fn bucket(&self, (column, row): (u32, u32)) -> u32 {
+        row.wrapping_mul(self.stride).wrapping_add(column) & self.mask
+    }
+}
+
+impl Shelf {
+    pub const EMPTY: Self = Self {
+        start: 0,
+        end: 0,
+        bounds: Bounds::ZERO,
+        drift: 0.0,
+        slack: 0.0,
+        body: 0.0,
+        seen_from: 0.0,
+        reach: 0.0,
+        core: 0.0,
+        class: 0,
+        has_observers: false,
+        has_landmarks: false,
+        has_halves: false,
+        crowded: false,
+        grid: Grid::NONE,
+    };
+
+    pub fn entries(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// Never decreases as `point` grows, which is all that scans rely on.
+    #[inline(always)]
+    fn cell(&self, point: Point) -> (u32, u32) {
+        let (origin, grid) = (self.bounds.min, &self.grid);
+        let column = (point.x - origin.x) * grid.cells_per_unit.x;
+        let row = (point.y - origin.y) * grid.cells_per_unit.y;
+        ((column as u32).min(grid.last_column), (row as u32).min(grid.last_row))
+    }
+
+    #[inline(always)]
+    pub(super) fn bucket(&self, point: Point) -> usize {
+        (self.grid.first_bucket + self.grid.bucket(self.cell(point))) as usize
+    }
+
+    /// Disjoint runs of entries that include all with a position in `window`, except that those
+    /// with both positions in `hole` may be left out.
+    #[inline(always)]
+    pub fn runs<'a>(&self, buckets: &'a [u32], window: Bounds, hole: Option<Bounds>) -> Runs<'a> {
+        let (window, grid) = (window.grown(self.drift), &self.grid);
+        let mut runs = Runs::NONE;
+        if window.intersection(self.bounds).is_empty() {
+            return runs;
+        }
+        if grid.buckets == 0 {
+            runs.pending = self.entries();
+            return runs;
+        }
+        let (min, max) = (self.cell(window.min), self.cell(window.max));
+        runs.starts = &buckets[grid.first_bucket as usize..][..=grid.buckets as usize];
+        (runs.bucket, runs.stride, runs.mask) = (grid.bucket(min), grid.stride, grid.mask);
+        (runs.width, runs.rows) = (max.0 - min.0 + 1, max.1 - min.1 + 1);
+
+        let span = u64::from(runs.rows - 1) * u64::from(grid.stride) + u64::from(runs.width);
+        if runs.width > grid.stride || span > grid.buckets.into() {
+            // The rows would overlap, so they merge into one.
+            (runs.width, runs.rows) = (span.min(grid.buckets.into()) as u32, 1);
+        } else if let Some(hole) = hole.map(|hole| hole.grown(-self.drift).intersection(window)) {
+            let (low, high) = (self.cell(hole.min), self.cell(hole.max));
+            if low.0 + 1 < high.0 && low.1 + 1 < high.1 {
+                runs.hole_columns = low.0 + 1 - min.0..high.0 - min.0;
+                runs.hole_rows = low.1 + 1 - min.1..high.1 - min.1;
+            }
+        }
+        runs
+    }
+}
+
+/// See [`Shelf::runs`]. Rows and columns count from the window's corner.
+pub(crate) struct Runs<'a> {
+    starts: &'a [u32],
+    bucket: u32,
+    stride: u32,
+    mask: u32,
+    width: u32,
+    row: u32,
+    rows: u32,
+    hole_rows: Range<u32>,
+    hole_columns: Range<u32>,
+    /// The second part of a row that has two.
+    pending: Range<usize>,
+}
+
+impl Runs<'_> {
+    const NONE: Self = Self {
+        starts: &[],
+        bucket: 0,
+        stride: 0,
+        mask: 0,
+        width: 0,
+        row: 0,
+        rows: 0,
+        hole_rows: 0..0,
+        hole_columns: 0..0,
+        pending: 0..0,
+    };
+
+    #[inline(always)]
+    fn between(&self, first: u32, past: u32) -> Range<usize> {
+        self.starts[first as usize] as usize..self.starts[past as usize] as usize
+    }
+}
+
+impl Iterator for Runs<'_> {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        if self.pending.end != 0 {
+            return Some(core::mem::take(&mut self.pending));
+        }
+        if self.row == self.rows {
+            return None;
+        }
+        let (first, mut past) = (self.bucket, self.bucket + self.width);
+        let buckets = self.starts.len() as u32 - 1;
+        if past > buckets {
+            self.pending = self.between(0, past - buckets);
+            past = buckets;
+        } else if self.hole_rows.contains(&self.row) {
+            self.pending = self.between(first + self.hole_columns.end, past);
+            past = first + self.hole_columns.start;
+        }
+        self.bucket = (first + self.stride) & self.mask;
+        self.row += 1;
+        Some(self.between(first, past))
+    }
+}

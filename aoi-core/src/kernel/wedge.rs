@@ -1,0 +1,70 @@
+//! The angular part of a cone.
+
+use super::Lanes;
+use crate::geometry::Point;
+
+/// The directions between two edges, counter-clockwise from `right` to `left`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wedge {
+    right: Point,
+    left: Point,
+    half_angle: f32,
+}
+
+impl Wedge {
+    /// `half_angle` is below 180 degrees.
+    pub fn new(facing: f32, half_angle: f32) -> Self {
+        let facing = libm::fmodf(facing, 360.0);
+        let (right, left) = (direction(facing - half_angle), direction(facing + half_angle));
+        Self { right, left, half_angle }
+    }
+
+    /// The lanes whose offset from the apex points into the wedge.
+    #[inline(always)]
+    pub fn contains<L: Lanes>(&self, dx: L, dy: L) -> u32 {
+        let (right, left) = (self.right, self.left);
+        let past_right = (dx * dx.splat(right.y)).at_most(dy * dx.splat(right.x));
+        let before_left = (dy * dx.splat(left.x)).at_most(dx * dx.splat(left.y));
+        if self.half_angle >= 90.0 {
+            past_right | before_left
+        } else if self.half_angle > 30.0 {
+            past_right & before_left
+        } else {
+            // Edges that coincide would also admit the ray straight behind.
+            let ahead = dx * dx.splat(right.x) + dy * dx.splat(right.y);
+            past_right & before_left & dx.splat(0.0).at_most(ahead)
+        }
+    }
+
+    /// The lanes within `body` of either edge, taken `length` from the apex.
+    #[inline(always)]
+    pub fn touches_edge<L: Lanes>(&self, dx: L, dy: L, length: f32, body: L) -> u32 {
+        let mut touching = 0;
+        for edge in [self.right, self.left] {
+            let (ex, ey) = (dx.splat(edge.x), dx.splat(edge.y));
+            let along = (dx * ex + dy * ey).max(dx.splat(0.0)).min(dx.splat(length));
+            let (gap_x, gap_y) = (dx - along * ex, dy - along * ey);
+            touching |= (gap_x * gap_x + gap_y * gap_y).at_most(body * body);
+        }
+        // A point is judged by `contains` alone, whatever its neighbours in the vector.
+        touching & !body.at_most(dx.splat(0.0))
+    }
+}
+
+/// The unit vector at `degrees`. Multiples of 45 come out exact, and they are the only edges on
+/// which a representable point can lie.
+fn direction(degrees: f32) -> Point {
+    let quarters = libm::floorf(degrees / 90.0);
+    let rest = degrees - quarters * 90.0;
+    let (sin, cos) = if rest == 45.0 {
+        (core::f32::consts::FRAC_1_SQRT_2, core::f32::consts::FRAC_1_SQRT_2)
+    } else {
+        libm::sincosf(rest.to_radians())
+    };
+    match quarters as i32 & 3 {
+        0 => Point::new(cos, sin),
+        1 => Point::new(-sin, cos),
+        2 => Point::new(-cos, -sin),
+        _ => Point::new(sin, -cos),
+    }
+}

@@ -1,0 +1,179 @@
+//! An observer's settings other than geometry.
+
+use crate::error::{Error, check_size, require};
+
+/// From some distance on, changes are due only every few ticks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tier {
+    /// The tier applies to targets farther away than this.
+    pub beyond: f32,
+    /// The ticks between two updates.
+    pub every: u16,
+}
+
+/// How an observer filters, limits and schedules what it sees.
+///
+/// They are kept apart from the [`View`](crate::View), so that zooming never undoes one. The two
+/// lists of ids are set on the world: [`set_hidden`](crate::World::set_hidden) and
+/// [`set_shown`](crate::World::set_shown).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Rules {
+    pub(crate) layers: u32,
+    pub(crate) detects: u32,
+    pub(crate) max_enters: Option<u32>,
+    pub(crate) max_visible: Option<u32>,
+    pub(crate) max_updates: Option<u32>,
+    tiers: [Tier; Self::MAX_TIERS],
+    tier_count: u8,
+    pub(crate) linger: u16,
+    pub(crate) group_sight: bool,
+    pub(crate) diffs: bool,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Rules {
+    /// How many distance tiers an observer can have.
+    pub const MAX_TIERS: usize = 4;
+
+    pub(crate) const ZERO: Self = Self {
+        layers: 0,
+        detects: 0,
+        max_enters: None,
+        max_visible: None,
+        max_updates: None,
+        tiers: [Tier { beyond: 0.0, every: 0 }; Self::MAX_TIERS],
+        tier_count: 0,
+        linger: 0,
+        group_sight: false,
+        diffs: false,
+    };
+
+    /// The defaults: layer 1, and no limits.
+    pub const fn new() -> Self {
+        Self { layers: 1, diffs: true, ..Self::ZERO }
+    }
+
+    /// Sees only targets whose layers share a bit with these.
+    pub const fn with_layers(mut self, layers: u32) -> Self {
+        self.layers = layers;
+        self
+    }
+
+    /// Sees through these bits of stealth.
+    pub const fn with_detects(mut self, stealth: u32) -> Self {
+        self.detects = stealth;
+        self
+    }
+
+    /// Also sees through the eyes of its group's members, and of what they own.
+    pub const fn with_group_sight(mut self, shared: bool) -> Self {
+        self.group_sight = shared;
+        self
+    }
+
+    /// With `false` the entity is only an eye: it lends its view, and sees nothing itself.
+    pub const fn with_diffs(mut self, diffs: bool) -> Self {
+        self.diffs = diffs;
+        self
+    }
+
+    /// Keeps a target that is no longer seen by place for up to this many ticks.
+    pub const fn with_linger(mut self, ticks: u16) -> Self {
+        self.linger = ticks;
+        self
+    }
+
+    /// Admits only this many newcomers by place in a tick, the best ranked first.
+    pub const fn with_max_enters(mut self, limit: Option<u32>) -> Self {
+        self.max_enters = limit;
+        self
+    }
+
+    /// Keeps only this many of those seen by place, the best ranked.
+    pub const fn with_max_visible(mut self, limit: Option<u32>) -> Self {
+        self.max_visible = limit;
+        self
+    }
+
+    /// Makes only this many updates due in a tick. The best ranked go first, and none starves.
+    pub const fn with_max_updates(mut self, limit: Option<u32>) -> Self {
+        self.max_updates = limit;
+        self
+    }
+
+    /// Adds a tier: changes of targets farther than `beyond` are due once in `every` ticks.
+    /// Add up to [`MAX_TIERS`](Self::MAX_TIERS), the nearest first.
+    pub const fn with_tier(mut self, beyond: f32, every: u16) -> Self {
+        if (self.tier_count as usize) < Self::MAX_TIERS {
+            self.tiers[self.tier_count as usize] = Tier { beyond, every };
+        }
+        // One too many is counted, so that `check` can refuse it.
+        self.tier_count = self.tier_count.saturating_add(1);
+        self
+    }
+
+    /// See [`with_layers`](Self::with_layers).
+    pub const fn layers(&self) -> u32 {
+        self.layers
+    }
+
+    /// See [`with_detects`](Self::with_detects).
+    pub const fn detects(&self) -> u32 {
+        self.detects
+    }
+
+    /// See [`with_group_sight`](Self::with_group_sight).
+    pub const fn group_sight(&self) -> bool {
+        self.group_sight
+    }
+
+    /// See [`with_diffs`](Self::with_diffs).
+    pub const fn diffs(&self) -> bool {
+        self.diffs
+    }
+
+    /// See [`with_linger`](Self::with_linger).
+    pub const fn linger(&self) -> u16 {
+        self.linger
+    }
+
+    /// See [`with_max_enters`](Self::with_max_enters).
+    pub const fn max_enters(&self) -> Option<u32> {
+        self.max_enters
+    }
+
+    /// See [`with_max_visible`](Self::with_max_visible).
+    pub const fn max_visible(&self) -> Option<u32> {
+        self.max_visible
+    }
+
+    /// See [`with_max_updates`](Self::with_max_updates).
+    pub const fn max_updates(&self) -> Option<u32> {
+        self.max_updates
+    }
+
+    /// See [`with_tier`](Self::with_tier).
+    pub fn tiers(&self) -> &[Tier] {
+        &self.tiers[..usize::from(self.tier_count).min(Self::MAX_TIERS)]
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let few = usize::from(self.tier_count) <= Self::MAX_TIERS;
+        require(few, "rules.tiers", self.tier_count.into(), "at most 4 in number")?;
+        let mut nearer = -1.0;
+        for &Tier { beyond, every } in self.tiers() {
+            check_size("rules.tiers.beyond", beyond)?;
+            require(beyond > nearer, "rules.tiers.beyond", beyond, "past the tier before it")?;
+            require(every > 0, "rules.tiers.every", 0.0, "at least 1")?;
+            nearer = beyond;
+        }
+        require(self.max_updates != Some(0), "rules.max_updates", 0.0, "at least 1")
+    }
+}

@@ -1,0 +1,98 @@
+//! Queries by place alone, which no view or rule affects.
+
+use super::Scene;
+use super::sweep::{Extent, Hits};
+use crate::entity::Seen;
+use crate::error::{Error, check_size};
+use crate::geometry::{Bounds, CellWindow, Point, Rect};
+use crate::kernel::Figure;
+use crate::tables::When;
+
+/// A region to list the entities of. Edges count as inside, and bodies are not considered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Area {
+    /// A rectangle.
+    Rect(Rect),
+    /// A disc, by its centre and radius.
+    Circle(Point, f32),
+    /// Whole cells.
+    Cells(CellWindow),
+}
+
+/// One answer to a nearest-k query.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Who it is.
+    pub entity: Seen,
+    /// How far it is, in the plane.
+    pub distance: f32,
+}
+
+impl Scene<'_> {
+    pub fn for_each_in(&self, area: Area, found: &mut dyn FnMut(Hits<'_>)) -> Result<(), Error> {
+        let figure = match area {
+            Area::Rect(rect) => {
+                rect.check()?;
+                let (min, max) = (Point::new(rect.x, rect.y), Point::new(rect.x + rect.w, rect.y + rect.h));
+                Figure::boxed(Bounds { min, max })
+            }
+            Area::Circle(origin, radius) => {
+                origin.check()?;
+                check_size("radius", radius)?;
+                Figure::Circle { origin, radius }
+            }
+            Area::Cells(window) => Figure::cells(window, self.cell),
+        };
+        self.find(&figure, Extent::Point, When::Last, found);
+        Ok(())
+    }
+
+    /// Fills `nearest` from the front, by distance and then id, and returns how far. `entities`
+    /// exist, and `scale` is a length at which to start looking.
+    pub fn nearest(&self, origin: Point, nearest: &mut [Neighbour], entities: usize, scale: f32) -> usize {
+        let wanted = nearest.len().min(entities);
+        let (nearest, mut radius) = (&mut nearest[..wanted], scale / 4.0);
+        let order = |a: &Neighbour, b: &Neighbour| {
+            let squared = |n: &Neighbour| origin.distance_squared(n.entity.position);
+            squared(a).total_cmp(&squared(b)).then(a.entity.id.cmp(&b.entity.id))
+        };
+        // The circle doubles until it holds enough; by 2^26 it holds everything.
+        let mut len = 0;
+        while len < wanted {
+            len = 0;
+            self.find(&Figure::Circle { origin, radius }, Extent::Point, When::Last, &mut |hits| {
+                for slot in hits {
+                    let candidate = Neighbour { entity: self.roster.seen(slot, When::Last), distance: 0.0 };
+                    if len < wanted {
+                        nearest[len] = candidate;
+                        len += 1;
+                        if len == wanted {
+                            // Worst first is one way to be a heap with the worst on top.
+                            nearest.sort_unstable_by(|a, b| order(b, a));
+                        }
+                    } else if order(&candidate, &nearest[0]).is_lt() {
+                        replace_top(nearest, candidate, order);
+                    }
+                }
+            });
+            radius *= 2.0;
+        }
+        nearest.sort_unstable_by(order);
+        nearest.iter_mut().for_each(|found| found.distance = origin.distance(found.entity.position));
+        wanted
+    }
+}
+
+/// Replaces the greatest item of a binary heap.
+fn replace_top<T: Copy>(heap: &mut [T], item: T, order: impl Fn(&T, &T) -> core::cmp::Ordering) {
+    let mut gap = 0;
+    loop {
+        let children = 2 * gap + 1..heap.len().min(2 * gap + 3);
+        match children.max_by(|&a, &b| order(&heap[a], &heap[b])) {
+            Some(child) if order(&heap[child], &item).is_gt() => (heap[gap], gap) = (heap[child], child),
+            _ => return heap[gap] = item,
+        }
+    }
+}

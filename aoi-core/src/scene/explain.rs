@@ -1,0 +1,240 @@
+//! Why one entity does or does not see another.
+
+use core::fmt;
+
+use super::Scene;
+use super::judge::{Eye, Gate, Observer, Way};
+use super::whole::memo;
+use crate::geometry::{Point, larger};
+use crate::kernel::Figure;
+use crate::tables::{List, PairTable, When};
+use crate::view::Shape;
+
+/// The rule that decided a pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Reason {
+    /// One of the two was added after the last tick.
+    NotTicked,
+    /// Nobody sees itself.
+    Itself,
+    /// The observer has no view, or is only an eye.
+    NotObserver,
+    /// The observer hides the target.
+    Hidden,
+    /// The observer shows the target.
+    Shown,
+    /// The observer owns the target.
+    Owned,
+    /// The two are in one group.
+    SameGroup,
+    /// The two share no layer.
+    OtherLayer,
+    /// The target has stealth that the observer does not detect.
+    Stealth,
+    /// The target is global.
+    Global,
+    /// The target is inside the view.
+    InView,
+    /// The target is a landmark within its distance.
+    Landmark,
+    /// The target was visible and has not passed the band.
+    HeldByBand,
+    /// The target is out of sight, and kept for a few ticks.
+    Lingering,
+    /// The target is outside the view.
+    OutOfView,
+    /// The target is near enough, but not within the cone's angle.
+    OutOfAngle,
+    /// The target is too far above or below.
+    OutOfHeight,
+    /// A wall lies between the two.
+    Wall,
+    /// The target qualifies, but the observer's cap is filled by better ranked ones.
+    Outranked,
+    /// The target qualifies, and waits for the observer's enter budget or for pair memory.
+    Waiting,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotTicked => "one of the two has not been ticked yet",
+            Self::Itself => "nobody sees itself",
+            Self::NotObserver => "the observer has no view, or is only an eye",
+            Self::Hidden => "the observer hides it",
+            Self::Shown => "the observer shows it",
+            Self::Owned => "the observer owns it",
+            Self::SameGroup => "they are in the same group",
+            Self::OtherLayer => "they share no layer",
+            Self::Stealth => "its stealth is not detected",
+            Self::Global => "it is global",
+            Self::InView => "it is inside the view",
+            Self::Landmark => "it is a landmark in range",
+            Self::HeldByBand => "it is held by the band",
+            Self::Lingering => "it is out of sight, but lingers",
+            Self::OutOfView => "it is outside the view",
+            Self::OutOfAngle => "it is outside the cone's angle",
+            Self::OutOfHeight => "it is too far above or below",
+            Self::Wall => "a wall is in the way",
+            Self::Outranked => "better ranked targets fill the cap",
+            Self::Waiting => "it waits for the enter budget or for pair memory",
+        })
+    }
+}
+
+/// Whether an observer saw a target at the last tick, and why. It displays as a sentence.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Whether the target is in the observer's visible set.
+    pub visible: bool,
+    /// The deciding rule.
+    pub reason: Reason,
+    /// What the rule measured: a distance, along the worse axis for a rect and in cells for
+    /// `cells`; degrees for an angle; ticks for lingering; a count for a cap.
+    pub measured: Option<f32>,
+    /// The most that the rule allows, in the same unit.
+    pub limit: Option<f32>,
+    /// The entity through whose eye it was measured, if not the observer.
+    pub eye: Option<u64>,
+}
+
+impl Explanation {
+    pub(crate) fn unseen(reason: Reason) -> Self {
+        Self { visible: false, reason, measured: None, limit: None, eye: None }
+    }
+
+    fn measuring(reason: Reason, (measured, limit): (f32, f32)) -> Self {
+        Self { measured: Some(measured), limit: Some(limit), ..Self::unseen(reason) }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.reason.fmt(f)?;
+        if let (Some(measured), Some(limit)) = (self.measured, self.limit) {
+            let tidy = |value: f32| libm::round(f64::from(value) * 1e4) / 1e4;
+            write!(f, " ({} against a limit of {})", tidy(measured) as f32, tidy(limit) as f32)?;
+        }
+        Ok(())
+    }
+}
+
+impl Scene<'_> {
+    pub fn explain(&self, slot: u32, target: u32, pairs: PairTable<'_>) -> Explanation {
+        let (observer, list) = (self.observer(slot, When::Last), pairs.list(slot));
+        let visible = self.sees(slot, target, pairs);
+        let reason = match self.gate(&observer, target) {
+            Gate::Nobody => Reason::Itself,
+            _ if !self.observes(observer.record, When::Last) => Reason::NotObserver,
+            gate if gate.is_always() && !visible => Reason::Waiting,
+            Gate::Hidden => Reason::Hidden,
+            Gate::Shown => Reason::Shown,
+            Gate::Owned => Reason::Owned,
+            Gate::Grouped => Reason::SameGroup,
+            Gate::OtherLayer => Reason::OtherLayer,
+            Gate::Stealthy => Reason::Stealth,
+            Gate::Global => Reason::Global,
+            Gate::ByPlace => {
+                return Explanation { visible, ..self.explain_place(&observer, target, visible, list) };
+            }
+        };
+        Explanation { visible, ..Explanation::unseen(reason) }
+    }
+
+    fn explain_place(&self, observer: &Observer<'_>, target: u32, visible: bool, list: List<'_>) -> Explanation {
+        let rules = &observer.traits.rules;
+        if let Some(memo) = list.find(target).filter(|memo| memo & memo::LINGERING != 0) {
+            let ticks = (memo & memo::COUNT) as f32;
+            return Explanation::measuring(Reason::Lingering, (ticks, rules.linger.into()));
+        }
+
+        // The eye that came nearest to seeing it speaks for all.
+        let mut best: Option<((u8, f32), Explanation)> = None;
+        self.for_each_eye(observer, &mut |eye| {
+            let mut told = self.explain_eye(eye, target, visible);
+            told.eye = (eye.slot != observer.eye.slot).then(|| self.roster.get(eye.slot).id);
+            let miss = match (told.reason, told.measured.zip(told.limit)) {
+                (Reason::InView | Reason::Landmark, _) => (0, 0.0),
+                (Reason::HeldByBand, _) => (1, 0.0),
+                (Reason::OutOfView, Some((measured, limit))) => (3, measured - limit),
+                (Reason::OutOfView, None) => (4, 0.0),
+                _ => (2, 0.0),
+            };
+            if best.as_ref().is_none_or(|(least, _)| miss < *least) {
+                best = Some((miss, told));
+            }
+        });
+        match best {
+            Some(((0, _), _)) if !visible => {
+                let counted = list.items().filter(|&(other, _)| self.gate(observer, other) == Gate::ByPlace).count();
+                match rules.max_visible.filter(|&cap| counted >= cap as usize) {
+                    Some(cap) => Explanation::measuring(Reason::Outranked, (counted as f32 + 1.0, cap as f32)),
+                    None => Explanation::unseen(Reason::Waiting),
+                }
+            }
+            Some((_, told)) => told,
+            None => Explanation::unseen(Reason::OutOfView),
+        }
+    }
+
+    fn explain_eye(&self, eye: &Eye<'_>, target: u32, visible: bool) -> Explanation {
+        let record = self.roster.get(target);
+        let (position, traits) = (record.last.position, self.traits(record, When::Last));
+        let distance = eye.position.distance(position);
+        let landmark = |staying| (distance, traits.seen_from.unwrap_or(0.0) + eye.band(staying));
+        let view = |staying| self.measure(eye, position, traits.radius, staying);
+        let rise = |staying| (self.rise(eye, target), eye.view.height().unwrap_or(0.0) + eye.band(staying));
+        let in_plane = eye.entering.holds(position, traits.radius);
+
+        let (reason, measure) = match (self.place(eye, target, false), self.place(eye, target, visible)) {
+            _ if eye.is_blind() => return Explanation::unseen(Reason::OutOfView),
+            (Some(Way::View), _) => (Reason::InView, view(false)),
+            (Some(Way::Landmark), _) => (Reason::Landmark, landmark(false)),
+            (_, Some(Way::View)) if in_plane => (Reason::HeldByBand, rise(true)),
+            (_, Some(Way::View)) => (Reason::HeldByBand, view(true)),
+            (_, Some(Way::Landmark)) => (Reason::HeldByBand, landmark(true)),
+            _ if in_plane && eye.view.height().is_some() && rise(false).0 > rise(false).1 => (Reason::OutOfHeight, rise(false)),
+            _ if in_plane => return Explanation::unseen(Reason::Wall),
+            _ => match eye.view.shape() {
+                Shape::Cone { radius, angle } if distance <= radius + traits.radius => {
+                    let facing = self.roster.get(eye.slot).last.facing;
+                    (Reason::OutOfAngle, (degrees_off(facing, eye.position, position), angle / 2.0))
+                }
+                _ if landmark(false).1 > view(false).1 => (Reason::OutOfView, landmark(false)),
+                _ => (Reason::OutOfView, view(false)),
+            },
+        };
+        Explanation::measuring(reason, measure)
+    }
+
+    /// How far out `position` is in the view's own terms, and how far the view goes.
+    fn measure(&self, eye: &Eye<'_>, position: Point, body: f32, staying: bool) -> (f32, f32) {
+        let worse = |x: (f32, f32), y: (f32, f32)| if x.0 - x.1 >= y.0 - y.1 { x } else { y };
+        match if staying { eye.staying } else { eye.entering } {
+            Figure::Rect { origin, offset, half } => worse(
+                ((position.x - origin.x - offset.x).abs(), half.x + body),
+                ((position.y - origin.y - offset.y).abs(), half.y + body),
+            ),
+            Figure::Circle { origin, radius } | Figure::Cone { origin, radius, .. } => (origin.distance(position), radius + body),
+            Figure::Cells { quotients, .. } => {
+                let own = self.cell.locate(eye.position);
+                let [low, high] = [-body, body].map(|by| self.cell.locate(Point::new(position.x + by, position.y + by)));
+                let cells = |own: i32, low: i32, high: i32, first: f32| {
+                    (larger(larger(low as f32 - own as f32, own as f32 - high as f32), 0.0), own as f32 - first)
+                };
+                worse(cells(own.x, low.x, high.x, quotients.min.x), cells(own.y, low.y, high.y, quotients.min.y))
+            }
+            Figure::Nothing | Figure::Frame { .. } => (0.0, 0.0),
+        }
+    }
+}
+
+/// The angle between `facing` and the direction from `apex` to `point`.
+fn degrees_off(facing: f32, apex: Point, point: Point) -> f32 {
+    let bearing = libm::atan2f(point.y - apex.y, point.x - apex.x).to_degrees();
+    libm::remainderf(bearing - libm::fmodf(facing, 360.0), 360.0).abs()
+}

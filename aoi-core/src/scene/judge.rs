@@ -1,0 +1,228 @@
+//! The rules for one pair, in the order in which they decide.
+
+use super::Scene;
+use crate::entity::Traits;
+use crate::geometry::Point;
+use crate::kernel::Figure;
+use crate::tables::{Flags, Link, Record, Tie, When};
+use crate::view::{Shape, View};
+
+/// What the rules say before place is considered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Gate {
+    /// The target is the observer, or does not exist.
+    Nobody,
+    Hidden,
+    Shown,
+    Owned,
+    Grouped,
+    OtherLayer,
+    Stealthy,
+    Global,
+    ByPlace,
+}
+
+impl Gate {
+    #[inline(always)]
+    pub fn is_always(self) -> bool {
+        matches!(self, Self::Shown | Self::Owned | Self::Grouped | Self::Global)
+    }
+}
+
+/// How a target is seen by place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Way {
+    View,
+    Landmark,
+}
+
+/// Where a pair stands, for a lean observer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Zone {
+    /// Visible whatever the history.
+    Sure,
+    /// Visible if it was.
+    Band,
+    Out,
+}
+
+/// A view in place, in one version.
+pub(super) struct Eye<'a> {
+    pub slot: u32,
+    pub when: When,
+    pub position: Point,
+    pub view: &'a View,
+    pub entering: Figure,
+    pub staying: Figure,
+}
+
+impl Eye<'_> {
+    #[inline(always)]
+    pub fn is_blind(&self) -> bool {
+        matches!(self.view.shape(), Shape::None)
+    }
+
+    #[inline(always)]
+    pub fn band(&self, staying: bool) -> f32 {
+        if staying { self.view.band() } else { 0.0 }
+    }
+}
+
+/// An observer in one version.
+pub(super) struct Observer<'a> {
+    pub record: &'a Record,
+    pub traits: &'a Traits,
+    pub eye: Eye<'a>,
+}
+
+impl<'a> Scene<'a> {
+    #[inline(always)]
+    pub(super) fn eye(&self, slot: u32, when: When) -> Eye<'a> {
+        let state = self.roster.get(slot).state(when);
+        let (view, position) = (&self.kinds.get(state.kind).view, state.position);
+        let entering = Figure::of(view, position, state.facing, false, self.cell);
+        let staying = Figure::of(view, position, state.facing, true, self.cell);
+        Eye { slot, when, position, view, entering, staying }
+    }
+
+    #[inline(always)]
+    pub(super) fn observer(&self, slot: u32, when: When) -> Observer<'a> {
+        let record = self.roster.get(slot);
+        Observer { record, traits: self.traits(record, when), eye: self.eye(slot, when) }
+    }
+
+    #[inline(always)]
+    pub(super) fn traits(&self, record: &Record, when: When) -> &'a Traits {
+        self.kinds.traits(record.state(when).kind)
+    }
+
+    /// Whether the view's figure alone decides this pair, so that a lane's answer is final.
+    #[inline(always)]
+    pub(super) fn is_plain(&self, observer: &Record, target: u32) -> bool {
+        !self.ruled || !(observer.flags | self.roster.get(target).flags).contains(Flags::RULED)
+    }
+
+    #[inline(always)]
+    pub(super) fn gate(&self, observer: &Observer<'_>, target: u32) -> Gate {
+        let (slot, when, record) = (observer.eye.slot, observer.eye.when, self.roster.get(target));
+        if target == slot || !record.state(when).exists() {
+            return Gate::Nobody;
+        }
+        if observer.record.flags.contains(Flags::LISTS) {
+            if self.links.contains(Link::new(Tie::Hides, slot, record.id), when) {
+                return Gate::Hidden;
+            }
+            if self.links.contains(Link::new(Tie::Shows, slot, record.id), when) {
+                return Gate::Shown;
+            }
+        }
+        let (traits, rules) = (self.traits(record, when), &observer.traits.rules);
+        if traits.owner == Some(observer.record.id) {
+            Gate::Owned
+        } else if observer.traits.group.is_some() && traits.group == observer.traits.group {
+            Gate::Grouped
+        } else if traits.layers & rules.layers == 0 {
+            Gate::OtherLayer
+        } else if traits.stealth & !rules.detects != 0 {
+            Gate::Stealthy
+        } else if traits.global {
+            Gate::Global
+        } else {
+            Gate::ByPlace
+        }
+    }
+
+    /// How `eye` sees `target` by place, if it does.
+    #[inline(always)]
+    pub(super) fn place(&self, eye: &Eye<'_>, target: u32, staying: bool) -> Option<Way> {
+        let record = self.roster.get(target);
+        let (position, traits) = (record.state(eye.when).position, self.traits(record, eye.when));
+        let figure = if staying { &eye.staying } else { &eye.entering };
+        if figure.holds(position, traits.radius)
+            && eye.view.height().is_none_or(|height| self.rise(eye, target) <= height + eye.band(staying))
+            && !self.is_walled(eye, position)
+        {
+            return Some(Way::View);
+        }
+        let seen_from = traits.seen_from.filter(|_| !eye.is_blind())?;
+        let around = Figure::Circle { origin: eye.position, radius: eye.band(staying) };
+        around.holds(position, seen_from).then_some(Way::Landmark)
+    }
+
+    pub(super) fn rise(&self, eye: &Eye<'_>, target: u32) -> f32 {
+        (self.roster.z(target, eye.when) - self.roster.z(eye.slot, eye.when)).abs()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_walled(&self, eye: &Eye<'_>, target: Point) -> bool {
+        eye.view.line_of_sight() && self.walls[eye.when as usize].blocks(eye.position, target)
+    }
+
+    pub(super) fn is_sure(&self, observer: &Observer<'_>, target: u32) -> bool {
+        match self.gate(observer, target) {
+            Gate::ByPlace => self.place(&observer.eye, target, false).is_some(),
+            gate => gate.is_always(),
+        }
+    }
+
+    pub(super) fn zone(&self, observer: &Observer<'_>, target: u32) -> Zone {
+        match self.gate(observer, target) {
+            Gate::ByPlace if self.place(&observer.eye, target, false).is_some() => Zone::Sure,
+            Gate::ByPlace if self.place(&observer.eye, target, true).is_some() => Zone::Band,
+            gate if gate.is_always() => Zone::Sure,
+            _ => Zone::Out,
+        }
+    }
+
+    /// The targets that `observer` always sees, each once.
+    pub(super) fn for_each_linked(&self, observer: &Observer<'_>, visit: &mut dyn FnMut(u32)) {
+        if self.links.is_empty() {
+            return;
+        }
+        let (links, when) = (self.links, observer.eye.when);
+        // A target with several links counts under the one that decides.
+        let mut offer = |targets: &mut dyn Iterator<Item = u32>, deciding: Gate| {
+            targets.filter(|&target| self.gate(observer, target) == deciding).for_each(&mut *visit);
+        };
+        let shown = links.ends(Tie::Shows, observer.eye.slot.into(), when);
+        offer(&mut shown.filter_map(|id| self.roster.find(id, when)), Gate::Shown);
+        offer(&mut links.slots(Tie::Owns, observer.record.id, when), Gate::Owned);
+        if let Some(group) = observer.traits.group {
+            offer(&mut links.members(group, when), Gate::Grouped);
+        }
+        offer(&mut links.slots(Tie::Global, 0, when), Gate::Global);
+    }
+
+    /// The observer's own eye, then each that it borrows. One may come twice.
+    pub(super) fn for_each_eye(&self, observer: &Observer<'_>, visit: &mut dyn FnMut(&Eye<'_>)) {
+        visit(&observer.eye);
+        if !observer.record.flags.contains(Flags::BORROWS) {
+            return;
+        }
+        let when = observer.eye.when;
+        let mut lend_with_units = |holder: u32| {
+            let units = self.links.slots(Tie::Owns, self.roster.get(holder).id, when);
+            for slot in [holder].into_iter().chain(units).filter(|&slot| slot != observer.eye.slot) {
+                if self.kinds.get(self.roster.get(slot).state(when).kind).has_view {
+                    visit(&self.eye(slot, when));
+                }
+            }
+        };
+        match observer.traits.group {
+            Some(group) if observer.traits.rules.group_sight => {
+                self.links.members(group, when).for_each(lend_with_units);
+            }
+            _ => lend_with_units(observer.eye.slot),
+        }
+    }
+
+    /// Whether the observer in `slot` has eyes to borrow at the next tick.
+    pub fn borrows(&self, slot: u32) -> bool {
+        let record = self.roster.get(slot);
+        let traits = self.traits(record, When::Next);
+        let has_view = |unit: u32| self.kinds.get(self.roster.get(unit).next.kind).has_view;
+        self.observes(record, When::Next)
+            && ((traits.rules.group_sight && traits.group.is_some())
+                || self.links.slots(Tie::Owns, record.id, When::Next).any(has_view))
+    }
+}

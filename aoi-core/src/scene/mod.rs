@@ -1,0 +1,62 @@
+//! Who sees whom: every decision, as pure functions of plain slices.
+//!
+//! Nothing here knows the storage or changes the world, so it is compiled once, and any number of
+//! threads can run it.
+//!
+//! An observer is *lean* if its visible set is what the rules give with no band, plus a stored
+//! list of the targets that the band holds. Any other observer stores its *whole* set.
+
+mod area;
+mod disturb;
+mod explain;
+mod judge;
+mod lean;
+mod refresh;
+mod schedule;
+mod sets;
+mod sweep;
+mod whole;
+
+pub use area::{Area, Neighbour};
+pub(crate) use disturb::Notes;
+pub use explain::{Explanation, Reason};
+pub(crate) use refresh::{Outcome, Plan, Scratch};
+#[cfg(feature = "parallel")]
+pub(crate) use refresh::{Round};
+pub(crate) use whole::Ranked;
+
+use crate::geometry::CellSize;
+use crate::index::Entries;
+use crate::kernel::Machine;
+use crate::tables::{Flags, KindTable, LinkTable, Record, Roster, WallMap, When};
+
+/// A world's tables, lent for reading.
+pub(crate) struct Scene<'a> {
+    pub roster: Roster<'a>,
+    pub kinds: KindTable<'a>,
+    pub links: LinkTable<'a>,
+    pub entries: Entries<'a>,
+    /// By [`When`].
+    pub walls: [WallMap<'a>; 2],
+    pub cell: CellSize,
+    pub machine: Machine,
+    /// Some entity uses a further rule.
+    pub ruled: bool,
+    /// Some entity wants watch events.
+    pub watched: bool,
+    /// The number of the last tick, or of the one that is running.
+    pub tick: u64,
+}
+
+impl Scene<'_> {
+    #[inline(always)]
+    pub fn observes(&self, record: &Record, when: When) -> bool {
+        self.kinds.get(record.state(when).kind).observes
+    }
+
+    #[inline(always)]
+    fn stores_all(&self, record: &Record, when: When) -> bool {
+        let borrows = if when == When::Last { Flags::BORROWED } else { Flags::BORROWS };
+        self.kinds.get(record.state(when).kind).stores_all || record.flags.contains(borrows)
+    }
+}

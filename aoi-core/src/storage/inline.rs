@@ -1,0 +1,93 @@
+use core::marker::PhantomData;
+use core::ops::{Deref, DerefMut};
+
+use super::{Column, Layout, RuleLayout, Storage, Zero};
+use crate::error::Error;
+
+/// Storage in arrays inside the world itself, with no allocator.
+///
+/// - `ENTITIES`: entities at one time. A removed one keeps its slot until the tick.
+/// - `PAIRS`: pairs held by a band; at least this many fit. A pair of an observer that stores its
+///   whole set takes up to twice the room.
+/// - `KINDS`: distinct combinations of view and rules. Entities that are alike share one, and a
+///   replaced one is kept until the tick.
+/// - `R`: [`NoRules`] or [`WithRules`].
+#[derive(Debug)]
+pub struct Inline<const ENTITIES: usize, const PAIRS: usize, const KINDS: usize = 8, R = NoRules>(
+    PhantomData<R>,
+);
+
+/// An inline world with only the basic rule, which spends no memory on the others.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct NoRules;
+
+/// An inline world with the further rules.
+///
+/// - `LINKS`: one for each owner, group, global flag and hidden id, and two for each shown id.
+/// - `WALL_WORDS`: the wall bitmap's tiles, divided by 32 and rounded up.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct WithRules<const LINKS: usize = 0, const WALL_WORDS: usize = 0>;
+
+impl<const E: usize, const P: usize, const KINDS: usize, R> Storage for Inline<E, P, KINDS, R> where
+    R: RuleLayout<Self>
+{
+}
+
+impl<const E: usize, const P: usize, const KINDS: usize, R> Layout for Inline<E, P, KINDS, R>
+where
+    R: RuleLayout<Self>,
+{
+    type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
+    type PerKind<T: Zero> = Fixed<T, 1, KINDS>;
+    type Rules = R;
+    type Buckets = Fixed<u32, 1, E>;
+    /// At worst each pair is alone in its list, behind a header of two words.
+    type PairWords = Fixed<u32, 3, P>;
+}
+
+impl<S> RuleLayout<S> for NoRules {
+    const AVAILABLE: bool = false;
+    type PerEntity<T: Zero, const K: usize> = Fixed<T, K, 0>;
+    type PerKind<T: Zero> = Fixed<T, 1, 0>;
+    type PerLink<T: Zero> = Fixed<T, 1, 0>;
+    type WallWords = Fixed<u32, 1, 0>;
+}
+
+impl<const E: usize, const P: usize, const KINDS: usize, const LINKS: usize, const WALLS: usize>
+    RuleLayout<Inline<E, P, KINDS, Self>> for WithRules<LINKS, WALLS>
+{
+    const AVAILABLE: bool = true;
+    type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
+    type PerKind<T: Zero> = Fixed<T, 1, KINDS>;
+    type PerLink<T: Zero> = Fixed<T, 1, LINKS>;
+    type WallWords = Fixed<u32, 1, WALLS>;
+}
+
+pub struct Fixed<T, const K: usize, const ROWS: usize>([[T; K]; ROWS]);
+
+impl<T: Zero, const K: usize, const ROWS: usize> Column<T> for Fixed<T, K, ROWS> {
+    const EMPTY: Self = Self(Zero::ZERO);
+    const FIXED_ROWS: Option<usize> = Some(ROWS);
+
+    fn grow(&mut self, _rows: usize) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl<T, const K: usize, const ROWS: usize> Deref for Fixed<T, K, ROWS> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        self.0.as_flattened()
+    }
+}
+
+impl<T, const K: usize, const ROWS: usize> DerefMut for Fixed<T, K, ROWS> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.0.as_flattened_mut()
+    }
+}

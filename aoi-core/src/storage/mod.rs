@@ -1,0 +1,86 @@
+//! Where a world's tables live.
+//!
+//! A storage only picks the type of each column: a `Vec` that grows, or an array that is already
+//! as long as it will ever be. The tables treat both as slices.
+
+#[cfg(feature = "alloc")]
+mod heap;
+mod inline;
+
+use core::ops::DerefMut;
+
+#[cfg(feature = "alloc")]
+pub use heap::Heap;
+pub use inline::{Inline, NoRules, WithRules};
+
+use crate::error::Error;
+
+/// Where a [`World`](crate::World) keeps its tables: on the heap or [`Inline`].
+///
+/// Name it as a bound to write a function that takes any world. It cannot be implemented.
+pub trait Storage: Layout {}
+
+/// The column types of a storage. `K` is the number of items in a row.
+pub trait Layout: 'static {
+    type PerEntity<T: Zero, const K: usize>: Column<T>;
+    type PerKind<T: Zero>: Column<T>;
+    /// The columns of the further rules, which stay empty in a world that has none.
+    type Rules: RuleLayout<Self>;
+    type Buckets: Column<u32>;
+    type PairWords: Column<u32>;
+}
+
+pub trait RuleLayout<S: ?Sized>: 'static {
+    const AVAILABLE: bool;
+    type PerEntity<T: Zero, const K: usize>: Column<T>;
+    type PerKind<T: Zero>: Column<T>;
+    type PerLink<T: Zero>: Column<T>;
+    type WallWords: Column<u32>;
+}
+
+pub(crate) type PerEntity<S, T, const K: usize = 1> = <S as Layout>::PerEntity<T, K>;
+pub(crate) type PerKind<S, T> = <S as Layout>::PerKind<T>;
+pub(crate) type RulePerEntity<S, T, const K: usize = 1> =
+    <<S as Layout>::Rules as RuleLayout<S>>::PerEntity<T, K>;
+pub(crate) type RulePerKind<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerKind<T>;
+pub(crate) type PerLink<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerLink<T>;
+pub(crate) type WallWords<S> = <<S as Layout>::Rules as RuleLayout<S>>::WallWords;
+
+/// A slice that may be able to grow.
+pub trait Column<T>: DerefMut<Target = [T]> + Send + Sync {
+    const EMPTY: Self;
+    /// The rows of a column that cannot grow.
+    const FIXED_ROWS: Option<usize>;
+
+    /// Makes room for `rows` rows, filling new ones with zero. A fixed column does nothing.
+    fn grow(&mut self, rows: usize) -> Result<(), Error>;
+}
+
+/// A value whose bytes are all zero, so that a `static` made of it lands in `.bss`.
+pub trait Zero: Copy + Send + Sync + 'static {
+    const ZERO: Self;
+}
+
+impl Zero for u8 {
+    const ZERO: Self = 0;
+}
+
+impl Zero for u32 {
+    const ZERO: Self = 0;
+}
+
+impl Zero for f32 {
+    const ZERO: Self = 0.0;
+}
+
+impl<T: Zero, const N: usize> Zero for [T; N] {
+    const ZERO: Self = [T::ZERO; N];
+}
+
+/// How many rows a table of `rows` rows should grow to, to hold `needed`.
+///
+/// Small tables double. Large ones grow by an eighth, so that spare room stays a small share.
+pub(crate) fn next_capacity(rows: usize, needed: usize) -> usize {
+    let step = if rows < 1 << 16 { rows } else { rows / 8 };
+    (rows + step).max(needed).max(16)
+}

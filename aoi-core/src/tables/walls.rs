@@ -1,0 +1,210 @@
+//! The wall bitmap in both versions, and the line-of-sight test.
+
+use super::entities::When;
+use crate::error::{Error, check_divisor};
+use crate::geometry::{Bounds, Point};
+use crate::storage::{Column, Storage, WallWords};
+
+/// The most tiles that a heap world's bitmap holds: 16,384 squared.
+const MAX_TILES: usize = 1 << 28;
+
+/// Where a wall bitmap lies. Outside it, all is open.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct WallLayout {
+    origin: Point,
+    tile: f32,
+    columns: u32,
+    rows: u32,
+}
+
+impl WallLayout {
+    /// `columns` by `rows` square tiles of side `tile`, with the first one's corner at (0, 0).
+    pub const fn new(columns: u32, rows: u32, tile: f32) -> Self {
+        Self { origin: Point::new(0.0, 0.0), tile, columns, rows }
+    }
+
+    /// Puts the first tile's corner at (x, y).
+    pub const fn with_origin(mut self, x: f32, y: f32) -> Self {
+        self.origin = Point::new(x, y);
+        self
+    }
+
+    /// The corner of the first tile.
+    pub const fn origin(&self) -> Point {
+        self.origin
+    }
+
+    /// The side of a tile.
+    pub const fn tile(&self) -> f32 {
+        self.tile
+    }
+
+    /// The tiles along x.
+    pub const fn columns(&self) -> u32 {
+        self.columns
+    }
+
+    /// The tiles along y.
+    pub const fn rows(&self) -> u32 {
+        self.rows
+    }
+
+    /// Checks the numbers as a heap world would.
+    pub fn check(&self) -> Result<(), Error> {
+        self.origin.check()?;
+        check_divisor("walls.tile", self.tile)?;
+        self.words(MAX_TILES).map(drop)
+    }
+
+    fn words(&self, limit: usize) -> Result<usize, Error> {
+        let tiles = u64::from(self.columns) * u64::from(self.rows);
+        // A bitmap with no columns must not smuggle in billions of rows.
+        if tiles.max(self.rows.max(self.columns).into()) > limit as u64 {
+            return Err(Error::Full { table: "wall tiles", limit });
+        }
+        Ok(tiles.div_ceil(32) as usize)
+    }
+
+    fn bit(&self, column: u32, row: u32) -> Option<usize> {
+        (column < self.columns && row < self.rows)
+            .then(|| row as usize * self.columns as usize + column as usize)
+    }
+}
+
+/// What the staged edits cover.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(crate) enum WallEdits {
+    None,
+    /// Tiles within `area`, whose bits are in `words`.
+    Some { area: Bounds, words: [usize; 2] },
+    All,
+}
+
+pub(crate) struct Walls<S: Storage> {
+    /// By [`When`], as are the bits.
+    layouts: [WallLayout; 2],
+    bits: [WallWords<S>; 2],
+    pub edits: WallEdits,
+}
+
+impl<S: Storage> Walls<S> {
+    pub const EMPTY: Self = Self {
+        layouts: [WallLayout::new(0, 0, 0.0); 2],
+        bits: [Column::EMPTY, Column::EMPTY],
+        edits: WallEdits::None,
+    };
+
+    #[inline(always)]
+    pub fn map(&self, when: When) -> WallMap<'_> {
+        WallMap { layout: &self.layouts[when as usize], bits: &self.bits[when as usize] }
+    }
+
+    pub fn replace(&mut self, layout: WallLayout, is_wall: &mut dyn FnMut(u32, u32) -> bool) -> Result<(), Error> {
+        layout.check()?;
+        let words = layout.words(WallWords::<S>::FIXED_ROWS.map_or(MAX_TILES, |words| words * 32))?;
+        self.bits.iter_mut().try_for_each(|bits| bits.grow(words))?;
+        let bits = &mut self.bits[When::Next as usize];
+        bits.fill(0);
+        let tiles = (0..layout.rows).flat_map(|row| (0..layout.columns).map(move |column| (column, row)));
+        for (bit, (column, row)) in tiles.enumerate() {
+            bits[bit / 32] |= u32::from(is_wall(column, row)) << (bit % 32);
+        }
+        self.layouts[When::Next as usize] = layout;
+        self.edits = WallEdits::All;
+        Ok(())
+    }
+
+    pub fn set(&mut self, column: u32, row: u32, wall: bool) -> Result<(), Error> {
+        let layout = self.layouts[When::Next as usize];
+        let bit = layout.bit(column, row).ok_or(Error::NoSuchTile { column, row })?;
+        let word = &mut self.bits[When::Next as usize][bit / 32];
+        *word = *word & !(1 << (bit % 32)) | u32::from(wall) << (bit % 32);
+
+        let offset = Point::new(column as f32 * layout.tile, row as f32 * layout.tile);
+        let corner = Point::new(layout.origin.x + offset.x, layout.origin.y + offset.y);
+        let side = layout.tile + Bounds::rounding(offset.x + offset.y);
+        let (tile, word) = (Bounds::around(corner, Point::new(side, side)), bit / 32);
+        self.edits = match self.edits {
+            WallEdits::None => WallEdits::Some { area: tile, words: [word, word] },
+            WallEdits::Some { area, words: [first, last] } => {
+                WallEdits::Some { area: area.union(tile), words: [first.min(word), last.max(word)] }
+            }
+            WallEdits::All => WallEdits::All,
+        };
+        Ok(())
+    }
+
+    pub fn commit(&mut self) {
+        let [last, next] = &mut self.bits;
+        let words = match core::mem::replace(&mut self.edits, WallEdits::None) {
+            WallEdits::None => return,
+            WallEdits::Some { words: [first, last], .. } => first..last + 1,
+            WallEdits::All => 0..last.len().min(next.len()),
+        };
+        last[words.clone()].copy_from_slice(&next[words]);
+        self.layouts[When::Last as usize] = self.layouts[When::Next as usize];
+    }
+}
+
+/// One version of the walls, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct WallMap<'a> {
+    pub layout: &'a WallLayout,
+    bits: &'a [u32],
+}
+
+impl WallMap<'_> {
+    #[inline]
+    pub fn is_wall(&self, column: u32, row: u32) -> bool {
+        self.layout.bit(column, row).is_some_and(|bit| self.bits[bit / 32] >> (bit % 32) & 1 != 0)
+    }
+
+    /// Whether the segment touches a wall tile, at an edge or corner too, other than its end tiles.
+    pub fn blocks(&self, a: Point, b: Point) -> bool {
+        let WallLayout { origin, tile, columns, rows } = *self.layout;
+        if columns == 0 || rows == 0 {
+            return false;
+        }
+        let in_tiles = |value: f32, origin: f32| (f64::from(value) - f64::from(origin)) / f64::from(tile);
+        // Always walking from the lesser end makes the test symmetric, rounding included.
+        let (a, b) = if (a.x, a.y) <= (b.x, b.y) { (a, b) } else { (b, a) };
+        let (x0, y0) = (in_tiles(a.x, origin.x), in_tiles(a.y, origin.y));
+        let (x1, y1) = (in_tiles(b.x, origin.x), in_tiles(b.y, origin.y));
+        let ends = [(floor(x0), floor(y0)), (floor(x1), floor(y1))];
+        // Multiplying first is exact wherever the segment passes through a corner.
+        let y_at = |x: f64, vertical: f64| match x {
+            _ if x0 == x1 => vertical,
+            x if x <= x0 => y0,
+            x if x >= x1 => y1,
+            x => y0 + (x - x0) * (y1 - y0) / (x1 - x0),
+        };
+
+        let across = touched(x0, x1, columns);
+        let mut left = y_at(across.start as f64, y0);
+        for column in across {
+            let right = y_at((column + 1) as f64, y1);
+            let (low, high) = if left < right { (left, right) } else { (right, left) };
+            for row in touched(low, high, rows) {
+                if self.is_wall(column as u32, row as u32) && !ends.contains(&(column, row)) {
+                    return true;
+                }
+            }
+            left = if x0 == x1 { y0 } else { right };
+        }
+        false
+    }
+}
+
+/// The tiles of `0..count` whose closed interval meets `low..=high`.
+#[inline(always)]
+fn touched(low: f64, high: f64, count: u32) -> core::ops::Range<i64> {
+    (-floor(-low) - 1).max(0)..(floor(high) + 1).min(count.into())
+}
+
+#[inline(always)]
+fn floor(value: f64) -> i64 {
+    let truncated = value as i64;
+    truncated - i64::from(truncated as f64 > value)
+}
