@@ -26,7 +26,10 @@ use crate::world::World;
 /// # Ok::<(), aoi_core::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Grid<#[cfg(feature = "alloc")] S: Storage = Heap, #[cfg(not(feature = "alloc"))] S: Storage> {
+pub struct Grid<
+    #[cfg(feature = "alloc")] S: Storage = Heap,
+    #[cfg(not(feature = "alloc"))] S: Storage,
+> {
     world: World<S>,
 }
 

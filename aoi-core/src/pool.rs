@@ -51,7 +51,11 @@ impl<T, const N: usize> ViewPool<T, N> {
     ///
     /// A second enter returns the object that is already active. If `N` are active or the hooks
     /// make nothing, the entity goes without, and its leave is harmless.
-    pub fn enter(&mut self, entity: &Seen, hooks: &mut impl PoolHooks<Object = T>) -> Option<&mut T> {
+    pub fn enter(
+        &mut self,
+        entity: &Seen,
+        hooks: &mut impl PoolHooks<Object = T>,
+    ) -> Option<&mut T> {
         let place = match self.find(entity.id) {
             Ok(place) => return Some(&mut self.objects[place].object),
             Err(place) => place,

@@ -85,7 +85,12 @@ impl CellSize {
 
     /// The cells within `range` of the one that holds `point`: max(1, floor(range / size)) each
     /// way on each axis, and ceil(band / size) more. There is no map edge to clamp it.
-    pub fn window(self, point: impl Into<Point>, range: f32, band: f32) -> Result<CellWindow, Error> {
+    pub fn window(
+        self,
+        point: impl Into<Point>,
+        range: f32,
+        band: f32,
+    ) -> Result<CellWindow, Error> {
         let centre = self.cell_at(point)?;
         check_size("range", range)?;
         check_size("band", band)?;

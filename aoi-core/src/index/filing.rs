@@ -110,7 +110,9 @@ impl<'a> Classifier<'a> {
     #[inline]
     fn class(&self, kind: u32, borrows: bool) -> usize {
         let (traits, kind) = (self.kinds.traits(kind), self.kinds.get(kind));
-        let above = |size: f32, steps: &[f32]| steps.iter().filter(|&&step| size > step * self.reach).count();
+        let above = |size: f32, steps: &[f32]| {
+            steps.iter().filter(|&&step| size > step * self.reach).count()
+        };
         if kind.observes && (borrows || traits.rules.max_updates.is_some()) {
             RESTLESS.into()
         } else if traits.seen_from.is_some() || traits.radius > self.reach / 4.0 {
@@ -184,7 +186,8 @@ impl Filing<'_> {
     fn max_step(&self, queue: &[u32], reach: f32) -> f32 {
         let sample = queue.iter().step_by(queue.len() / 64 + 1);
         let steps = sample.map(|&slot| self.records[slot as usize].step());
-        let mean = steps.clone().filter(|&step| step <= reach).sum::<f32>() / steps.count().max(1) as f32;
+        let mean =
+            steps.clone().filter(|&step| step <= reach).sum::<f32>() / steps.count().max(1) as f32;
         smaller(larger(4.0 * mean, reach / 8.0), reach)
     }
 
@@ -285,7 +288,13 @@ impl Filing<'_> {
     }
 
     /// Shares `room` buckets among the shelves, and returns the first that is left over.
-    fn lay_out(&mut self, sort: &Sort<'_>, first_bucket: usize, room: usize, total: usize) -> usize {
+    fn lay_out(
+        &mut self,
+        sort: &Sort<'_>,
+        first_bucket: usize,
+        room: usize,
+        total: usize,
+    ) -> usize {
         let mut bucket = first_bucket as u32;
         for index in self.stocked(sort) {
             let shelf = &mut self.shelves.all[index];
@@ -296,7 +305,8 @@ impl Filing<'_> {
                 (shelf.grid, shelf.slack) = (Grid::NONE, highest);
                 continue;
             }
-            let guess = if shelf.grid.row_height > 0.0 { shelf.grid.row_height } else { highest / 3.0 };
+            let guess =
+                if shelf.grid.row_height > 0.0 { shelf.grid.row_height } else { highest / 3.0 };
             let row_height = smaller(larger(guess, lowest), highest);
             shelf.grid = Grid::new(shelf.bounds.size(), row_height, bucket, share - 1);
             shelf.slack = shelf.grid.row_height * SLACK;
@@ -339,7 +349,8 @@ impl Filing<'_> {
             let cellmates = larger(squares as f32 / len - 1.0 - strangers, 0.01);
             let density = cellmates * grid.cells_per_area();
             let (lowest, highest) = row_height_limits(shelf, sort.survey);
-            let ideal = smaller(larger(libm::sqrtf(ENTITIES_PER_SQUARE / density), lowest), highest);
+            let ideal =
+                smaller(larger(libm::sqrtf(ENTITIES_PER_SQUARE / density), lowest), highest);
             fits &= (0.6..1.6).contains(&(ideal / grid.row_height));
             shelf.grid.row_height = ideal;
             shelf.crowded = ideal < sort.survey.reach / 3.0;
@@ -384,7 +395,8 @@ impl Filing<'_> {
                 (self.x[when][entry], self.y[when][entry]) = (x, y);
             }
             if let Some(seen_from) = self.seen_from.get_mut(entry) {
-                let traits = self.kinds.traits(if lacks & NO_NEXT == 0 { next.kind } else { last.kind });
+                let traits =
+                    self.kinds.traits(if lacks & NO_NEXT == 0 { next.kind } else { last.kind });
                 *seen_from = traits.seen_from.unwrap_or(f32::NAN);
                 self.bodies[entry] = traits.radius;
             }
@@ -401,13 +413,15 @@ fn admit(shelf: &mut Shelf, kinds: KindTable<'_>, kind: u32) {
     }
     if kind.observes {
         shelf.has_observers = true;
-        (shelf.reach, shelf.core) = (larger(shelf.reach, kind.reach), smaller(shelf.core, kind.core));
+        (shelf.reach, shelf.core) =
+            (larger(shelf.reach, kind.reach), smaller(shelf.core, kind.core));
     }
 }
 
 /// Rows much lower than a view only multiply its runs, and rows taller than it lengthen them.
 fn row_height_limits(shelf: &Shelf, survey: Survey) -> (f32, f32) {
     let scanned_from = larger(larger(shelf.body, shelf.seen_from), survey.reach);
-    let highest = if survey.has_observers { 2.0 * scanned_from } else { crate::MAX_COORDINATE / 1024.0 };
+    let highest =
+        if survey.has_observers { 2.0 * scanned_from } else { crate::MAX_COORDINATE / 1024.0 };
     (scanned_from / 6.0, larger(highest, scanned_from))
 }

@@ -35,7 +35,8 @@ impl Scene<'_> {
         let figure = match area {
             Area::Rect(rect) => {
                 rect.check()?;
-                let (min, max) = (Point::new(rect.x, rect.y), Point::new(rect.x + rect.w, rect.y + rect.h));
+                let (min, max) =
+                    (Point::new(rect.x, rect.y), Point::new(rect.x + rect.w, rect.y + rect.h));
                 Figure::boxed(Bounds { min, max })
             }
             Area::Circle(origin, radius) => {
@@ -51,7 +52,13 @@ impl Scene<'_> {
 
     /// Fills `nearest` from the front, by distance and then id, and returns how far. `entities`
     /// exist, and `scale` is a length at which to start looking.
-    pub fn nearest(&self, origin: Point, nearest: &mut [Neighbour], entities: usize, scale: f32) -> usize {
+    pub fn nearest(
+        &self,
+        origin: Point,
+        nearest: &mut [Neighbour],
+        entities: usize,
+        scale: f32,
+    ) -> usize {
         let wanted = nearest.len().min(entities);
         let (nearest, mut radius) = (&mut nearest[..wanted], scale / 4.0);
         let order = |a: &Neighbour, b: &Neighbour| {
@@ -64,7 +71,8 @@ impl Scene<'_> {
             len = 0;
             self.find(&Figure::Circle { origin, radius }, Extent::Point, When::Last, &mut |hits| {
                 for slot in hits {
-                    let candidate = Neighbour { entity: self.roster.seen(slot, When::Last), distance: 0.0 };
+                    let candidate =
+                        Neighbour { entity: self.roster.seen(slot, When::Last), distance: 0.0 };
                     if len < wanted {
                         nearest[len] = candidate;
                         len += 1;
@@ -80,7 +88,9 @@ impl Scene<'_> {
             radius *= 2.0;
         }
         nearest.sort_unstable_by(order);
-        nearest.iter_mut().for_each(|found| found.distance = origin.distance(found.entity.position));
+        nearest
+            .iter_mut()
+            .for_each(|found| found.distance = origin.distance(found.entity.position));
         wanted
     }
 }
@@ -91,7 +101,9 @@ fn replace_top<T: Copy>(heap: &mut [T], item: T, order: impl Fn(&T, &T) -> core:
     loop {
         let children = 2 * gap + 1..heap.len().min(2 * gap + 3);
         match children.max_by(|&a, &b| order(&heap[a], &heap[b])) {
-            Some(child) if order(&heap[child], &item).is_gt() => (heap[gap], gap) = (heap[child], child),
+            Some(child) if order(&heap[child], &item).is_gt() => {
+                (heap[gap], gap) = (heap[child], child)
+            }
             _ => return heap[gap] = item,
         }
     }

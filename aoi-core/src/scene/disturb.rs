@@ -61,8 +61,12 @@ impl Scene<'_> {
         };
         self.links.slots(Tie::ShownBy, record.id, When::Next).for_each(&mut note);
         let [last, next] = When::BOTH.map(|when| self.traits(record, when));
-        let if_changed = |last: Option<u64>, next| [last, next].into_iter().flatten().filter(move |_| last != next);
-        if_changed(last.owner, next.owner).filter_map(|id| self.roster.find(id, When::Next)).for_each(&mut note);
+        let if_changed = |last: Option<u64>, next| {
+            [last, next].into_iter().flatten().filter(move |_| last != next)
+        };
+        if_changed(last.owner, next.owner)
+            .filter_map(|id| self.roster.find(id, When::Next))
+            .for_each(&mut note);
         for group in if_changed(last.group, next.group) {
             self.links.slots(Tie::GroupObserver, group, When::Next).for_each(&mut note);
         }
@@ -91,7 +95,9 @@ impl Scene<'_> {
                 });
             };
             if record.step() <= shelf.reach && !record.flags.contains(Flags::RESTYLED) {
-                let core = |when| Bounds::within(record.state(when).position, Point::new(shelf.core, shelf.core));
+                let core = |when| {
+                    Bounds::within(record.state(when).position, Point::new(shelf.core, shelf.core))
+                };
                 let hole = core(When::Last).intersection(core(When::Next));
                 search(Figure::Frame { outer: outer(When::Last).union(outer(When::Next)), hole });
             } else {
@@ -111,7 +117,10 @@ impl Scene<'_> {
             return notes.wake(observer);
         }
         let zones = if self.is_plain(record, target) {
-            (self.plain_zone(observer, target, When::Last), self.plain_zone(observer, target, When::Next))
+            (
+                self.plain_zone(observer, target, When::Last),
+                self.plain_zone(observer, target, When::Next),
+            )
         } else {
             let zone = |when| self.zone(&self.observer(observer, when), target);
             (zone(When::Last), zone(When::Next))
@@ -126,9 +135,12 @@ impl Scene<'_> {
         let body = self.entries.shelves().map(|shelf| shelf.body).fold(0.0, f32::max);
         let magnitude = [area.min.x, area.min.y, area.max.x, area.max.y].map(f32::abs).iter().sum();
         for shelf in self.resting_shelves() {
-            let around = Figure::boxed(area.grown(shelf.reach + body + Bounds::rounding(magnitude)));
+            let around =
+                Figure::boxed(area.grown(shelf.reach + body + Bounds::rounding(magnitude)));
             self.find_on(shelf, &around, Extent::Point, When::Next, &mut |hits| {
-                let uses_walls = |&slot: &u32| self.kinds.get(self.roster.get(slot).next.kind).view.line_of_sight();
+                let uses_walls = |&slot: &u32| {
+                    self.kinds.get(self.roster.get(slot).next.kind).view.line_of_sight()
+                };
                 hits.filter(uses_walls).for_each(|observer| notes.wake(observer));
             });
         }

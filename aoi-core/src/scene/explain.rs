@@ -139,13 +139,22 @@ impl Scene<'_> {
             Gate::Stealthy => Reason::Stealth,
             Gate::Global => Reason::Global,
             Gate::ByPlace => {
-                return Explanation { visible, ..self.explain_place(&observer, target, visible, list) };
+                return Explanation {
+                    visible,
+                    ..self.explain_place(&observer, target, visible, list)
+                };
             }
         };
         Explanation { visible, ..Explanation::unseen(reason) }
     }
 
-    fn explain_place(&self, observer: &Observer<'_>, target: u32, visible: bool, list: List<'_>) -> Explanation {
+    fn explain_place(
+        &self,
+        observer: &Observer<'_>,
+        target: u32,
+        visible: bool,
+        list: List<'_>,
+    ) -> Explanation {
         let rules = &observer.traits.rules;
         if let Some(memo) = list.find(target).filter(|memo| memo & memo::LINGERING != 0) {
             let ticks = (memo & memo::COUNT) as f32;
@@ -170,9 +179,15 @@ impl Scene<'_> {
         });
         match best {
             Some(((0, _), _)) if !visible => {
-                let counted = list.items().filter(|&(other, _)| self.gate(observer, other) == Gate::ByPlace).count();
+                let counted = list
+                    .items()
+                    .filter(|&(other, _)| self.gate(observer, other) == Gate::ByPlace)
+                    .count();
                 match rules.max_visible.filter(|&cap| counted >= cap as usize) {
-                    Some(cap) => Explanation::measuring(Reason::Outranked, (counted as f32 + 1.0, cap as f32)),
+                    Some(cap) => Explanation::measuring(
+                        Reason::Outranked,
+                        (counted as f32 + 1.0, cap as f32),
+                    ),
                     None => Explanation::unseen(Reason::Waiting),
                 }
             }
@@ -187,27 +202,35 @@ impl Scene<'_> {
         let distance = eye.position.distance(position);
         let landmark = |staying| (distance, traits.seen_from.unwrap_or(0.0) + eye.band(staying));
         let view = |staying| self.measure(eye, position, traits.radius, staying);
-        let rise = |staying| (self.rise(eye, target), eye.view.height().unwrap_or(0.0) + eye.band(staying));
+        let rise = |staying| {
+            (self.rise(eye, target), eye.view.height().unwrap_or(0.0) + eye.band(staying))
+        };
         let in_plane = eye.entering.holds(position, traits.radius);
 
-        let (reason, measure) = match (self.place(eye, target, false), self.place(eye, target, visible)) {
-            _ if eye.is_blind() => return Explanation::unseen(Reason::OutOfView),
-            (Some(Way::View), _) => (Reason::InView, view(false)),
-            (Some(Way::Landmark), _) => (Reason::Landmark, landmark(false)),
-            (_, Some(Way::View)) if in_plane => (Reason::HeldByBand, rise(true)),
-            (_, Some(Way::View)) => (Reason::HeldByBand, view(true)),
-            (_, Some(Way::Landmark)) => (Reason::HeldByBand, landmark(true)),
-            _ if in_plane && eye.view.height().is_some() && rise(false).0 > rise(false).1 => (Reason::OutOfHeight, rise(false)),
-            _ if in_plane => return Explanation::unseen(Reason::Wall),
-            _ => match eye.view.shape() {
-                Shape::Cone { radius, angle } if distance <= radius + traits.radius => {
-                    let facing = self.roster.get(eye.slot).last.facing;
-                    (Reason::OutOfAngle, (degrees_off(facing, eye.position, position), angle / 2.0))
+        let (reason, measure) =
+            match (self.place(eye, target, false), self.place(eye, target, visible)) {
+                _ if eye.is_blind() => return Explanation::unseen(Reason::OutOfView),
+                (Some(Way::View), _) => (Reason::InView, view(false)),
+                (Some(Way::Landmark), _) => (Reason::Landmark, landmark(false)),
+                (_, Some(Way::View)) if in_plane => (Reason::HeldByBand, rise(true)),
+                (_, Some(Way::View)) => (Reason::HeldByBand, view(true)),
+                (_, Some(Way::Landmark)) => (Reason::HeldByBand, landmark(true)),
+                _ if in_plane && eye.view.height().is_some() && rise(false).0 > rise(false).1 => {
+                    (Reason::OutOfHeight, rise(false))
                 }
-                _ if landmark(false).1 > view(false).1 => (Reason::OutOfView, landmark(false)),
-                _ => (Reason::OutOfView, view(false)),
-            },
-        };
+                _ if in_plane => return Explanation::unseen(Reason::Wall),
+                _ => match eye.view.shape() {
+                    Shape::Cone { radius, angle } if distance <= radius + traits.radius => {
+                        let facing = self.roster.get(eye.slot).last.facing;
+                        (
+                            Reason::OutOfAngle,
+                            (degrees_off(facing, eye.position, position), angle / 2.0),
+                        )
+                    }
+                    _ if landmark(false).1 > view(false).1 => (Reason::OutOfView, landmark(false)),
+                    _ => (Reason::OutOfView, view(false)),
+                },
+            };
         Explanation::measuring(reason, measure)
     }
 
@@ -219,14 +242,23 @@ impl Scene<'_> {
                 ((position.x - origin.x - offset.x).abs(), half.x + body),
                 ((position.y - origin.y - offset.y).abs(), half.y + body),
             ),
-            Figure::Circle { origin, radius } | Figure::Cone { origin, radius, .. } => (origin.distance(position), radius + body),
+            Figure::Circle { origin, radius } | Figure::Cone { origin, radius, .. } => {
+                (origin.distance(position), radius + body)
+            }
             Figure::Cells { quotients, .. } => {
                 let own = self.cell.locate(eye.position);
-                let [low, high] = [-body, body].map(|by| self.cell.locate(Point::new(position.x + by, position.y + by)));
+                let [low, high] = [-body, body]
+                    .map(|by| self.cell.locate(Point::new(position.x + by, position.y + by)));
                 let cells = |own: i32, low: i32, high: i32, first: f32| {
-                    (larger(larger(low as f32 - own as f32, own as f32 - high as f32), 0.0), own as f32 - first)
+                    (
+                        larger(larger(low as f32 - own as f32, own as f32 - high as f32), 0.0),
+                        own as f32 - first,
+                    )
                 };
-                worse(cells(own.x, low.x, high.x, quotients.min.x), cells(own.y, low.y, high.y, quotients.min.y))
+                worse(
+                    cells(own.x, low.x, high.x, quotients.min.x),
+                    cells(own.y, low.y, high.y, quotients.min.y),
+                )
             }
             Figure::Nothing | Figure::Frame { .. } => (0.0, 0.0),
         }

@@ -139,7 +139,10 @@ impl<'a> Scene<'a> {
         let (position, traits) = (record.state(eye.when).position, self.traits(record, eye.when));
         let figure = if staying { &eye.staying } else { &eye.entering };
         if figure.holds(position, traits.radius)
-            && eye.view.height().is_none_or(|height| self.rise(eye, target) <= height + eye.band(staying))
+            && eye
+                .view
+                .height()
+                .is_none_or(|height| self.rise(eye, target) <= height + eye.band(staying))
             && !self.is_walled(eye, position)
         {
             return Some(Way::View);
@@ -202,7 +205,8 @@ impl<'a> Scene<'a> {
         let when = observer.eye.when;
         let mut lend_with_units = |holder: u32| {
             let units = self.links.slots(Tie::Owns, self.roster.get(holder).id, when);
-            for slot in [holder].into_iter().chain(units).filter(|&slot| slot != observer.eye.slot) {
+            for slot in [holder].into_iter().chain(units).filter(|&slot| slot != observer.eye.slot)
+            {
                 if self.kinds.get(self.roster.get(slot).state(when).kind).has_view {
                     visit(&self.eye(slot, when));
                 }

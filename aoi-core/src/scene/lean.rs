@@ -36,7 +36,13 @@ struct Lean<'a, 's> {
 
 impl Scene<'_> {
     #[inline(always)]
-    pub(super) fn refresh_lean(&self, slot: u32, held: List<'_>, plan: &Plan<'_>, scratch: &mut Scratch<'_>) {
+    pub(super) fn refresh_lean(
+        &self,
+        slot: u32,
+        held: List<'_>,
+        plan: &Plan<'_>,
+        scratch: &mut Scratch<'_>,
+    ) {
         let record = self.roster.get(slot);
         let kind = self.kinds.get(record.next.kind);
         // Lanes know nothing of height, and after a jump the two views have little in common.
@@ -78,7 +84,10 @@ impl Job for Lean<'_, '_> {
         }
         if self.marked {
             let Scratch { keep, enter, marks, .. } = self.scratch;
-            keep.as_slice().iter().chain(enter.as_slice()).for_each(|&slot| marks[slot as usize] = 0);
+            keep.as_slice()
+                .iter()
+                .chain(enter.as_slice())
+                .for_each(|&slot| marks[slot as usize] = 0);
         }
         if self.sort_out(unit.group, &eye) {
             self.strike_marked();
@@ -96,16 +105,22 @@ impl Lean<'_, '_> {
         for shelf in scene.entries.shelves() {
             let (sizes, largest) = scene.sizes(shelf, Extent::Body);
             let skips_middle = shelf.crowded && !shelf.has_halves;
-            let hole = if skips_middle { Some(before.inner().intersection(eye.entering.inner())) } else { None };
+            let hole = if skips_middle {
+                Some(before.inner().intersection(eye.entering.inner()))
+            } else {
+                None
+            };
             let figures = [&before, &eye.entering];
             let sweep = Sweep { shelf, figures, sizes, window: window.grown(largest), hole };
             self.gather_from(like, &sweep);
 
             if shelf.has_landmarks {
-                let spots = [last.position, eye.position].map(|origin| Figure::Circle { origin, radius: 0.0 });
+                let spots = [last.position, eye.position]
+                    .map(|origin| Figure::Circle { origin, radius: 0.0 });
                 let (sizes, largest) = scene.sizes(shelf, Extent::Landmark);
                 let window = Bounds::union(spots[0].outer(), spots[1].outer()).grown(largest);
-                let sweep = Sweep { shelf, figures: [&spots[0], &spots[1]], sizes, window, hole: None };
+                let sweep =
+                    Sweep { shelf, figures: [&spots[0], &spots[1]], sizes, window, hole: None };
                 self.gather_from(like, &sweep);
             }
         }
@@ -169,8 +184,10 @@ impl Lean<'_, '_> {
         while end > 0 {
             let start = (end - 1) / L::WIDTH * L::WIDTH;
             let group = &keep.room[start..end];
-            let position = |lane: usize| scene.roster.get(group[lane.min(group.len() - 1)]).next.position;
-            let (x, y) = (like.gather(|lane| position(lane).x), like.gather(|lane| position(lane).y));
+            let position =
+                |lane: usize| scene.roster.get(group[lane.min(group.len() - 1)]).next.position;
+            let (x, y) =
+                (like.gather(|lane| position(lane).x), like.gather(|lane| position(lane).y));
             let mut zones = [eye.entering.covers(x, y, None), eye.staying.covers(x, y, None)];
             if scene.ruled {
                 zones = overrule(scene, self.slot, group, zones);
@@ -211,7 +228,12 @@ impl Lean<'_, '_> {
 
 /// Corrects the lanes of `[sure, near]` whose pair the view's figure does not decide alone.
 #[inline(never)]
-fn overrule(scene: &Scene<'_>, slot: u32, group: &[u32], [mut sure, mut near]: [u32; 2]) -> [u32; 2] {
+fn overrule(
+    scene: &Scene<'_>,
+    slot: u32,
+    group: &[u32],
+    [mut sure, mut near]: [u32; 2],
+) -> [u32; 2] {
     let observer = scene.observer(slot, When::Next);
     for (lane, &target) in group.iter().enumerate() {
         if !scene.is_plain(observer.record, target) {

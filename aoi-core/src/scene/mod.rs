@@ -20,9 +20,9 @@ mod whole;
 pub use area::{Area, Neighbour};
 pub(crate) use disturb::Notes;
 pub use explain::{Explanation, Reason};
-pub(crate) use refresh::{Outcome, Plan, Scratch};
 #[cfg(feature = "parallel")]
-pub(crate) use refresh::{Round};
+pub(crate) use refresh::Round;
+pub(crate) use refresh::{Outcome, Plan, Scratch};
 pub(crate) use whole::Ranked;
 
 use crate::geometry::CellSize;

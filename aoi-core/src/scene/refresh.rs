@@ -53,7 +53,12 @@ pub(crate) struct Scratch<'a> {
 }
 
 impl<'a> Scratch<'a> {
-    pub fn new(lists: [&'a mut [u32]; 3], marks: &'a mut [u8], memos: &'a mut [u32], ranked: &'a mut [Ranked]) -> Self {
+    pub fn new(
+        lists: [&'a mut [u32]; 3],
+        marks: &'a mut [u8],
+        memos: &'a mut [u32],
+        ranked: &'a mut [Ranked],
+    ) -> Self {
         let [keep, leave, enter] = lists.map(Slots::new);
         Self { keep, leave, enter, marks, memos, ranked }
     }
@@ -99,7 +104,10 @@ pub(crate) struct Round {
 impl Round {
     pub fn split(&self, len: usize) -> impl Iterator<Item = Self> + use<> {
         let (source, end) = (self.source, self.range.end);
-        self.range.clone().step_by(len).map(move |start| Self { source, range: start..end.min(start + len) })
+        self.range
+            .clone()
+            .step_by(len)
+            .map(move |start| Self { source, range: start..end.min(start + len) })
     }
 }
 
@@ -116,7 +124,8 @@ impl<'a> Scene<'a> {
     /// Together these bring up each observer that needs it exactly once.
     pub fn rounds(&self, plan: &Plan<'_>) -> impl Iterator<Item = Round> + use<'a> {
         let (dense, queue) = (plan.dense, 0..plan.queue.len());
-        let departed = plan.restyled.then(|| Round { source: Source::Departed, range: queue.clone() });
+        let departed =
+            plan.restyled.then(|| Round { source: Source::Departed, range: queue.clone() });
         let shelves = self.entries.observer_ranges(move |shelf| dense || shelf.class == RESTLESS);
         let queued = (!dense).then_some(Round { source: Source::Queue, range: queue });
         let shelves = shelves.map(|range| Round { source: Source::Entries, range });
@@ -139,7 +148,8 @@ impl<'a> Scene<'a> {
             (Source::Departed, false) => {
                 let successor = || self.roster.find(record.id, When::Next);
                 self.observes(record, When::Last)
-                    && !successor().is_some_and(|slot| self.observes(self.roster.get(slot), When::Next))
+                    && !successor()
+                        .is_some_and(|slot| self.observes(self.roster.get(slot), When::Next))
             }
             _ => false,
         };
@@ -148,7 +158,13 @@ impl<'a> Scene<'a> {
 
     /// Leaves the observer's diff, and the list to store for it, in `scratch`.
     #[inline]
-    pub fn refresh(&self, slot: u32, plan: &Plan<'_>, pairs: PairTable<'_>, scratch: &mut Scratch<'_>) -> Outcome {
+    pub fn refresh(
+        &self,
+        slot: u32,
+        plan: &Plan<'_>,
+        pairs: PairTable<'_>,
+        scratch: &mut Scratch<'_>,
+    ) -> Outcome {
         (scratch.keep.len, scratch.leave.len, scratch.enter.len) = (0, 0, 0);
         let (record, list) = (self.roster.get(slot), pairs.list(slot));
         let mut predecessor = None;

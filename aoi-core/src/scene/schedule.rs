@@ -27,7 +27,8 @@ impl Scene<'_> {
     }
 
     fn is_due_by_tier(&self, rules: &Rules, observer: &Record, target: &Record) -> bool {
-        let (age, slowest) = (self.age(target), rules.tiers().iter().map(|tier| tier.every).max().unwrap_or(1));
+        let (age, slowest) =
+            (self.age(target), rules.tiers().iter().map(|tier| tier.every).max().unwrap_or(1));
         if age >= slowest.into() {
             return false;
         }
@@ -76,12 +77,18 @@ impl Scene<'_> {
     pub fn is_rescheduled(&self, observer: &Record) -> bool {
         let [last, next] = When::BOTH.map(|when| &self.traits(observer, when).rules);
         let deferred = !last.tiers().is_empty() || last.max_updates.is_some() || last.linger > 0;
-        let same = (last.tiers(), last.max_updates, last.linger) == (next.tiers(), next.max_updates, next.linger);
+        let same = (last.tiers(), last.max_updates, last.linger)
+            == (next.tiers(), next.max_updates, next.linger);
         deferred && !same
     }
 
     /// Makes up to `budget` of the owed updates due.
-    pub(super) fn spend_budget(&self, observer: &Observer<'_>, visible: &mut [Ranked], budget: usize) {
+    pub(super) fn spend_budget(
+        &self,
+        observer: &Observer<'_>,
+        visible: &mut [Ranked],
+        budget: usize,
+    ) {
         let (rules, owe_all) = (&observer.traits.rules, self.is_rescheduled(observer.record));
         let mut waiting = 0;
         for index in 0..visible.len() {
@@ -92,7 +99,9 @@ impl Scene<'_> {
             }
             let had_turn = item.memo & memo::COUNT > 0;
             if item.memo & (memo::OWED | memo::LINGERING) == memo::OWED
-                && (had_turn || self.has_turn(target, Self::period(rules, observer.record, target, When::Next)))
+                && (had_turn
+                    || self
+                        .has_turn(target, Self::period(rules, observer.record, target, When::Next)))
             {
                 item.memo += u32::from(item.memo & memo::COUNT < memo::COUNT);
                 item.key = self.rank(observer, item.slot, item.memo);

@@ -16,10 +16,13 @@ impl Scene<'_> {
             return self.find(&eye.entering, Extent::Point, when, found);
         }
         let seen_in = |way: Way, target: u32| {
-            self.gate(observer, target) == Gate::ByPlace && self.place(eye, target, false) == Some(way)
+            self.gate(observer, target) == Gate::ByPlace
+                && self.place(eye, target, false) == Some(way)
         };
         self.find(&eye.entering, Extent::Body, when, &mut |hits| {
-            found(hits.retain(|target| self.is_plain(observer.record, target) || seen_in(Way::View, target)));
+            found(hits.retain(|target| {
+                self.is_plain(observer.record, target) || seen_in(Way::View, target)
+            }));
         });
         self.find_landmarks(eye.position, 0.0, when, &mut |hits| {
             found(hits.retain(|target| seen_in(Way::Landmark, target)));
@@ -59,7 +62,8 @@ impl Scene<'_> {
     /// [`zone`](Self::zone) for a pair that no further rule concerns.
     #[inline(always)]
     pub(super) fn plain_zone(&self, slot: u32, target: u32, when: When) -> Zone {
-        let (eye, Point { x, y }) = (self.eye(slot, when), self.roster.get(target).state(when).position);
+        let (eye, Point { x, y }) =
+            (self.eye(slot, when), self.roster.get(target).state(when).position);
         match (eye.entering.covers(x, y, None), eye.staying.covers(x, y, None)) {
             (0, 0) => Zone::Out,
             (0, _) => Zone::Band,
@@ -76,7 +80,13 @@ impl Scene<'_> {
 
     /// The observers that saw `target` at the last tick, each once. `strays` bounds the pairs that
     /// no view does: see [`Outcome::stray`](super::Outcome::stray).
-    pub fn for_each_watcher(&self, target: u32, pairs: PairTable<'_>, strays: [f32; 2], found: &mut dyn FnMut(Hits<'_>)) {
+    pub fn for_each_watcher(
+        &self,
+        target: u32,
+        pairs: PairTable<'_>,
+        strays: [f32; 2],
+        found: &mut dyn FnMut(Hits<'_>),
+    ) {
         let (record, when) = (self.roster.get(target), When::Last);
         let traits = self.traits(record, when);
         let gate = |slot: u32| self.gate(&self.observer(slot, when), target);
@@ -84,8 +94,13 @@ impl Scene<'_> {
 
         for shelf in self.entries.shelves().filter(|shelf| shelf.has_observers) {
             let stray = strays[usize::from(shelf.class == RESTLESS)];
-            let reach = if traits.global { 4.0 * crate::MAX_COORDINATE } else { larger(self.reach_to(target, shelf, when), stray) };
-            let around = Figure::boxed(Bounds::around(record.last.position, Point::new(reach, reach)));
+            let reach = if traits.global {
+                4.0 * crate::MAX_COORDINATE
+            } else {
+                larger(self.reach_to(target, shelf, when), stray)
+            };
+            let around =
+                Figure::boxed(Bounds::around(record.last.position, Point::new(reach, reach)));
             self.find_on(shelf, &around, Extent::Point, when, &mut |hits| {
                 found(hits.retain(|slot| {
                     self.sees(slot, target, pairs) && (self.links.is_empty() || !linked(gate(slot)))

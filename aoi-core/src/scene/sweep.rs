@@ -60,10 +60,18 @@ impl Sweep<'_> {
     /// Calls `block` with some slots, and the lanes of them that are in each figure. Each entry is
     /// reported once.
     #[inline(always)]
-    pub fn run<'e, L: Lanes>(&self, like: L, entries: &Entries<'e>, mut block: impl FnMut(&'e [u32], [u32; 2])) {
+    pub fn run<'e, L: Lanes>(
+        &self,
+        like: L,
+        entries: &Entries<'e>,
+        mut block: impl FnMut(&'e [u32], [u32; 2]),
+    ) {
         // One length for all columns lets one bounds check serve a block.
         let len = entries.slots.len();
-        let (x, y) = ([&entries.x[0][..len], &entries.x[1][..len]], [&entries.y[0][..len], &entries.y[1][..len]]);
+        let (x, y) = (
+            [&entries.x[0][..len], &entries.x[1][..len]],
+            [&entries.y[0][..len], &entries.y[1][..len]],
+        );
         let Some(last_start) = len.checked_sub(L::WIDTH) else { return };
         for run in self.shelf.runs(entries.buckets, self.window, self.hole) {
             let mut from = run.start;
@@ -75,8 +83,10 @@ impl Sweep<'_> {
                     Some(sizes) => Some(like.load(sizes, start)),
                     None => None,
                 };
-                let last = self.figures[0].covers(like.load(x[0], start), like.load(y[0], start), size);
-                let next = self.figures[1].covers(like.load(x[1], start), like.load(y[1], start), size);
+                let last =
+                    self.figures[0].covers(like.load(x[0], start), like.load(y[0], start), size);
+                let next =
+                    self.figures[1].covers(like.load(x[1], start), like.load(y[1], start), size);
                 block(&entries.slots[start..start + L::WIDTH], [last & live, next & live]);
                 from += L::WIDTH;
             }
@@ -131,26 +141,52 @@ impl<'a> Scene<'a> {
 
     /// Finds the entities on `shelf` that are in `figure` in that version.
     #[inline]
-    pub(super) fn find_on(&self, shelf: &Shelf, figure: &Figure, extent: Extent, when: When, found: &mut dyn FnMut(Hits<'_>)) {
+    pub(super) fn find_on(
+        &self,
+        shelf: &Shelf,
+        figure: &Figure,
+        extent: Extent,
+        when: When,
+        found: &mut dyn FnMut(Hits<'_>),
+    ) {
         let (sizes, largest) = self.sizes(shelf, extent);
         let figures = match when {
             When::Last => [figure, &Figure::Nothing],
             When::Next => [&Figure::Nothing, figure],
         };
-        let sweep = Sweep { shelf, figures, sizes, window: figure.outer().grown(largest), hole: None };
+        let sweep =
+            Sweep { shelf, figures, sizes, window: figure.outer().grown(largest), hole: None };
         self.machine.run(Find { entries: &self.entries, sweep, found });
     }
 
-    pub(super) fn find(&self, figure: &Figure, extent: Extent, when: When, found: &mut dyn FnMut(Hits<'_>)) {
+    pub(super) fn find(
+        &self,
+        figure: &Figure,
+        extent: Extent,
+        when: When,
+        found: &mut dyn FnMut(Hits<'_>),
+    ) {
         for shelf in self.entries.shelves() {
             self.find_on(shelf, figure, extent, when, found);
         }
     }
 
     /// Finds the landmarks that are seen from `origin`, with `band` to spare.
-    pub(super) fn find_landmarks(&self, origin: Point, band: f32, when: When, found: &mut dyn FnMut(Hits<'_>)) {
+    pub(super) fn find_landmarks(
+        &self,
+        origin: Point,
+        band: f32,
+        when: When,
+        found: &mut dyn FnMut(Hits<'_>),
+    ) {
         for shelf in self.entries.shelves().filter(|shelf| shelf.has_landmarks) {
-            self.find_on(shelf, &Figure::Circle { origin, radius: band }, Extent::Landmark, when, found);
+            self.find_on(
+                shelf,
+                &Figure::Circle { origin, radius: band },
+                Extent::Landmark,
+                when,
+                found,
+            );
         }
     }
 }

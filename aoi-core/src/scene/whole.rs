@@ -43,7 +43,12 @@ impl Zero for Ranked {
 }
 
 impl Scene<'_> {
-    pub(super) fn refresh_whole(&self, slot: u32, list: List<'_>, scratch: &mut Scratch<'_>) -> Outcome {
+    pub(super) fn refresh_whole(
+        &self,
+        slot: u32,
+        list: List<'_>,
+        scratch: &mut Scratch<'_>,
+    ) -> Outcome {
         let observer = self.observer(slot, When::Next);
         let rules = &observer.traits.rules;
         let (count, by_place) = self.gather_candidates(&observer, list, scratch);
@@ -76,7 +81,11 @@ impl Scene<'_> {
         }
 
         // Should pair memory run out, the tail is put off: so the exempt enter before the others.
-        for (mask, wanted) in [(memo::NEW, 0), (memo::NEW | memo::EXEMPT, memo::NEW | memo::EXEMPT), (memo::NEW | memo::EXEMPT, memo::NEW)] {
+        for (mask, wanted) in [
+            (memo::NEW, 0),
+            (memo::NEW | memo::EXEMPT, memo::NEW | memo::EXEMPT),
+            (memo::NEW | memo::EXEMPT, memo::NEW),
+        ] {
             for item in visible.iter().filter(|item| item.memo & mask == wanted) {
                 memos[keep.len] = item.memo & !(memo::NEW | memo::EXEMPT);
                 keep.push(item.slot);
@@ -87,12 +96,17 @@ impl Scene<'_> {
         }
 
         let borrows = observer.record.flags.contains(Flags::BORROWS);
-        let may_stray = |item: &&Ranked| item.memo & memo::EXEMPT == 0 && (borrows || item.memo & memo::LINGERING != 0);
-        let distance = |item: &Ranked| observer.eye.position.axis_distance(self.roster.get(item.slot).next.position);
+        let may_stray = |item: &&Ranked| {
+            item.memo & memo::EXEMPT == 0 && (borrows || item.memo & memo::LINGERING != 0)
+        };
+        let distance = |item: &Ranked| {
+            observer.eye.position.axis_distance(self.roster.get(item.slot).next.position)
+        };
         Outcome {
             whole: true,
             // With no memo and no diff, the same input would give the same set again.
-            pending: memos[..keep.len].iter().any(|&memo| memo != 0) || (ranks && enter.len + leave.len > 0),
+            pending: memos[..keep.len].iter().any(|&memo| memo != 0)
+                || (ranks && enter.len + leave.len > 0),
             predecessor: None,
             stray: visible.iter().filter(may_stray).map(distance).fold(0.0, larger),
         }
@@ -100,7 +114,12 @@ impl Scene<'_> {
 
     /// Lists those it saw, then the newcomers that it always sees, then those by place, and marks
     /// all that pass by place. Returns the total, and the number of the last sort.
-    fn gather_candidates(&self, observer: &Observer<'_>, list: List<'_>, scratch: &mut Scratch<'_>) -> (usize, usize) {
+    fn gather_candidates(
+        &self,
+        observer: &Observer<'_>,
+        list: List<'_>,
+        scratch: &mut Scratch<'_>,
+    ) -> (usize, usize) {
         let (slot, Scratch { marks, ranked, .. }) = (observer.eye.slot, scratch);
         let mut count = 0;
         let mut add = |marks: &mut [u8], target: u32, memo: u32, mark: u8| {
@@ -117,10 +136,13 @@ impl Scene<'_> {
             list.items().for_each(|(target, memo)| others = add(marks, target, memo, SAW));
         } else {
             self.for_each_visible(slot, list, &mut |hits| {
-                hits.filter(|&target| target != slot).for_each(|target| others = add(marks, target, 0, SAW));
+                hits.filter(|&target| target != slot)
+                    .for_each(|target| others = add(marks, target, 0, SAW));
             });
         }
-        self.for_each_linked(observer, &mut |target| others = add(marks, target, memo::NEW, PASSES));
+        self.for_each_linked(observer, &mut |target| {
+            others = add(marks, target, memo::NEW, PASSES)
+        });
 
         let mut total = others;
         self.for_each_eye(observer, &mut |eye| {
@@ -143,7 +165,13 @@ impl Scene<'_> {
 
     /// The memo with which `target` stays in the running, if it does.
     #[inline(always)]
-    fn next_memo(&self, observer: &Observer<'_>, target: u32, before: u32, passes: bool) -> Option<u32> {
+    fn next_memo(
+        &self,
+        observer: &Observer<'_>,
+        target: u32,
+        before: u32,
+        passes: bool,
+    ) -> Option<u32> {
         let (gate, rules) = (self.gate(observer, target), &observer.traits.rules);
         let lingered = before & memo::LINGERING != 0;
         let owed = if rules.max_updates.is_some() { before & memo::OWED } else { 0 };
@@ -154,17 +182,21 @@ impl Scene<'_> {
                 (false, Some(_)) => owed | before & memo::COUNT,
                 _ => owed,
             };
-            return Some(carried | before & memo::NEW | if gate.is_always() { memo::EXEMPT } else { 0 });
+            return Some(
+                carried | before & memo::NEW | if gate.is_always() { memo::EXEMPT } else { 0 },
+            );
         }
         let ticks = 1 + if lingered { before & memo::COUNT } else { 0 };
-        (gate == Gate::ByPlace && ticks <= rules.linger.into()).then_some(memo::LINGERING | owed | ticks)
+        (gate == Gate::ByPlace && ticks <= rules.linger.into())
+            .then_some(memo::LINGERING | owed | ticks)
     }
 
     /// Priority, highest first; then distance, less the band for one that was visible.
     pub(super) fn rank(&self, observer: &Observer<'_>, target: u32, memo: u32) -> u64 {
         let record = self.roster.get(target);
         let priority = (self.traits(record, When::Next).priority ^ i32::MAX) as u32;
-        let distance = observer.eye.position.distance(record.next.position) - observer.eye.band(memo & memo::NEW == 0);
+        let distance = observer.eye.position.distance(record.next.position)
+            - observer.eye.band(memo & memo::NEW == 0);
         let bits = distance.to_bits();
         let ascending = if distance < 0.0 { !bits } else { bits | 1 << 31 };
         u64::from(priority) << 32 | u64::from(ascending)
@@ -182,7 +214,9 @@ impl Scene<'_> {
         let kept = limit.map_or(usize::MAX, |limit| exempt.saturating_add(limit as usize));
         if kept < items.len() {
             let counted = |item: &Ranked| item.memo & memo::EXEMPT == 0;
-            items.select_nth_unstable_by(kept, |a, b| counted(a).cmp(&counted(b)).then_with(|| self.compare(a, b)));
+            items.select_nth_unstable_by(kept, |a, b| {
+                counted(a).cmp(&counted(b)).then_with(|| self.compare(a, b))
+            });
         }
         kept.min(items.len())
     }

@@ -38,7 +38,11 @@ impl<C: Column<u32>> Chains<C> {
     }
 
     /// Grows to `rows`, and files the `present` rows afresh.
-    pub fn grow(&mut self, rows: usize, present: impl Iterator<Item = (u64, u32)>) -> Result<(), Error> {
+    pub fn grow(
+        &mut self,
+        rows: usize,
+        present: impl Iterator<Item = (u64, u32)>,
+    ) -> Result<(), Error> {
         self.next.grow(rows)?;
         self.heads.grow(rows)?;
         self.heads.fill(0);

@@ -93,7 +93,16 @@ impl Zero for Record {
     const ZERO: Self = {
         let state = State { position: Point::new(0.0, 0.0), ..State::ABSENT };
         let flags = Flags::empty();
-        Self { id: 0, last: state, next: state, entry: 0, odometer: 0.0, changed_at: 0, flags, shelf: 0 }
+        Self {
+            id: 0,
+            last: state,
+            next: state,
+            entry: 0,
+            odometer: 0.0,
+            changed_at: 0,
+            flags,
+            shelf: 0,
+        }
     };
 }
 

@@ -124,7 +124,12 @@ impl<S: Storage> Kinds<S> {
     }
 
     /// Finds or makes the kind, and counts one more holder of it.
-    pub fn acquire(&mut self, view: Option<View>, traits: &Traits, cell: CellSize) -> Result<u32, Error> {
+    pub fn acquire(
+        &mut self,
+        view: Option<View>,
+        traits: &Traits,
+        cell: CellSize,
+    ) -> Result<u32, Error> {
         let ruled = Kind::needs_rules(view.as_ref(), traits);
         if view.is_none() && !ruled {
             return Ok(0);
@@ -139,7 +144,7 @@ impl<S: Storage> Kinds<S> {
                 if ruled {
                     self.traits[row as usize] = *traits;
                     self.ruled += 1;
- self.watched += usize::from(traits.watch_events);
+                    self.watched += usize::from(traits.watch_events);
                 }
                 self.by_value.insert(hash.into(), row);
                 row
@@ -160,7 +165,10 @@ impl<S: Storage> Kinds<S> {
         let entry = &mut self.rows[row as usize];
         entry.holders -= 1;
         if entry.holders == 0 {
-            if entry.ruled { self.ruled -= 1; self.watched -= usize::from(self.traits[row as usize].watch_events); }
+            if entry.ruled {
+                self.ruled -= 1;
+                self.watched -= usize::from(self.traits[row as usize].watch_events);
+            }
             self.by_value.remove(entry.hash.into(), row);
             *entry = Kind { holders: core::mem::replace(&mut self.first_free, kind), ..Kind::ZERO };
         }
@@ -225,7 +233,8 @@ fn hash(view: Option<View>, traits: &Traits) -> u32 {
     let sizes = [a, b, view.band(), view.band_angle(), dx, dy, height, traits.radius, seen_from];
     let tiers = rules.tiers().iter().map(|tier| tier.beyond.to_bits() ^ u32::from(tier.every));
     let bits = [traits.layers, traits.stealth, traits.priority as u32, rules.layers, rules.detects];
-    let limits = [rules.max_enters, rules.max_visible, rules.max_updates, Some(rules.linger.into())];
+    let limits =
+        [rules.max_enters, rules.max_visible, rules.max_updates, Some(rules.linger.into())];
     let words = (sizes.map(f32::to_bits).into_iter().chain(tiers))
         .chain(bits)
         .chain(limits.map(Option::unwrap_or_default));

@@ -82,7 +82,8 @@ impl<S: Storage> Links<S> {
 
     /// Makes sure that `extra` more links can be staged.
     pub fn reserve(&mut self, extra: usize) -> Result<(), Error> {
-        let (needed, limit) = (self.len + extra, PerLink::<S, Node>::FIXED_ROWS.unwrap_or(MAX_LINKS));
+        let (needed, limit) =
+            (self.len + extra, PerLink::<S, Node>::FIXED_ROWS.unwrap_or(MAX_LINKS));
         if needed > limit {
             return Err(Error::Full { table: "links", limit });
         }

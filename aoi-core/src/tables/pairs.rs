@@ -61,7 +61,13 @@ impl<S: Storage> Pairs<S> {
     /// Replaces the observer's list by as many of `targets` as fit under `limit`, from the front,
     /// and returns how many. A whole set has `memos`. At least as many fit as the old list held.
     #[inline]
-    pub fn put(&mut self, observer: u32, targets: Source<'_>, memos: Option<&[u32]>, limit: usize) -> usize {
+    pub fn put(
+        &mut self,
+        observer: u32,
+        targets: Source<'_>,
+        memos: Option<&[u32]>,
+        limit: usize,
+    ) -> usize {
         self.discard(observer);
         let shift = usize::from(memos.is_some());
         let mut len = targets.len.min(limit.saturating_sub(self.len));
@@ -85,7 +91,10 @@ impl<S: Storage> Pairs<S> {
         let tail = wrap(self.head + self.filled, self.ring.len());
         let header = [observer, len as u32 | if memos.is_some() { WHOLE } else { 0 }];
         let roomy = self.ring.len() - self.filled >= HEADER + STRIDE;
-        match (self.ring[tail..].first_chunk_mut::<{ HEADER + STRIDE }>(), targets.words.first_chunk::<STRIDE>()) {
+        match (
+            self.ring[tail..].first_chunk_mut::<{ HEADER + STRIDE }>(),
+            targets.words.first_chunk::<STRIDE>(),
+        ) {
             (Some(list), Some(source)) if roomy && memos.is_none() && len <= STRIDE => {
                 list[..HEADER].copy_from_slice(&header);
                 list[HEADER..].copy_from_slice(source);
@@ -105,7 +114,8 @@ impl<S: Storage> Pairs<S> {
     /// Kills the observer's list, and drops the dead ones at the head.
     #[inline(always)]
     pub fn discard(&mut self, observer: u32) {
-        let Some(start) = core::mem::take(&mut self.starts[observer as usize]).checked_sub(1) else {
+        let Some(start) = core::mem::take(&mut self.starts[observer as usize]).checked_sub(1)
+        else {
             return;
         };
         let list = List::at(&self.ring, start as usize);

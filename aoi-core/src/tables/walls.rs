@@ -78,7 +78,10 @@ impl WallLayout {
 pub(crate) enum WallEdits {
     None,
     /// Tiles within `area`, whose bits are in `words`.
-    Some { area: Bounds, words: [usize; 2] },
+    Some {
+        area: Bounds,
+        words: [usize; 2],
+    },
     All,
 }
 
@@ -101,13 +104,19 @@ impl<S: Storage> Walls<S> {
         WallMap { layout: &self.layouts[when as usize], bits: &self.bits[when as usize] }
     }
 
-    pub fn replace(&mut self, layout: WallLayout, is_wall: &mut dyn FnMut(u32, u32) -> bool) -> Result<(), Error> {
+    pub fn replace(
+        &mut self,
+        layout: WallLayout,
+        is_wall: &mut dyn FnMut(u32, u32) -> bool,
+    ) -> Result<(), Error> {
         layout.check()?;
-        let words = layout.words(WallWords::<S>::FIXED_ROWS.map_or(MAX_TILES, |words| words * 32))?;
+        let words =
+            layout.words(WallWords::<S>::FIXED_ROWS.map_or(MAX_TILES, |words| words * 32))?;
         self.bits.iter_mut().try_for_each(|bits| bits.grow(words))?;
         let bits = &mut self.bits[When::Next as usize];
         bits.fill(0);
-        let tiles = (0..layout.rows).flat_map(|row| (0..layout.columns).map(move |column| (column, row)));
+        let tiles =
+            (0..layout.rows).flat_map(|row| (0..layout.columns).map(move |column| (column, row)));
         for (bit, (column, row)) in tiles.enumerate() {
             bits[bit / 32] |= u32::from(is_wall(column, row)) << (bit % 32);
         }
@@ -167,7 +176,8 @@ impl WallMap<'_> {
         if columns == 0 || rows == 0 {
             return false;
         }
-        let in_tiles = |value: f32, origin: f32| (f64::from(value) - f64::from(origin)) / f64::from(tile);
+        let in_tiles =
+            |value: f32, origin: f32| (f64::from(value) - f64::from(origin)) / f64::from(tile);
         // Always walking from the lesser end makes the test symmetric, rounding included.
         let (a, b) = if (a.x, a.y) <= (b.x, b.y) { (a, b) } else { (b, a) };
         let (x0, y0) = (in_tiles(a.x, origin.x), in_tiles(a.y, origin.y));

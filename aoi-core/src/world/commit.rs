@@ -80,7 +80,10 @@ impl<S: Storage> World<S> {
     /// Returns whether `slot` still hides or shows any id.
     fn commit_links(&mut self, slot: u32, kinds: [u32; 2]) -> bool {
         let (links, table) = (&mut self.tables.links, self.tables.kinds.table());
-        kinds.iter().flat_map(|&kind| links_of(table, kind, slot)).for_each(|link| links.commit(link));
+        kinds
+            .iter()
+            .flat_map(|&kind| links_of(table, kind, slot))
+            .for_each(|link| links.commit(link));
         let mut has_lists = false;
         for tie in [Tie::Hides, Tie::Shows] {
             let mut previous = None;
@@ -98,10 +101,13 @@ impl<S: Storage> World<S> {
     fn settle_watch_events(&mut self) {
         for index in 0..core::mem::take(&mut self.ledger.watch_len) {
             let slot = self.ledger.watch[index];
-            let mut watched = core::mem::take(&mut self.ledger.watch_marks[slot as usize]) & ENTERED != 0;
+            let mut watched =
+                core::mem::take(&mut self.ledger.watch_marks[slot as usize]) & ENTERED != 0;
             if !watched {
                 let (pairs, strays) = (self.ledger.pairs.table(), self.ledger.strays);
-                self.tables.scene().for_each_watcher(slot, pairs, strays, &mut |mut hits| watched |= hits.next().is_some());
+                self.tables.scene().for_each_watcher(slot, pairs, strays, &mut |mut hits| {
+                    watched |= hits.next().is_some()
+                });
             }
             let flags = &mut self.tables.entities.records[slot as usize].flags;
             if watched != flags.contains(Flags::WATCHED) {

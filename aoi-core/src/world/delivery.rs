@@ -42,7 +42,12 @@ impl<S: Storage> Delivery<'_, '_, S> {
     /// Makes the diff agree with a list of which only `stored` fitted: enters are put off first,
     /// and then pairs leave early.
     #[cold]
-    fn shed(&mut self, stored: usize, whole: bool, Scratch { keep, leave, enter, .. }: &mut Scratch<'_>) {
+    fn shed(
+        &mut self,
+        stored: usize,
+        whole: bool,
+        Scratch { keep, leave, enter, .. }: &mut Scratch<'_>,
+    ) {
         let deferred = if whole { enter.len.min(keep.len - stored) } else { 0 };
         enter.len -= deferred;
         let early = &keep.room[stored..keep.len - deferred];
@@ -72,8 +77,13 @@ impl<S: Storage> Delivery<'_, '_, S> {
         self.stats.enters += enter.len() as u64;
         if self.scene.watched {
             for (targets, mark) in [(leave, IN_DOUBT), (enter, ENTERED)] {
-                let wants_events = |&&slot: &&u32| self.scene.kinds.traits(self.scene.roster.get(slot).next.kind).watch_events;
-                targets.iter().filter(wants_events).for_each(|&slot| self.ledger.mark_watch(slot, mark));
+                let wants_events = |&&slot: &&u32| {
+                    self.scene.kinds.traits(self.scene.roster.get(slot).next.kind).watch_events
+                };
+                targets
+                    .iter()
+                    .filter(wants_events)
+                    .for_each(|&slot| self.ledger.mark_watch(slot, mark));
             }
         }
         (self.visit)(Diff { roster: &self.scene.roster, observer, leave, enter });

@@ -25,7 +25,10 @@ use crate::tables::{Entities, Kind, Kinds, Links, Pairs, Walls, When};
 ///
 /// Changes are staged, and [`tick`](Self::tick) commits them all at once. Reading an entity shows
 /// its staged values; visibility and area queries answer as of the last tick.
-pub struct World<#[cfg(feature = "alloc")] S: Storage = Heap, #[cfg(not(feature = "alloc"))] S: Storage> {
+pub struct World<
+    #[cfg(feature = "alloc")] S: Storage = Heap,
+    #[cfg(not(feature = "alloc"))] S: Storage,
+> {
     tables: Tables<S>,
     ledger: Ledger<S>,
     bench: Workbench<S>,
@@ -40,8 +43,12 @@ pub struct World<#[cfg(feature = "alloc")] S: Storage = Heap, #[cfg(not(feature 
 ///
 /// Its `size_of` is all the memory that it ever uses. A new one is all zero, so a `static` of it
 /// takes no flash.
-pub type InlineWorld<const ENTITIES: usize, const PAIRS: usize, const KINDS: usize = 8, R = NoRules> =
-    World<Inline<ENTITIES, PAIRS, KINDS, R>>;
+pub type InlineWorld<
+    const ENTITIES: usize,
+    const PAIRS: usize,
+    const KINDS: usize = 8,
+    R = NoRules,
+> = World<Inline<ENTITIES, PAIRS, KINDS, R>>;
 
 /// What stays the same while observers are refreshed.
 struct Tables<S: Storage> {
@@ -110,7 +117,8 @@ impl World {
     /// used, stage an entity that has them first: their pairs take twice the room.
     pub fn reserve(&mut self, entities: usize, pairs: usize) -> Result<(), Error> {
         let Tables { config, has_rule_columns, .. } = &self.tables;
-        let (entities, pairs) = (entities.min(config.max_entities()), pairs.min(config.max_pairs()));
+        let (entities, pairs) =
+            (entities.min(config.max_entities()), pairs.min(config.max_pairs()));
         let whole = *has_rule_columns;
         self.grow(entities)?;
         self.ledger.pairs.reserve(pairs, 2 * entities, whole)
@@ -124,7 +132,8 @@ impl Default for World {
     }
 }
 
-impl<const ENTITIES: usize, const PAIRS: usize, const KINDS: usize, R> InlineWorld<ENTITIES, PAIRS, KINDS, R>
+impl<const ENTITIES: usize, const PAIRS: usize, const KINDS: usize, R>
+    InlineWorld<ENTITIES, PAIRS, KINDS, R>
 where
     Inline<ENTITIES, PAIRS, KINDS, R>: Storage,
 {
@@ -174,7 +183,8 @@ impl<S: Storage> World<S> {
     /// limit can go below what is in use.
     pub fn configure(&mut self, config: Config) -> Result<(), Error> {
         config.check()?;
-        if config.cell() != self.config().cell() && self.census.entities + self.census.committed > 0 {
+        if config.cell() != self.config().cell() && self.census.entities + self.census.committed > 0
+        {
             return Err(Error::CellSizeFixed);
         }
         if self.len() > config.max_entities() {
@@ -234,7 +244,10 @@ impl<S: Storage> World<S> {
 impl<S: Storage> fmt::Debug for World<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut world = f.debug_struct("World");
-        world.field("tick", &self.tables.tick).field("entities", &self.len()).finish_non_exhaustive()
+        world
+            .field("tick", &self.tables.tick)
+            .field("entities", &self.len())
+            .finish_non_exhaustive()
     }
 }
 
@@ -258,7 +271,12 @@ impl<S: Storage> Tables<S> {
 }
 
 impl<S: Storage> Workbench<S> {
-    const EMPTY: Self = Self { lists: Column::EMPTY, marks: Column::EMPTY, memos: Column::EMPTY, ranked: Column::EMPTY };
+    const EMPTY: Self = Self {
+        lists: Column::EMPTY,
+        marks: Column::EMPTY,
+        memos: Column::EMPTY,
+        ranked: Column::EMPTY,
+    };
 
     fn grow(&mut self, slots: usize) -> Result<(), Error> {
         self.lists.grow(slots)?;
@@ -281,7 +299,8 @@ impl<S: Storage> Workbench<S> {
 impl Census {
     /// Counts an entity of `kind` in, with `sign` 1, or out, with -1.
     fn count(&mut self, kind: &Kind, sign: i8) {
-        self.observers = self.observers.wrapping_add_signed(isize::from(sign) * isize::from(kind.observes));
+        self.observers =
+            self.observers.wrapping_add_signed(isize::from(sign) * isize::from(kind.observes));
         if kind.reach > 1e-9 {
             self.views = self.views.wrapping_add_signed(sign.into());
             let bits = i64::from(kind.reach.to_bits());

@@ -50,7 +50,14 @@ impl Crew {
 }
 
 impl Batch {
-    fn fill(&mut self, scene: &Scene<'_>, plan: &Plan<'_>, pairs: PairTable<'_>, round: &Round, scratch: &mut Scratch<'_>) {
+    fn fill(
+        &mut self,
+        scene: &Scene<'_>,
+        plan: &Plan<'_>,
+        pairs: PairTable<'_>,
+        round: &Round,
+        scratch: &mut Scratch<'_>,
+    ) {
         self.observers.clear();
         self.words.clear();
         for slot in round.range.clone().filter_map(|index| scene.observer_at(plan, round, index)) {
@@ -68,7 +75,9 @@ impl Batch {
         let mut words = self.words.as_slice();
         let mut take = |len: usize| words.split_off(..len).unwrap_or_default();
         for &(slot, outcome, lens) in &self.observers {
-            for (list, len) in [&mut scratch.keep, &mut scratch.leave, &mut scratch.enter].into_iter().zip(lens) {
+            for (list, len) in
+                [&mut scratch.keep, &mut scratch.leave, &mut scratch.enter].into_iter().zip(lens)
+            {
                 list.len = len as usize;
                 list.room[..list.len].copy_from_slice(take(list.len));
             }
@@ -86,19 +95,26 @@ impl<S: Storage> World<S> {
     pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
         self.tick_with(|world, prepared, stats| {
             let (threads, tables) = (rayon::current_num_threads(), &world.tables);
-            match world.crew.equip(threads, tables.entities.records.len(), tables.has_rule_columns) {
+            match world.crew.equip(threads, tables.entities.records.len(), tables.has_rule_columns)
+            {
                 Ok(()) if threads > 1 => world.refresh_in_batches(prepared, stats, &mut visit),
                 _ => world.refresh_in_turn(prepared, stats, &mut visit),
             }
         })
     }
 
-    fn refresh_in_batches(&mut self, prepared: &Prepared, stats: &mut TickStats, visit: &mut dyn FnMut(Diff<'_>)) {
+    fn refresh_in_batches(
+        &mut self,
+        prepared: &Prepared,
+        stats: &mut TickStats,
+        visit: &mut dyn FnMut(Diff<'_>),
+    ) {
         let scene = self.tables.scene();
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
         let mut scratch = self.bench.scratch();
         let max_pairs = self.tables.config.max_pairs();
-        let mut delivery = Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats, visit };
+        let mut delivery =
+            Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats, visit };
         let Crew { benches, batches } = &mut self.crew;
 
         for round in scene.rounds(&plan) {

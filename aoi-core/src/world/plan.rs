@@ -20,8 +20,16 @@ pub(super) struct Prepared {
 impl Prepared {
     pub fn plan<'a>(&self, queue: &'a [u32], notes: &'a [u32]) -> Plan<'a> {
         let notes = &notes.as_chunks::<2>().0[..self.notes];
-        let (notes, notes_for_all) = notes.split_at(notes.partition_point(|note| note[0] != Notes::EVERYONE));
-        Plan { queue, notes, notes_for_all, dense: self.dense, afresh: self.afresh, restyled: self.restyled }
+        let (notes, notes_for_all) =
+            notes.split_at(notes.partition_point(|note| note[0] != Notes::EVERYONE));
+        Plan {
+            queue,
+            notes,
+            notes_for_all,
+            dense: self.dense,
+            afresh: self.afresh,
+            restyled: self.restyled,
+        }
     }
 }
 
@@ -37,7 +45,8 @@ impl<S: Storage> World<S> {
         let mut filing = tables.index.filing(&mut tables.entities.records, tables.kinds.table());
         filing.update(queue, survey, &mut self.bench.lists);
 
-        let dense = changed * SCANS_PER_SEARCH > self.census.observers || matches!(tables.walls.edits, WallEdits::All);
+        let dense = changed * SCANS_PER_SEARCH > self.census.observers
+            || matches!(tables.walls.edits, WallEdits::All);
         let mut prepared = Prepared { changed, restyled, notes: 0, dense, afresh: false };
         self.take_notes(&mut prepared);
         prepared
@@ -52,7 +61,9 @@ impl<S: Storage> World<S> {
             let record = &mut entities.records[slot as usize];
             let (last, next) = (&record.last, &record.next);
             let rose = entities.z.get(slot as usize).is_some_and(|[last, next]| last != next);
-            let moved = last.exists() & next.exists() & ((last.position != next.position) | (last.facing != next.facing) | rose);
+            let moved = last.exists()
+                & next.exists()
+                & ((last.position != next.position) | (last.facing != next.facing) | rose);
             if moved | (last.tag != next.tag) | record.flags.contains(Flags::UPDATED) {
                 record.flags.set(Flags::MOVED, moved);
                 record.flags |= Flags::UPDATED;
@@ -72,11 +83,19 @@ impl<S: Storage> World<S> {
             if !record.flags.contains(Flags::RESTYLED) {
                 continue;
             }
-            let owner = |when| scene.roster.find(scene.kinds.traits(record.state(when).kind).owner?, When::Next);
+            let owner = |when| {
+                scene.roster.find(scene.kinds.traits(record.state(when).kind).owner?, When::Next)
+            };
             for slot in [Some(slot), owner(When::Last), owner(When::Next)].into_iter().flatten() {
                 let borrows = self.tables.scene().borrows(slot);
-                if borrows != self.tables.entities.records[slot as usize].flags.contains(Flags::BORROWS) {
-                    self.tables.entities.enqueue(slot, Flags::RESTYLED).flags.set(Flags::BORROWS, borrows);
+                if borrows
+                    != self.tables.entities.records[slot as usize].flags.contains(Flags::BORROWS)
+                {
+                    self.tables
+                        .entities
+                        .enqueue(slot, Flags::RESTYLED)
+                        .flags
+                        .set(Flags::BORROWS, borrows);
                 }
             }
         }
@@ -85,7 +104,8 @@ impl<S: Storage> World<S> {
     /// Each fallback asks more of the observers and less of the notes, so that none can fail.
     fn take_notes(&mut self, prepared: &mut Prepared) {
         let (scene, queue) = (self.tables.scene(), self.tables.entities.queue());
-        let mut notes = Notes { room: self.notes.as_chunks_mut().0, len: 0, marks: &mut self.bench.marks };
+        let mut notes =
+            Notes { room: self.notes.as_chunks_mut().0, len: 0, marks: &mut self.bench.marks };
         let flagged = |flags: Flags| {
             let roster = scene.roster;
             queue.iter().copied().filter(move |&slot| roster.get(slot).flags.intersects(flags))
@@ -119,7 +139,9 @@ impl<S: Storage> World<S> {
 
         prepared.notes = notes.len;
         let notes = &mut notes.room[..notes.len];
-        notes.sort_unstable_by_key(|&[observer, target]| u64::from(observer) << 32 | u64::from(target));
+        notes.sort_unstable_by_key(|&[observer, target]| {
+            u64::from(observer) << 32 | u64::from(target)
+        });
         for &[observer, _] in notes.iter().filter(|note| note[0] != Notes::EVERYONE) {
             self.tables.entities.enqueue(observer, Flags::NOTED);
         }

@@ -19,7 +19,8 @@ impl<S: Storage> World<S> {
         let Some(slot) = self.ticked(observer) else { return };
         let scene = self.tables.scene();
         scene.for_each_visible(slot, self.ledger.pairs.table().list(slot), &mut |hits| {
-            hits.filter(|&target| target != slot).for_each(|target| visit(scene.roster.seen(target, When::Last)));
+            hits.filter(|&target| target != slot)
+                .for_each(|target| visit(scene.roster.seen(target, When::Last)));
         });
     }
 
@@ -39,7 +40,8 @@ impl<S: Storage> World<S> {
     pub fn for_each_moved(&self, observer: u64, mut visit: impl FnMut(Seen)) {
         let Some(slot) = self.ticked(observer) else { return };
         let (scene, list) = (self.tables.scene(), self.ledger.pairs.table().list(slot));
-        scene.for_each_moved(slot, list, &mut |target| visit(scene.roster.seen(target, When::Last)));
+        scene
+            .for_each_moved(slot, list, &mut |target| visit(scene.roster.seen(target, When::Last)));
     }
 
     /// Visits those that `observer` sees and is due an update of at the last tick.
@@ -56,15 +58,22 @@ impl<S: Storage> World<S> {
     /// Visits the entities that were in `area` at the last tick.
     pub fn for_each_in(&self, area: Area, mut visit: impl FnMut(Seen)) -> Result<(), Error> {
         let scene = self.tables.scene();
-        scene.for_each_in(area, &mut |hits| hits.for_each(|slot| visit(scene.roster.seen(slot, When::Last))))
+        scene.for_each_in(area, &mut |hits| {
+            hits.for_each(|slot| visit(scene.roster.seen(slot, When::Last)))
+        })
     }
 
     /// Fills `buffer` with the entities that were nearest to `point` at the last tick, by distance
     /// and then id, and returns the filled part.
-    pub fn nearest<'b>(&self, point: impl Into<Point>, buffer: &'b mut [Neighbour]) -> Result<&'b [Neighbour], Error> {
+    pub fn nearest<'b>(
+        &self,
+        point: impl Into<Point>,
+        buffer: &'b mut [Neighbour],
+    ) -> Result<&'b [Neighbour], Error> {
         let point = point.into();
         point.check()?;
-        let len = self.tables.scene().nearest(point, buffer, self.census.committed, self.survey().reach);
+        let len =
+            self.tables.scene().nearest(point, buffer, self.census.committed, self.survey().reach);
         Ok(&buffer[..len])
     }
 
@@ -76,14 +85,19 @@ impl<S: Storage> World<S> {
     /// Whether `observer` saw `target` at the last tick.
     pub fn sees(&self, observer: u64, target: u64) -> bool {
         let slots = self.ticked(observer).zip(self.ticked(target));
-        slots.is_some_and(|(slot, target)| self.tables.scene().sees(slot, target, self.ledger.pairs.table()))
+        slots.is_some_and(|(slot, target)| {
+            self.tables.scene().sees(slot, target, self.ledger.pairs.table())
+        })
     }
 
     /// Whether `observer` saw `target` at the last tick, and the rule that decided.
     pub fn explain(&self, observer: u64, target: u64) -> Result<Explanation, Error> {
-        let known = |id| self.ticked(id).map_or_else(|| self.slot(id).map(|_| None), |slot| Ok(Some(slot)));
+        let known =
+            |id| self.ticked(id).map_or_else(|| self.slot(id).map(|_| None), |slot| Ok(Some(slot)));
         Ok(match known(observer)?.zip(known(target)?) {
-            Some((slot, target)) => self.tables.scene().explain(slot, target, self.ledger.pairs.table()),
+            Some((slot, target)) => {
+                self.tables.scene().explain(slot, target, self.ledger.pairs.table())
+            }
             None => Explanation::unseen(Reason::NotTicked),
         })
     }

@@ -114,7 +114,11 @@ impl<S: Storage> World<S> {
     }
 
     /// Replaces the walls: `is_wall` is asked about each column and row of `layout`.
-    pub fn set_walls(&mut self, layout: WallLayout, mut is_wall: impl FnMut(u32, u32) -> bool) -> Result<(), Error> {
+    pub fn set_walls(
+        &mut self,
+        layout: WallLayout,
+        mut is_wall: impl FnMut(u32, u32) -> bool,
+    ) -> Result<(), Error> {
         self.enable_rules()?;
         self.tables.walls.replace(layout, &mut is_wall)
     }
@@ -162,7 +166,8 @@ impl<S: Storage> World<S> {
 
     /// Where the walls lie, as staged; `None` if there are no tiles.
     pub fn wall_layout(&self) -> Option<WallLayout> {
-        Some(*self.tables.walls.map(When::Next).layout).filter(|layout| layout.columns().min(layout.rows()) > 0)
+        Some(*self.tables.walls.map(When::Next).layout)
+            .filter(|layout| layout.columns().min(layout.rows()) > 0)
     }
 
     /// Whether a tile is a wall, as staged.
@@ -201,7 +206,12 @@ impl<S: Storage> World<S> {
     }
 
     /// Takes hold of a kind for `slot`, and makes room for the links that it adds.
-    fn acquire(&mut self, slot: Option<u32>, view: Option<View>, traits: &Traits) -> Result<u32, Error> {
+    fn acquire(
+        &mut self,
+        slot: Option<u32>,
+        view: Option<View>,
+        traits: &Traits,
+    ) -> Result<u32, Error> {
         let tables = &mut self.tables;
         let kind = tables.kinds.acquire(view, traits, tables.config.cell())?;
         let links = links_of(tables.kinds.table(), kind, slot.unwrap_or(u32::MAX));
@@ -215,7 +225,10 @@ impl<S: Storage> World<S> {
         let (tables, census) = (&mut self.tables, &mut self.census);
         let kinds = tables.kinds.table();
         let ruled = if kinds.get(kind).ruled { Flags::RULED } else { Flags::empty() };
-        let old = core::mem::replace(&mut tables.entities.enqueue(slot, Flags::RESTYLED | ruled).next.kind, kind);
+        let old = core::mem::replace(
+            &mut tables.entities.enqueue(slot, Flags::RESTYLED | ruled).next.kind,
+            kind,
+        );
         census.count(kinds.get(old), -1);
         census.count(kinds.get(kind), 1);
         links_of(kinds, old, slot).for_each(|link| tables.links.stage(link, false));
@@ -254,10 +267,18 @@ impl<S: Storage> World<S> {
 }
 
 /// The links that being of `kind` gives to `slot`.
-pub(super) fn links_of(kinds: KindTable<'_>, kind: u32, slot: u32) -> impl Iterator<Item = Link> + use<> {
+pub(super) fn links_of(
+    kinds: KindTable<'_>,
+    kind: u32,
+    slot: u32,
+) -> impl Iterator<Item = Link> + use<> {
     let traits = kinds.traits(kind);
     let membership = if kinds.get(kind).observes { Tie::GroupObserver } else { Tie::GroupOther };
-    let origins = [(Tie::Owns, traits.owner), (membership, traits.group), (Tie::Global, traits.global.then_some(0))];
+    let origins = [
+        (Tie::Owns, traits.owner),
+        (membership, traits.group),
+        (Tie::Global, traits.global.then_some(0)),
+    ];
     origins.into_iter().filter_map(move |(tie, from)| Some(Link::new(tie, from?, slot)))
 }
 

@@ -31,10 +31,14 @@ impl<S: Storage> World<S> {
         self.tables.tick
     }
 
-    pub(super) fn tick_with(&mut self, refresh: impl FnOnce(&mut Self, &Prepared, &mut TickStats)) -> TickStats {
+    pub(super) fn tick_with(
+        &mut self,
+        refresh: impl FnOnce(&mut Self, &Prepared, &mut TickStats),
+    ) -> TickStats {
         self.tables.tick += 1;
         self.ledger.watch_len = 0;
-        let mut stats = TickStats { tick: self.tables.tick, entities: self.len(), ..TickStats::default() };
+        let mut stats =
+            TickStats { tick: self.tables.tick, entities: self.len(), ..TickStats::default() };
         if self.tables.entities.queued > 0 || !matches!(self.tables.walls.edits, WallEdits::None) {
             let prepared = self.prepare();
             stats.changed = prepared.changed;
@@ -45,16 +49,23 @@ impl<S: Storage> World<S> {
         TickStats { stored_pairs: self.ledger.pairs.len(), ..stats }
     }
 
-    pub(super) fn refresh_in_turn(&mut self, prepared: &Prepared, stats: &mut TickStats, visit: &mut dyn FnMut(Diff<'_>)) {
+    pub(super) fn refresh_in_turn(
+        &mut self,
+        prepared: &Prepared,
+        stats: &mut TickStats,
+        visit: &mut dyn FnMut(Diff<'_>),
+    ) {
         let scene = self.tables.scene();
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
         let mut scratch = self.bench.scratch();
         let max_pairs = self.tables.config.max_pairs();
-        let mut delivery = Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats, visit };
+        let mut delivery =
+            Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats, visit };
         for round in scene.rounds(&plan) {
             for index in round.range.clone() {
                 if let Some(slot) = scene.observer_at(&plan, &round, index) {
-                    let outcome = scene.refresh(slot, &plan, delivery.ledger.pairs.table(), &mut scratch);
+                    let outcome =
+                        scene.refresh(slot, &plan, delivery.ledger.pairs.table(), &mut scratch);
                     delivery.deliver(slot, outcome, &mut scratch);
                 }
             }
