@@ -53,6 +53,20 @@ pub enum Error {
         /// The tile's row.
         row: u32,
     },
+    /// Only a world that is empty and has never ticked can be restored into.
+    NotNew,
+    /// The bytes are not a whole snapshot.
+    #[non_exhaustive]
+    DamagedSnapshot {
+        /// What is wrong with them, in words.
+        cause: &'static str,
+    },
+    /// The snapshot's format is not one that this release knows.
+    #[non_exhaustive]
+    NewerSnapshot {
+        /// The format's number.
+        format: u32,
+    },
     /// The allocator refused more memory.
     OutOfMemory,
 }
@@ -77,6 +91,11 @@ impl fmt::Display for Error {
             }
             Self::NoSuchTile { column, row } => {
                 write!(f, "tile ({column}, {row}) is outside the wall bitmap")
+            }
+            Self::NotNew => f.write_str("only a new, empty world can be restored into"),
+            Self::DamagedSnapshot { cause } => write!(f, "the snapshot is damaged: {cause}"),
+            Self::NewerSnapshot { format } => {
+                write!(f, "the snapshot has format {format}, which needs a later release")
             }
             Self::OutOfMemory => f.write_str("the allocator refused more memory"),
         }

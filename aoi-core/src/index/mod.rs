@@ -15,8 +15,6 @@
 mod filing;
 mod shelf;
 
-use core::ops::Range;
-
 use filing::Filing;
 pub(crate) use filing::Survey;
 pub(crate) use shelf::{CLASSES, RESTLESS, Shelf};
@@ -155,14 +153,6 @@ impl<'a> Entries<'a> {
     pub fn shelves(&self) -> impl Iterator<Item = &'a Shelf> + use<'a> {
         let shelves = self.shelves;
         Bits(shelves.stocked).map(|index| &shelves.all[index])
-    }
-
-    /// The entries of the shelves that hold observers and pass `wanted`.
-    pub fn observer_ranges(
-        &self,
-        wanted: impl Fn(&Shelf) -> bool + 'a,
-    ) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.shelves().filter(move |shelf| shelf.has_observers && wanted(shelf)).map(Shelf::entries)
     }
 }
 

@@ -55,7 +55,7 @@ impl Scene<'_> {
     }
 
     #[inline(always)]
-    fn stores_all(&self, record: &Record, when: When) -> bool {
+    pub fn stores_all(&self, record: &Record, when: When) -> bool {
         let borrows = if when == When::Last { Flags::BORROWED } else { Flags::BORROWS };
         self.kinds.get(record.state(when).kind).stores_all || record.flags.contains(borrows)
     }

@@ -126,9 +126,10 @@ impl<'a> Scene<'a> {
         let (dense, queue) = (plan.dense, 0..plan.queue.len());
         let departed =
             plan.restyled.then(|| Round { source: Source::Departed, range: queue.clone() });
-        let shelves = self.entries.observer_ranges(move |shelf| dense || shelf.class == RESTLESS);
+        let shelves = (self.entries.shelves())
+            .filter(move |shelf| shelf.has_observers && (dense || shelf.class == RESTLESS))
+            .map(|shelf| Round { source: Source::Entries, range: shelf.entries() });
         let queued = (!dense).then_some(Round { source: Source::Queue, range: queue });
-        let shelves = shelves.map(|range| Round { source: Source::Entries, range });
         departed.into_iter().chain(shelves).chain(queued)
     }
 

@@ -3,6 +3,7 @@
 use super::Scene;
 use super::judge::{Gate, Observer, Way, Zone};
 use super::sweep::{Extent, Hits};
+use super::whole::memo;
 use crate::geometry::{Bounds, Point, larger};
 use crate::index::{RESTLESS, Shelf};
 use crate::kernel::Figure;
@@ -57,6 +58,17 @@ impl Scene<'_> {
             self.zone(&self.observer(slot, When::Last), target)
         };
         zone == Zone::Sure || (zone == Zone::Band && pairs.list(slot).find(target).is_some())
+    }
+
+    /// Whether the last tick could have stored this pair; with a memo, as part of a whole set.
+    pub fn may_remember(&self, slot: u32, target: u32, memo: Option<u32>) -> bool {
+        let observer = self.observer(slot, When::Last);
+        let fits = match (memo, self.stores_all(observer.record, When::Last)) {
+            (Some(memo), true) => memo & (memo::NEW | memo::EXEMPT) == 0,
+            (None, false) => self.zone(&observer, target) == Zone::Band,
+            _ => false,
+        };
+        fits && slot != target && self.observes(observer.record, When::Last)
     }
 
     /// [`zone`](Self::zone) for a pair that no further rule concerns.

@@ -204,7 +204,7 @@ pub(crate) struct List<'a> {
     ring: &'a [u32],
     first: usize,
     pub len: usize,
-    whole: bool,
+    pub whole: bool,
 }
 
 impl<'a> List<'a> {

@@ -165,6 +165,11 @@ pub(crate) struct WallMap<'a> {
 }
 
 impl WallMap<'_> {
+    /// The tiles row by row, each word from its low bit.
+    pub fn words(&self) -> &[u32] {
+        &self.bits[..(self.layout.columns as usize * self.layout.rows as usize).div_ceil(32)]
+    }
+
     #[inline]
     pub fn is_wall(&self, column: u32, row: u32) -> bool {
         self.layout.bit(column, row).is_some_and(|bit| self.bits[bit / 32] >> (bit % 32) & 1 != 0)

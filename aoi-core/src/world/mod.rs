@@ -6,6 +6,7 @@ mod delivery;
 mod parallel;
 mod plan;
 mod query;
+mod snapshot;
 mod stage;
 mod tick;
 

@@ -242,17 +242,29 @@ impl<S: Storage> World<S> {
     }
 
     fn set_list(&mut self, observer: u64, tie: Tie, ids: &[u64]) -> Result<(), Error> {
-        let slot = self.slot(observer)?;
-        if self.listed(observer, tie).eq(ids.iter().copied()) {
+        if self.contains(observer) && self.listed(observer, tie).eq(ids.iter().copied()) {
             return Ok(());
         }
+        self.extend_list(observer, tie, ids, true)
+    }
+
+    pub(super) fn extend_list(
+        &mut self,
+        observer: u64,
+        tie: Tie,
+        ids: &[u64],
+        clear_first: bool,
+    ) -> Result<(), Error> {
+        let slot = self.slot(observer)?;
         self.enable_rules()?;
         let links = || ids.iter().flat_map(|&id| list_links(tie, slot, id));
         let added = links().filter(|&link| !self.tables.links.table().knows(link)).count();
         self.tables.links.reserve(added)?;
 
         self.tables.entities.enqueue(slot, Flags::RESTYLED | Flags::RULED | Flags::LISTS);
-        self.clear_list(slot, tie);
+        if clear_first {
+            self.clear_list(slot, tie);
+        }
         links().for_each(|link| self.tables.links.stage(link, true));
         Ok(())
     }

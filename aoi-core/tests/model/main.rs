@@ -1,0 +1,143 @@
+//! The engine against a brute-force model, over seeded random worlds.
+//!
+//! `AOI_SEEDS=5000` tries more worlds, and `AOI_SEED=17` repeats one.
+
+mod oracle;
+mod queries;
+mod script;
+mod trial;
+
+use aoi_core::{Config, DiffBuffer, InlineWorld, Simd, Storage, WithRules, World};
+use script::Script;
+use trial::{Tally, Trial};
+
+const IDS: u64 = 120;
+const TICKS: usize = 40;
+
+type Roomy = InlineWorld<{ 2 * IDS as usize }, 20_000, 256, WithRules<4000, 5>>;
+
+fn seeds() -> impl Iterator<Item = u64> {
+    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let seeds =
+        setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(60), |one| one..one + 1);
+    seeds.inspect(|seed| println!("seed {seed}"))
+}
+
+/// Runs every seed, with `between` called while changes are staged.
+fn run<S: Storage>(
+    new: fn() -> World<S>,
+    config: &Config,
+    with_rules: bool,
+    between: fn(&mut Trial<S>),
+) -> Tally {
+    let mut tally = Tally::default();
+    for seed in seeds() {
+        let mut trial =
+            Trial::new(Box::new(new()), config.clone(), Script::new(seed, IDS, with_rules));
+        trial.tally = tally;
+        for _ in 0..TICKS {
+            trial.stage_random();
+            between(&mut trial);
+            trial.tick();
+        }
+        for _ in 0..3 * IDS {
+            if !trial.owed.is_empty() {
+                trial.tick();
+            }
+        }
+        assert!(trial.owed.is_empty(), "updates never arrived: {:?}", trial.owed);
+        tally = trial.tally;
+    }
+    assert!(tally.events > 0);
+    tally
+}
+
+fn run_with_room<S: Storage>(new: fn() -> World<S>, simd: Simd, with_rules: bool) {
+    let tally = run(new, &Config::new().with_simd(simd), with_rules, |_| {});
+    assert_eq!((tally.refusals, tally.early_leaves, tally.deferred_enters), (0, 0, 0));
+}
+
+macro_rules! at_each_level {
+    ($($level:ident: $simd:expr),*) => {$(
+        mod $level {
+            use super::*;
+
+            #[test]
+            fn heap_follows_the_basic_rule() {
+                run_with_room(World::new, $simd, false);
+            }
+
+            #[test]
+            fn heap_follows_every_rule() {
+                run_with_room(World::new, $simd, true);
+            }
+
+            #[test]
+            fn inline_follows_the_basic_rule() {
+                run_with_room(InlineWorld::<240, 15_000>::inline, $simd, false);
+            }
+
+            #[test]
+            fn inline_follows_every_rule() {
+                run_with_room(Roomy::inline, $simd, true);
+            }
+        }
+    )*};
+}
+
+at_each_level!(best: Simd::Best, baseline: Simd::Baseline, scalar: Simd::Scalar);
+
+#[test]
+fn a_full_heap_world_loses_nothing() {
+    let config = Config::new().with_max_entities(50).with_max_pairs(40);
+    let tally = run(World::new, &config, true, |_| {});
+    assert!(tally.refusals.min(tally.early_leaves).min(tally.deferred_enters) > 0, "{tally:?}");
+}
+
+#[test]
+fn a_full_inline_world_loses_nothing() {
+    let new = InlineWorld::<50, 20, 24, WithRules<12, 5>>::inline;
+    let tally = run(new, &Config::new(), true, |_| {});
+    assert!(tally.refusals.min(tally.early_leaves).min(tally.deferred_enters) > 0, "{tally:?}");
+}
+
+#[test]
+fn an_inline_world_smaller_than_a_vector_loses_nothing() {
+    let tally = run(InlineWorld::<5, 1>::inline, &Config::new(), false, |_| {});
+    assert!(tally.refusals.min(tally.early_leaves) > 0, "{tally:?}");
+}
+
+#[test]
+fn a_restored_world_goes_on_as_if_nothing_happened() {
+    run(World::new, &Config::new(), true, |trial| {
+        if trial.script.rng.u8(..4) == 0 {
+            let mut inline = Box::new(Roomy::inline());
+            inline.restore(&trial.world.snapshot()).unwrap();
+            *trial.world = World::new();
+            trial.world.restore(&inline.snapshot()).unwrap();
+        }
+    });
+}
+
+#[test]
+fn the_parallel_tick_gives_the_same_diffs_in_the_same_order() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    for seed in seeds().take(8) {
+        let config = Config::new().with_max_pairs(if seed % 2 == 0 { 2000 } else { 1 << 26 });
+        let [mut plain, mut parallel] = [(); 2].map(|()| {
+            Trial::new(
+                Box::new(World::new()),
+                config.clone(),
+                Script::new(seed, 1500, seed % 4 > 1),
+            )
+        });
+        for _ in 0..10 {
+            plain.stage_random();
+            parallel.stage_random();
+            let (mut expected, mut diffs) = (DiffBuffer::new(), DiffBuffer::new());
+            let stats = pool.install(|| parallel.world.tick_parallel(|diff| diffs.push(&diff)));
+            assert_eq!(stats, plain.world.tick_into(&mut expected));
+            assert!(diffs.iter().eq(expected.iter()));
+        }
+    }
+}

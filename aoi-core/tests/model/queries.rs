@@ -1,0 +1,160 @@
+//! Every query, against what the oracle holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aoi_core::{Area, Cell, CellWindow, Entity, Neighbour, Point, Reason, Rect, Seen, Storage};
+
+use crate::oracle::{Sets, offset, within};
+use crate::trial::{Trial, seen};
+
+fn sorted(for_each: impl FnOnce(&mut dyn FnMut(Seen))) -> Vec<u64> {
+    let mut ids = Vec::new();
+    for_each(&mut |seen| ids.push(seen.id));
+    ids.sort_unstable();
+    ids
+}
+
+impl<S: Storage> Trial<S> {
+    pub fn check_staged(&self) {
+        assert_eq!(self.world.len(), self.staged.beings.len());
+        assert!(self.world.ids().collect::<BTreeSet<_>>().iter().eq(self.staged.beings.keys()));
+        for (&id, being) in &self.staged.beings {
+            assert_eq!(self.world.get(id), Some(being.entity));
+            assert!(self.world.hidden(id).eq(being.hide.iter().copied()));
+            assert!(self.world.shown(id).eq(being.show.iter().copied()));
+        }
+    }
+
+    fn watchers(&self) -> BTreeMap<u64, Vec<u64>> {
+        let mut watchers = BTreeMap::<_, Vec<_>>::new();
+        for (&id, set) in &self.sets {
+            set.keys().for_each(|&target| watchers.entry(target).or_default().push(id));
+        }
+        watchers
+    }
+
+    pub fn check_sets(&self) {
+        let mut watchers = self.watchers();
+        for id in self.script.all_ids() {
+            let set: Vec<_> =
+                self.sets.get(&id).into_iter().flat_map(BTreeMap::keys).copied().collect();
+            assert_eq!(self.world.visible(id), set, "visible to {id}");
+            assert_eq!(
+                self.world.watchers(id),
+                watchers.remove(&id).unwrap_or_default(),
+                "watchers of {id}"
+            );
+        }
+    }
+
+    pub fn check_pairs(&mut self) {
+        use Reason::{Global, HeldByBand, InView, Landmark, Lingering, Owned, SameGroup, Shown};
+        let id = self.script.id();
+        for &target in self.last.beings.keys().filter(|_| self.last.beings.contains_key(&id)) {
+            let sighting = self.sets.get(&id).and_then(|set| set.get(&target));
+            let why = self.world.explain(id, target).unwrap();
+            let for_sight = matches!(
+                why.reason,
+                Shown | Owned | SameGroup | Global | InView | Landmark | HeldByBand | Lingering
+            );
+            assert_eq!(
+                [self.world.sees(id, target), why.visible, for_sight],
+                [sighting.is_some(); 3],
+                "{id} {target} {why:?}"
+            );
+            assert_eq!(why.reason == Lingering, sighting.is_some_and(|it| it.lingered > 0));
+        }
+    }
+
+    pub fn check_areas(&mut self) {
+        let (at, size) = (self.script.point(), self.script.pick(&[0.0, 5.0, 12.5, 4e6]));
+        let probe = Entity::at(at.x, at.y);
+        let (w, h) = self.script.cell;
+        let cell =
+            |point: Point| Cell::new((point.x / w).floor() as i32, (point.y / h).floor() as i32);
+        let window = CellWindow::new(cell(at), cell(self.script.point()));
+        let areas: [(Area, &dyn Fn(&Entity) -> bool); 3] = [
+            (Area::Circle(at, size), &|it| within(offset(&probe, it), size)),
+            (Area::Rect(Rect::new(at.x, at.y, size, size)), &|it| {
+                <[f32; 2]>::from(offset(&probe, it)).iter().all(|d| (0.0..=size).contains(d))
+            }),
+            (Area::Cells(window), &|it| window.contains(cell(it.position()))),
+        ];
+        let all = || self.last.beings.iter().map(|(&id, being)| (id, &being.entity));
+        for (area, holds) in areas {
+            let expected: Vec<_> = all().filter(|(_, it)| holds(it)).map(|(id, _)| id).collect();
+            assert_eq!(
+                sorted(|visit| self.world.for_each_in(area, visit).unwrap()),
+                expected,
+                "{area:?}"
+            );
+        }
+
+        let mut by_distance: Vec<_> = all().collect();
+        by_distance.sort_by_key(|(_, it)| {
+            let (dx, dy) = offset(&probe, it);
+            (dx * dx + dy * dy).to_bits()
+        });
+        let mut buffer = vec![Neighbour::default(); self.script.rng.usize(..12)];
+        by_distance.truncate(buffer.len());
+        let nearest = self.world.nearest(at, &mut buffer).unwrap().iter().map(|it| it.entity);
+        assert!(nearest.eq(by_distance.iter().map(|(id, it)| seen(*id, it))));
+    }
+
+    /// Checks `moved` exactly, and `due` exactly where nothing can put an update off. Elsewhere it
+    /// notes what is owed, which must all arrive once the world is still.
+    pub fn check_updates(&mut self, before: &Sets) {
+        let versions =
+            |id| [&self.earlier, &self.last].map(|stage| seen(id, &stage.beings[&id].entity));
+        let moved = |id| {
+            self.survived(id)
+                && matches!(versions(id), [a, b] if (a.position, a.z, a.facing) != (b.position, b.z, b.facing))
+        };
+        let changed = |id| {
+            self.survived(id) && (versions(id)[0] != versions(id)[1] || self.touched.contains(&id))
+        };
+        let mut owed = BTreeSet::new();
+        for (&id, set) in &self.sets {
+            let tracked =
+                || set.iter().filter(|(_, it)| it.lingered == 0).map(|(&target, _)| target);
+            let expected: Vec<_> = tracked().filter(|&target| moved(target)).collect();
+            assert_eq!(
+                sorted(|visit| self.world.for_each_moved(id, visit)),
+                expected,
+                "moved for {id}"
+            );
+
+            let due = sorted(|visit| self.world.for_each_due(id, visit));
+            let rules = self.last.beings[&id].entity.rules();
+            assert!(due.iter().all(|target| set[target].lingered == 0));
+            assert!(due.len() <= rules.max_updates().unwrap_or(u32::MAX) as usize);
+            if self.earlier.beings.get(&id).is_some_and(|it| it.entity.rules() == rules)
+                && (rules.tiers().len(), rules.max_updates(), rules.linger()) == (0, None, 0)
+            {
+                assert_eq!(due, tracked().filter(|&target| changed(target)).collect::<Vec<_>>());
+            }
+            let stale = |&target: &u64| {
+                self.kept(before, id, target)
+                    && !due.contains(&target)
+                    && (changed(target) || self.owed.contains(&(id, target)))
+            };
+            owed.extend(set.keys().copied().filter(stale).map(|target| (id, target)));
+        }
+        self.owed = owed;
+        self.touched.clear();
+    }
+
+    pub fn check_watch_events(&mut self) {
+        let asks = |id: &u64| self.last.beings.get(id).is_some_and(|it| it.entity.watch_events());
+        let now: BTreeSet<_> = self.watchers().into_keys().filter(asks).collect();
+        let then: BTreeSet<_> =
+            self.watched.iter().copied().filter(|id| asks(id) && self.survived(*id)).collect();
+        let mut events: Vec<_> = self.world.watch_events().map(|it| (it.id, it.watched)).collect();
+        events.sort_unstable();
+        assert_eq!(
+            events,
+            now.symmetric_difference(&then).map(|id| (*id, now.contains(id))).collect::<Vec<_>>()
+        );
+        self.watched = now;
+    }
+}

@@ -1,0 +1,181 @@
+//! Random worlds and changes. Numbers lie on a lattice, so that many pairs fall exactly on an edge.
+
+use aoi_core::{Entity, Point, Rules, View, WallLayout};
+use fastrand::Rng;
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    Insert(u64, Box<Entity>),
+    Move(u64, Point),
+    Turn(u64, f32),
+    Touch(u64),
+    Remove(u64),
+    Hide(u64, Vec<u64>),
+    Show(u64, Vec<u64>),
+    Walls(WallLayout, Vec<(u32, u32)>),
+    Door(u32, u32, bool),
+}
+
+pub struct Script {
+    pub rng: Rng,
+    pub cell: (f32, f32),
+    pub ids: u64,
+    id_stride: u64,
+    /// The corners of the places where entities gather, and their side in half units.
+    sites: Vec<Point>,
+    side: i32,
+    /// How likely each further rule is to appear on an entity.
+    rule_chance: f32,
+    /// One bit for each further rule that this world uses at all.
+    rule_mask: u32,
+    observer_chance: f32,
+    views: Vec<View>,
+}
+
+impl Script {
+    pub fn new(seed: u64, most_ids: u64, with_rules: bool) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let sites = [(0.0, 0.0), (-1000.0, -1000.0), (2e6, -3e6), (40.0, 2e6)].map(Point::from);
+        let mut script = Self {
+            cell: rng.choice([(16.0, 16.0), (10.0, 10.0), (1.0, 2.0), (3.0, 0.75)]).unwrap(),
+            ids: rng.choice([8, most_ids / 3, most_ids, most_ids]).unwrap(),
+            id_stride: rng.choice([1, 1, 1 << 32, u64::MAX / 4096]).unwrap(),
+            sites: sites[..rng.choice([1, 1, 2, 4]).unwrap()].to_vec(),
+            side: rng.choice([6, 40, 40, 100, 100, 300]).unwrap(),
+            rule_chance: if with_rules { rng.choice([0.03, 0.1, 0.3]).unwrap() } else { 0.0 },
+            rule_mask: if rng.bool() { u32::MAX } else { rng.u32(..) & rng.u32(..) },
+            observer_chance: rng.choice([0.15, 0.6, 1.0]).unwrap(),
+            views: Vec::new(),
+            rng,
+        };
+        script.views = (0..script.pick(&[1, 2, 6])).map(|_| script.view()).collect();
+        script
+    }
+
+    pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.rng.usize(..options.len())]
+    }
+
+    pub fn id(&mut self) -> u64 {
+        self.rng.u64(..self.ids) * self.id_stride
+    }
+
+    pub fn all_ids(&self) -> Vec<u64> {
+        (0..self.ids).map(|index| index * self.id_stride).collect()
+    }
+
+    pub fn point(&mut self) -> Point {
+        let site = self.sites[self.rng.usize(..self.sites.len())];
+        let mut halves = || self.rng.i32(-self.side / 2..=self.side / 2) as f32 / 2.0;
+        Point::new(site.x + halves(), site.y + halves())
+    }
+
+    pub fn step(&mut self, from: Point) -> Point {
+        let stride = self.pick(&[1, 1, 1, 4]);
+        let mut halves = || self.rng.i32(-stride..=stride) as f32 / 2.0;
+        Point::new(from.x + halves(), from.y + halves())
+    }
+
+    /// Whether to use the further rule that has this number.
+    fn draws(&mut self, rule: u32) -> bool {
+        self.rule_mask >> rule & 1 != 0 && self.rng.f32() < self.rule_chance
+    }
+
+    fn view(&mut self) -> View {
+        let size = self.pick(&[0.0, 2.5, 5.0, 5.0, 10.0, 10.0, 13.0, 65.0]);
+        let view = match self.rng.u8(..9) {
+            0 | 1 => View::rect(2.0 * size, self.pick(&[size, 2.0 * size])),
+            2 => {
+                View::rect(size, size).with_offset(self.pick(&[-6.0, 2.5]), self.pick(&[0.0, 20.0]))
+            }
+            3 | 4 => View::circle(size),
+            5 | 6 => View::cone(size, self.pick(&[0.0, 30.0, 90.0, 180.0, 270.0, 360.0]))
+                .with_band_angle(self.pick(&[0.0, 15.0, 45.0])),
+            7 if self.rng.bool() => View::none(),
+            _ => View::cells(size),
+        };
+        view.with_band(self.pick(&[0.0, 0.5, 2.0, 2.0, 7.0]))
+    }
+
+    pub fn entity(&mut self, at: Point) -> Entity {
+        let mut entity = Entity::at(at.x, at.y)
+            .without_view()
+            .with_tag(self.rng.u32(..3))
+            .with_facing(self.facing());
+        if self.rng.f32() < self.observer_chance {
+            let mut view = self.views[self.rng.usize(..self.views.len())];
+            if self.draws(0) {
+                view = view.with_height(self.pick(&[0.0, 2.0]));
+            }
+            entity = entity.with_view(view.with_line_of_sight(self.draws(1)));
+        }
+        for rule in 2..21 {
+            if self.draws(rule) {
+                entity = self.apply_rule(rule, entity);
+            }
+        }
+        entity
+    }
+
+    fn apply_rule(&mut self, rule: u32, entity: Entity) -> Entity {
+        let (rules, bits): (Rules, _) = (entity.rules(), self.rng.u32(..4));
+        match rule {
+            2 => entity.with_z(self.pick(&[-2.0, 0.5, 2.5, 4.0])),
+            3 => entity.with_layers(bits),
+            4 => entity.with_stealth(bits),
+            5 => entity.with_global(bits == 0),
+            6 => entity.with_owner(Some(self.id())),
+            7 | 8 => entity.with_group(Some(bits.into())),
+            // No body lands within rounding of a cone's edge, which is judged in `f64` here.
+            9 => entity.with_radius(self.pick(&[0.3125, 1.1875, 8.8125])),
+            10 => entity.with_seen_from(Some(self.pick(&[0.0, 12.5, 50.0, 1500.0]))),
+            11 => entity.with_priority(self.pick(&[i32::MIN, -1, 1, i32::MAX])),
+            12 => entity.with_watch_events(true),
+            13 => entity.with_rules(rules.with_layers(bits).with_detects(self.rng.u32(..4))),
+            14 => entity.with_rules(rules.with_group_sight(true)).with_group(Some(bits.into())),
+            15 => entity.with_rules(rules.with_diffs(false)),
+            16 => entity.with_rules(rules.with_linger(bits as u16 + 1)),
+            17 => entity.with_rules(rules.with_max_enters(Some(bits))),
+            18 => entity.with_rules(rules.with_max_visible(Some(2 * bits))),
+            19 => entity.with_rules(rules.with_tier(2.0, 2).with_tier(6.0, bits as u16 + 1)),
+            _ => entity.with_rules(rules.with_max_updates(Some(bits + 1))),
+        }
+    }
+
+    fn facing(&mut self) -> f32 {
+        self.rng.i32(-24..48) as f32 * 15.0
+    }
+
+    /// A change of `id`, which is at `place` if it exists.
+    pub fn change(&mut self, id: u64, place: Option<Point>) -> Change {
+        let Some(place) = place else {
+            let place = self.point();
+            return Change::Insert(id, Box::new(self.entity(place)));
+        };
+        match self.rng.u8(..20) {
+            0 | 1 => Change::Move(id, self.point()),
+            2..=4 => Change::Insert(id, Box::new(self.entity(place))),
+            5..=7 => Change::Remove(id),
+            8 | 9 => Change::Turn(id, self.facing()),
+            10 => Change::Touch(id),
+            11..=15 if self.draws(21) => Change::Hide(id, self.some_ids()),
+            11..=15 if self.draws(22) => Change::Show(id, self.some_ids()),
+            11..=19 if self.draws(1) => {
+                Change::Door(self.rng.u32(..13), self.rng.u32(..13), self.rng.bool())
+            }
+            _ => Change::Move(id, self.step(place)),
+        }
+    }
+
+    fn some_ids(&mut self) -> Vec<u64> {
+        (0..self.pick(&[0, 1, 3, 8])).map(|_| self.id()).collect()
+    }
+
+    pub fn walls(&mut self) -> Option<Change> {
+        let tile = self.pick(&[0.5, 1.0, 4.0]);
+        let layout = WallLayout::new(12, 11, tile).with_origin(-6.0 * tile, -5.0 * tile);
+        let tiles =
+            (0..self.rng.u8(..30)).map(|_| (self.rng.u32(..12), self.rng.u32(..11))).collect();
+        (self.rule_chance > 0.0).then_some(Change::Walls(layout, tiles))
+    }
+}
