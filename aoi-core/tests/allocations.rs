@@ -1,0 +1,61 @@
+//! A counting allocator shows when a world allocates.
+
+use aoi_core::{DiffBuffer, Entity, InlineWorld, Rules, Storage, View, World};
+
+const ENTITIES: u64 = 500;
+
+/// Everyone circles with a period of 16 ticks, and one is replaced at each.
+fn play<S: Storage>(
+    world: &mut World<S>,
+    rules: Rules,
+    ticks: u64,
+    mut tick: impl FnMut(&mut World<S>) -> u64,
+) -> u64 {
+    let mut enters = 0;
+    for step in 0..ticks {
+        let _ = world.remove(step % 16);
+        for id in 0..ENTITIES {
+            let (sin, cos) = (((step + id) % 16) as f32 * std::f32::consts::TAU / 16.0).sin_cos();
+            let entity =
+                Entity::at((id % 25 * 6) as f32 + 5.0 * cos, (id / 25 * 6) as f32 + 5.0 * sin);
+            world
+                .insert(id, entity.with_view(View::circle(12.0).with_band(3.0)).with_rules(rules))
+                .unwrap();
+        }
+        enters += tick(world);
+        world.for_each_visible(7, |_| {});
+        world.for_each_watcher(7, |_| {});
+    }
+    enters
+}
+
+fn assert_no_allocation(work: impl FnOnce() -> u64) {
+    let mut enters = 0;
+    assert_eq!(allocation_counter::measure(|| enters = work()).count_total, 0);
+    assert!(enters > 10_000);
+}
+
+#[test]
+fn a_warm_tick_allocates_nothing() {
+    for rules in [Rules::new(), Rules::new().with_linger(2).with_max_visible(Some(9))] {
+        let (mut world, mut buffer) = (World::new(), DiffBuffer::new());
+        play(&mut world, rules, 48, |world| world.tick_into(&mut buffer).enters);
+        assert_no_allocation(|| {
+            play(&mut world, rules, 48, |world| world.tick_into(&mut buffer).enters)
+        });
+    }
+}
+
+#[test]
+fn a_reserved_world_allocates_nothing_from_its_first_tick() {
+    let mut world = World::new();
+    world.reserve(ENTITIES as usize + 1, 5_000).unwrap();
+    world.insert(0, Entity::at(0.0, 0.0).with_view(View::circle(1.0))).unwrap();
+    assert_no_allocation(|| play(&mut world, Rules::new(), 48, |world| world.tick(|_| {}).enters));
+}
+
+#[test]
+fn an_inline_world_never_allocates() {
+    let mut world = Box::new(InlineWorld::<512, 5_000>::inline());
+    assert_no_allocation(|| play(&mut world, Rules::new(), 48, |world| world.tick(|_| {}).enters));
+}

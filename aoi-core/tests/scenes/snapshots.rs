@@ -1,0 +1,92 @@
+use aoi_core::{Error, InlineWorld, Rules, WallLayout};
+
+use super::*;
+
+/// Written once from `sample`. It must open in every later release, so it is never regenerated.
+const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.aoi");
+
+/// A world with a pair in the band, a lingerer, every kind of field, and staged changes.
+fn sample() -> World {
+    let mut world = scene();
+    let layout = WallLayout::new(5, 7, 2.0).with_origin(100.0, 0.0);
+    world.set_walls(layout, |column, _| column == 2).unwrap();
+    let view =
+        View::cone(30.0, 120.0).with_band_angle(5.0).with_height(4.0).with_line_of_sight(true);
+    let rules =
+        Rules::new().with_linger(3).with_max_visible(Some(9)).with_tier(8.0, 2).with_detects(4);
+    world
+        .insert(4, Entity::at(101.0, 1.0).with_view(view).with_rules(rules).with_group(Some(6)))
+        .unwrap();
+    world
+        .insert(
+            5,
+            Entity::at(103.0, 1.0).with_stealth(4).with_tag(77).with_z(1.0).with_facing(30.0),
+        )
+        .unwrap();
+    world
+        .insert(6, Entity::at(-500.0, 0.0).with_owner(Some(4)).with_radius(2.0).with_priority(-3))
+        .unwrap();
+    world.insert(E, Entity::at(5.0, 0.0).with_watch_events(true)).unwrap();
+    world.insert(F, Entity::at(1.0, 0.0)).unwrap();
+    world.set_hidden(O, &[F]).unwrap();
+    world.set_shown(O, &[6]).unwrap();
+    tick(&mut world);
+    world.move_to(5, 109.0, 1.0).unwrap();
+    walk(&mut world, E, 11.0, 0.0);
+    world.remove(6).unwrap();
+    world.insert(7, Entity::at(0.0, 3.0)).unwrap();
+    world
+}
+
+fn restored(bytes: &[u8]) -> Result<World, Error> {
+    let mut world = World::new();
+    world.restore(bytes).map(|()| world)
+}
+
+#[test]
+fn the_stored_format_1_opens_whole() {
+    let (mut world, original) = (restored(FORMAT_1).unwrap(), sample());
+    assert_eq!((world.last_tick(), world.config()), (2, original.config()));
+    assert!((0..9).all(|id| world.get(id) == original.get(id)));
+    assert_eq!([world.visible(O), world.visible(4)], [[E, 6], [5, 6]]);
+    assert_eq!([(); 3].map(|()| tick(&mut world)), ["1:-6x+7 4:-6x", NOTHING, "4:-5"]);
+}
+
+#[test]
+fn any_damaged_byte_or_cut_is_refused() {
+    for at in 0..FORMAT_1.len() {
+        let mut bytes = FORMAT_1.to_vec();
+        bytes[at] ^= 0x10;
+        assert!(restored(&bytes).is_err() && restored(&FORMAT_1[..at]).is_err(), "byte {at}");
+    }
+}
+
+#[test]
+fn a_forged_snapshot_with_a_good_checksum_cannot_corrupt_a_world() {
+    let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..20_000 {
+        let mut bytes = FORMAT_1[..FORMAT_1.len() - 4].to_vec();
+        for _ in 0..rng.u8(1..3) {
+            let at = rng.usize(8..bytes.len());
+            bytes[at] = if rng.bool() { rng.u8(..12) } else { rng.u8(..) };
+        }
+        bytes.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&bytes).to_le_bytes());
+        let Ok(mut world) = restored(&bytes) else { continue };
+        tick(&mut world);
+        for id in world.ids() {
+            assert!(world.visible(id).iter().all(|&target| world.watchers(target).contains(&id)));
+        }
+        accepted += 1;
+    }
+    assert!(accepted > 1_000);
+}
+
+#[test]
+fn a_failed_restore_says_why_and_leaves_the_world_empty() {
+    let mut small = InlineWorld::<8, 8>::inline();
+    assert_eq!(small.restore(FORMAT_1), Err(Error::NoRoomForRules));
+    assert!(small.is_empty() && small.last_tick() == 0);
+    assert_eq!(scene().restore(FORMAT_1), Err(Error::NotNew));
+    let later = restored(b"AOIW\x02\0\0\0").unwrap_err();
+    assert_eq!(later.to_string(), "the snapshot has format 2, which needs a later release");
+}

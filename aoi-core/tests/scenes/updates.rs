@@ -1,0 +1,51 @@
+use aoi_core::Rules;
+
+use super::*;
+
+/// How often each of `xs`, all changing at every tick, is due over 120 ticks.
+fn due_counts<const N: usize>(rules: Rules, xs: [f32; N]) -> [u32; N] {
+    let mut world = World::new();
+    world
+        .insert(99, Entity::at(0.0, 0.0).with_view(View::circle(100.0)).with_rules(rules))
+        .unwrap();
+    (0..).zip(xs).for_each(|(id, x)| world.insert(id, Entity::at(x, 0.0)).unwrap());
+    tick(&mut world);
+    let mut counts = [0; N];
+    for _ in 0..120 {
+        (0..N as u64).for_each(|id| world.touch(id).unwrap());
+        tick(&mut world);
+        world.for_each_due(99, |seen| counts[seen.id as usize] += 1);
+    }
+    counts
+}
+
+#[test]
+fn far_targets_are_due_less_often() {
+    let rules = Rules::new().with_tier(20.0, 2).with_tier(50.0, 8);
+    assert_eq!(due_counts(rules, [20.0, 30.0, 90.0]), [120, 60, 15]);
+}
+
+#[test]
+fn a_budget_favours_the_near_and_starves_nobody() {
+    let counts =
+        due_counts(Rules::new().with_max_updates(Some(2)), [1.0, 2.0, 30.0, 40.0, 80.0, 90.0]);
+    assert_eq!(counts.iter().sum::<u32>(), 240);
+    assert!(counts[0] > counts[2] && counts[2] > counts[5] && counts[5] > 10, "{counts:?}");
+}
+
+#[test]
+fn turns_are_staggered_by_id() {
+    let mut world = scene();
+    world.update(O, |it| it.with_rules(Rules::new().with_tier(0.0, 4))).unwrap();
+    (100..500).for_each(|id| world.insert(id, Entity::at(5.0, 0.0)).unwrap());
+    tick(&mut world);
+    (100..500).for_each(|id| world.touch(id).unwrap());
+    let per_tick = [(); 5].map(|()| {
+        let mut count = 0;
+        tick(&mut world);
+        world.for_each_due(O, |_| count += 1);
+        count
+    });
+    assert_eq!((per_tick.iter().sum::<u32>(), per_tick[4]), (400, 0));
+    assert!(per_tick[..4].iter().all(|count| (70..130).contains(count)), "{per_tick:?}");
+}

@@ -1,0 +1,58 @@
+//! `cargo xtask bench`: `aoi-core` beside its peers. `docs/performance.md` gives the method.
+
+mod engine;
+mod herd;
+mod load;
+mod ours;
+mod peers;
+mod race;
+mod report;
+mod walls;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+
+use load::LOADS;
+
+/// Times aoi-core beside its peers, and checks that all give the same events.
+#[derive(Parser)]
+#[command(name = "cargo xtask bench")]
+struct Options {
+    /// The loads to run [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(LOADS.iter().map(|load| load.name)))]
+    loads: Vec<String>,
+    /// Print a JSON line for each load and engine
+    #[arg(long)]
+    json: bool,
+    /// Run only these beside aoi-core
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::PEERS.iter().map(|peer| peer.name).chain(["parallel", "none"])))]
+    peers: Vec<String>,
+    /// How many ticks to time [default: 100, and 20 for million]
+    #[arg(long)]
+    ticks: Option<usize>,
+}
+
+fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+    let tiles = walls::Tiles;
+    let chosen = |name: &str| options.loads.is_empty() || options.loads.iter().any(|it| it == name);
+    for load in LOADS.iter().filter(|load| chosen(load.name)) {
+        let rows = race::race(*load, &options.peers, options.ticks, &tiles)?;
+        if options.json {
+            for row in rows.iter().filter(|row| row.load == load.name) {
+                println!("{}", serde_json::to_string(row)?);
+            }
+        } else {
+            report::print(load, &rows);
+        }
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    run(&Options::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

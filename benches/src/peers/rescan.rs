@@ -1,0 +1,102 @@
+//! An engine around any spatial index: query each view, and diff with a stamp array.
+
+use super::{Watchers, keep_in_spatial_order};
+use crate::engine::{Digest, Engine};
+use crate::herd::{Herd, Sight, Xy};
+use crate::load::Reads;
+
+pub trait Index: 'static {
+    fn new(herd: &Herd, setting: f32) -> Self;
+    fn update(&mut self, herd: &Herd);
+    /// Visits at least all that `sight` covers with its band.
+    fn near(&mut self, herd: &Herd, from: Xy, sight: Sight, visit: impl FnMut(u32, Xy));
+}
+
+pub struct Rescan<I> {
+    index: I,
+    order: Vec<u32>,
+    /// By observer.
+    sets: Vec<Vec<u32>>,
+    /// By entity: `stamp` if the current observer saw it, and one more once it has stayed.
+    stamps: Vec<u32>,
+    stamp: u32,
+    candidates: Vec<(u32, Xy)>,
+    fresh: Vec<u32>,
+    watchers: Watchers,
+    ticks: u32,
+}
+
+impl<I: Index> Rescan<I> {
+    pub fn boxed(herd: &Herd, setting: f32) -> Box<dyn Engine> {
+        Box::new(Self {
+            index: I::new(herd, setting),
+            order: (0..herd.sights.len() as u32).collect(),
+            sets: vec![Vec::new(); herd.sights.len()],
+            stamps: vec![0; herd.positions.len()],
+            stamp: 0,
+            candidates: vec![(0, [0.0; 2]); herd.positions.len() + 1],
+            fresh: Vec::new(),
+            watchers: Watchers::new(herd),
+            ticks: 0,
+        })
+    }
+}
+
+impl<I: Index> Engine for Rescan<I> {
+    fn tick(&mut self, herd: &Herd, digest: &mut Digest) {
+        let Self { index, stamps, candidates, fresh, watchers, .. } = self;
+        index.update(herd);
+        keep_in_spatial_order(&mut self.order, herd, self.ticks);
+        self.ticks += 1;
+
+        for &observer in &self.order {
+            let (sight, set) = (herd.sights[observer as usize], &mut self.sets[observer as usize]);
+            let from = herd.positions[sight.id as usize];
+            self.stamp += 2;
+            set.iter().for_each(|&id| stamps[id as usize] = self.stamp);
+
+            // Filtering without a branch is faster, since the outcome is hard to predict.
+            let mut count = 0;
+            index.near(herd, from, sight, |id, at| {
+                candidates[count] = (id, at);
+                count += usize::from(sight.covers(from, at, true) & (id != sight.id));
+            });
+            fresh.clear();
+            let mut stayed = 0;
+            for &(id, at) in &candidates[..count] {
+                if stamps[id as usize] == self.stamp {
+                    stamps[id as usize] += 1;
+                    stayed += 1;
+                    fresh.push(id);
+                } else if sight.covers(from, at, false) {
+                    digest.enter(sight.id.into(), id.into());
+                    watchers.enter(sight.id, id);
+                    fresh.push(id);
+                }
+            }
+            if stayed < set.len() {
+                for &id in set.iter().filter(|&&id| stamps[id as usize] == self.stamp) {
+                    digest.leave(sight.id.into(), id.into());
+                    watchers.leave(sight.id, id);
+                }
+            }
+            set.clone_from(fresh);
+        }
+
+        watchers.read(herd, digest);
+        for (sight, set) in
+            herd.sights.iter().zip(&self.sets).take_while(|_| herd.load.reads == Reads::VisibleSets)
+        {
+            set.iter().for_each(|&id| digest.read(sight.id.into(), id.into()));
+        }
+    }
+}
+
+/// Half the side of a box that holds the view and its band, whatever the rounding.
+pub fn query_reach(sight: Sight) -> f32 {
+    sight.reach + crate::herd::BAND + 0.1
+}
+
+pub fn query_box(from: Xy, sight: Sight) -> (Xy, Xy) {
+    (from.map(|at| at - query_reach(sight)), from.map(|at| at + query_reach(sight)))
+}
