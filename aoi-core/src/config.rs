@@ -26,7 +26,7 @@ pub enum Simd {
 
 /// A world's settings. The defaults suit most worlds, and none needs tuning for speed.
 // Every default is stored as zero, so that an inline world starts out all zero.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {
     cell: Option<CellSize>,
@@ -35,6 +35,14 @@ pub struct Config {
     max_entities: Option<usize>,
     max_pairs: Option<usize>,
     simd: Simd,
+}
+
+impl PartialEq for Config {
+    fn eq(&self, other: &Self) -> bool {
+        let values =
+            |it: &Self| (it.cell(), it.default_view(), it.max_entities(), it.max_pairs(), it.simd);
+        values(self) == values(other)
+    }
 }
 
 impl Default for Config {

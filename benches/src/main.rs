@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: `aoi-core` beside its peers. `docs/performance.md` gives the method.
 
 mod engine;
+mod heap;
 mod herd;
 mod load;
 mod ours;

@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::engine::{Digest, Engine};
+use crate::heap::Memory;
 use crate::herd::Herd;
 use crate::load::{Against, Load, Motion};
 use crate::ours::Ours;
@@ -36,23 +37,6 @@ struct Runner {
     digest: Digest,
     millis: Vec<f64>,
     memory: Memory,
-}
-
-/// The heap that one engine holds on this thread.
-#[derive(Default)]
-struct Memory {
-    held: i64,
-    peak: i64,
-}
-
-impl Memory {
-    fn track<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let mut result = None;
-        let used = allocation_counter::measure(|| result = Some(work()));
-        self.peak = self.peak.max(self.held + used.bytes_max as i64);
-        self.held += used.bytes_current;
-        result.expect("the work ran")
-    }
 }
 
 impl Runner {

@@ -253,9 +253,9 @@ impl Filing<'_> {
     /// Gives each shelf its range of entries and its extremes, and returns the total.
     fn measure(&mut self, sort: &Sort<'_>, first_entry: usize) -> usize {
         let first_shelf = sort.first_shelf();
-        for (shelf, class) in self.shelves.all[first_shelf..].iter_mut().zip(0..CLASSES as u8) {
+        for (shelf, number) in self.shelves.all.iter_mut().zip(0..).skip(first_shelf) {
             let (bounds, grid) = (Bounds::EMPTY, shelf.grid);
-            *shelf = Shelf { bounds, core: f32::INFINITY, class, grid, ..Shelf::EMPTY };
+            *shelf = Shelf { bounds, core: f32::INFINITY, number, grid, ..Shelf::EMPTY };
         }
         let mut classifier = Classifier::new(self.kinds, sort);
         for slot in sort.slots() {
@@ -277,10 +277,12 @@ impl Filing<'_> {
         }
 
         self.shelves.stocked &= (1 << first_shelf) - 1;
+        self.shelves.with_landmarks &= self.shelves.stocked;
         let mut past = first_entry as u32;
         for index in first_shelf..first_shelf + CLASSES {
             let shelf = &mut self.shelves.all[index];
             self.shelves.stocked |= u32::from(shelf.end > 0) << index;
+            self.shelves.with_landmarks |= u32::from(shelf.has_landmarks) << index;
             (shelf.start, shelf.end) = (past, past + shelf.end);
             past = shelf.end;
         }
@@ -308,7 +310,7 @@ impl Filing<'_> {
             let guess =
                 if shelf.grid.row_height > 0.0 { shelf.grid.row_height } else { highest / 3.0 };
             let row_height = smaller(larger(guess, lowest), highest);
-            shelf.grid = Grid::new(shelf.bounds.size(), row_height, bucket, share - 1);
+            shelf.grid = Grid::new(shelf.bounds, row_height, bucket, share - 1);
             shelf.slack = shelf.grid.row_height * SLACK;
             bucket += shelf.grid.buckets + 1;
         }
@@ -407,6 +409,7 @@ impl Filing<'_> {
 /// Widens the shelf's extremes to cover `kind`.
 fn admit(shelf: &mut Shelf, kinds: KindTable<'_>, kind: u32) {
     let (traits, kind) = (kinds.traits(kind), kinds.get(kind));
+    shelf.priority = shelf.priority.max(traits.priority);
     shelf.body = larger(shelf.body, traits.radius);
     if let Some(seen_from) = traits.seen_from {
         (shelf.has_landmarks, shelf.seen_from) = (true, larger(shelf.seen_from, seen_from));

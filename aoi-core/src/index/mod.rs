@@ -17,9 +17,10 @@ mod shelf;
 
 use filing::Filing;
 pub(crate) use filing::Survey;
-pub(crate) use shelf::{CLASSES, RESTLESS, Shelf};
+pub(crate) use shelf::{CLASSES, RESTLESS, Runs, Shelf};
 
 use crate::error::Error;
+use crate::kernel::BLOCK;
 use crate::storage::{Column, PerEntity, RulePerEntity, Storage};
 use crate::tables::{Flags, KindTable, Record, When};
 
@@ -29,6 +30,8 @@ pub(crate) struct Shelves {
     all: [Shelf; 2 * CLASSES],
     /// One bit for each shelf that has entries.
     stocked: u32,
+    /// Those of them that have landmarks.
+    with_landmarks: u32,
     settled_entries: usize,
     settled_buckets: usize,
     /// The settled entries and the recent ones after them.
@@ -63,6 +66,7 @@ impl<S: Storage> Index<S> {
         shelves: Shelves {
             all: [Shelf::EMPTY; 2 * CLASSES],
             stocked: 0,
+            with_landmarks: 0,
             settled_entries: 0,
             settled_buckets: 0,
             entries: 0,
@@ -73,19 +77,15 @@ impl<S: Storage> Index<S> {
 
     /// The slots grow last, since the kernels take their number for the length of every column.
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
+        let slots = slots + BLOCK;
         self.x.iter_mut().chain(&mut self.y).try_for_each(|column| column.grow(slots))?;
         self.buckets.grow(slots)?;
         self.slots.grow(slots)
     }
 
     pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
-        self.bodies.grow(slots)?;
-        self.seen_from.grow(slots)
-    }
-
-    /// The entities that it has room for.
-    pub fn capacity(&self) -> usize {
-        self.slots.len() / 2
+        self.bodies.grow(slots + BLOCK)?;
+        self.seen_from.grow(slots + BLOCK)
     }
 
     #[inline(always)]
@@ -151,8 +151,24 @@ impl<'a> Entries<'a> {
     /// The shelves that have entries.
     #[inline(always)]
     pub fn shelves(&self) -> impl Iterator<Item = &'a Shelf> + use<'a> {
+        self.shelves_among(u32::MAX)
+    }
+
+    #[inline(always)]
+    pub fn shelves_among(&self, numbers: u32) -> impl Iterator<Item = &'a Shelf> + use<'a> {
         let shelves = self.shelves;
-        Bits(shelves.stocked).map(|index| &shelves.all[index])
+        Bits(shelves.stocked & numbers).map(|number| &shelves.all[number])
+    }
+
+    #[inline(always)]
+    pub fn landmark_shelves(&self) -> u32 {
+        self.shelves.with_landmarks
+    }
+
+    /// The room behind the last entry.
+    #[inline(always)]
+    pub fn spare(&self) -> usize {
+        self.slots.len() - self.shelves.entries
     }
 }
 

@@ -34,7 +34,10 @@ pub(crate) struct Shelf {
     /// The greatest reach and the least core of its observers.
     pub reach: f32,
     pub core: f32,
-    pub class: u8,
+    /// The highest priority, or 0.
+    pub priority: i32,
+    /// Its place among all shelves.
+    pub number: u8,
     pub has_observers: bool,
     pub has_landmarks: bool,
     pub has_halves: bool,
@@ -47,9 +50,9 @@ pub(crate) struct Shelf {
 pub(super) struct Grid {
     /// Kept from one rebuild to the next, as the first guess.
     pub row_height: f32,
-    cells_per_unit: Point,
-    last_column: u32,
-    last_row: u32,
+    /// By axis. In `f64`, a far outlier costs the others no resolution.
+    origin: [f64; 2],
+    cells_per_unit: [f64; 2],
     stride: u32,
     /// All ones unless the grid wraps.
     mask: u32,
@@ -61,21 +64,25 @@ pub(super) struct Grid {
 impl Grid {
     pub const NONE: Self = Self {
         row_height: 0.0,
-        cells_per_unit: Point::new(0.0, 0.0),
-        last_column: 0,
-        last_row: 0,
+        origin: [0.0; 2],
+        cells_per_unit: [0.0; 2],
         stride: 0,
         mask: 0,
         first_bucket: 0,
         buckets: 0,
     };
 
-    /// A grid over an area of `size`, in at most `room` buckets.
-    pub fn new(size: Point, row_height: f32, first_bucket: u32, room: u32) -> Self {
+    /// A grid over `bounds`, in at most `room` buckets.
+    pub fn new(bounds: Bounds, row_height: f32, first_bucket: u32, room: u32) -> Self {
+        let origin = [bounds.min.x, bounds.min.y].map(f64::from);
+        let (size, span) = (
+            bounds.size(),
+            [f64::from(bounds.max.x) - origin[0], f64::from(bounds.max.y) - origin[1]],
+        );
         // Cell numbers must fit in 32 bits.
         let row_height = larger(row_height, larger(size.x, size.y) / 268_435_456.0);
-        let rows = (size.y / row_height) as u32 + 1;
-        let ideal_columns = (size.x * ASPECT / row_height) as u32 + 1;
+        let rows = (size.y / row_height + 1.5) as u32;
+        let ideal_columns = (size.x * ASPECT / row_height + 1.5) as u32;
         // Somewhat wider columns cost less than wrapping.
         let wraps = room / rows < ideal_columns.div_ceil(3);
         let columns = if wraps { ideal_columns } else { ideal_columns.min(room / rows) };
@@ -86,17 +93,26 @@ impl Grid {
         } else {
             (rows * columns, u32::MAX, columns)
         };
-        let per_x = columns as f32 / larger(size.x, row_height / ASPECT);
-        Self {
-            row_height,
-            cells_per_unit: Point::new(per_x, 1.0 / row_height),
-            last_column: columns - 1,
-            last_row: rows - 1,
-            stride,
-            mask,
-            first_bucket,
-            buckets,
-        }
+        // Coordinates round to the nearest cell, so the first and last cells are halves.
+        let per_unit = |cells: u32, span: f64, side: f32| {
+            (f64::from(cells) - 0.75) / span.max(f64::from(side) / 4.0)
+        };
+        let cells_per_unit =
+            [per_unit(columns, span[0], row_height / ASPECT), per_unit(rows, span[1], row_height)];
+        Self { row_height, origin, cells_per_unit, stride, mask, first_bucket, buckets }
+    }
+
+    /// The column and row of a point within the bounds. Neither ever decreases as the point's
+    /// coordinate grows, which is all that scans rely on.
+    #[inline(always)]
+    fn cell(&self, point: Point) -> (u32, u32) {
+        // Adding 2^52 leaves the nearest whole number in the low bits, faster than a cast does.
+        let along = |axis: usize, at: f32| {
+            ((f64::from(at) - self.origin[axis]) * self.cells_per_unit[axis]
+                + 4_503_599_627_370_496.0)
+                .to_bits() as u32
+        };
+        (along(0, point.x), along(1, point.y))
     }
 
     pub fn wraps(&self) -> bool {
@@ -104,7 +120,7 @@ impl Grid {
     }
 
     pub fn cells_per_area(&self) -> f32 {
-        self.cells_per_unit.x * self.cells_per_unit.y
+        (self.cells_per_unit[0] * self.cells_per_unit[1]) as f32
     }
 
     #[inline(always)]
@@ -124,7 +140,8 @@ impl Shelf {
         seen_from: 0.0,
         reach: 0.0,
         core: 0.0,
-        class: 0,
+        priority: 0,
+        number: 0,
         has_observers: false,
         has_landmarks: false,
         has_halves: false,
@@ -132,38 +149,34 @@ impl Shelf {
         grid: Grid::NONE,
     };
 
+    #[inline(always)]
+    pub fn class(&self) -> u8 {
+        self.number % CLASSES as u8
+    }
+
     pub fn entries(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    /// Never decreases as `point` grows, which is all that scans rely on.
-    #[inline(always)]
-    fn cell(&self, point: Point) -> (u32, u32) {
-        let (origin, grid) = (self.bounds.min, &self.grid);
-        let column = (point.x - origin.x) * grid.cells_per_unit.x;
-        let row = (point.y - origin.y) * grid.cells_per_unit.y;
-        ((column as u32).min(grid.last_column), (row as u32).min(grid.last_row))
-    }
-
     #[inline(always)]
     pub(super) fn bucket(&self, point: Point) -> usize {
-        (self.grid.first_bucket + self.grid.bucket(self.cell(point))) as usize
+        (self.grid.first_bucket + self.grid.bucket(self.grid.cell(point))) as usize
     }
 
     /// Disjoint runs of entries that include all with a position in `window`, except that those
     /// with both positions in `hole` may be left out.
     #[inline(always)]
-    pub fn runs<'a>(&self, buckets: &'a [u32], window: Bounds, hole: Option<Bounds>) -> Runs<'a> {
-        let (window, grid) = (window.grown(self.drift), &self.grid);
+    pub fn runs<'a>(&self, buckets: &'a [u32], window: Bounds, hole: Bounds) -> Runs<'a> {
+        let (window, grid) = (window.grown(self.drift).intersection(self.bounds), &self.grid);
         let mut runs = Runs::NONE;
-        if window.intersection(self.bounds).is_empty() {
+        if window.is_empty() {
             return runs;
         }
         if grid.buckets == 0 {
             runs.pending = self.entries();
             return runs;
         }
-        let (min, max) = (self.cell(window.min), self.cell(window.max));
+        let (min, max) = (grid.cell(window.min), grid.cell(window.max));
         runs.starts = &buckets[grid.first_bucket as usize..][..=grid.buckets as usize];
         (runs.bucket, runs.stride, runs.mask) = (grid.bucket(min), grid.stride, grid.mask);
         (runs.width, runs.rows) = (max.0 - min.0 + 1, max.1 - min.1 + 1);
@@ -172,8 +185,11 @@ impl Shelf {
         if runs.width > grid.stride || span > grid.buckets.into() {
             // The rows would overlap, so they merge into one.
             (runs.width, runs.rows) = (span.min(grid.buckets.into()) as u32, 1);
-        } else if let Some(hole) = hole.map(|hole| hole.grown(-self.drift).intersection(window)) {
-            let (low, high) = (self.cell(hole.min), self.cell(hole.max));
+        } else if !hole.is_empty()
+            && let hole = hole.grown(-self.drift).intersection(window)
+            && !hole.is_empty()
+        {
+            let (low, high) = (grid.cell(hole.min), grid.cell(hole.max));
             if low.0 + 1 < high.0 && low.1 + 1 < high.1 {
                 runs.hole_columns = low.0 + 1 - min.0..high.0 - min.0;
                 runs.hole_rows = low.1 + 1 - min.1..high.1 - min.1;

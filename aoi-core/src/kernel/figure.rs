@@ -36,7 +36,51 @@ pub(crate) enum Figure {
     },
 }
 
+/// The figures that are common enough for a job to be compiled for each.
+pub(crate) mod form {
+    use crate::view::{Shape, View};
+
+    pub const ANY: u8 = 0;
+    pub const RECT: u8 = 1;
+    pub const CIRCLE: u8 = 2;
+    pub const FRAME: u8 = 3;
+
+    /// The form of every figure that `view` makes.
+    #[inline(always)]
+    pub fn of(view: &View) -> u8 {
+        match view.shape() {
+            Shape::Rect { .. } => RECT,
+            Shape::Circle { .. } => CIRCLE,
+            _ => ANY,
+        }
+    }
+}
+
 impl Figure {
+    #[inline(always)]
+    pub fn form(&self) -> u8 {
+        match self {
+            Self::Rect { .. } => form::RECT,
+            Self::Circle { .. } => form::CIRCLE,
+            Self::Frame { .. } => form::FRAME,
+            _ => form::ANY,
+        }
+    }
+
+    /// Tells the compiler the form, so that it drops the code for all others.
+    #[inline(always)]
+    pub fn assume<const FORM: u8>(self) -> Self {
+        match (FORM, self) {
+            (form::ANY, _) => self,
+            (form::RECT, Self::Rect { origin, offset, half }) => {
+                Self::Rect { origin, offset, half }
+            }
+            (form::CIRCLE, Self::Circle { origin, radius }) => Self::Circle { origin, radius },
+            (form::FRAME, Self::Frame { outer, hole }) => Self::Frame { outer, hole },
+            _ => unreachable!(),
+        }
+    }
+
     /// `view` at `origin`, grown by its band if a target is `staying`.
     #[inline(always)]
     pub fn of(view: &View, origin: Point, facing: f32, staying: bool, cell: CellSize) -> Self {
@@ -84,22 +128,19 @@ impl Figure {
         Self::Frame { outer, hole: Bounds::EMPTY }
     }
 
-    /// One bit for each lane whose point, or body if there is one, is inside.
+    /// The lanes whose point, or body if there is one, is inside.
     ///
     /// An absent entity has NaN for both coordinates, and is inside nothing.
     #[inline(always)]
-    pub fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> u32 {
+    pub fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
         match *self {
-            Self::Nothing => 0,
+            Self::Nothing => x.none(),
             Self::Rect { origin, offset, half } => {
                 let (mut dx, mut dy) = (x - x.splat(origin.x), y - x.splat(origin.y));
                 if offset.x.to_bits() | offset.y.to_bits() != 0 {
                     (dx, dy) = (dx - x.splat(offset.x), dy - x.splat(offset.y));
                 }
-                // A difference is at most zero exactly when its first term is at most its second.
-                let past_x = dx.abs() - grown(x, half.x, body);
-                let past_y = dy.abs() - grown(x, half.y, body);
-                past_x.max(past_y).at_most(x.splat(0.0))
+                dx.abs().at_most(grown(x, half.x, body)) & dy.abs().at_most(grown(x, half.y, body))
             }
             Self::Circle { origin, radius } => {
                 in_circle(x - x.splat(origin.x), y - x.splat(origin.y), grown(x, radius, body))
@@ -108,7 +149,7 @@ impl Figure {
                 let (dx, dy) = (x - x.splat(origin.x), y - x.splat(origin.y));
                 let touching = match body {
                     Some(body) => wedge.touches_edge(dx, dy, radius, body),
-                    None => 0,
+                    None => x.none(),
                 };
                 in_circle(dx, dy, grown(x, radius, body)) & (wedge.contains(dx, dy) | touching)
             }
@@ -127,7 +168,7 @@ impl Figure {
     /// Whether one body is inside.
     #[inline(always)]
     pub fn holds(&self, point: Point, body: f32) -> bool {
-        self.covers(point.x, point.y, Some(body)) != 0
+        self.covers(point.x, point.y, Some(body))
     }
 
     /// A box outside which no point is covered.
@@ -177,13 +218,12 @@ fn grown<L: Lanes>(like: L, size: f32, body: Option<L>) -> L {
 }
 
 #[inline(always)]
-fn in_circle<L: Lanes>(dx: L, dy: L, radius: L) -> u32 {
+fn in_circle<L: Lanes>(dx: L, dy: L, radius: L) -> L::Mask {
     (dx * dx + dy * dy).at_most(radius * radius)
 }
 
 #[inline(always)]
-fn in_box<L: Lanes>(x: L, y: L, Bounds { min, max }: Bounds) -> u32 {
-    let past_x = (x.splat(min.x) - x).max(x - x.splat(max.x));
-    let past_y = (x.splat(min.y) - y).max(y - x.splat(max.y));
-    past_x.max(past_y).at_most(x.splat(0.0))
+fn in_box<L: Lanes>(x: L, y: L, Bounds { min, max }: Bounds) -> L::Mask {
+    let across = x.splat(min.x).at_most(x) & x.at_most(x.splat(max.x));
+    across & x.splat(min.y).at_most(y) & y.at_most(x.splat(max.y))
 }

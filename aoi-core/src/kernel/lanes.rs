@@ -1,223 +1,132 @@
-//! Arithmetic on one `f32` or on many, and the choice between them at run time.
+//! Arithmetic on one `f32` or on eight.
 //!
-//! Every operation is a plain IEEE one, never fused, so all widths give the same bits.
+//! Every operation is a plain IEEE one, never fused, so both widths give the same bits.
 
-use core::ops::{Add, Div, Mul, Sub};
+use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x8};
+use fearless_simd::{f32x8, i32x8, mask32x8, u32x8};
 
-use crate::config;
 use crate::geometry::{larger, smaller};
 
-/// Vectors in a block. A block covers a typical run at once, so that the loop over it has no
-/// branch to mispredict.
-const VECTORS: usize = 3;
-/// The most lanes that a kernel reads at once.
-pub(crate) const BLOCK: usize = 8 * VECTORS;
+/// The most lanes that a kernel reads at once. A block covers a typical run, so that the loop over
+/// a run has no branch to mispredict.
+pub(crate) const BLOCK: usize = 24;
 
+/// Set in a word that [`Lanes::pack`] was told to flag. No slot is this large.
+pub(crate) const FLAG: u32 = 1 << 31;
+
+/// In methods that do not read `self`, it only vouches for the instruction set.
 pub(crate) trait Lanes:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     const WIDTH: usize;
+    /// The lanes that a scan takes in one go.
+    const BLOCK: usize;
 
-    /// `value` in every lane. `self` only vouches for the instruction set, here and in the loads.
+    /// A truth value for each lane.
+    type Mask: Copy
+        + BitAnd<Output = Self::Mask>
+        + BitOr<Output = Self::Mask>
+        + BitXor<Output = Self::Mask>
+        + Not<Output = Self::Mask>;
+    /// A `u32` for each lane.
+    type Words: Copy;
+    /// Room for the hits of a typical scan, and a block to spare.
+    type Buffer: AsMut<[u32]>;
+
+    fn buffer() -> Self::Buffer;
     fn splat(self, value: f32) -> Self;
-    fn load(self, column: &[f32], start: usize) -> Self;
+    fn load(self, values: &[f32]) -> Self;
     fn gather(self, lane: impl Fn(usize) -> f32) -> Self;
     fn abs(self) -> Self;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
-    /// One bit for each lane that is at most `other`. A NaN lane gives 0.
-    fn at_most(self, other: Self) -> u32;
+    /// False where either is NaN.
+    fn at_most(self, other: Self) -> Self::Mask;
+
+    /// The lanes that are among the first `count` of a block, if this vector starts at `offset`.
+    fn first(self, count: usize, offset: usize) -> Self::Mask;
+    fn bits(mask: Self::Mask) -> u32;
+
+    fn words(self, words: &[u32]) -> Self::Words;
+    fn other_than(words: Self::Words, word: u32) -> Self::Mask;
+    /// Writes the `wanted` words to the front of `out`, and anything to the rest of its first
+    /// `WIDTH`. Returns how many are wanted.
+    fn pack(words: Self::Words, wanted: Self::Mask, flagged: Self::Mask, out: &mut [u32]) -> usize;
+
+    #[inline(always)]
+    fn none(self) -> Self::Mask {
+        self.splat(1.0).at_most(self.splat(0.0))
+    }
+}
+
+/// Implements methods that must be inlined, to inherit their caller's instruction set.
+macro_rules! inlined {
+    ($($method:item)*) => { $(#[inline(always)] $method)* };
 }
 
 impl Lanes for f32 {
     const WIDTH: usize = 1;
+    const BLOCK: usize = 1;
+    type Mask = bool;
+    type Words = u32;
+    type Buffer = [u32; 16];
 
-    #[inline(always)]
-    fn splat(self, value: f32) -> Self {
-        value
-    }
+    inlined! {
+        fn buffer() -> [u32; 16] { [0; 16] }
+        fn splat(self, value: f32) -> Self { value }
+        fn load(self, values: &[f32]) -> Self { values[0] }
+        fn gather(self, lane: impl Fn(usize) -> f32) -> Self { lane(0) }
+        fn abs(self) -> Self { f32::abs(self) }
+        fn min(self, other: Self) -> Self { smaller(self, other) }
+        fn max(self, other: Self) -> Self { larger(self, other) }
+        fn at_most(self, other: Self) -> bool { self <= other }
+        fn first(self, count: usize, offset: usize) -> bool { offset < count }
+        fn bits(mask: bool) -> u32 { mask.into() }
+        fn words(self, words: &[u32]) -> u32 { words[0] }
+        fn other_than(words: u32, word: u32) -> bool { words != word }
 
-    #[inline(always)]
-    fn load(self, column: &[f32], start: usize) -> Self {
-        column[start]
-    }
-
-    #[inline(always)]
-    fn gather(self, lane: impl Fn(usize) -> f32) -> Self {
-        lane(0)
-    }
-
-    #[inline(always)]
-    fn abs(self) -> Self {
-        f32::abs(self)
-    }
-
-    #[inline(always)]
-    fn min(self, other: Self) -> Self {
-        smaller(self, other)
-    }
-
-    #[inline(always)]
-    fn max(self, other: Self) -> Self {
-        larger(self, other)
-    }
-
-    #[inline(always)]
-    fn at_most(self, other: Self) -> u32 {
-        u32::from(self <= other)
-    }
-}
-
-/// `N` vectors of eight lanes.
-#[derive(Clone, Copy)]
-struct Wide<S: Simd, const N: usize>([f32x8<S>; N]);
-
-/// Replaces each vector of `$wide`. A closure would not inherit the instruction set.
-macro_rules! each {
-    ($wide:ident, $i:ident => $vector:expr) => {{
-        for $i in 0..N {
-            $wide.0[$i] = $vector;
-        }
-        $wide
-    }};
-}
-
-macro_rules! operators {
-    ($($name:ident $method:ident),*) => {$(
-        impl<S: Simd, const N: usize> $name for Wide<S, N> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(mut self, other: Self) -> Self {
-                each!(self, i => self.0[i].$method(other.0[i]))
-            }
-        }
-    )*};
-}
-
-operators!(Add add, Sub sub, Mul mul, Div div);
-
-impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
-    const WIDTH: usize = 8 * N;
-
-    #[inline(always)]
-    fn splat(self, value: f32) -> Self {
-        Self([f32x8::splat(self.0[0].simd, value); N])
-    }
-
-    #[inline(always)]
-    fn load(mut self, column: &[f32], start: usize) -> Self {
-        let block = &column[start..start + 8 * N];
-        each!(self, i => f32x8::from_slice(self.0[i].simd, &block[8 * i..8 * i + 8]))
-    }
-
-    #[inline(always)]
-    fn gather(mut self, lane: impl Fn(usize) -> f32) -> Self {
-        each!(self, i => {
-            let at = 8 * i;
-            let low = [lane(at), lane(at + 1), lane(at + 2), lane(at + 3)];
-            let high = [lane(at + 4), lane(at + 5), lane(at + 6), lane(at + 7)];
-            f32x8::from_slice(self.0[i].simd, [low, high].as_flattened())
-        })
-    }
-
-    #[inline(always)]
-    fn abs(mut self) -> Self {
-        each!(self, i => self.0[i].abs())
-    }
-
-    #[inline(always)]
-    fn min(mut self, other: Self) -> Self {
-        each!(self, i => self.0[i].min(other.0[i]))
-    }
-
-    #[inline(always)]
-    fn max(mut self, other: Self) -> Self {
-        each!(self, i => self.0[i].max(other.0[i]))
-    }
-
-    #[inline(always)]
-    fn at_most(self, other: Self) -> u32 {
-        let mut bits = 0;
-        for i in 0..N {
-            bits |= (self.0[i].simd_le(other.0[i]).to_bitmask() as u32) << (8 * i);
-        }
-        bits
-    }
-}
-
-/// The two widths that a job works in: a block for scanning columns, a group for gathered lists.
-#[derive(Clone, Copy)]
-pub(crate) struct Unit<B, G> {
-    pub block: B,
-    pub group: G,
-}
-
-/// Work that is compiled once for each instruction set. `run` must be `#[inline(always)]`, as must
-/// all that it calls with lanes.
-pub(crate) trait Job {
-    type Output;
-
-    fn run<B: Lanes, G: Lanes>(self, unit: Unit<B, G>) -> Self::Output;
-}
-
-/// The instruction set in use; `None` is scalar.
-#[derive(Clone, Copy)]
-pub(crate) struct Machine(Option<Level>);
-
-impl Machine {
-    /// The choice for columns `column_len` long. Shorter than a block, they cannot be loaded.
-    #[inline]
-    pub fn new(simd: config::Simd, column_len: usize) -> Self {
-        Self(match simd {
-            _ if column_len < BLOCK => None,
-            config::Simd::Best => Some(Level::try_detect().unwrap_or(Level::baseline())),
-            config::Simd::Baseline => Some(Level::baseline()),
-            config::Simd::Scalar => None,
-        })
-    }
-
-    #[inline(always)]
-    pub fn run<J: Job>(self, job: J) -> J::Output {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if let Some(avx2) = self.0.and_then(Level::as_avx2) {
-            return run_wide(avx2, job);
-        }
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let baseline = self.0.and_then(Level::as_sse2);
-        #[cfg(target_arch = "aarch64")]
-        let baseline = self.0.and_then(Level::as_neon);
-        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-        let baseline = self.0.and_then(Level::as_wasm_simd128);
-        #[cfg(not(any(
-            target_arch = "x86",
-            target_arch = "x86_64",
-            target_arch = "aarch64",
-            all(target_arch = "wasm32", target_feature = "simd128")
-        )))]
-        let baseline = self.0.and(None::<fearless_simd::Fallback>);
-        match baseline {
-            Some(simd) => run_wide(simd, job),
-            None => run_scalar(job),
+        fn pack(words: u32, wanted: bool, flagged: bool, out: &mut [u32]) -> usize {
+            out[0] = words | if flagged { FLAG } else { 0 };
+            wanted.into()
         }
     }
 }
 
-#[inline(never)]
-fn run_scalar<J: Job>(job: J) -> J::Output {
-    job.run(Unit { block: 0.0, group: 0.0 })
-}
+impl<S: Simd> Lanes for f32x8<S> {
+    const WIDTH: usize = 8;
+    const BLOCK: usize = BLOCK;
+    type Mask = mask32x8<S>;
+    type Words = u32x8<S>;
+    type Buffer = [u32; 4 * BLOCK];
 
-#[inline(never)]
-fn run_wide<S: Simd, J: Job>(simd: S, job: J) -> J::Output {
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            let zero = f32x8::splat(simd, 0.0);
-            job.run(Unit { block: Wide([zero; VECTORS]), group: Wide([zero]) })
-        },
-    )
+    inlined! {
+        fn buffer() -> Self::Buffer { [0; 4 * BLOCK] }
+        fn splat(self, value: f32) -> Self { SimdBase::splat(self.simd, value) }
+        fn load(self, values: &[f32]) -> Self { Self::from_slice(self.simd, &values[..8]) }
+        fn abs(self) -> Self { self.simd.abs_f32x8(self) }
+        fn min(self, other: Self) -> Self { self.simd.min_f32x8(self, other) }
+        fn max(self, other: Self) -> Self { self.simd.max_f32x8(self, other) }
+        fn at_most(self, other: Self) -> mask32x8<S> { self.simd_le(other) }
+        fn bits(mask: mask32x8<S>) -> u32 { mask.to_bitmask() as u32 }
+        fn words(self, words: &[u32]) -> u32x8<S> { u32x8::from_slice(self.simd, &words[..8]) }
+        fn other_than(words: u32x8<S>, word: u32) -> mask32x8<S> { !words.simd_eq(word) }
+
+        fn gather(self, lane: impl Fn(usize) -> f32) -> Self {
+            let lanes = [lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7)];
+            Self::from_slice(self.simd, &lanes)
+        }
+
+        fn first(self, count: usize, offset: usize) -> mask32x8<S> {
+            let lanes = i32x8::from_slice(self.simd, &[0, 1, 2, 3, 4, 5, 6, 7]) + offset as i32;
+            lanes.simd_lt(count as i32)
+        }
+
+        fn pack(words: u32x8<S>, wanted: mask32x8<S>, flagged: mask32x8<S>, out: &mut [u32]) -> usize {
+            let words = flagged.select(words | FLAG, words);
+            words.simd.compress_u32x8(words, wanted).store_slice(&mut out[..8]);
+            (wanted.to_bitmask() as u8).count_ones() as usize
+        }
+    }
 }

@@ -2,7 +2,9 @@
 
 mod figure;
 mod lanes;
+mod machine;
 mod wedge;
 
-pub(crate) use figure::Figure;
-pub(crate) use lanes::{BLOCK, Job, Lanes, Machine, Unit};
+pub(crate) use figure::{Figure, form};
+pub(crate) use lanes::{BLOCK, FLAG, Lanes};
+pub(crate) use machine::{Job, Machine};

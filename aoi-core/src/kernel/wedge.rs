@@ -21,7 +21,7 @@ impl Wedge {
 
     /// The lanes whose offset from the apex points into the wedge.
     #[inline(always)]
-    pub fn contains<L: Lanes>(&self, dx: L, dy: L) -> u32 {
+    pub fn contains<L: Lanes>(&self, dx: L, dy: L) -> L::Mask {
         let (right, left) = (self.right, self.left);
         let past_right = (dx * dx.splat(right.y)).at_most(dy * dx.splat(right.x));
         let before_left = (dy * dx.splat(left.x)).at_most(dx * dx.splat(left.y));
@@ -38,13 +38,13 @@ impl Wedge {
 
     /// The lanes within `body` of either edge, taken `length` from the apex.
     #[inline(always)]
-    pub fn touches_edge<L: Lanes>(&self, dx: L, dy: L, length: f32, body: L) -> u32 {
-        let mut touching = 0;
+    pub fn touches_edge<L: Lanes>(&self, dx: L, dy: L, length: f32, body: L) -> L::Mask {
+        let mut touching = dx.none();
         for edge in [self.right, self.left] {
             let (ex, ey) = (dx.splat(edge.x), dx.splat(edge.y));
             let along = (dx * ex + dy * ey).max(dx.splat(0.0)).min(dx.splat(length));
             let (gap_x, gap_y) = (dx - along * ex, dy - along * ey);
-            touching |= (gap_x * gap_x + gap_y * gap_y).at_most(body * body);
+            touching = touching | (gap_x * gap_x + gap_y * gap_y).at_most(body * body);
         }
         // A point is judged by `contains` alone, whatever its neighbours in the vector.
         touching & !body.at_most(dx.splat(0.0))

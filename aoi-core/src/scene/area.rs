@@ -1,7 +1,7 @@
 //! Queries by place alone, which no view or rule affects.
 
 use super::Scene;
-use super::sweep::{Extent, Hits};
+use super::sweep::{Found, Search};
 use crate::entity::Seen;
 use crate::error::{Error, check_size};
 use crate::geometry::{Bounds, CellWindow, Point, Rect};
@@ -31,7 +31,7 @@ pub struct Neighbour {
 }
 
 impl Scene<'_> {
-    pub fn for_each_in(&self, area: Area, found: &mut dyn FnMut(Hits<'_>)) -> Result<(), Error> {
+    pub fn for_each_in(&self, area: Area, found: Found<'_>) -> Result<(), Error> {
         let figure = match area {
             Area::Rect(rect) => {
                 rect.check()?;
@@ -46,7 +46,7 @@ impl Scene<'_> {
             }
             Area::Cells(window) => Figure::cells(window, self.cell),
         };
-        self.find(&figure, Extent::Point, When::Last, found);
+        self.find(Search::new(figure, When::Last), found);
         Ok(())
     }
 
@@ -69,8 +69,8 @@ impl Scene<'_> {
         let mut len = 0;
         while len < wanted {
             len = 0;
-            self.find(&Figure::Circle { origin, radius }, Extent::Point, When::Last, &mut |hits| {
-                for slot in hits {
+            self.find(Search::new(Figure::Circle { origin, radius }, When::Last), &mut |hits| {
+                for &mut slot in hits {
                     let candidate =
                         Neighbour { entity: self.roster.seen(slot, When::Last), distance: 0.0 };
                     if len < wanted {

@@ -2,7 +2,7 @@
 
 use super::Scene;
 use super::judge::Zone;
-use super::sweep::Extent;
+use super::sweep::Search;
 use crate::geometry::{Bounds, Point};
 use crate::index::{RESTLESS, Shelf};
 use crate::kernel::Figure;
@@ -78,7 +78,7 @@ impl Scene<'_> {
 
     /// The shelves of observers that are refreshed only if something concerns them.
     fn resting_shelves(&self) -> impl Iterator<Item = &Shelf> {
-        self.entries.shelves().filter(|shelf| shelf.has_observers && shelf.class != RESTLESS)
+        self.entries.shelves().filter(|shelf| shelf.has_observers && shelf.class() != RESTLESS)
     }
 
     /// Notes the changed `target` for the unchanged observers that may see it differently by place.
@@ -90,8 +90,9 @@ impl Scene<'_> {
                 Bounds::around(record.state(when).position, Point::new(reach, reach))
             };
             let mut search = |frame: Figure| {
-                self.find_on(shelf, &frame, Extent::Point, When::Next, &mut |hits| {
-                    hits.for_each(|observer| self.note_if_concerned(observer, target, notes));
+                self.find(Search::new(frame, When::Next).on(shelf), &mut |hits| {
+                    hits.iter()
+                        .for_each(|&observer| self.note_if_concerned(observer, target, notes));
                 });
             };
             if record.step() <= shelf.reach && !record.flags.contains(Flags::RESTYLED) {
@@ -116,15 +117,8 @@ impl Scene<'_> {
         if self.stores_all(record, When::Next) {
             return notes.wake(observer);
         }
-        let zones = if self.is_plain(record, target) {
-            (
-                self.plain_zone(observer, target, When::Last),
-                self.plain_zone(observer, target, When::Next),
-            )
-        } else {
-            let zone = |when| self.zone(&self.observer(observer, when), target);
-            (zone(When::Last), zone(When::Next))
-        };
+        let zones =
+            (self.zone(observer, target, When::Last), self.zone(observer, target, When::Next));
         if zones.0 != zones.1 && zones != (Zone::Out, Zone::Band) {
             notes.add(observer, target);
         }
@@ -137,11 +131,11 @@ impl Scene<'_> {
         for shelf in self.resting_shelves() {
             let around =
                 Figure::boxed(area.grown(shelf.reach + body + Bounds::rounding(magnitude)));
-            self.find_on(shelf, &around, Extent::Point, When::Next, &mut |hits| {
+            self.find(Search::new(around, When::Next).on(shelf), &mut |hits| {
                 let uses_walls = |&slot: &u32| {
                     self.kinds.get(self.roster.get(slot).next.kind).view.line_of_sight()
                 };
-                hits.filter(uses_walls).for_each(|observer| notes.wake(observer));
+                hits.iter().copied().filter(uses_walls).for_each(|observer| notes.wake(observer));
             });
         }
     }

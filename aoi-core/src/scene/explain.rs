@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::Scene;
-use super::judge::{Eye, Gate, Observer, Way};
+use super::judge::{Eye, Gate, Viewer, Way};
 use super::whole::memo;
 use crate::geometry::{Point, larger};
 use crate::kernel::Figure;
@@ -125,7 +125,7 @@ impl fmt::Display for Explanation {
 
 impl Scene<'_> {
     pub fn explain(&self, slot: u32, target: u32, pairs: PairTable<'_>) -> Explanation {
-        let (observer, list) = (self.observer(slot, When::Last), pairs.list(slot));
+        let (observer, list) = (self.viewer(slot, When::Last), pairs.list(slot));
         let visible = self.sees(slot, target, pairs);
         let reason = match self.gate(&observer, target) {
             Gate::Nobody => Reason::Itself,
@@ -150,7 +150,7 @@ impl Scene<'_> {
 
     fn explain_place(
         &self,
-        observer: &Observer<'_>,
+        observer: &Viewer<'_>,
         target: u32,
         visible: bool,
         list: List<'_>,
@@ -165,7 +165,7 @@ impl Scene<'_> {
         let mut best: Option<((u8, f32), Explanation)> = None;
         self.for_each_eye(observer, &mut |eye| {
             let mut told = self.explain_eye(eye, target, visible);
-            told.eye = (eye.slot != observer.eye.slot).then(|| self.roster.get(eye.slot).id);
+            told.eye = (eye.slot != observer.slot).then(|| self.roster.get(eye.slot).id);
             let miss = match (told.reason, told.measured.zip(told.limit)) {
                 (Reason::InView | Reason::Landmark, _) => (0, 0.0),
                 (Reason::HeldByBand, _) => (1, 0.0),

@@ -3,7 +3,7 @@
 use super::Scene;
 use crate::entity::Traits;
 use crate::geometry::Point;
-use crate::kernel::Figure;
+use crate::kernel::{Figure, form};
 use crate::tables::{Flags, Link, Record, Tie, When};
 use crate::view::{Shape, View};
 
@@ -68,27 +68,38 @@ impl Eye<'_> {
     }
 }
 
-/// An observer in one version.
-pub(super) struct Observer<'a> {
+/// An observer in one version, as far as the rules before place need it.
+pub(super) struct Viewer<'a> {
+    pub slot: u32,
+    pub when: When,
     pub record: &'a Record,
     pub traits: &'a Traits,
-    pub eye: Eye<'a>,
 }
 
 impl<'a> Scene<'a> {
     #[inline(always)]
+    pub(super) fn figure(&self, slot: u32, when: When, staying: bool) -> Figure {
+        let state = self.roster.get(slot).state(when);
+        Figure::of(
+            &self.kinds.get(state.kind).view,
+            state.position,
+            state.facing,
+            staying,
+            self.cell,
+        )
+    }
+
     pub(super) fn eye(&self, slot: u32, when: When) -> Eye<'a> {
         let state = self.roster.get(slot).state(when);
         let (view, position) = (&self.kinds.get(state.kind).view, state.position);
-        let entering = Figure::of(view, position, state.facing, false, self.cell);
-        let staying = Figure::of(view, position, state.facing, true, self.cell);
+        let [entering, staying] = [false, true].map(|staying| self.figure(slot, when, staying));
         Eye { slot, when, position, view, entering, staying }
     }
 
     #[inline(always)]
-    pub(super) fn observer(&self, slot: u32, when: When) -> Observer<'a> {
+    pub(super) fn viewer(&self, slot: u32, when: When) -> Viewer<'a> {
         let record = self.roster.get(slot);
-        Observer { record, traits: self.traits(record, when), eye: self.eye(slot, when) }
+        Viewer { slot, when, record, traits: self.traits(record, when) }
     }
 
     #[inline(always)]
@@ -103,8 +114,8 @@ impl<'a> Scene<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn gate(&self, observer: &Observer<'_>, target: u32) -> Gate {
-        let (slot, when, record) = (observer.eye.slot, observer.eye.when, self.roster.get(target));
+    pub(super) fn gate(&self, observer: &Viewer<'_>, target: u32) -> Gate {
+        let (slot, when, record) = (observer.slot, observer.when, self.roster.get(target));
         if target == slot || !record.state(when).exists() {
             return Gate::Nobody;
         }
@@ -161,33 +172,54 @@ impl<'a> Scene<'a> {
         eye.view.line_of_sight() && self.walls[eye.when as usize].blocks(eye.position, target)
     }
 
-    pub(super) fn is_sure(&self, observer: &Observer<'_>, target: u32) -> bool {
-        match self.gate(observer, target) {
-            Gate::ByPlace => self.place(&observer.eye, target, false).is_some(),
-            gate => gate.is_always(),
+    /// Where `target` stands for the lean observer in `slot`.
+    #[inline(always)]
+    pub(super) fn zone(&self, slot: u32, target: u32, when: When) -> Zone {
+        let record = self.roster.get(slot);
+        if !self.is_plain(record, target)
+            || !matches!(
+                form::of(&self.kinds.get(record.state(when).kind).view),
+                form::RECT | form::CIRCLE
+            )
+        {
+            return self.zone_by_rules(slot, target, when);
         }
+        let Point { x, y } = self.roster.get(target).state(when).position;
+        let sure = self.figure(slot, when, false).covers(x, y, None);
+        let near = self.figure(slot, when, true).covers(x, y, None);
+        [Zone::Out, Zone::Band, Zone::Sure][usize::from(near) + usize::from(sure)]
     }
 
-    pub(super) fn zone(&self, observer: &Observer<'_>, target: u32) -> Zone {
-        match self.gate(observer, target) {
-            Gate::ByPlace if self.place(&observer.eye, target, false).is_some() => Zone::Sure,
-            Gate::ByPlace if self.place(&observer.eye, target, true).is_some() => Zone::Band,
+    #[inline(never)]
+    fn zone_by_rules(&self, slot: u32, target: u32, when: When) -> Zone {
+        match self.gate(&self.viewer(slot, when), target) {
+            Gate::ByPlace => {
+                let eye = self.eye(slot, when);
+                let seen = |staying| self.place(&eye, target, staying).is_some();
+                if seen(false) {
+                    Zone::Sure
+                } else if seen(true) {
+                    Zone::Band
+                } else {
+                    Zone::Out
+                }
+            }
             gate if gate.is_always() => Zone::Sure,
             _ => Zone::Out,
         }
     }
 
     /// The targets that `observer` always sees, each once.
-    pub(super) fn for_each_linked(&self, observer: &Observer<'_>, visit: &mut dyn FnMut(u32)) {
+    pub(super) fn for_each_linked(&self, observer: &Viewer<'_>, visit: &mut dyn FnMut(u32)) {
         if self.links.is_empty() {
             return;
         }
-        let (links, when) = (self.links, observer.eye.when);
+        let (links, when) = (self.links, observer.when);
         // A target with several links counts under the one that decides.
         let mut offer = |targets: &mut dyn Iterator<Item = u32>, deciding: Gate| {
             targets.filter(|&target| self.gate(observer, target) == deciding).for_each(&mut *visit);
         };
-        let shown = links.ends(Tie::Shows, observer.eye.slot.into(), when);
+        let shown = links.ends(Tie::Shows, observer.slot.into(), when);
         offer(&mut shown.filter_map(|id| self.roster.find(id, when)), Gate::Shown);
         offer(&mut links.slots(Tie::Owns, observer.record.id, when), Gate::Owned);
         if let Some(group) = observer.traits.group {
@@ -197,16 +229,15 @@ impl<'a> Scene<'a> {
     }
 
     /// The observer's own eye, then each that it borrows. One may come twice.
-    pub(super) fn for_each_eye(&self, observer: &Observer<'_>, visit: &mut dyn FnMut(&Eye<'_>)) {
-        visit(&observer.eye);
+    pub(super) fn for_each_eye(&self, observer: &Viewer<'_>, visit: &mut dyn FnMut(&Eye<'_>)) {
+        visit(&self.eye(observer.slot, observer.when));
         if !observer.record.flags.contains(Flags::BORROWS) {
             return;
         }
-        let when = observer.eye.when;
+        let when = observer.when;
         let mut lend_with_units = |holder: u32| {
             let units = self.links.slots(Tie::Owns, self.roster.get(holder).id, when);
-            for slot in [holder].into_iter().chain(units).filter(|&slot| slot != observer.eye.slot)
-            {
+            for slot in [holder].into_iter().chain(units).filter(|&slot| slot != observer.slot) {
                 if self.kinds.get(self.roster.get(slot).state(when).kind).has_view {
                     visit(&self.eye(slot, when));
                 }
@@ -216,7 +247,7 @@ impl<'a> Scene<'a> {
             Some(group) if observer.traits.rules.group_sight => {
                 self.links.members(group, when).for_each(lend_with_units);
             }
-            _ => lend_with_units(observer.eye.slot),
+            _ => lend_with_units(observer.slot),
         }
     }
 

@@ -42,6 +42,8 @@ pub(crate) struct Scene<'a> {
     pub machine: Machine,
     /// Some entity uses a further rule.
     pub ruled: bool,
+    /// Some entity has a body.
+    pub bodied: bool,
     /// Some entity wants watch events.
     pub watched: bool,
     /// The number of the last tick, or of the one that is running.

@@ -3,7 +3,8 @@
 use core::ops::Range;
 
 use super::{Ranked, Scene};
-use crate::index::RESTLESS;
+use crate::index::{Bits, RESTLESS};
+use crate::kernel::Lanes;
 use crate::tables::{Flags, PairTable, When};
 
 /// A list of slots that cannot overflow, since it has room for every slot and repeats none.
@@ -31,6 +32,21 @@ impl<'a> Slots<'a> {
             len += 1;
         }
         self.len = len;
+    }
+
+    #[inline(always)]
+    pub fn append(&mut self, slots: &[u32]) {
+        self.room[self.len..][..slots.len()].copy_from_slice(slots);
+        self.len += slots.len();
+    }
+
+    /// Adds the `wanted` lanes of `slots`, and may overwrite a vector's worth behind them.
+    #[inline(always)]
+    pub fn append_lanes<L: Lanes>(&mut self, like: L, slots: &[u32], wanted: L::Mask) {
+        match self.room.get_mut(self.len..self.len + L::WIDTH) {
+            Some(out) => self.len += L::pack(like.words(slots), wanted, like.none(), out),
+            None => self.extend(Bits(L::bits(wanted)).map(|lane| slots[lane])),
+        }
     }
 
     #[inline(always)]
@@ -127,7 +143,7 @@ impl<'a> Scene<'a> {
         let departed =
             plan.restyled.then(|| Round { source: Source::Departed, range: queue.clone() });
         let shelves = (self.entries.shelves())
-            .filter(move |shelf| shelf.has_observers && (dense || shelf.class == RESTLESS))
+            .filter(move |shelf| shelf.has_observers && (dense || shelf.class() == RESTLESS))
             .map(|shelf| Round { source: Source::Entries, range: shelf.entries() });
         let queued = (!dense).then_some(Round { source: Source::Queue, range: queue });
         departed.into_iter().chain(shelves).chain(queued)
@@ -176,7 +192,7 @@ impl<'a> Scene<'a> {
             }
             if let Some(gone) = predecessor.or(departs.then_some(slot)) {
                 self.for_each_visible(gone, pairs.list(gone), &mut |hits| {
-                    scratch.leave.extend(hits.filter(|&target| target != gone));
+                    scratch.leave.append(hits);
                 });
             }
             if departs {

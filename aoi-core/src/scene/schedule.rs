@@ -5,7 +5,7 @@
 //! noted in the memos.
 
 use super::Scene;
-use super::judge::Observer;
+use super::judge::Viewer;
 use super::whole::{Ranked, memo};
 use crate::rules::Rules;
 use crate::tables::{Flags, List, Record, When, mix};
@@ -47,7 +47,7 @@ impl Scene<'_> {
             tracked.for_each(|(target, memo)| visit(target, memo));
         } else {
             self.for_each_visible(slot, list, &mut |hits| {
-                hits.filter(|&target| target != slot).for_each(|target| visit(target, 0));
+                hits.iter().for_each(|&target| visit(target, 0));
             });
         }
     }
@@ -85,7 +85,7 @@ impl Scene<'_> {
     /// Makes up to `budget` of the owed updates due.
     pub(super) fn spend_budget(
         &self,
-        observer: &Observer<'_>,
+        observer: &Viewer<'_>,
         visible: &mut [Ranked],
         budget: usize,
     ) {

@@ -1,8 +1,8 @@
 //! Visible sets and watchers, derived from positions and the stored pairs.
 
 use super::Scene;
-use super::judge::{Gate, Observer, Way, Zone};
-use super::sweep::{Extent, Hits};
+use super::judge::{Gate, Way, Zone};
+use super::sweep::{Extent, Search, retain};
 use super::whole::memo;
 use crate::geometry::{Bounds, Point, larger};
 use crate::index::{RESTLESS, Shelf};
@@ -11,76 +11,60 @@ use crate::tables::{List, PairTable, Tie, When};
 
 impl Scene<'_> {
     /// The targets that a lean observer sees whatever the history, each once.
-    pub(super) fn for_each_sure(&self, observer: &Observer<'_>, found: &mut dyn FnMut(Hits<'_>)) {
-        let (eye, when) = (&observer.eye, observer.eye.when);
+    #[inline]
+    pub(super) fn for_each_sure(&self, slot: u32, when: When, found: &mut dyn FnMut(&[u32])) {
+        let search = Search { except: slot, ..Search::new(self.figure(slot, when, false), when) };
         if !self.ruled {
-            return self.find(&eye.entering, Extent::Point, when, found);
+            return self.find(search, &mut |hits| found(hits));
         }
+        let (viewer, eye) = (self.viewer(slot, when), self.eye(slot, when));
         let seen_in = |way: Way, target: u32| {
-            self.gate(observer, target) == Gate::ByPlace
-                && self.place(eye, target, false) == Some(way)
+            self.gate(&viewer, target) == Gate::ByPlace
+                && self.place(&eye, target, false) == Some(way)
         };
-        self.find(&eye.entering, Extent::Body, when, &mut |hits| {
-            found(hits.retain(|target| {
-                self.is_plain(observer.record, target) || seen_in(Way::View, target)
+        self.find(Search { extent: Extent::Body, ..search }, &mut |hits| {
+            found(retain(hits, |target| {
+                self.is_plain(viewer.record, target) || seen_in(Way::View, target)
             }));
         });
-        self.find_landmarks(eye.position, 0.0, when, &mut |hits| {
-            found(hits.retain(|target| seen_in(Way::Landmark, target)));
+        self.find(Search::landmarks(eye.position, 0.0, when), &mut |hits| {
+            found(retain(hits, |target| seen_in(Way::Landmark, target)));
         });
-        self.for_each_linked(observer, &mut |target| found(Hits::all(&[target])));
+        self.for_each_linked(&viewer, &mut |target| found(&[target]));
     }
 
-    /// What `slot` saw at the last tick. The hits may include `slot` itself, which is cheaper to
-    /// skip than to search for.
-    pub fn for_each_visible(&self, slot: u32, list: List<'_>, found: &mut dyn FnMut(Hits<'_>)) {
+    /// What `slot` saw at the last tick.
+    pub fn for_each_visible(&self, slot: u32, list: List<'_>, found: &mut dyn FnMut(&[u32])) {
         let record = self.roster.get(slot);
         if self.observes(record, When::Last) && !self.stores_all(record, When::Last) {
-            self.for_each_sure(&self.observer(slot, When::Last), found);
+            self.for_each_sure(slot, When::Last, found);
         }
-        for part in list.parts() {
-            part.chunks(32).for_each(|slots| found(Hits::all(slots)));
-        }
+        list.parts().into_iter().filter(|part| !part.is_empty()).for_each(found);
     }
 
     /// Whether `slot` saw `target` at the last tick.
-    #[inline]
+    #[inline(always)]
     pub fn sees(&self, slot: u32, target: u32, pairs: PairTable<'_>) -> bool {
         let record = self.roster.get(slot);
-        if !self.observes(record, When::Last) || slot == target {
-            return false;
-        }
-        let zone = if self.is_plain(record, target) && !self.stores_all(record, When::Last) {
-            self.plain_zone(slot, target, When::Last)
+        let zone = if !self.observes(record, When::Last) || slot == target {
+            Zone::Out
         } else if self.stores_all(record, When::Last) {
             Zone::Band
         } else {
-            self.zone(&self.observer(slot, When::Last), target)
+            self.zone(slot, target, When::Last)
         };
-        zone == Zone::Sure || (zone == Zone::Band && pairs.list(slot).find(target).is_some())
+        if zone == Zone::Band { pairs.list(slot).contains(target) } else { zone == Zone::Sure }
     }
 
     /// Whether the last tick could have stored this pair; with a memo, as part of a whole set.
     pub fn may_remember(&self, slot: u32, target: u32, memo: Option<u32>) -> bool {
-        let observer = self.observer(slot, When::Last);
-        let fits = match (memo, self.stores_all(observer.record, When::Last)) {
+        let record = self.roster.get(slot);
+        let fits = match (memo, self.stores_all(record, When::Last)) {
             (Some(memo), true) => memo & (memo::NEW | memo::EXEMPT) == 0,
-            (None, false) => self.zone(&observer, target) == Zone::Band,
+            (None, false) => self.zone(slot, target, When::Last) == Zone::Band,
             _ => false,
         };
-        fits && slot != target && self.observes(observer.record, When::Last)
-    }
-
-    /// [`zone`](Self::zone) for a pair that no further rule concerns.
-    #[inline(always)]
-    pub(super) fn plain_zone(&self, slot: u32, target: u32, when: When) -> Zone {
-        let (eye, Point { x, y }) =
-            (self.eye(slot, when), self.roster.get(target).state(when).position);
-        match (eye.entering.covers(x, y, None), eye.staying.covers(x, y, None)) {
-            (0, 0) => Zone::Out,
-            (0, _) => Zone::Band,
-            _ => Zone::Sure,
-        }
+        fits && slot != target && self.observes(record, When::Last)
     }
 
     /// How far from `target` an observer on `shelf` can be and see it with its own eye.
@@ -97,15 +81,15 @@ impl Scene<'_> {
         target: u32,
         pairs: PairTable<'_>,
         strays: [f32; 2],
-        found: &mut dyn FnMut(Hits<'_>),
+        found: &mut dyn FnMut(&[u32]),
     ) {
         let (record, when) = (self.roster.get(target), When::Last);
         let traits = self.traits(record, when);
-        let gate = |slot: u32| self.gate(&self.observer(slot, when), target);
+        let gate = |slot: u32| self.gate(&self.viewer(slot, when), target);
         let linked = |gate: Gate| matches!(gate, Gate::Shown | Gate::Owned | Gate::Grouped);
 
         for shelf in self.entries.shelves().filter(|shelf| shelf.has_observers) {
-            let stray = strays[usize::from(shelf.class == RESTLESS)];
+            let stray = strays[usize::from(shelf.class() == RESTLESS)];
             let reach = if traits.global {
                 4.0 * crate::MAX_COORDINATE
             } else {
@@ -113,10 +97,11 @@ impl Scene<'_> {
             };
             let around =
                 Figure::boxed(Bounds::around(record.last.position, Point::new(reach, reach)));
-            self.find_on(shelf, &around, Extent::Point, when, &mut |hits| {
-                found(hits.retain(|slot| {
-                    self.sees(slot, target, pairs) && (self.links.is_empty() || !linked(gate(slot)))
-                }));
+            self.find(Search::new(around, when).on(shelf), &mut |mut hits| {
+                if !self.links.is_empty() {
+                    hits = retain(hits, |slot| !linked(gate(slot)));
+                }
+                found(retain(hits, |slot| self.sees(slot, target, pairs)));
             });
         }
         if self.links.is_empty() {
@@ -125,7 +110,7 @@ impl Scene<'_> {
         let mut offer = |slots: &mut dyn Iterator<Item = u32>, deciding: Gate| {
             slots
                 .filter(|&slot| gate(slot) == deciding && self.sees(slot, target, pairs))
-                .for_each(|slot| found(Hits::all(&[slot])));
+                .for_each(|slot| found(&[slot]));
         };
         offer(&mut self.links.slots(Tie::ShownBy, record.id, when), Gate::Shown);
         offer(&mut traits.owner.and_then(|id| self.roster.find(id, when)).into_iter(), Gate::Owned);

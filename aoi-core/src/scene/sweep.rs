@@ -1,121 +1,89 @@
-//! The scan kernel: which entries lie in one figure at their last position, and in another at
-//! their next. Every search of the index is this, with one figure or both.
+//! The scan kernel: which entries are in just one of two figures, each at its own version's
+//! position. Every search of the index is this; a plain search leaves the second figure empty.
+
+use core::ops::Range;
 
 use super::Scene;
 use crate::geometry::{Bounds, Point};
-use crate::index::{Bits, Entries, Shelf};
-use crate::kernel::{Figure, Job, Lanes, Unit};
+use crate::index::{Entries, Runs, Shelf};
+use crate::kernel::{Figure, Job, Lanes};
 use crate::tables::When;
 
-/// Some of a block's slots.
-#[derive(Clone, Copy)]
-pub(crate) struct Hits<'a> {
-    slots: &'a [u32],
-    lanes: Bits,
-}
+/// Takes the slots that a search finds, some at a time. It may reorder them.
+pub(super) type Found<'a> = &'a mut dyn FnMut(&mut [u32]);
 
-impl<'a> Hits<'a> {
-    /// Every one of at most 32 `slots`.
-    pub fn all(slots: &'a [u32]) -> Self {
-        Self { slots, lanes: Bits(low_bits(slots.len())) }
-    }
-
-    #[inline(always)]
-    pub fn retain(mut self, mut wanted: impl FnMut(u32) -> bool) -> Self {
-        for lane in self.lanes {
-            self.lanes.0 &= !(u32::from(!wanted(self.slots[lane])) << lane);
-        }
-        self
-    }
-}
-
-impl Iterator for Hits<'_> {
-    type Item = u32;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<u32> {
-        self.lanes.next().map(|lane| self.slots[lane])
-    }
-}
-
+/// Moves the `wanted` hits to the front, without a branch, and returns them.
 #[inline(always)]
-pub(super) fn low_bits(count: usize) -> u32 {
-    ((1_u64 << count) - 1) as u32
+pub(super) fn retain(hits: &mut [u32], mut wanted: impl FnMut(u32) -> bool) -> &mut [u32] {
+    let mut kept = 0;
+    for index in 0..hits.len() {
+        hits[kept] = hits[index];
+        kept += usize::from(wanted(hits[index]));
+    }
+    &mut hits[..kept]
 }
 
-/// One scan of one shelf.
+/// One scan of one shelf, under way.
 pub(super) struct Sweep<'a> {
-    pub shelf: &'a Shelf,
-    /// By [`When`].
-    pub figures: [&'a Figure; 2],
+    pub figures: [(Figure, When); 2],
     /// A column by which each entry grows the figures.
     pub sizes: Option<&'a [f32]>,
-    /// Holds every entry that is in either figure.
-    pub window: Bounds,
-    /// Entries in here are in both figures, and need not be reported.
-    pub hole: Option<Bounds>,
+    /// A slot to leave out.
+    pub except: Option<u32>,
+    /// They hold every entry that is in just one figure, and none twice.
+    pub runs: Runs<'a>,
+    /// What is left of the current run.
+    pub rest: Range<usize>,
 }
 
 impl Sweep<'_> {
-    /// Calls `block` with some slots, and the lanes of them that are in each figure. Each entry is
-    /// reported once.
+    /// The next slots that are in just one figure; none at the end. Those in the second have
+    /// [`FLAG`](crate::kernel::FLAG) set.
+    ///
+    /// No branch depends on what a lane holds: hits are packed into `buffer` as they come.
     #[inline(always)]
-    pub fn run<'e, L: Lanes>(
-        &self,
+    pub fn next<'b, L: Lanes>(
+        &mut self,
         like: L,
-        entries: &Entries<'e>,
-        mut block: impl FnMut(&'e [u32], [u32; 2]),
-    ) {
+        entries: &Entries<'_>,
+        buffer: &'b mut [u32],
+    ) -> &'b mut [u32] {
         // One length for all columns lets one bounds check serve a block.
-        let len = entries.slots.len();
-        let (x, y) = (
-            [&entries.x[0][..len], &entries.x[1][..len]],
-            [&entries.y[0][..len], &entries.y[1][..len]],
-        );
-        let Some(last_start) = len.checked_sub(L::WIDTH) else { return };
-        for run in self.shelf.runs(entries.buckets, self.window, self.hole) {
-            let mut from = run.start;
-            while from < run.end {
-                // A block reads past its run rather than stop short, but never past the columns.
-                let start = from.min(last_start);
-                let live = low_bits((run.end - start).min(L::WIDTH)) & !low_bits(from - start);
+        let (slots, [(first, a), (second, b)]) = (entries.slots, self.figures);
+        let column = |column| -> &[f32] { <[f32]>::split_at(column, slots.len()).0 };
+        let (xa, ya) = (column(entries.x[a as usize]), column(entries.y[a as usize]));
+        let (xb, yb) = (column(entries.x[b as usize]), column(entries.y[b as usize]));
+        let mut len = 0;
+        while len <= buffer.len() - L::BLOCK {
+            if self.rest.start >= self.rest.end {
+                let Some(run) = self.runs.next() else { break };
+                self.rest = run;
+                if L::BLOCK == 1 {
+                    continue;
+                }
+            }
+            let (block, live) =
+                (self.rest.start..self.rest.start + L::BLOCK, self.rest.end - self.rest.start);
+            let mut offset = 0;
+            while offset < L::BLOCK {
+                let load = |column: &'_ [f32]| like.load(&column[block.clone()][offset..]);
+                let words = like.words(&slots[block.clone()][offset..]);
                 let size = match self.sizes {
-                    Some(sizes) => Some(like.load(sizes, start)),
+                    Some(sizes) => Some(load(sizes)),
                     None => None,
                 };
-                let last =
-                    self.figures[0].covers(like.load(x[0], start), like.load(y[0], start), size);
-                let next =
-                    self.figures[1].covers(like.load(x[1], start), like.load(y[1], start), size);
-                block(&entries.slots[start..start + L::WIDTH], [last & live, next & live]);
-                from += L::WIDTH;
-            }
-        }
-    }
-}
-
-/// A sweep with one figure, for callers outside the hot loop.
-struct Find<'a, 'f> {
-    entries: &'a Entries<'a>,
-    sweep: Sweep<'a>,
-    found: &'f mut dyn FnMut(Hits<'_>),
-}
-
-impl Job for Find<'_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<B: Lanes, G: Lanes>(self, unit: Unit<B, G>) {
-        self.sweep.run(
-            unit.block,
-            self.entries,
-            #[inline(always)]
-            |slots, [last, next]| {
-                if last | next != 0 {
-                    (self.found)(Hits { slots, lanes: Bits(last | next) });
+                let in_first = first.covers(load(xa), load(ya), size);
+                let in_second = second.covers(load(xb), load(yb), size);
+                let mut hits = (in_first ^ in_second) & like.first(live, offset);
+                if let Some(except) = self.except {
+                    hits = hits & L::other_than(words, except);
                 }
-            },
-        );
+                len += L::pack(words, hits, in_second, &mut buffer[len..]);
+                offset += L::WIDTH;
+            }
+            self.rest.start = block.end;
+        }
+        &mut buffer[..len]
     }
 }
 
@@ -126,6 +94,61 @@ pub(super) enum Extent {
     Body,
     /// The distance from which it is seen. Entries that are no landmarks are never found.
     Landmark,
+}
+
+/// A search for the entities that are in a figure in one version.
+#[derive(Clone, Copy)]
+pub(super) struct Search {
+    pub figure: Figure,
+    pub when: When,
+    pub extent: Extent,
+    pub except: u32,
+    /// One bit for each shelf to look on.
+    pub shelves: u32,
+}
+
+impl Search {
+    #[inline(always)]
+    pub fn new(figure: Figure, when: When) -> Self {
+        Self { figure, when, extent: Extent::Point, except: u32::MAX, shelves: u32::MAX }
+    }
+
+    /// The landmarks that are seen from `origin`, with `band` to spare.
+    pub fn landmarks(origin: Point, band: f32, when: When) -> Self {
+        Self {
+            extent: Extent::Landmark,
+            ..Self::new(Figure::Circle { origin, radius: band }, when)
+        }
+    }
+
+    #[inline(always)]
+    pub fn on(self, shelf: &Shelf) -> Self {
+        Self { shelves: 1 << shelf.number, ..self }
+    }
+}
+
+struct Find<'a, 'f> {
+    scene: &'a Scene<'a>,
+    search: &'a Search,
+    found: Found<'f>,
+}
+
+impl Job for Find<'_, '_> {
+    #[inline(always)]
+    fn run<L: Lanes, const FORM: u8>(&mut self, like: L) {
+        let (Search { when, extent, except, shelves, .. }, entries) =
+            (*self.search, &self.scene.entries);
+        let (figure, mut buffer) = (self.search.figure.assume::<FORM>(), L::buffer());
+        for shelf in entries.shelves_among(shelves) {
+            let (sizes, largest) = self.scene.sizes(shelf, extent);
+            let runs = shelf.runs(entries.buckets, figure.outer().grown(largest), Bounds::EMPTY);
+            let figures = [(figure, when), (Figure::Nothing, when)];
+            let mut sweep = Sweep { figures, sizes, except: Some(except), runs, rest: 0..0 };
+            while let hits @ [_, ..] = sweep.next(like, entries, buffer.as_mut()) {
+                (self.found)(hits);
+            }
+        }
+    }
 }
 
 impl<'a> Scene<'a> {
@@ -139,54 +162,14 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Finds the entities on `shelf` that are in `figure` in that version.
-    #[inline]
-    pub(super) fn find_on(
-        &self,
-        shelf: &Shelf,
-        figure: &Figure,
-        extent: Extent,
-        when: When,
-        found: &mut dyn FnMut(Hits<'_>),
-    ) {
-        let (sizes, largest) = self.sizes(shelf, extent);
-        let figures = match when {
-            When::Last => [figure, &Figure::Nothing],
-            When::Next => [&Figure::Nothing, figure],
-        };
-        let sweep =
-            Sweep { shelf, figures, sizes, window: figure.outer().grown(largest), hole: None };
-        self.machine.run(Find { entries: &self.entries, sweep, found });
-    }
-
-    pub(super) fn find(
-        &self,
-        figure: &Figure,
-        extent: Extent,
-        when: When,
-        found: &mut dyn FnMut(Hits<'_>),
-    ) {
-        for shelf in self.entries.shelves() {
-            self.find_on(shelf, figure, extent, when, found);
+    #[inline(always)]
+    pub(super) fn find(&self, mut search: Search, found: Found<'_>) {
+        if search.extent == Extent::Landmark {
+            search.shelves &= self.entries.landmark_shelves();
         }
-    }
-
-    /// Finds the landmarks that are seen from `origin`, with `band` to spare.
-    pub(super) fn find_landmarks(
-        &self,
-        origin: Point,
-        band: f32,
-        when: When,
-        found: &mut dyn FnMut(Hits<'_>),
-    ) {
-        for shelf in self.entries.shelves().filter(|shelf| shelf.has_landmarks) {
-            self.find_on(
-                shelf,
-                &Figure::Circle { origin, radius: band },
-                Extent::Landmark,
-                when,
-                found,
-            );
+        if search.shelves != 0 {
+            self.machine
+                .run(search.figure.form(), &mut Find { scene: self, search: &search, found });
         }
     }
 }

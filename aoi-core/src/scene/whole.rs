@@ -3,10 +3,11 @@
 use core::cmp::Ordering;
 
 use super::Scene;
-use super::judge::{Gate, Observer};
+use super::judge::{Gate, Viewer};
 use super::refresh::{Outcome, Scratch};
-use super::sweep::{Extent, Hits};
+use super::sweep::{Extent, Search};
 use crate::geometry::larger;
+use crate::kernel::Figure;
 use crate::storage::Zero;
 use crate::tables::{Flags, List, When};
 
@@ -49,7 +50,7 @@ impl Scene<'_> {
         list: List<'_>,
         scratch: &mut Scratch<'_>,
     ) -> Outcome {
-        let observer = self.observer(slot, When::Next);
+        let observer = self.viewer(slot, When::Next);
         let rules = &observer.traits.rules;
         let (count, by_place) = self.gather_candidates(&observer, list, scratch);
         let Scratch { keep, leave, enter, marks, memos, ranked } = scratch;
@@ -100,7 +101,7 @@ impl Scene<'_> {
             item.memo & memo::EXEMPT == 0 && (borrows || item.memo & memo::LINGERING != 0)
         };
         let distance = |item: &Ranked| {
-            observer.eye.position.axis_distance(self.roster.get(item.slot).next.position)
+            observer.record.next.position.axis_distance(self.roster.get(item.slot).next.position)
         };
         Outcome {
             whole: true,
@@ -116,58 +117,90 @@ impl Scene<'_> {
     /// all that pass by place. Returns the total, and the number of the last sort.
     fn gather_candidates(
         &self,
-        observer: &Observer<'_>,
+        observer: &Viewer<'_>,
         list: List<'_>,
         scratch: &mut Scratch<'_>,
     ) -> (usize, usize) {
-        let (slot, Scratch { marks, ranked, .. }) = (observer.eye.slot, scratch);
+        let (slot, Scratch { marks, ranked, .. }) = (observer.slot, scratch);
         let mut count = 0;
-        let mut add = |marks: &mut [u8], target: u32, memo: u32, mark: u8| {
-            if marks[target as usize] == 0 {
-                ranked[count] = Ranked { key: 0, slot: target, memo };
-                count += 1;
-            }
-            marks[target as usize] |= mark;
-            count
-        };
+        let mut add =
+            |ranked: &mut [Ranked], marks: &mut [u8], target: u32, memo: u32, mark: u8| {
+                if marks[target as usize] == 0 {
+                    ranked[count] = Ranked { key: 0, slot: target, memo };
+                    count += 1;
+                }
+                marks[target as usize] |= mark;
+                count
+            };
 
         let mut others = 0;
         if self.stores_all(observer.record, When::Last) {
-            list.items().for_each(|(target, memo)| others = add(marks, target, memo, SAW));
+            list.items().for_each(|(target, memo)| others = add(ranked, marks, target, memo, SAW));
         } else {
             self.for_each_visible(slot, list, &mut |hits| {
-                hits.filter(|&target| target != slot)
-                    .for_each(|target| others = add(marks, target, 0, SAW));
+                hits.iter().for_each(|&target| others = add(ranked, marks, target, 0, SAW));
             });
         }
+        let saw = others;
         self.for_each_linked(observer, &mut |target| {
-            others = add(marks, target, memo::NEW, PASSES)
+            others = add(ranked, marks, target, memo::NEW, PASSES)
         });
 
-        let mut total = others;
+        let (mut total, horizon) = (others, self.horizon(observer, &ranked[..saw], marks));
         self.for_each_eye(observer, &mut |eye| {
-            let mut consider = |hits: Hits<'_>| {
-                for target in hits {
+            let mut consider = |hits: &mut [u32]| {
+                for &mut target in hits {
                     let mark = marks[target as usize];
                     if mark & PASSES == 0
                         && self.gate(observer, target) == Gate::ByPlace
                         && self.place(eye, target, mark == SAW).is_some()
                     {
-                        total = add(marks, target, memo::NEW, PASSES);
+                        total = add(ranked, marks, target, memo::NEW, PASSES);
                     }
                 }
             };
-            self.find(&eye.staying, Extent::Body, When::Next, &mut consider);
-            self.find_landmarks(eye.position, eye.band(true), When::Next, &mut consider);
+            let in_view = Search { extent: Extent::Body, ..Search::new(eye.staying, When::Next) };
+            let landmarks = Search::landmarks(eye.position, eye.band(true), When::Next);
+            match horizon {
+                Some(nearer) => self.find(Search::new(nearer, When::Next), &mut consider),
+                None => {
+                    [in_view, landmarks].into_iter().for_each(|it| self.find(it, &mut consider))
+                }
+            }
         });
         (total, total - others)
+    }
+
+    /// If those who stay fill the cap, the circle outside which no newcomer can outrank them. That
+    /// spares a capped observer most of a crowd. Marks those of `saw` that pass by place.
+    fn horizon(&self, observer: &Viewer<'_>, saw: &[Ranked], marks: &mut [u8]) -> Option<Figure> {
+        let cap = observer.traits.rules.max_visible? as usize;
+        if saw.len() < cap || observer.record.flags.contains(Flags::BORROWS) {
+            return None;
+        }
+        let eye = self.eye(observer.slot, When::Next);
+        let (mut staying, mut lowest, mut farthest) = (0, i32::MAX, 0.0);
+        for &Ranked { slot: target, .. } in saw {
+            if self.gate(observer, target) == Gate::ByPlace
+                && self.place(&eye, target, true).is_some()
+            {
+                let record = self.roster.get(target);
+                marks[target as usize] |= PASSES;
+                staying += 1;
+                lowest = lowest.min(self.traits(record, When::Next).priority);
+                farthest = larger(farthest, eye.position.distance_squared(record.next.position));
+            }
+        }
+        let radius = larger(libm::sqrtf(farthest) * 1.001 - eye.band(true), 0.0);
+        let unrivalled = self.entries.shelves().all(|shelf| shelf.priority <= lowest);
+        (staying >= cap && unrivalled).then_some(Figure::Circle { origin: eye.position, radius })
     }
 
     /// The memo with which `target` stays in the running, if it does.
     #[inline(always)]
     fn next_memo(
         &self,
-        observer: &Observer<'_>,
+        observer: &Viewer<'_>,
         target: u32,
         before: u32,
         passes: bool,
@@ -192,11 +225,12 @@ impl Scene<'_> {
     }
 
     /// Priority, highest first; then distance, less the band for one that was visible.
-    pub(super) fn rank(&self, observer: &Observer<'_>, target: u32, memo: u32) -> u64 {
+    pub(super) fn rank(&self, observer: &Viewer<'_>, target: u32, memo: u32) -> u64 {
         let record = self.roster.get(target);
         let priority = (self.traits(record, When::Next).priority ^ i32::MAX) as u32;
-        let distance = observer.eye.position.distance(record.next.position)
-            - observer.eye.band(memo & memo::NEW == 0);
+        let band = self.kinds.get(observer.record.next.kind).view.band();
+        let bonus = if memo & memo::NEW == 0 { band } else { 0.0 };
+        let distance = observer.record.next.position.distance(record.next.position) - bonus;
         let bits = distance.to_bits();
         let ascending = if distance < 0.0 { !bits } else { bits | 1 << 31 };
         u64::from(priority) << 32 | u64::from(ascending)

@@ -67,6 +67,8 @@ bitflags::bitflags! {
         const WATCHED = 1 << 10;
         /// The slot is on the free list.
         const FREE = 1 << 11;
+        /// It is a landmark.
+        const LANDMARK = 1 << 12;
 
         const CHANGED = Self::RESTYLED.bits() | Self::UPDATED.bits();
     }

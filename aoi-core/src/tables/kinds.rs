@@ -25,6 +25,8 @@ pub(crate) struct Kind {
     pub reach: f32,
     /// Movement within this distance on both axes changes nothing that it sees. Negative if none.
     pub core: f32,
+    /// Its radius, beside the view so that the hot path need not read the traits.
+    pub body: f32,
     /// Holders of this kind. In a free row: the next free row, plus one.
     holders: u32,
     hash: u32,
@@ -39,6 +41,7 @@ impl Zero for Kind {
         stores_all: false,
         reach: 0.0,
         core: 0.0,
+        body: 0.0,
         holders: 0,
         hash: 0,
     };
@@ -77,7 +80,18 @@ impl Kind {
             _ if stores_all || view.height().is_some() => (reach, -1.0),
             _ => (reach, larger(core, -1.0)),
         };
-        Self { view, has_view, observes, ruled, stores_all, reach, core, holders: 0, hash }
+        Self {
+            view,
+            has_view,
+            observes,
+            ruled,
+            stores_all,
+            reach,
+            core,
+            body: traits.radius,
+            holders: 0,
+            hash,
+        }
     }
 
     fn is_free(&self) -> bool {
@@ -92,8 +106,9 @@ pub(crate) struct Kinds<S: Storage> {
     by_value: Chains<PerKind<S, u32>>,
     used: usize,
     first_free: u32,
-    /// How many kinds are ruled, and how many want watch events.
+    /// How many kinds are ruled, have a body, and want watch events.
     ruled: usize,
+    bodied: usize,
     watched: usize,
 }
 
@@ -105,6 +120,7 @@ impl<S: Storage> Kinds<S> {
         used: 0,
         first_free: 0,
         ruled: 0,
+        bodied: 0,
         watched: 0,
     };
 
@@ -116,6 +132,11 @@ impl<S: Storage> Kinds<S> {
     #[inline(always)]
     pub fn any_ruled(&self) -> bool {
         self.ruled > 0
+    }
+
+    #[inline(always)]
+    pub fn any_bodied(&self) -> bool {
+        self.bodied > 0
     }
 
     #[inline(always)]
@@ -144,6 +165,7 @@ impl<S: Storage> Kinds<S> {
                 if ruled {
                     self.traits[row as usize] = *traits;
                     self.ruled += 1;
+                    self.bodied += usize::from(traits.radius > 0.0);
                     self.watched += usize::from(traits.watch_events);
                 }
                 self.by_value.insert(hash.into(), row);
@@ -167,6 +189,7 @@ impl<S: Storage> Kinds<S> {
         if entry.holders == 0 {
             if entry.ruled {
                 self.ruled -= 1;
+                self.bodied -= usize::from(entry.body > 0.0);
                 self.watched -= usize::from(self.traits[row as usize].watch_events);
             }
             self.by_value.remove(entry.hash.into(), row);

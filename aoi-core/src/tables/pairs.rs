@@ -232,6 +232,14 @@ impl<'a> List<'a> {
         (0..self.len).map(move |index| (self.word(index), self.memo(index)))
     }
 
+    #[inline]
+    pub fn contains(&self, target: u32) -> bool {
+        // Without an early exit the search is vectorised.
+        let holds = |part: &[u32]| part.iter().fold(false, |found, &slot| found | (slot == target));
+        let [front, back] = self.parts();
+        holds(front) | holds(back)
+    }
+
     /// The memo of `target`, if it is listed.
     #[inline]
     pub fn find(&self, target: u32) -> Option<u32> {

@@ -52,6 +52,7 @@ impl<S: Storage> World<S> {
             let kinds = self.tables.kinds.table();
             record.flags.set(Flags::LISTS, has_lists);
             record.flags.set(Flags::RULED, has_lists || kinds.get(next.kind).ruled);
+            record.flags.set(Flags::LANDMARK, kinds.traits(next.kind).seen_from.is_some());
             record.flags.set(Flags::BORROWED, record.flags.contains(Flags::BORROWS));
             match (kinds.traits(last.kind).watch_events, kinds.traits(next.kind).watch_events) {
                 (false, true) => self.ledger.mark_watch(slot, IN_DOUBT),
@@ -105,9 +106,9 @@ impl<S: Storage> World<S> {
                 core::mem::take(&mut self.ledger.watch_marks[slot as usize]) & ENTERED != 0;
             if !watched {
                 let (pairs, strays) = (self.ledger.pairs.table(), self.ledger.strays);
-                self.tables.scene().for_each_watcher(slot, pairs, strays, &mut |mut hits| {
-                    watched |= hits.next().is_some()
-                });
+                self.tables
+                    .scene()
+                    .for_each_watcher(slot, pairs, strays, &mut |hits| watched |= !hits.is_empty());
             }
             let flags = &mut self.tables.entities.records[slot as usize].flags;
             if watched != flags.contains(Flags::WATCHED) {

@@ -226,7 +226,7 @@ impl<S: Storage> World<S> {
             return Err(Error::NoRoomForRules);
         }
         if !self.tables.has_rule_columns {
-            self.grow_rule_columns(self.tables.index.capacity())?;
+            self.grow_rule_columns(self.tables.entities.records.len())?;
             self.tables.has_rule_columns = true;
         }
         Ok(())
@@ -263,8 +263,9 @@ impl<S: Storage> Tables<S> {
             entries,
             walls: [self.walls.map(When::Last), self.walls.map(When::Next)],
             cell: self.config.cell(),
-            machine: Machine::new(self.config.simd(), entries.slots.len()),
+            machine: Machine::new(self.config.simd(), entries.spare()),
             ruled: self.kinds.any_ruled() || !links.is_empty(),
+            bodied: self.kinds.any_bodied(),
             watched: self.kinds.any_watched(),
             tick: self.tick,
         }

@@ -19,8 +19,7 @@ impl<S: Storage> World<S> {
         let Some(slot) = self.ticked(observer) else { return };
         let scene = self.tables.scene();
         scene.for_each_visible(slot, self.ledger.pairs.table().list(slot), &mut |hits| {
-            hits.filter(|&target| target != slot)
-                .for_each(|target| visit(scene.roster.seen(target, When::Last)));
+            hits.iter().for_each(|&target| visit(scene.roster.seen(target, When::Last)));
         });
     }
 
@@ -30,7 +29,7 @@ impl<S: Storage> World<S> {
         let Some(slot) = self.ticked(target) else { return };
         let scene = self.tables.scene();
         scene.for_each_watcher(slot, self.ledger.pairs.table(), self.ledger.strays, &mut |hits| {
-            hits.for_each(|observer| visit(scene.roster.get(observer).id));
+            hits.iter().for_each(|&observer| visit(scene.roster.get(observer).id));
         });
     }
 
@@ -59,7 +58,7 @@ impl<S: Storage> World<S> {
     pub fn for_each_in(&self, area: Area, mut visit: impl FnMut(Seen)) -> Result<(), Error> {
         let scene = self.tables.scene();
         scene.for_each_in(area, &mut |hits| {
-            hits.for_each(|slot| visit(scene.roster.seen(slot, When::Last)))
+            hits.iter().for_each(|&slot| visit(scene.roster.seen(slot, When::Last)))
         })
     }
 

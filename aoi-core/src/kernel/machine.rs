@@ -1,0 +1,80 @@
+//! Running a job with the instructions that the CPU has, compiled for the form of its figure.
+
+use fearless_simd::{Level, Simd, SimdBase, f32x8};
+
+use super::figure::form;
+use super::{BLOCK, Lanes};
+use crate::config;
+
+/// Work that is written once, and compiled for each instruction set and common form of figure.
+/// `run` must be `#[inline(always)]`, as must all that it calls with lanes.
+pub(crate) trait Job {
+    fn run<L: Lanes, const FORM: u8>(&mut self, like: L);
+}
+
+/// The instruction set in use; `None` is scalar.
+#[derive(Clone, Copy)]
+pub(crate) struct Machine(Option<Level>);
+
+impl Machine {
+    /// A block reads past its run rather than stop short, so vectors need `spare` room for one
+    /// behind the last entry.
+    #[inline]
+    pub fn new(simd: config::Simd, spare: usize) -> Self {
+        Self(match simd {
+            _ if spare < BLOCK => None,
+            config::Simd::Best => Some(Level::try_detect().unwrap_or(Level::baseline())),
+            config::Simd::Baseline => Some(Level::baseline()),
+            config::Simd::Scalar => None,
+        })
+    }
+
+    #[inline(always)]
+    pub fn run(self, form: u8, job: &mut impl Job) {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = self.0.and_then(Level::as_avx2) {
+            return run_wide(avx2, form, job);
+        }
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let baseline = self.0.and_then(Level::as_sse2);
+        #[cfg(target_arch = "aarch64")]
+        let baseline = self.0.and_then(Level::as_neon);
+        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+        let baseline = self.0.and_then(Level::as_wasm_simd128);
+        #[cfg(not(any(
+            target_arch = "x86",
+            target_arch = "x86_64",
+            target_arch = "aarch64",
+            all(target_arch = "wasm32", target_feature = "simd128")
+        )))]
+        let baseline = self.0.and(None::<fearless_simd::Fallback>);
+        match baseline {
+            Some(simd) => run_wide(simd, form, job),
+            None => run_scalar(job),
+        }
+    }
+}
+
+/// One copy serves every form, since flash is scarce where vectors are missing.
+#[inline(never)]
+fn run_scalar(job: &mut impl Job) {
+    job.run::<f32, { form::ANY }>(0.0);
+}
+
+#[inline(always)]
+fn run_wide<S: Simd>(simd: S, form: u8, job: &mut impl Job) {
+    match form {
+        form::RECT => run_as::<S, { form::RECT }>(simd, job),
+        form::CIRCLE => run_as::<S, { form::CIRCLE }>(simd, job),
+        form::FRAME => run_as::<S, { form::FRAME }>(simd, job),
+        _ => run_as::<S, { form::ANY }>(simd, job),
+    }
+}
+
+#[inline(never)]
+fn run_as<S: Simd, const FORM: u8>(simd: S, job: &mut impl Job) {
+    simd.vectorize(
+        #[inline(always)]
+        || job.run::<f32x8<S>, FORM>(SimdBase::splat(simd, 0.0)),
+    );
+}
