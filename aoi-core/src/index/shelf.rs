@@ -163,55 +163,67 @@ impl Shelf {
         (self.grid.first_bucket + self.grid.bucket(self.grid.cell(point))) as usize
     }
 
-    /// Disjoint runs of entries that include all with a position in `window`, except that those
-    /// with both positions in `hole` may be left out.
+    /// Disjoint runs of entries that include all with a position in `window`.
     #[inline(always)]
-    pub fn runs<'a>(&self, buckets: &'a [u32], window: Bounds, hole: Bounds) -> Runs<'a> {
+    pub fn runs<'a>(&self, buckets: &'a [u32], window: Bounds) -> Runs<'a> {
         let (window, grid) = (window.grown(self.drift).intersection(self.bounds), &self.grid);
-        let mut runs = Runs::NONE;
         if window.is_empty() {
-            return runs;
+            return Runs::NONE;
         }
         if grid.buckets == 0 {
-            runs.pending = self.entries();
-            return runs;
+            return Runs { pending: self.start..self.end, ..Runs::NONE };
         }
         let (min, max) = (grid.cell(window.min), grid.cell(window.max));
-        runs.starts = &buckets[grid.first_bucket as usize..][..=grid.buckets as usize];
-        (runs.bucket, runs.stride, runs.mask) = (grid.bucket(min), grid.stride, grid.mask);
-        (runs.width, runs.rows) = (max.0 - min.0 + 1, max.1 - min.1 + 1);
-
-        let span = u64::from(runs.rows - 1) * u64::from(grid.stride) + u64::from(runs.width);
-        if runs.width > grid.stride || span > grid.buckets.into() {
+        let (mut width, mut rows) = (max.0 - min.0 + 1, max.1 - min.1 + 1);
+        let span = u64::from(rows - 1) * u64::from(grid.stride) + u64::from(width);
+        if width > grid.stride || span > grid.buckets.into() {
             // The rows would overlap, so they merge into one.
-            (runs.width, runs.rows) = (span.min(grid.buckets.into()) as u32, 1);
-        } else if !hole.is_empty()
-            && let hole = hole.grown(-self.drift).intersection(window)
-            && !hole.is_empty()
-        {
-            let (low, high) = (grid.cell(hole.min), grid.cell(hole.max));
+            (width, rows) = (span.min(grid.buckets.into()) as u32, 1);
+        }
+        let starts = &buckets[grid.first_bucket as usize..][..=grid.buckets as usize];
+        Runs {
+            starts,
+            bucket: grid.bucket(min),
+            stride: grid.stride,
+            mask: grid.mask,
+            width,
+            rows,
+            ..Runs::NONE
+        }
+    }
+
+    /// [`runs`](Self::runs), except that entries with both positions in `hole` may be left out.
+    #[inline(never)]
+    pub fn runs_around<'a>(&self, buckets: &'a [u32], window: Bounds, hole: Bounds) -> Runs<'a> {
+        let (mut runs, grid) = (self.runs(buckets, window), &self.grid);
+        let window = window.grown(self.drift).intersection(self.bounds);
+        let hole = hole.grown(-self.drift).intersection(window);
+        if runs.rows > 2 && !hole.is_empty() {
+            let [min, max, low, high] =
+                [window.min, window.max, hole.min, hole.max].map(|at| grid.cell(at));
             if low.0 + 1 < high.0 && low.1 + 1 < high.1 {
                 runs.hole_columns = low.0 + 1 - min.0..high.0 - min.0;
-                runs.hole_rows = low.1 + 1 - min.1..high.1 - min.1;
+                runs.hole_rows = max.1 + 1 - high.1..max.1 - low.1;
             }
         }
         runs
     }
 }
 
-/// See [`Shelf::runs`]. Rows and columns count from the window's corner.
+/// See [`Shelf::runs`].
 pub(crate) struct Runs<'a> {
     starts: &'a [u32],
     bucket: u32,
     stride: u32,
     mask: u32,
     width: u32,
-    row: u32,
+    /// The rows still to come.
     rows: u32,
+    /// Columns count from the window's first, and rows back from its last.
     hole_rows: Range<u32>,
     hole_columns: Range<u32>,
     /// The second part of a row that has two.
-    pending: Range<usize>,
+    pending: Range<u32>,
 }
 
 impl Runs<'_> {
@@ -221,7 +233,6 @@ impl Runs<'_> {
         stride: 0,
         mask: 0,
         width: 0,
-        row: 0,
         rows: 0,
         hole_rows: 0..0,
         hole_columns: 0..0,
@@ -229,8 +240,8 @@ impl Runs<'_> {
     };
 
     #[inline(always)]
-    fn between(&self, first: u32, past: u32) -> Range<usize> {
-        self.starts[first as usize] as usize..self.starts[past as usize] as usize
+    fn between(&self, first: u32, past: u32) -> Range<u32> {
+        self.starts[first as usize]..self.starts[past as usize]
     }
 }
 
@@ -239,23 +250,21 @@ impl Iterator for Runs<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Range<usize>> {
-        if self.pending.end != 0 {
-            return Some(core::mem::take(&mut self.pending));
-        }
-        if self.row == self.rows {
-            return None;
-        }
-        let (first, mut past) = (self.bucket, self.bucket + self.width);
-        let buckets = self.starts.len() as u32 - 1;
-        if past > buckets {
-            self.pending = self.between(0, past - buckets);
-            past = buckets;
-        } else if self.hole_rows.contains(&self.row) {
-            self.pending = self.between(first + self.hole_columns.end, past);
-            past = first + self.hole_columns.start;
-        }
-        self.bucket = (first + self.stride) & self.mask;
-        self.row += 1;
-        Some(self.between(first, past))
+        let run = if self.pending.end != 0 {
+            core::mem::take(&mut self.pending)
+        } else {
+            self.rows = self.rows.checked_sub(1)?;
+            let (first, mut past) = (self.bucket, self.bucket + self.width);
+            if past as usize >= self.starts.len() {
+                let buckets = self.starts.len() as u32 - 1;
+                (self.pending, past) = (self.between(0, past - buckets), buckets);
+            } else if self.rows < self.hole_rows.end && self.rows >= self.hole_rows.start {
+                self.pending = self.between(first + self.hole_columns.end, past);
+                past = first + self.hole_columns.start;
+            }
+            self.bucket = (first + self.stride) & self.mask;
+            self.between(first, past)
+        };
+        Some(run.start as usize..run.end as usize)
     }
 }

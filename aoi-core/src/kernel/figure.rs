@@ -1,7 +1,7 @@
-//! A region of the plane, and the one test of whether points lie in it.
+//! Any region that a view or a query can make.
 
-use super::Lanes;
 use super::wedge::Wedge;
+use super::{Disc, Frame, Lanes, Oblong, Region};
 use crate::geometry::{Bounds, Cell, CellSize, CellWindow, Point};
 use crate::view::{Shape, View};
 
@@ -10,101 +10,51 @@ use crate::view::{Shape, View};
 #[repr(u8)]
 pub(crate) enum Figure {
     Nothing,
-    Rect {
-        origin: Point,
-        offset: Point,
-        half: Point,
-    },
-    Circle {
-        origin: Point,
-        radius: f32,
-    },
-    Cone {
-        origin: Point,
-        radius: f32,
-        wedge: Wedge,
-    },
+    Rect(Oblong),
+    /// A rect whose centre counts from a point.
+    Offset(Point, Oblong),
+    Circle(Disc),
+    Cone(Disc, Wedge),
     /// The points that `size` divides into `quotients`: whole cells, without a floor in each lane.
     Cells {
         size: Point,
         quotients: Bounds,
     },
-    /// Inside `outer` and not inside `hole`. It takes no account of bodies.
-    Frame {
-        outer: Bounds,
-        hole: Bounds,
-    },
-}
-
-/// The figures that are common enough for a job to be compiled for each.
-pub(crate) mod form {
-    use crate::view::{Shape, View};
-
-    pub const ANY: u8 = 0;
-    pub const RECT: u8 = 1;
-    pub const CIRCLE: u8 = 2;
-    pub const FRAME: u8 = 3;
-
-    /// The form of every figure that `view` makes.
-    #[inline(always)]
-    pub fn of(view: &View) -> u8 {
-        match view.shape() {
-            Shape::Rect { .. } => RECT,
-            Shape::Circle { .. } => CIRCLE,
-            _ => ANY,
-        }
-    }
+    Frame(Frame),
 }
 
 impl Figure {
-    #[inline(always)]
-    pub fn form(&self) -> u8 {
-        match self {
-            Self::Rect { .. } => form::RECT,
-            Self::Circle { .. } => form::CIRCLE,
-            Self::Frame { .. } => form::FRAME,
-            _ => form::ANY,
-        }
-    }
-
-    /// Tells the compiler the form, so that it drops the code for all others.
-    #[inline(always)]
-    pub fn assume<const FORM: u8>(self) -> Self {
-        match (FORM, self) {
-            (form::ANY, _) => self,
-            (form::RECT, Self::Rect { origin, offset, half }) => {
-                Self::Rect { origin, offset, half }
-            }
-            (form::CIRCLE, Self::Circle { origin, radius }) => Self::Circle { origin, radius },
-            (form::FRAME, Self::Frame { outer, hole }) => Self::Frame { outer, hole },
-            _ => unreachable!(),
-        }
-    }
-
     /// `view` at `origin`, grown by its band if a target is `staying`.
     #[inline(always)]
     pub fn of(view: &View, origin: Point, facing: f32, staying: bool, cell: CellSize) -> Self {
         let band = if staying { view.band() } else { 0.0 };
         match view.shape() {
             Shape::None => Self::Nothing,
-            Shape::Rect { w, h } => {
-                let half = Point::new(w / 2.0 + band, h / 2.0 + band);
-                Self::Rect { origin, offset: view.offset(), half }
+            Shape::Rect { .. } if Form::of(view) == Form::Oblong => {
+                Self::Rect(Oblong::of(view, origin, facing, staying, cell))
             }
-            Shape::Circle { radius } => Self::Circle { origin, radius: radius + band },
+            Shape::Rect { .. } => {
+                Self::Offset(origin, Oblong::of(view, view.offset(), facing, staying, cell))
+            }
+            Shape::Circle { .. } => Self::Circle(Disc::of(view, origin, facing, staying, cell)),
             Shape::Cone { radius, angle } => {
                 let half_angle = angle / 2.0 + if staying { view.band_angle() } else { 0.0 };
-                let radius = radius + band;
+                let disc = Disc { centre: origin, radius: radius + band };
                 if half_angle < 180.0 {
-                    Self::Cone { origin, radius, wedge: Wedge::new(facing, half_angle) }
+                    Self::Cone(disc, Wedge::new(facing, half_angle))
                 } else {
-                    Self::Circle { origin, radius }
+                    Self::Circle(disc)
                 }
             }
             Shape::Cells { range } => {
                 Self::cells(cell.window_around(cell.locate(origin), range, band), cell)
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn circle(centre: Point, radius: f32) -> Self {
+        Self::Circle(Disc { centre, radius })
     }
 
     pub fn cells(CellWindow { min, max }: CellWindow, cell: CellSize) -> Self {
@@ -125,105 +75,120 @@ impl Figure {
     }
 
     pub fn boxed(outer: Bounds) -> Self {
-        Self::Frame { outer, hole: Bounds::EMPTY }
+        Self::Frame(Frame { outer, hole: Bounds::EMPTY })
     }
 
-    /// The lanes whose point, or body if there is one, is inside.
-    ///
-    /// An absent entity has NaN for both coordinates, and is inside nothing.
+    /// A rect that matches the figure to within rounding. `outward` says which way to err.
+    fn approximate(&self, outward: f32) -> Option<Oblong> {
+        match *self {
+            Self::Offset(origin, Oblong { centre: offset, half }) => {
+                // An offset that cancels the origin hides how large the rounded terms were.
+                let slop = outward * Bounds::rounding(offset.x.abs() + offset.y.abs());
+                let centre = Point::new(origin.x + offset.x, origin.y + offset.y);
+                Some(Oblong { centre, half: Point::new(half.x + slop, half.y + slop) })
+            }
+            Self::Cells { size, quotients: Bounds { min, max } } => {
+                let (w, h) = (size.x / 2.0, size.y / 2.0);
+                let centre = Point::new((min.x + max.x) * w, (min.y + max.y) * h);
+                Some(Oblong { centre, half: Point::new((max.x - min.x) * w, (max.y - min.y) * h) })
+            }
+            Self::Rect(oblong) => Some(oblong),
+            _ => None,
+        }
+    }
+}
+
+impl Region for Figure {
     #[inline(always)]
-    pub fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
+    fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
         match *self {
             Self::Nothing => x.none(),
-            Self::Rect { origin, offset, half } => {
-                let (mut dx, mut dy) = (x - x.splat(origin.x), y - x.splat(origin.y));
-                if offset.x.to_bits() | offset.y.to_bits() != 0 {
-                    (dx, dy) = (dx - x.splat(offset.x), dy - x.splat(offset.y));
-                }
-                dx.abs().at_most(grown(x, half.x, body)) & dy.abs().at_most(grown(x, half.y, body))
+            Self::Rect(oblong) => oblong.covers(x, y, body),
+            Self::Offset(origin, oblong) => {
+                oblong.covers(x - x.splat(origin.x), y - x.splat(origin.y), body)
             }
-            Self::Circle { origin, radius } => {
-                in_circle(x - x.splat(origin.x), y - x.splat(origin.y), grown(x, radius, body))
-            }
-            Self::Cone { origin, radius, ref wedge } => {
-                let (dx, dy) = (x - x.splat(origin.x), y - x.splat(origin.y));
+            Self::Circle(disc) => disc.covers(x, y, body),
+            Self::Cone(disc, ref wedge) => {
+                let (dx, dy) = (x - x.splat(disc.centre.x), y - x.splat(disc.centre.y));
                 let touching = match body {
-                    Some(body) => wedge.touches_edge(dx, dy, radius, body),
+                    Some(body) => wedge.touches_edge(dx, dy, disc.radius, body),
                     None => x.none(),
                 };
-                in_circle(dx, dy, grown(x, radius, body)) & (wedge.contains(dx, dy) | touching)
+                disc.covers(x, y, body) & (wedge.contains(dx, dy) | touching)
             }
             Self::Cells { size, quotients } => {
                 let (w, h) = (x.splat(size.x), x.splat(size.y));
-                let Some(body) = body else { return in_box(x / w, y / h, quotients) };
+                let Some(body) = body else { return quotients.covers(x / w, y / h, None) };
                 x.splat(quotients.min.x).at_most((x + body) / w)
                     & x.splat(quotients.min.y).at_most((y + body) / h)
                     & ((x - body) / w).at_most(x.splat(quotients.max.x))
                     & ((y - body) / h).at_most(x.splat(quotients.max.y))
             }
-            Self::Frame { outer, hole } => in_box(x, y, outer) & !in_box(x, y, hole),
+            Self::Frame(frame) => frame.covers(x, y, None),
         }
     }
 
-    /// Whether one body is inside.
-    #[inline(always)]
-    pub fn holds(&self, point: Point, body: f32) -> bool {
-        self.covers(point.x, point.y, Some(body))
-    }
-
-    /// A box outside which no point is covered.
-    #[inline(always)]
-    pub fn outer(&self) -> Bounds {
-        self.boxed_by(Bounds::around, 1.0, 1.0)
-    }
-
-    /// A box inside which every point is covered.
-    #[inline(always)]
-    pub fn inner(&self) -> Bounds {
+    fn outer(&self) -> Bounds {
         match self {
-            Self::Cone { .. } | Self::Frame { .. } => Bounds::EMPTY,
-            _ => self.boxed_by(Bounds::within, 0.707, -1.0),
+            Self::Circle(disc) | Self::Cone(disc, _) => disc.outer(),
+            Self::Frame(frame) => frame.outer,
+            _ => self.approximate(1.0).map_or(Bounds::EMPTY, |oblong| oblong.outer()),
         }
     }
 
+    fn inner(&self) -> Bounds {
+        match self {
+            Self::Circle(disc) => disc.inner(),
+            _ => self.approximate(-1.0).map_or(Bounds::EMPTY, |oblong| oblong.inner()),
+        }
+    }
+}
+
+/// A kind of region that views are made into. The common ones have a type of their own, so that
+/// code which is generic over them is compiled without the other shapes.
+pub(crate) trait Outline: Region {
+    /// [`Figure::of`], for a view whose [`Form`] is this type's.
+    fn of(view: &View, origin: Point, facing: f32, staying: bool, cell: CellSize) -> Self;
+}
+
+/// Which [`Outline`] serves a view best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Form {
+    Figure,
+    Oblong,
+    Disc,
+}
+
+impl Form {
+    pub fn of(view: &View) -> Self {
+        match view.shape() {
+            Shape::Rect { .. } if view.offset() == Point::new(0.0, 0.0) => Self::Oblong,
+            Shape::Circle { .. } => Self::Disc,
+            _ => Self::Figure,
+        }
+    }
+}
+
+impl Outline for Figure {
+    fn of(view: &View, origin: Point, facing: f32, staying: bool, cell: CellSize) -> Self {
+        Self::of(view, origin, facing, staying, cell)
+    }
+}
+
+impl Outline for Oblong {
     #[inline(always)]
-    fn boxed_by(&self, bounds: fn(Point, Point) -> Bounds, of_radius: f32, outward: f32) -> Bounds {
-        match *self {
-            Self::Nothing => Bounds::EMPTY,
-            Self::Rect { origin, offset, half } => {
-                let centre = Point::new(origin.x + offset.x, origin.y + offset.y);
-                // An offset that cancels the origin hides how large the rounded terms were.
-                let slop = outward * Bounds::rounding(offset.x.abs() + offset.y.abs());
-                bounds(centre, Point::new(half.x + slop, half.y + slop))
-            }
-            Self::Circle { origin, radius } | Self::Cone { origin, radius, .. } => {
-                bounds(origin, Point::new(radius * of_radius, radius * of_radius))
-            }
-            Self::Cells { size, quotients: Bounds { min, max } } => {
-                let (w, h) = (size.x / 2.0, size.y / 2.0);
-                let centre = Point::new((min.x + max.x) * w, (min.y + max.y) * h);
-                bounds(centre, Point::new((max.x - min.x) * w, (max.y - min.y) * h))
-            }
-            Self::Frame { outer, .. } => outer,
-        }
+    fn of(view: &View, centre: Point, _: f32, staying: bool, _: CellSize) -> Self {
+        let Shape::Rect { w, h } = view.shape() else { unreachable!() };
+        let grown = |size: f32| if staying { size / 2.0 + view.band() } else { size / 2.0 };
+        Self { centre, half: Point::new(grown(w), grown(h)) }
     }
 }
 
-#[inline(always)]
-fn grown<L: Lanes>(like: L, size: f32, body: Option<L>) -> L {
-    match body {
-        Some(body) => like.splat(size) + body,
-        None => like.splat(size),
+impl Outline for Disc {
+    #[inline(always)]
+    fn of(view: &View, centre: Point, _: f32, staying: bool, _: CellSize) -> Self {
+        let Shape::Circle { radius } = view.shape() else { unreachable!() };
+        Self { centre, radius: if staying { radius + view.band() } else { radius } }
     }
-}
-
-#[inline(always)]
-fn in_circle<L: Lanes>(dx: L, dy: L, radius: L) -> L::Mask {
-    (dx * dx + dy * dy).at_most(radius * radius)
-}
-
-#[inline(always)]
-fn in_box<L: Lanes>(x: L, y: L, Bounds { min, max }: Bounds) -> L::Mask {
-    let across = x.splat(min.x).at_most(x) & x.at_most(x.splat(max.x));
-    across & x.splat(min.y).at_most(y) & y.at_most(x.splat(max.y))
 }

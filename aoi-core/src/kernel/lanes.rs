@@ -36,6 +36,8 @@ pub(crate) trait Lanes:
     type Buffer: AsMut<[u32]>;
 
     fn buffer() -> Self::Buffer;
+    /// Calls `work` with where each vector of a block starts, unrolled.
+    fn for_each_vector(work: impl FnMut(usize));
     fn splat(self, value: f32) -> Self;
     fn load(self, values: &[f32]) -> Self;
     fn gather(self, lane: impl Fn(usize) -> f32) -> Self;
@@ -75,6 +77,7 @@ impl Lanes for f32 {
 
     inlined! {
         fn buffer() -> [u32; 16] { [0; 16] }
+        fn for_each_vector(mut work: impl FnMut(usize)) { work(0) }
         fn splat(self, value: f32) -> Self { value }
         fn load(self, values: &[f32]) -> Self { values[0] }
         fn gather(self, lane: impl Fn(usize) -> f32) -> Self { lane(0) }
@@ -113,6 +116,12 @@ impl<S: Simd> Lanes for f32x8<S> {
         fn words(self, words: &[u32]) -> u32x8<S> { u32x8::from_slice(self.simd, &words[..8]) }
         fn other_than(words: u32x8<S>, word: u32) -> mask32x8<S> { !words.simd_eq(word) }
 
+        fn for_each_vector(mut work: impl FnMut(usize)) {
+            work(0);
+            work(8);
+            work(16);
+        }
+
         fn gather(self, lane: impl Fn(usize) -> f32) -> Self {
             let lanes = [lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7)];
             Self::from_slice(self.simd, &lanes)
@@ -124,7 +133,7 @@ impl<S: Simd> Lanes for f32x8<S> {
         }
 
         fn pack(words: u32x8<S>, wanted: mask32x8<S>, flagged: mask32x8<S>, out: &mut [u32]) -> usize {
-            let words = flagged.select(words | FLAG, words);
+            let words = words | flagged.select(u32x8::splat(words.simd, FLAG), u32x8::splat(words.simd, 0));
             words.simd.compress_u32x8(words, wanted).store_slice(&mut out[..8]);
             (wanted.to_bitmask() as u8).count_ones() as usize
         }

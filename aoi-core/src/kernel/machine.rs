@@ -1,16 +1,24 @@
-//! Running a job with the instructions that the CPU has, compiled for the form of its figure.
+//! Running a job with the instructions that the CPU has.
 
 use fearless_simd::{Level, Simd, SimdBase, f32x8};
 
-use super::figure::form;
 use super::{BLOCK, Lanes};
 use crate::config;
 
-/// Work that is written once, and compiled for each instruction set and common form of figure.
+/// Work that is written once, and compiled for each instruction set.
 /// `run` must be `#[inline(always)]`, as must all that it calls with lanes.
 pub(crate) trait Job {
-    fn run<L: Lanes, const FORM: u8>(&mut self, like: L);
+    fn run<L: Lanes>(&mut self, like: L);
 }
+
+/// Whether the target has vector instructions. Where it has none, flash is scarce, so one copy of
+/// each job serves every shape.
+pub(crate) const VECTORS: bool = cfg!(any(
+    target_arch = "x86",
+    target_arch = "x86_64",
+    target_arch = "aarch64",
+    all(target_arch = "wasm32", target_feature = "simd128")
+));
 
 /// The instruction set in use; `None` is scalar.
 #[derive(Clone, Copy)]
@@ -22,7 +30,7 @@ impl Machine {
     #[inline]
     pub fn new(simd: config::Simd, spare: usize) -> Self {
         Self(match simd {
-            _ if spare < BLOCK => None,
+            _ if !VECTORS || spare < BLOCK => None,
             config::Simd::Best => Some(Level::try_detect().unwrap_or(Level::baseline())),
             config::Simd::Baseline => Some(Level::baseline()),
             config::Simd::Scalar => None,
@@ -30,10 +38,10 @@ impl Machine {
     }
 
     #[inline(always)]
-    pub fn run(self, form: u8, job: &mut impl Job) {
+    pub fn run(self, job: &mut impl Job) {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = self.0.and_then(Level::as_avx2) {
-            return run_wide(avx2, form, job);
+            return run_wide(avx2, job);
         }
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let baseline = self.0.and_then(Level::as_sse2);
@@ -49,32 +57,21 @@ impl Machine {
         )))]
         let baseline = self.0.and(None::<fearless_simd::Fallback>);
         match baseline {
-            Some(simd) => run_wide(simd, form, job),
+            Some(simd) => run_wide(simd, job),
             None => run_scalar(job),
         }
     }
 }
 
-/// One copy serves every form, since flash is scarce where vectors are missing.
 #[inline(never)]
 fn run_scalar(job: &mut impl Job) {
-    job.run::<f32, { form::ANY }>(0.0);
+    job.run(0.0_f32);
 }
 
 #[inline(always)]
-fn run_wide<S: Simd>(simd: S, form: u8, job: &mut impl Job) {
-    match form {
-        form::RECT => run_as::<S, { form::RECT }>(simd, job),
-        form::CIRCLE => run_as::<S, { form::CIRCLE }>(simd, job),
-        form::FRAME => run_as::<S, { form::FRAME }>(simd, job),
-        _ => run_as::<S, { form::ANY }>(simd, job),
-    }
-}
-
-#[inline(never)]
-fn run_as<S: Simd, const FORM: u8>(simd: S, job: &mut impl Job) {
+fn run_wide<S: Simd>(simd: S, job: &mut impl Job) {
     simd.vectorize(
         #[inline(always)]
-        || job.run::<f32x8<S>, FORM>(SimdBase::splat(simd, 0.0)),
+        || job.run::<f32x8<S>>(SimdBase::splat(simd, 0.0)),
     );
 }

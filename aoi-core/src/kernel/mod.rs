@@ -3,8 +3,10 @@
 mod figure;
 mod lanes;
 mod machine;
+mod region;
 mod wedge;
 
-pub(crate) use figure::{Figure, form};
+pub(crate) use figure::{Figure, Form, Outline};
 pub(crate) use lanes::{BLOCK, FLAG, Lanes};
-pub(crate) use machine::{Job, Machine};
+pub(crate) use machine::{Job, Machine, VECTORS};
+pub(crate) use region::{Disc, Frame, Nowhere, Oblong, Region};

@@ -42,7 +42,7 @@ impl Scene<'_> {
             Area::Circle(origin, radius) => {
                 origin.check()?;
                 check_size("radius", radius)?;
-                Figure::Circle { origin, radius }
+                Figure::circle(origin, radius)
             }
             Area::Cells(window) => Figure::cells(window, self.cell),
         };
@@ -69,7 +69,7 @@ impl Scene<'_> {
         let mut len = 0;
         while len < wanted {
             len = 0;
-            self.find(Search::new(Figure::Circle { origin, radius }, When::Last), &mut |hits| {
+            self.find(Search::new(Figure::circle(origin, radius), When::Last), &mut |hits| {
                 for &mut slot in hits {
                     let candidate =
                         Neighbour { entity: self.roster.seen(slot, When::Last), distance: 0.0 };

@@ -5,7 +5,7 @@ use super::judge::Zone;
 use super::sweep::Search;
 use crate::geometry::{Bounds, Point};
 use crate::index::{RESTLESS, Shelf};
-use crate::kernel::Figure;
+use crate::kernel::{Figure, Frame};
 use crate::tables::{Flags, Tie, When};
 
 /// Pairs of observer and target to look at, in bounded room.
@@ -100,7 +100,10 @@ impl Scene<'_> {
                     Bounds::within(record.state(when).position, Point::new(shelf.core, shelf.core))
                 };
                 let hole = core(When::Last).intersection(core(When::Next));
-                search(Figure::Frame { outer: outer(When::Last).union(outer(When::Next)), hole });
+                search(Figure::Frame(Frame {
+                    outer: outer(When::Last).union(outer(When::Next)),
+                    hole,
+                }));
             } else {
                 let places = When::BOTH.into_iter().filter(|&when| record.state(when).exists());
                 places.for_each(|when| search(Figure::boxed(outer(when))));

@@ -6,7 +6,7 @@ use super::Scene;
 use super::judge::{Eye, Gate, Viewer, Way};
 use super::whole::memo;
 use crate::geometry::{Point, larger};
-use crate::kernel::Figure;
+use crate::kernel::{Figure, Oblong, Region};
 use crate::tables::{List, PairTable, When};
 use crate::view::Shape;
 
@@ -237,13 +237,19 @@ impl Scene<'_> {
     /// How far out `position` is in the view's own terms, and how far the view goes.
     fn measure(&self, eye: &Eye<'_>, position: Point, body: f32, staying: bool) -> (f32, f32) {
         let worse = |x: (f32, f32), y: (f32, f32)| if x.0 - x.1 >= y.0 - y.1 { x } else { y };
+        let rect = |at: Point, Oblong { centre, half }| {
+            worse(
+                ((at.x - centre.x).abs(), half.x + body),
+                ((at.y - centre.y).abs(), half.y + body),
+            )
+        };
         match if staying { eye.staying } else { eye.entering } {
-            Figure::Rect { origin, offset, half } => worse(
-                ((position.x - origin.x - offset.x).abs(), half.x + body),
-                ((position.y - origin.y - offset.y).abs(), half.y + body),
-            ),
-            Figure::Circle { origin, radius } | Figure::Cone { origin, radius, .. } => {
-                (origin.distance(position), radius + body)
+            Figure::Rect(oblong) => rect(position, oblong),
+            Figure::Offset(origin, oblong) => {
+                rect(Point::new(position.x - origin.x, position.y - origin.y), oblong)
+            }
+            Figure::Circle(disc) | Figure::Cone(disc, _) => {
+                (disc.centre.distance(position), disc.radius + body)
             }
             Figure::Cells { quotients, .. } => {
                 let own = self.cell.locate(eye.position);
@@ -260,7 +266,7 @@ impl Scene<'_> {
                     cells(own.y, low.y, high.y, quotients.min.y),
                 )
             }
-            Figure::Nothing | Figure::Frame { .. } => (0.0, 0.0),
+            Figure::Nothing | Figure::Frame(_) => (0.0, 0.0),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::Scene;
 use crate::entity::Traits;
 use crate::geometry::Point;
-use crate::kernel::{Figure, form};
+use crate::kernel::{Disc, Figure, Form, Oblong, Outline, Region, VECTORS};
 use crate::tables::{Flags, Link, Record, Tie, When};
 use crate::view::{Shape, View};
 
@@ -159,7 +159,7 @@ impl<'a> Scene<'a> {
             return Some(Way::View);
         }
         let seen_from = traits.seen_from.filter(|_| !eye.is_blind())?;
-        let around = Figure::Circle { origin: eye.position, radius: eye.band(staying) };
+        let around = Disc { centre: eye.position, radius: eye.band(staying) };
         around.holds(position, seen_from).then_some(Way::Landmark)
     }
 
@@ -176,18 +176,23 @@ impl<'a> Scene<'a> {
     #[inline(always)]
     pub(super) fn zone(&self, slot: u32, target: u32, when: When) -> Zone {
         let record = self.roster.get(slot);
-        if !self.is_plain(record, target)
-            || !matches!(
-                form::of(&self.kinds.get(record.state(when).kind).view),
-                form::RECT | form::CIRCLE
-            )
-        {
-            return self.zone_by_rules(slot, target, when);
+        let (state, to) = (record.state(when), self.roster.get(target).state(when).position);
+        let (kind, from) = (self.kinds.get(state.kind), state.position);
+        match kind.form {
+            _ if !VECTORS || !self.is_plain(record, target) => {
+                self.zone_by_rules(slot, target, when)
+            }
+            Form::Oblong => self.zone_in::<Oblong>(&kind.view, from, to),
+            Form::Disc => self.zone_in::<Disc>(&kind.view, from, to),
+            Form::Figure => self.zone_by_rules(slot, target, when),
         }
-        let Point { x, y } = self.roster.get(target).state(when).position;
-        let sure = self.figure(slot, when, false).covers(x, y, None);
-        let near = self.figure(slot, when, true).covers(x, y, None);
-        [Zone::Out, Zone::Band, Zone::Sure][usize::from(near) + usize::from(sure)]
+    }
+
+    #[inline(always)]
+    fn zone_in<O: Outline>(&self, view: &View, from: Point, to: Point) -> Zone {
+        let covered = |staying| O::of(view, from, 0.0, staying, self.cell).covers(to.x, to.y, None);
+        [Zone::Out, Zone::Band, Zone::Sure]
+            [usize::from(covered(true)) + usize::from(covered(false))]
     }
 
     #[inline(never)]

@@ -9,13 +9,14 @@
 //! Between a steady observer and an ordinary target, no rule can change its mind within a tick.
 //! So lanes decide such pairs, and only [special](Scene::is_special) targets are judged one by one.
 
+use core::marker::PhantomData;
+
 use super::Scene;
 use super::judge::{Gate, Zone};
 use super::refresh::{Plan, Scratch};
-use super::sweep::{Extent, Sweep, retain};
-use crate::geometry::Bounds;
+use super::sweep::{Catch, Extent, Sweep, retain};
 use crate::index::Bits;
-use crate::kernel::{FLAG, Figure, Job, Lanes, form};
+use crate::kernel::{Disc, FLAG, Figure, Form, Job, Lanes, Oblong, Outline, Region, VECTORS};
 use crate::tables::{Flags, Kind, List, Record, When};
 
 struct Lean<'a, 's> {
@@ -57,7 +58,11 @@ impl Scene<'_> {
         let scans = steady & (plan.dense | record.flags.contains(Flags::UPDATED));
         let mut job =
             Lean { scene: self, plan, slot, record, kind, steady, scans, scratch, marked: false };
-        self.machine.run(form::of(&kind.view), &mut job);
+        match kind.form {
+            Form::Oblong if VECTORS => self.machine.run(&mut As(&mut job, PhantomData::<Oblong>)),
+            Form::Disc if VECTORS => self.machine.run(&mut As(&mut job, PhantomData::<Disc>)),
+            _ => self.machine.run(&mut As(&mut job, PhantomData::<Figure>)),
+        }
     }
 
     #[inline(never)]
@@ -73,72 +78,81 @@ impl Scene<'_> {
     }
 }
 
-impl Job for Lean<'_, '_> {
+/// The job, for a view of outline `O`.
+struct As<'j, 'a, 's, O>(&'j mut Lean<'a, 's>, PhantomData<O>);
+
+impl<O: Outline> Job for As<'_, '_, '_, O> {
     #[inline(always)]
-    fn run<L: Lanes, const FORM: u8>(&mut self, like: L) {
-        let entering = self.figure::<FORM>(When::Next, false);
-        if self.scans {
-            self.gather_flips(like, self.figure::<FORM>(When::Last, false), entering);
+    fn run<L: Lanes>(&mut self, like: L) {
+        let lean = &mut *self.0;
+        if lean.scans {
+            lean.gather_flips::<L, O>(like);
         }
         let mut decided = 0;
-        if self.scene.ruled | self.record.flags.contains(Flags::NOTED) {
-            decided = self.apply_notes_and_rules();
+        if lean.scene.ruled | lean.record.flags.contains(Flags::NOTED) {
+            decided = lean.apply_notes_and_rules();
         }
-        self.sort_out(like, decided, entering, self.figure::<FORM>(When::Next, true));
-        if self.marked {
-            self.strike_marked();
+        lean.sort_out(
+            like,
+            decided,
+            [lean.view::<O>(When::Next, false), lean.view(When::Next, true)],
+        );
+        if lean.marked {
+            lean.strike_marked();
         }
     }
 }
 
 impl Lean<'_, '_> {
     #[inline(always)]
-    fn figure<const FORM: u8>(&self, when: When, staying: bool) -> Figure {
+    fn view<O: Outline>(&self, when: When, staying: bool) -> O {
         let state = self.record.state(when);
-        Figure::of(&self.kind.view, state.position, state.facing, staying, self.scene.cell)
-            .assume::<FORM>()
+        O::of(&self.kind.view, state.position, state.facing, staying, self.scene.cell)
     }
 
     /// Gathers the entries that are in one of the two views and not in the other.
     #[inline(always)]
-    fn gather_flips<L: Lanes>(&mut self, like: L, last: Figure, next: Figure) {
-        let (scene, window, mut buffer) =
-            (self.scene, last.outer().union(next.outer()), L::buffer());
+    fn gather_flips<L: Lanes, O: Outline>(&mut self, like: L) {
+        let (scene, mut catch) = (self.scene, Catch::new());
         for shelf in scene.entries.shelves() {
+            let [first, second] = When::BOTH.map(|when| (self.view::<O>(when, false), when));
             let (sizes, largest) = scene.sizes(shelf, Extent::Body);
-            let skips_middle = shelf.crowded && !shelf.has_halves;
-            let hole =
-                if skips_middle { last.inner().intersection(next.inner()) } else { Bounds::EMPTY };
-            let runs = shelf.runs(scene.entries.buckets, window.grown(largest), hole);
-            let figures = [(last, When::Last), (next, When::Next)];
-            let mut sweep = Sweep { figures, sizes, except: None, runs, rest: 0..0 };
-            while let flips @ [_, ..] = sweep.next(like, &scene.entries, buffer.as_mut()) {
-                let flips = if scene.ruled { self.vet(flips) } else { flips };
-                let Scratch { keep, enter, .. } = self.scratch;
-                for &flip in &*flips {
-                    if flip & FLAG == 0 { &mut *keep } else { &mut *enter }.push(flip & !FLAG);
-                }
-            }
+            let window = first.0.outer().union(second.0.outer()).grown(largest);
+            let runs = if shelf.crowded && !shelf.has_halves {
+                shelf.runs_around(
+                    scene.entries.buckets,
+                    window,
+                    first.0.inner().intersection(second.0.inner()),
+                )
+            } else {
+                shelf.runs(scene.entries.buckets, window)
+            };
+            let sweep = Sweep { first, second, sizes, except: None };
+            sweep.run(like, &scene.entries, runs, &mut catch, &mut |flips| self.gather(flips));
         }
-        if scene.entries.landmark_shelves() != 0 {
-            self.gather_landmark_flips(like, &mut buffer);
+        self.gather(catch.take());
+
+        for shelf in scene.entries.shelves_among(scene.entries.landmark_shelves()) {
+            let spot =
+                |when| (Disc { centre: self.record.state(when).position, radius: 0.0 }, when);
+            let ([first, second], (sizes, largest)) =
+                (When::BOTH.map(spot), scene.sizes(shelf, Extent::Landmark));
+            let runs = shelf.runs(
+                scene.entries.buckets,
+                first.0.outer().union(second.0.outer()).grown(largest),
+            );
+            let sweep = Sweep { first, second, sizes, except: None };
+            sweep.scan(like, &scene.entries, runs, &mut catch, &mut |flips| self.gather(flips));
+            self.gather(catch.take());
         }
     }
 
     #[inline(always)]
-    fn gather_landmark_flips<L: Lanes>(&mut self, like: L, buffer: &mut L::Buffer) {
-        let (scene, record) = (self.scene, self.record);
-        let spot =
-            |when| (Figure::Circle { origin: record.state(when).position, radius: 0.0 }, when);
-        let figures = [spot(When::Last), spot(When::Next)];
-        for shelf in scene.entries.shelves_among(scene.entries.landmark_shelves()) {
-            let (sizes, largest) = scene.sizes(shelf, Extent::Landmark);
-            let window = figures[0].0.outer().union(figures[1].0.outer()).grown(largest);
-            let runs = shelf.runs(scene.entries.buckets, window, Bounds::EMPTY);
-            let mut sweep = Sweep { figures, sizes, except: None, runs, rest: 0..0 };
-            while let flips @ [_, ..] = sweep.next(like, &scene.entries, buffer.as_mut()) {
-                flips.iter().for_each(|flip| self.gather_if_flipped(flip & !FLAG));
-            }
+    fn gather(&mut self, flips: &mut [u32]) {
+        let flips = if self.scene.ruled && !flips.is_empty() { self.vet(flips) } else { flips };
+        let Scratch { keep, enter, .. } = self.scratch;
+        for &flip in &*flips {
+            if flip & FLAG == 0 { &mut *keep } else { &mut *enter }.push(flip & !FLAG);
         }
     }
 
@@ -210,7 +224,12 @@ impl Lean<'_, '_> {
 
     /// Step 2, for all of `keep` past the first `decided`. Marks those that are sure.
     #[inline(always)]
-    fn sort_out<L: Lanes>(&mut self, like: L, decided: usize, entering: Figure, staying: Figure) {
+    fn sort_out<L: Lanes>(
+        &mut self,
+        like: L,
+        decided: usize,
+        [entering, staying]: [impl Region; 2],
+    ) {
         let (scene, Scratch { keep, leave, marks, .. }) = (self.scene, &mut *self.scratch);
         let (mut start, end) = (decided, core::mem::replace(&mut keep.len, decided));
         while start < end {

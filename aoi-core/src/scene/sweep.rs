@@ -1,12 +1,10 @@
 //! The scan kernel: which entries are in just one of two figures, each at its own version's
 //! position. Every search of the index is this; a plain search leaves the second figure empty.
 
-use core::ops::Range;
-
 use super::Scene;
-use crate::geometry::{Bounds, Point};
+use crate::geometry::Point;
 use crate::index::{Entries, Runs, Shelf};
-use crate::kernel::{Figure, Job, Lanes};
+use crate::kernel::{Figure, Job, Lanes, Nowhere, Region, VECTORS};
 use crate::tables::When;
 
 /// Takes the slots that a search finds, some at a time. It may reorder them.
@@ -23,68 +21,106 @@ pub(super) fn retain(hits: &mut [u32], mut wanted: impl FnMut(u32) -> bool) -> &
     &mut hits[..kept]
 }
 
-/// One scan of one shelf, under way.
-pub(super) struct Sweep<'a> {
-    pub figures: [(Figure, When); 2],
-    /// A column by which each entry grows the figures.
+/// Hits that wait to be handed on.
+pub(super) struct Catch<L: Lanes> {
+    buffer: L::Buffer,
+    len: usize,
+}
+
+impl<L: Lanes> Catch<L> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { buffer: L::buffer(), len: 0 }
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> &mut [u32] {
+        &mut self.buffer.as_mut()[..core::mem::take(&mut self.len)]
+    }
+}
+
+/// What a scan looks for.
+#[derive(Clone, Copy)]
+pub(super) struct Sweep<'a, A, B> {
+    pub first: (A, When),
+    pub second: (B, When),
+    /// A column by which each entry grows the regions.
     pub sizes: Option<&'a [f32]>,
     /// A slot to leave out.
     pub except: Option<u32>,
-    /// They hold every entry that is in just one figure, and none twice.
-    pub runs: Runs<'a>,
-    /// What is left of the current run.
-    pub rest: Range<usize>,
 }
 
-impl Sweep<'_> {
-    /// The next slots that are in just one figure; none at the end. Those in the second have
-    /// [`FLAG`](crate::kernel::FLAG) set.
-    ///
-    /// No branch depends on what a lane holds: hits are packed into `buffer` as they come.
+impl<A: Region, B: Region> Sweep<'_, A, B> {
+    /// Catches the slots in `runs` that are in just one region. Those in the second get
+    /// [`FLAG`](crate::kernel::FLAG). Whenever the catch is full it goes to `overflow`.
     #[inline(always)]
-    pub fn next<'b, L: Lanes>(
-        &mut self,
+    pub fn run<L: Lanes>(
+        self,
         like: L,
         entries: &Entries<'_>,
-        buffer: &'b mut [u32],
-    ) -> &'b mut [u32] {
-        // One length for all columns lets one bounds check serve a block.
-        let (slots, [(first, a), (second, b)]) = (entries.slots, self.figures);
-        let column = |column| -> &[f32] { <[f32]>::split_at(column, slots.len()).0 };
-        let (xa, ya) = (column(entries.x[a as usize]), column(entries.y[a as usize]));
-        let (xb, yb) = (column(entries.x[b as usize]), column(entries.y[b as usize]));
-        let mut len = 0;
-        while len <= buffer.len() - L::BLOCK {
-            if self.rest.start >= self.rest.end {
-                let Some(run) = self.runs.next() else { break };
-                self.rest = run;
-                if L::BLOCK == 1 {
-                    continue;
-                }
+        runs: Runs<'_>,
+        catch: &mut Catch<L>,
+        overflow: Found<'_>,
+    ) {
+        // Each case gets a loop of its own, with no test in it.
+        match self.sizes {
+            None if VECTORS => {
+                Self { sizes: None, ..self }.scan(like, entries, runs, catch, overflow)
             }
-            let (block, live) =
-                (self.rest.start..self.rest.start + L::BLOCK, self.rest.end - self.rest.start);
-            let mut offset = 0;
-            while offset < L::BLOCK {
-                let load = |column: &'_ [f32]| like.load(&column[block.clone()][offset..]);
-                let words = like.words(&slots[block.clone()][offset..]);
-                let size = match self.sizes {
-                    Some(sizes) => Some(load(sizes)),
-                    None => None,
-                };
-                let in_first = first.covers(load(xa), load(ya), size);
-                let in_second = second.covers(load(xb), load(yb), size);
-                let mut hits = (in_first ^ in_second) & like.first(live, offset);
-                if let Some(except) = self.except {
-                    hits = hits & L::other_than(words, except);
-                }
-                len += L::pack(words, hits, in_second, &mut buffer[len..]);
-                offset += L::WIDTH;
-            }
-            self.rest.start = block.end;
+            _ => self.scan(like, entries, runs, catch, overflow),
         }
-        &mut buffer[..len]
     }
+
+    /// No branch depends on what a lane holds: hits are packed as they come.
+    #[inline(always)]
+    pub fn scan<L: Lanes>(
+        self,
+        like: L,
+        entries: &Entries<'_>,
+        runs: Runs<'_>,
+        catch: &mut Catch<L>,
+        overflow: Found<'_>,
+    ) {
+        let (slots, (first, a), (second, b)) = (entries.slots, self.first, self.second);
+        // One length for all columns lets one bounds check serve a block.
+        let (xa, ya) =
+            (&entries.x[a as usize][..slots.len()], &entries.y[a as usize][..slots.len()]);
+        let (xb, yb) =
+            (&entries.x[b as usize][..slots.len()], &entries.y[b as usize][..slots.len()]);
+        let (buffer, mut len) = (catch.buffer.as_mut(), catch.len);
+        for mut run in runs {
+            while run.start < run.end {
+                if len > buffer.len() - L::BLOCK {
+                    hand_over(&mut buffer[..len], overflow);
+                    len = 0;
+                }
+                let block = run.start..run.start + L::BLOCK;
+                let load = |column: &'_ [f32], at: usize| like.load(&column[block.clone()][at..]);
+                L::for_each_vector(
+                    #[inline(always)]
+                    |at| {
+                        let words = like.words(&slots[block.clone()][at..]);
+                        let size = self.sizes.map(|sizes| load(sizes, at));
+                        let in_first = first.covers(load(xa, at), load(ya, at), size);
+                        let in_second = second.covers(load(xb, at), load(yb, at), size);
+                        let mut hits = (in_first ^ in_second) & like.first(run.end - run.start, at);
+                        if let Some(except) = self.except {
+                            hits = hits & L::other_than(words, except);
+                        }
+                        len += L::pack(words, hits, in_second, &mut buffer[len..]);
+                    },
+                );
+                run.start = block.end;
+            }
+        }
+        catch.len = len;
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn hand_over(hits: &mut [u32], to: Found<'_>) {
+    to(hits);
 }
 
 /// What an entry brings to a figure.
@@ -115,10 +151,7 @@ impl Search {
 
     /// The landmarks that are seen from `origin`, with `band` to spare.
     pub fn landmarks(origin: Point, band: f32, when: When) -> Self {
-        Self {
-            extent: Extent::Landmark,
-            ..Self::new(Figure::Circle { origin, radius: band }, when)
-        }
+        Self { extent: Extent::Landmark, ..Self::new(Figure::circle(origin, band), when) }
     }
 
     #[inline(always)]
@@ -127,26 +160,27 @@ impl Search {
     }
 }
 
-struct Find<'a, 'f> {
+struct Find<'a, 'f, R> {
     scene: &'a Scene<'a>,
+    region: R,
     search: &'a Search,
     found: Found<'f>,
 }
 
-impl Job for Find<'_, '_> {
+impl<R: Region> Job for Find<'_, '_, R> {
     #[inline(always)]
-    fn run<L: Lanes, const FORM: u8>(&mut self, like: L) {
-        let (Search { when, extent, except, shelves, .. }, entries) =
-            (*self.search, &self.scene.entries);
-        let (figure, mut buffer) = (self.search.figure.assume::<FORM>(), L::buffer());
+    fn run<L: Lanes>(&mut self, like: L) {
+        let (&Search { when, extent, except, shelves, .. }, entries) =
+            (self.search, &self.scene.entries);
+        let (first, mut catch) = ((self.region, when), Catch::new());
         for shelf in entries.shelves_among(shelves) {
             let (sizes, largest) = self.scene.sizes(shelf, extent);
-            let runs = shelf.runs(entries.buckets, figure.outer().grown(largest), Bounds::EMPTY);
-            let figures = [(figure, when), (Figure::Nothing, when)];
-            let mut sweep = Sweep { figures, sizes, except: Some(except), runs, rest: 0..0 };
-            while let hits @ [_, ..] = sweep.next(like, entries, buffer.as_mut()) {
-                (self.found)(hits);
-            }
+            let runs = shelf.runs(entries.buckets, self.region.outer().grown(largest));
+            let sweep = Sweep { first, second: (Nowhere, when), sizes, except: Some(except) };
+            sweep.run(like, entries, runs, &mut catch, self.found);
+        }
+        if catch.len > 0 {
+            (self.found)(catch.take());
         }
     }
 }
@@ -162,14 +196,24 @@ impl<'a> Scene<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn find(&self, mut search: Search, found: Found<'_>) {
         if search.extent == Extent::Landmark {
             search.shelves &= self.entries.landmark_shelves();
         }
-        if search.shelves != 0 {
-            self.machine
-                .run(search.figure.form(), &mut Find { scene: self, search: &search, found });
+        let (scene, search, machine) = (self, &search, self.machine);
+        match search.figure {
+            _ if search.shelves == 0 => {}
+            Figure::Rect(region) if VECTORS => {
+                machine.run(&mut Find { scene, region, search, found })
+            }
+            Figure::Circle(region) if VECTORS => {
+                machine.run(&mut Find { scene, region, search, found })
+            }
+            Figure::Frame(region) if VECTORS => {
+                machine.run(&mut Find { scene, region, search, found })
+            }
+            region => machine.run(&mut Find { scene, region, search, found }),
         }
     }
 }

@@ -193,7 +193,7 @@ impl Scene<'_> {
         }
         let radius = larger(libm::sqrtf(farthest) * 1.001 - eye.band(true), 0.0);
         let unrivalled = self.entries.shelves().all(|shelf| shelf.priority <= lowest);
-        (staying >= cap && unrivalled).then_some(Figure::Circle { origin: eye.position, radius })
+        (staying >= cap && unrivalled).then_some(Figure::circle(eye.position, radius))
     }
 
     /// The memo with which `target` stays in the running, if it does.

@@ -6,7 +6,7 @@ use super::chains::{Chains, mix};
 use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{CellSize, Point, larger, smaller};
-use crate::kernel::Figure;
+use crate::kernel::{Figure, Form, Region};
 use crate::storage::{Column, PerKind, RulePerKind, Storage, Zero, next_capacity};
 use crate::view::{Shape, View};
 
@@ -14,6 +14,7 @@ use crate::view::{Shape, View};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kind {
     pub view: View,
+    pub form: Form,
     pub has_view: bool,
     /// It has a visible set and gets diffs.
     pub observes: bool,
@@ -35,6 +36,7 @@ pub(crate) struct Kind {
 impl Zero for Kind {
     const ZERO: Self = Self {
         view: View::none(),
+        form: Form::Figure,
         has_view: false,
         observes: false,
         ruled: false,
@@ -82,6 +84,7 @@ impl Kind {
         };
         Self {
             view,
+            form: Form::of(&view),
             has_view,
             observes,
             ruled,
