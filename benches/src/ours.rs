@@ -60,9 +60,10 @@ impl Engine for Ours {
         self.stage(herd).expect("the load is valid");
         let world = &mut self.world;
         let read = |diff: Diff<'_>| {
-            let observer = diff.observer();
-            diff.leave().for_each(|id| digest.leave(observer, id));
-            diff.enter().for_each(|seen| digest.enter(observer, seen.id));
+            let (observer, mut sums) = (diff.observer(), *digest);
+            diff.leave().for_each(|id| sums.leave(observer, id));
+            diff.enter().for_each(|seen| sums.enter(observer, seen.id));
+            *digest = sums;
         };
         match &self.threads {
             Some(pool) => pool.install(|| world.tick_parallel(read)),

@@ -31,6 +31,7 @@ pub(crate) struct Filing<'a> {
     pub(super) x: [&'a mut [f32]; 2],
     pub(super) y: [&'a mut [f32]; 2],
     pub(super) slots: &'a mut [u32],
+    pub(super) places: &'a mut [u32],
     pub(super) bodies: &'a mut [f32],
     pub(super) seen_from: &'a mut [f32],
     pub(super) buckets: &'a mut [u32],
@@ -67,7 +68,7 @@ impl Sort<'_> {
         (0..len).map(|index| self.members.map_or(index, |members| members[index] as usize))
     }
 
-    /// The half with the next position comes last, so that the record ends up pointing at it.
+    /// The half with the next position comes last, so that its place ends up pointing at it.
     #[inline(always)]
     fn pieces(&self, record: &Record, mut file: impl FnMut(Piece)) {
         let whole = !record.flags.contains(Flags::RESTYLED) && record.step() <= self.max_step;
@@ -169,8 +170,9 @@ impl Filing<'_> {
                 if odometer > shelf.drift {
                     shelf.drift = odometer;
                 }
-                self.x[When::Next as usize][record.entry as usize] = record.next.position.x;
-                self.y[When::Next as usize][record.entry as usize] = record.next.position.y;
+                let entry = self.places[slot as usize] as usize;
+                self.x[When::Next as usize][entry] = record.next.position.x;
+                self.y[When::Next as usize][entry] = record.next.position.y;
             } else {
                 evicted[count] = slot;
                 count += 1;
@@ -198,7 +200,7 @@ impl Filing<'_> {
             let record = &self.records[slot as usize];
             if record.last.exists() {
                 for column in self.x.iter_mut().chain(&mut self.y) {
-                    column[record.entry as usize] = f32::NAN;
+                    column[self.places[slot as usize] as usize] = f32::NAN;
                 }
             }
         }
@@ -366,7 +368,7 @@ impl Filing<'_> {
         let mut dealt = [0; 2 * CLASSES];
         for slot in sort.slots() {
             let record = &mut self.records[slot];
-            let mut place = (record.shelf, record.entry);
+            let mut number = record.shelf;
             sort.pieces(record, |Piece { state, lacks }| {
                 let index = classifier.shelf(state.kind, record.flags).0;
                 let shelf = &self.shelves.all[index];
@@ -379,9 +381,9 @@ impl Filing<'_> {
                     shelf.end - dealt[index]
                 };
                 self.slots[entry as usize] = slot as u32 | lacks;
-                place = (index as u8, entry);
+                (number, self.places[slot]) = (index as u8, entry);
             });
-            (record.shelf, record.entry, record.odometer) = (place.0, place.1, 0.0);
+            (record.shelf, record.odometer) = (number, 0.0);
         }
     }
 

@@ -20,6 +20,7 @@ pub(crate) use filing::Survey;
 pub(crate) use shelf::{CLASSES, RESTLESS, Runs, Shelf};
 
 use crate::error::Error;
+use crate::geometry::{larger, smaller};
 use crate::kernel::BLOCK;
 use crate::storage::{Column, PerEntity, RulePerEntity, Storage};
 use crate::tables::{Flags, KindTable, Record, When};
@@ -47,6 +48,8 @@ pub(crate) struct Index<S: Storage> {
     x: [PerEntity<S, f32, 2>; 2],
     y: [PerEntity<S, f32, 2>; 2],
     slots: PerEntity<S, u32, 2>,
+    /// By slot: the entry with its next position. Apart from the records, it stays in the cache.
+    places: PerEntity<S, u32>,
     bodies: RulePerEntity<S, f32, 2>,
     /// NaN for an entity that is no landmark.
     seen_from: RulePerEntity<S, f32, 2>,
@@ -60,6 +63,7 @@ impl<S: Storage> Index<S> {
         x: [Column::EMPTY, Column::EMPTY],
         y: [Column::EMPTY, Column::EMPTY],
         slots: Column::EMPTY,
+        places: Column::EMPTY,
         bodies: Column::EMPTY,
         seen_from: Column::EMPTY,
         buckets: Column::EMPTY,
@@ -80,6 +84,7 @@ impl<S: Storage> Index<S> {
         let slots = slots + BLOCK;
         self.x.iter_mut().chain(&mut self.y).try_for_each(|column| column.grow(slots))?;
         self.buckets.grow(slots)?;
+        self.places.grow(slots)?;
         self.slots.grow(slots)
     }
 
@@ -94,6 +99,7 @@ impl<S: Storage> Index<S> {
             x: [&self.x[0], &self.x[1]],
             y: [&self.y[0], &self.y[1]],
             slots: &self.slots,
+            places: &self.places,
             bodies: &self.bodies,
             seen_from: &self.seen_from,
             buckets: &self.buckets,
@@ -107,6 +113,7 @@ impl<S: Storage> Index<S> {
             x: [last_x, next_x],
             y: [last_y, next_y],
             slots: &mut self.slots,
+            places: &mut self.places,
             bodies: &mut self.bodies,
             seen_from: &mut self.seen_from,
             buckets: &mut self.buckets,
@@ -126,13 +133,25 @@ impl<S: Storage> Index<S> {
         for &slot in if in_bulk > 0 { queue } else { &[] } {
             let record = &records[slot as usize];
             if record.flags.contains(Flags::UPDATED) && record.next.exists() {
-                self.x[When::Last as usize][record.entry as usize] = record.next.position.x;
-                self.y[When::Last as usize][record.entry as usize] = record.next.position.y;
+                let entry = self.places[slot as usize] as usize;
+                self.x[When::Last as usize][entry] = record.next.position.x;
+                self.y[When::Last as usize][entry] = record.next.position.y;
             }
         }
         shelves.fresh_from = shelves.entries;
         shelves.all.iter_mut().for_each(|shelf| shelf.has_halves = false);
     }
+}
+
+/// The observers of one class, on its settled and its recent shelf.
+#[derive(Clone, Copy)]
+pub(crate) struct Audience {
+    /// One bit for each shelf.
+    pub shelves: u32,
+    /// Their greatest reach and least core.
+    pub reach: f32,
+    pub core: f32,
+    pub restless: bool,
 }
 
 /// The index, to read.
@@ -141,6 +160,7 @@ pub(crate) struct Entries<'a> {
     pub x: [&'a [f32]; 2],
     pub y: [&'a [f32]; 2],
     pub slots: &'a [u32],
+    pub places: &'a [u32],
     pub bodies: &'a [f32],
     pub seen_from: &'a [f32],
     pub buckets: &'a [u32],
@@ -158,6 +178,30 @@ impl<'a> Entries<'a> {
     pub fn shelves_among(&self, numbers: u32) -> impl Iterator<Item = &'a Shelf> + use<'a> {
         let shelves = self.shelves;
         Bits(shelves.stocked & numbers).map(|number| &shelves.all[number])
+    }
+
+    /// The classes that have observers.
+    #[inline(always)]
+    pub fn audiences(&self) -> impl Iterator<Item = Audience> + use<'a> {
+        let Shelves { all, stocked, .. } = self.shelves;
+        // Class 0 has no observers.
+        let classes = Bits((stocked | stocked >> CLASSES) & ((1 << CLASSES) - 2));
+        classes.filter_map(move |class| {
+            let mut audience = Audience {
+                shelves: 0,
+                reach: 0.0,
+                core: f32::INFINITY,
+                restless: class == RESTLESS.into(),
+            };
+            for number in [class, class + CLASSES] {
+                if stocked >> number & 1 != 0 && all[number].has_observers {
+                    audience.shelves |= 1 << number;
+                    audience.reach = larger(audience.reach, all[number].reach);
+                    audience.core = smaller(audience.core, all[number].core);
+                }
+            }
+            (audience.shelves != 0).then_some(audience)
+        })
     }
 
     #[inline(always)]

@@ -53,6 +53,8 @@ pub(crate) trait Lanes:
 
     fn words(self, words: &[u32]) -> Self::Words;
     fn other_than(words: Self::Words, word: u32) -> Self::Mask;
+    /// Writes the words to `out`, with `filler` for those that are not `wanted`.
+    fn store_or(words: Self::Words, wanted: Self::Mask, filler: u32, out: &mut [u32; 8]);
     /// Writes the `wanted` words to the front of `out`, and anything to the rest of its first
     /// `WIDTH`. Returns how many are wanted.
     fn pack(words: Self::Words, wanted: Self::Mask, flagged: Self::Mask, out: &mut [u32]) -> usize;
@@ -89,6 +91,10 @@ impl Lanes for f32 {
         fn bits(mask: bool) -> u32 { mask.into() }
         fn words(self, words: &[u32]) -> u32 { words[0] }
         fn other_than(words: u32, word: u32) -> bool { words != word }
+
+        fn store_or(words: u32, wanted: bool, filler: u32, out: &mut [u32; 8]) {
+            out[0] = if wanted { words } else { filler };
+        }
 
         fn pack(words: u32, wanted: bool, flagged: bool, out: &mut [u32]) -> usize {
             out[0] = words | if flagged { FLAG } else { 0 };
@@ -130,6 +136,10 @@ impl<S: Simd> Lanes for f32x8<S> {
         fn first(self, count: usize, offset: usize) -> mask32x8<S> {
             let lanes = i32x8::from_slice(self.simd, &[0, 1, 2, 3, 4, 5, 6, 7]) + offset as i32;
             lanes.simd_lt(count as i32)
+        }
+
+        fn store_or(words: u32x8<S>, wanted: mask32x8<S>, filler: u32, out: &mut [u32; 8]) {
+            wanted.select(words, u32x8::splat(words.simd, filler)).store_slice(out);
         }
 
         fn pack(words: u32x8<S>, wanted: mask32x8<S>, flagged: mask32x8<S>, out: &mut [u32]) -> usize {

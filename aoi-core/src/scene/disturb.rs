@@ -4,7 +4,7 @@ use super::Scene;
 use super::judge::Zone;
 use super::sweep::Search;
 use crate::geometry::{Bounds, Point};
-use crate::index::{RESTLESS, Shelf};
+use crate::index::Audience;
 use crate::kernel::{Figure, Frame};
 use crate::tables::{Flags, Tie, When};
 
@@ -76,28 +76,31 @@ impl Scene<'_> {
         last.global || next.global
     }
 
-    /// The shelves of observers that are refreshed only if something concerns them.
-    fn resting_shelves(&self) -> impl Iterator<Item = &Shelf> {
-        self.entries.shelves().filter(|shelf| shelf.has_observers && shelf.class() != RESTLESS)
+    /// The observers that are refreshed only if something concerns them.
+    fn resting(&self) -> impl Iterator<Item = Audience> {
+        self.entries.audiences().filter(|audience| !audience.restless)
     }
 
     /// Notes the changed `target` for the unchanged observers that may see it differently by place.
     pub fn note_nearby(&self, target: u32, notes: &mut Notes<'_>) {
         let record = self.roster.get(target);
-        for shelf in self.resting_shelves() {
+        for audience in self.resting() {
             let outer = |when| {
-                let reach = self.reach_to(target, shelf, when);
+                let reach = (audience.reach + self.extent(target, when)) * 1.001;
                 Bounds::around(record.state(when).position, Point::new(reach, reach))
             };
             let mut search = |frame: Figure| {
-                self.find(Search::new(frame, When::Next).on(shelf), &mut |hits| {
+                self.find(Search::new(frame, When::Next).among(audience), &mut |hits| {
                     hits.iter()
                         .for_each(|&observer| self.note_if_concerned(observer, target, notes));
                 });
             };
-            if record.step() <= shelf.reach && !record.flags.contains(Flags::RESTYLED) {
+            if record.step() <= audience.reach && !record.flags.contains(Flags::RESTYLED) {
                 let core = |when| {
-                    Bounds::within(record.state(when).position, Point::new(shelf.core, shelf.core))
+                    Bounds::within(
+                        record.state(when).position,
+                        Point::new(audience.core, audience.core),
+                    )
                 };
                 let hole = core(When::Last).intersection(core(When::Next));
                 search(Figure::Frame(Frame {
@@ -131,10 +134,10 @@ impl Scene<'_> {
     pub fn note_walls(&self, area: Bounds, notes: &mut Notes<'_>) {
         let body = self.entries.shelves().map(|shelf| shelf.body).fold(0.0, f32::max);
         let magnitude = [area.min.x, area.min.y, area.max.x, area.max.y].map(f32::abs).iter().sum();
-        for shelf in self.resting_shelves() {
+        for audience in self.resting() {
             let around =
-                Figure::boxed(area.grown(shelf.reach + body + Bounds::rounding(magnitude)));
-            self.find(Search::new(around, When::Next).on(shelf), &mut |hits| {
+                Figure::boxed(area.grown(audience.reach + body + Bounds::rounding(magnitude)));
+            self.find(Search::new(around, When::Next).among(audience), &mut |hits| {
                 let uses_walls = |&slot: &u32| {
                     self.kinds.get(self.roster.get(slot).next.kind).view.line_of_sight()
                 };

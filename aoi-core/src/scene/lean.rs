@@ -13,8 +13,8 @@ use core::marker::PhantomData;
 
 use super::Scene;
 use super::judge::{Gate, Zone};
-use super::refresh::{Plan, Scratch};
 use super::sweep::{Catch, Extent, Sweep, retain};
+use super::{Plan, Scratch};
 use crate::index::Bits;
 use crate::kernel::{Disc, FLAG, Figure, Form, Job, Lanes, Oblong, Outline, Region, VECTORS};
 use crate::tables::{Flags, Kind, List, Record, When};
@@ -232,19 +232,20 @@ impl Lean<'_, '_> {
     ) {
         let (scene, Scratch { keep, leave, marks, .. }) = (self.scene, &mut *self.scratch);
         let (mut start, end) = (decided, core::mem::replace(&mut keep.len, decided));
+        let (entries, xs) = (&scene.entries, scene.entries.x[When::Next as usize]);
+        let ys = &entries.y[When::Next as usize][..xs.len()];
         while start < end {
-            // Lanes past the end repeat the last target.
-            let (group, live) = (&keep.room[start..end], like.first(end - start, 0));
-            let mut slots = [0; 8];
+            let live = like.first(end - start, 0);
+            let (slots, words) = keep.lanes(like, start, live, self.slot);
+            let mut places = [0; 8];
             for lane in 0..L::WIDTH {
-                slots[lane] = group[lane.min(group.len() - 1)];
+                places[lane] = entries.places[slots[lane] as usize] as usize;
             }
-            let state = |lane: usize| &scene.roster.get(slots[lane]).next;
-            let x = like.gather(|lane| state(lane).position.x);
-            let y = like.gather(|lane| state(lane).position.y);
+            let (x, y) =
+                (like.gather(|lane| xs[places[lane]]), like.gather(|lane| ys[places[lane]]));
             let mut body = None;
             if scene.bodied {
-                body = Some(like.gather(|lane| scene.kinds.get(state(lane).kind).body));
+                body = Some(like.gather(|lane| entries.bodies[places[lane]]));
             }
             let (sure, near) = (entering.covers(x, y, body), staying.covers(x, y, body));
 
@@ -252,8 +253,8 @@ impl Lean<'_, '_> {
                 (marks[slots[lane] as usize], self.marked) = (1, true);
             }
             // What this overwrites in `keep` has been read.
-            keep.append_lanes(like, &slots, live & near & !sure);
-            leave.append_lanes(like, &slots, live & !(near | sure));
+            keep.append_lanes(like, words, live & near & !sure);
+            leave.append_lanes(like, words, live & !(near | sure));
             start += L::WIDTH;
         }
     }

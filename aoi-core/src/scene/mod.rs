@@ -13,6 +13,7 @@ mod judge;
 mod lean;
 mod refresh;
 mod schedule;
+mod scratch;
 mod sets;
 mod sweep;
 mod whole;
@@ -22,7 +23,8 @@ pub(crate) use disturb::Notes;
 pub use explain::{Explanation, Reason};
 #[cfg(feature = "parallel")]
 pub(crate) use refresh::Round;
-pub(crate) use refresh::{Outcome, Plan, Scratch};
+pub(crate) use refresh::{Outcome, Plan};
+pub(crate) use scratch::Scratch;
 pub(crate) use whole::Ranked;
 
 use crate::geometry::CellSize;

@@ -2,83 +2,10 @@
 
 use core::ops::Range;
 
-use super::{Ranked, Scene};
-use crate::index::{Bits, RESTLESS};
-use crate::kernel::Lanes;
+use super::{Scene, Scratch};
+use crate::index::RESTLESS;
+use crate::kernel::VECTORS;
 use crate::tables::{Flags, PairTable, When};
-
-/// A list of slots that cannot overflow, since it has room for every slot and repeats none.
-pub(crate) struct Slots<'a> {
-    pub room: &'a mut [u32],
-    pub len: usize,
-}
-
-impl<'a> Slots<'a> {
-    pub fn new(room: &'a mut [u32]) -> Self {
-        Self { room, len: 0 }
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, slot: u32) {
-        self.room[self.len] = slot;
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    pub fn extend(&mut self, slots: impl Iterator<Item = u32>) {
-        let mut len = self.len;
-        for slot in slots {
-            self.room[len] = slot;
-            len += 1;
-        }
-        self.len = len;
-    }
-
-    #[inline(always)]
-    pub fn append(&mut self, slots: &[u32]) {
-        self.room[self.len..][..slots.len()].copy_from_slice(slots);
-        self.len += slots.len();
-    }
-
-    /// Adds the `wanted` lanes of `slots`, and may overwrite a vector's worth behind them.
-    #[inline(always)]
-    pub fn append_lanes<L: Lanes>(&mut self, like: L, slots: &[u32], wanted: L::Mask) {
-        match self.room.get_mut(self.len..self.len + L::WIDTH) {
-            Some(out) => self.len += L::pack(like.words(slots), wanted, like.none(), out),
-            None => self.extend(Bits(L::bits(wanted)).map(|lane| slots[lane])),
-        }
-    }
-
-    #[inline(always)]
-    pub fn as_slice(&self) -> &[u32] {
-        &self.room[..self.len]
-    }
-}
-
-/// Room for one observer's work. Each part has an item for every slot.
-pub(crate) struct Scratch<'a> {
-    /// The list to store. In a whole set, those who enter come last, in the order of `enter`.
-    pub keep: Slots<'a>,
-    pub leave: Slots<'a>,
-    pub enter: Slots<'a>,
-    /// By slot. All zero between uses.
-    pub marks: &'a mut [u8],
-    /// For whole sets: beside `keep`.
-    pub memos: &'a mut [u32],
-    pub ranked: &'a mut [Ranked],
-}
-
-impl<'a> Scratch<'a> {
-    pub fn new(
-        lists: [&'a mut [u32]; 3],
-        marks: &'a mut [u8],
-        memos: &'a mut [u32],
-        ranked: &'a mut [Ranked],
-    ) -> Self {
-        let [keep, leave, enter] = lists.map(Slots::new);
-        Self { keep, leave, enter, marks, memos, ranked }
-    }
-}
 
 /// What a refresh found, besides the lists in the [`Scratch`].
 #[derive(Clone, Copy, Default)]
@@ -149,16 +76,38 @@ impl<'a> Scene<'a> {
         departed.into_iter().chain(shelves).chain(queued)
     }
 
+    /// Starts loading what the observers a little past `index` will need. One observer's work is a
+    /// chain of dependent loads, while these all overlap.
+    #[inline(always)]
+    fn look_ahead(&self, round: &Round, index: usize, pairs: PairTable<'_>) {
+        const AHEAD: usize = 32;
+        if VECTORS && index % AHEAD == 0 && matches!(round.source, Source::Entries) {
+            let slots = self.entries.slots[..round.range.end].iter().skip(index).take(AHEAD);
+            let loads = slots.map(|&slot| {
+                let kind = self.kinds.get(self.roster.get(slot).next.kind);
+                pairs.start(slot) ^ self.entries.places[slot as usize] ^ kind.reach.to_bits()
+            });
+            core::hint::black_box(loads.fold(0, |all, one| all ^ one));
+        }
+    }
+
     /// The observer to refresh at `index` of `round`, if there is one.
     #[inline(always)]
-    pub fn observer_at(&self, plan: &Plan<'_>, round: &Round, index: usize) -> Option<u32> {
+    pub fn observer_at(
+        &self,
+        plan: &Plan<'_>,
+        round: &Round,
+        index: usize,
+        pairs: PairTable<'_>,
+    ) -> Option<u32> {
+        self.look_ahead(round, index, pairs);
         let slot = match round.source {
             Source::Entries => self.entries.slots[index],
             Source::Departed | Source::Queue => plan.queue[index],
         };
         let record = self.roster.get(slot);
         let due = match (round.source, self.observes(record, When::Next)) {
-            (Source::Entries, true) => record.entry as usize == index,
+            (Source::Entries, true) => self.entries.places[slot as usize] as usize == index,
             (Source::Queue, true) => {
                 usize::from(record.shelf) % crate::index::CLASSES != RESTLESS.into()
             }
@@ -182,7 +131,7 @@ impl<'a> Scene<'a> {
         pairs: PairTable<'_>,
         scratch: &mut Scratch<'_>,
     ) -> Outcome {
-        (scratch.keep.len, scratch.leave.len, scratch.enter.len) = (0, 0, 0);
+        scratch.clear();
         let (record, list) = (self.roster.get(slot), pairs.list(slot));
         let mut predecessor = None;
         if record.flags.contains(Flags::RESTYLED) {

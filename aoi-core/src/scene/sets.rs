@@ -5,7 +5,6 @@ use super::judge::{Gate, Way, Zone};
 use super::sweep::{Extent, Search, retain};
 use super::whole::memo;
 use crate::geometry::{Bounds, Point, larger};
-use crate::index::{RESTLESS, Shelf};
 use crate::kernel::Figure;
 use crate::tables::{List, PairTable, Tie, When};
 
@@ -67,11 +66,11 @@ impl Scene<'_> {
         fits && slot != target && self.observes(record, When::Last)
     }
 
-    /// How far from `target` an observer on `shelf` can be and see it with its own eye.
-    #[inline]
-    pub(super) fn reach_to(&self, target: u32, shelf: &Shelf, when: When) -> f32 {
+    /// How much farther than a view's reach `target` can be seen.
+    #[inline(always)]
+    pub(super) fn extent(&self, target: u32, when: When) -> f32 {
         let traits = self.traits(self.roster.get(target), when);
-        (shelf.reach + larger(traits.radius, traits.seen_from.unwrap_or(0.0))) * 1.001
+        larger(traits.radius, traits.seen_from.unwrap_or(0.0))
     }
 
     /// The observers that saw `target` at the last tick, each once. `strays` bounds the pairs that
@@ -88,16 +87,21 @@ impl Scene<'_> {
         let gate = |slot: u32| self.gate(&self.viewer(slot, when), target);
         let linked = |gate: Gate| matches!(gate, Gate::Shown | Gate::Owned | Gate::Grouped);
 
-        for shelf in self.entries.shelves().filter(|shelf| shelf.has_observers) {
-            let stray = strays[usize::from(shelf.class() == RESTLESS)];
-            let reach = if traits.global {
-                4.0 * crate::MAX_COORDINATE
-            } else {
-                larger(self.reach_to(target, shelf, when), stray)
-            };
-            let around =
-                Figure::boxed(Bounds::around(record.last.position, Point::new(reach, reach)));
-            self.find(Search::new(around, when).on(shelf), &mut |mut hits| {
+        let extent =
+            if traits.global { 4.0 * crate::MAX_COORDINATE } else { self.extent(target, when) };
+        for audience in self.entries.audiences() {
+            let stray = strays[usize::from(audience.restless)];
+            let limit = |reach: f32| larger((reach + extent) * 1.001, stray);
+            let (place, reach) = (record.last.position, limit(audience.reach));
+            let around = Figure::boxed(Bounds::around(place, Point::new(reach, reach)));
+            self.find(Search::new(around, when).among(audience), &mut |hits| {
+                // This pass has no branch, so its cache misses overlap.
+                let slop = Bounds::rounding(place.x.abs() + place.y.abs());
+                let mut hits = retain(hits, |slot| {
+                    let observer = &self.roster.get(slot).last;
+                    observer.position.axis_distance(place)
+                        <= limit(self.kinds.get(observer.kind).reach) + slop
+                });
                 if !self.links.is_empty() {
                     hits = retain(hits, |slot| !linked(gate(slot)));
                 }

@@ -3,7 +3,7 @@
 
 use super::Scene;
 use crate::geometry::Point;
-use crate::index::{Entries, Runs, Shelf};
+use crate::index::{Audience, Entries, Runs, Shelf};
 use crate::kernel::{Figure, Job, Lanes, Nowhere, Region, VECTORS};
 use crate::tables::When;
 
@@ -155,8 +155,8 @@ impl Search {
     }
 
     #[inline(always)]
-    pub fn on(self, shelf: &Shelf) -> Self {
-        Self { shelves: 1 << shelf.number, ..self }
+    pub fn among(self, audience: Audience) -> Self {
+        Self { shelves: audience.shelves, ..self }
     }
 }
 

@@ -4,8 +4,8 @@ use core::cmp::Ordering;
 
 use super::Scene;
 use super::judge::{Gate, Viewer};
-use super::refresh::{Outcome, Scratch};
 use super::sweep::{Extent, Search};
+use super::{Outcome, Scratch};
 use crate::geometry::larger;
 use crate::kernel::Figure;
 use crate::storage::Zero;
@@ -75,7 +75,7 @@ impl Scene<'_> {
         len = first_newcomer + self.select(&mut ranked[first_newcomer..len], 0, rules.max_enters);
         let kept = self.select(&mut ranked[..len], exempt, rules.max_visible);
         let pushed_out = ranked[kept..len].iter().filter(|item| item.memo & memo::NEW == 0);
-        leave.extend(pushed_out.map(|item| item.slot));
+        pushed_out.for_each(|item| leave.push(item.slot));
         let visible = &mut ranked[..kept];
         if let Some(budget) = rules.max_updates {
             self.spend_budget(&observer, visible, budget as usize);

@@ -81,11 +81,9 @@ pub(crate) struct Record {
     pub id: u64,
     pub last: State,
     pub next: State,
-    /// Its place in the index. In a free slot: the next free slot, plus one.
-    pub entry: u32,
     /// How far it may have moved since the index filed it.
     pub odometer: f32,
-    /// The low bits of the tick that last updated it.
+    /// The low bits of the tick that last updated it. In a free slot: the next free one, plus one.
     pub changed_at: u32,
     pub flags: Flags,
     pub shelf: u8,
@@ -95,16 +93,7 @@ impl Zero for Record {
     const ZERO: Self = {
         let state = State { position: Point::new(0.0, 0.0), ..State::ABSENT };
         let flags = Flags::empty();
-        Self {
-            id: 0,
-            last: state,
-            next: state,
-            entry: 0,
-            odometer: 0.0,
-            changed_at: 0,
-            flags,
-            shelf: 0,
-        }
+        Self { id: 0, last: state, next: state, odometer: 0.0, changed_at: 0, flags, shelf: 0 }
     };
 }
 
@@ -176,7 +165,7 @@ impl<S: Storage> Entities<S> {
         if self.first_free == 0 {
             self.used += 1;
         } else {
-            self.first_free = record.entry;
+            self.first_free = record.changed_at;
         }
         let flags = record.flags & Flags::QUEUED;
         *record = Record { id, last: State::ABSENT, next: State::ABSENT, flags, ..Record::ZERO };
@@ -191,7 +180,7 @@ impl<S: Storage> Entities<S> {
     pub fn release(&mut self, slot: u32) {
         let record = &mut self.records[slot as usize];
         record.flags = (record.flags & Flags::QUEUED) | Flags::FREE;
-        record.entry = core::mem::replace(&mut self.first_free, slot + 1);
+        record.changed_at = core::mem::replace(&mut self.first_free, slot + 1);
         self.by_id.remove(record.id, slot);
     }
 

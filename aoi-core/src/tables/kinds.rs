@@ -26,8 +26,6 @@ pub(crate) struct Kind {
     pub reach: f32,
     /// Movement within this distance on both axes changes nothing that it sees. Negative if none.
     pub core: f32,
-    /// Its radius, beside the view so that the hot path need not read the traits.
-    pub body: f32,
     /// Holders of this kind. In a free row: the next free row, plus one.
     holders: u32,
     hash: u32,
@@ -43,7 +41,6 @@ impl Zero for Kind {
         stores_all: false,
         reach: 0.0,
         core: 0.0,
-        body: 0.0,
         holders: 0,
         hash: 0,
     };
@@ -91,7 +88,6 @@ impl Kind {
             stores_all,
             reach,
             core,
-            body: traits.radius,
             holders: 0,
             hash,
         }
@@ -192,7 +188,7 @@ impl<S: Storage> Kinds<S> {
         if entry.holders == 0 {
             if entry.ruled {
                 self.ruled -= 1;
-                self.bodied -= usize::from(entry.body > 0.0);
+                self.bodied -= usize::from(self.traits[row as usize].radius > 0.0);
                 self.watched -= usize::from(self.traits[row as usize].watch_events);
             }
             self.by_value.remove(entry.hash.into(), row);

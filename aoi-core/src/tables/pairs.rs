@@ -190,6 +190,11 @@ pub(crate) struct PairTable<'a> {
 
 impl<'a> PairTable<'a> {
     #[inline(always)]
+    pub fn start(self, observer: u32) -> u32 {
+        self.starts[observer as usize]
+    }
+
+    #[inline(always)]
     pub fn list(self, observer: u32) -> List<'a> {
         match self.starts[observer as usize].checked_sub(1) {
             Some(start) => List::at(self.ring, start as usize),

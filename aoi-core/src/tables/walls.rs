@@ -184,31 +184,45 @@ impl WallMap<'_> {
         let in_tiles =
             |value: f32, origin: f32| (f64::from(value) - f64::from(origin)) / f64::from(tile);
         // Always walking from the lesser end makes the test symmetric, rounding included.
-        let (a, b) = if (a.x, a.y) <= (b.x, b.y) { (a, b) } else { (b, a) };
+        let (a, b) = if (a.y, a.x) <= (b.y, b.x) { (a, b) } else { (b, a) };
         let (x0, y0) = (in_tiles(a.x, origin.x), in_tiles(a.y, origin.y));
         let (x1, y1) = (in_tiles(b.x, origin.x), in_tiles(b.y, origin.y));
         let ends = [(floor(x0), floor(y0)), (floor(x1), floor(y1))];
         // Multiplying first is exact wherever the segment passes through a corner.
-        let y_at = |x: f64, vertical: f64| match x {
-            _ if x0 == x1 => vertical,
-            x if x <= x0 => y0,
-            x if x >= x1 => y1,
-            x => y0 + (x - x0) * (y1 - y0) / (x1 - x0),
+        let x_at = |y: f64, level: f64| match y {
+            _ if y0 == y1 => level,
+            y if y <= y0 => x0,
+            y if y >= y1 => x1,
+            y => x0 + (y - y0) * (x1 - x0) / (y1 - y0),
         };
 
-        let across = touched(x0, x1, columns);
-        let mut left = y_at(across.start as f64, y0);
-        for column in across {
-            let right = y_at((column + 1) as f64, y1);
-            let (low, high) = if left < right { (left, right) } else { (right, left) };
-            for row in touched(low, high, rows) {
-                if self.is_wall(column as u32, row as u32) && !ends.contains(&(column, row)) {
-                    return true;
-                }
+        let crossed = touched(y0, y1, rows);
+        let mut from = x_at(crossed.start as f64, x0);
+        for row in crossed {
+            let to = x_at((row + 1) as f64, x1);
+            let mut span =
+                if x0 < x1 { touched(from, to, columns) } else { touched(to, from, columns) };
+            let blocks =
+                |column| self.is_wall(column as u32, row as u32) && !ends.contains(&(column, row));
+            if self.may_have_wall(row, &span) && span.any(blocks) {
+                return true;
             }
-            left = if x0 == x1 { y0 } else { right };
+            from = if y0 == y1 { x0 } else { to };
         }
         false
+    }
+
+    /// Rules out a short span of open tiles with one test.
+    #[inline(always)]
+    fn may_have_wall(&self, row: i64, span: &core::ops::Range<i64>) -> bool {
+        let (bit, len) =
+            ((row * i64::from(self.layout.columns) + span.start) as usize, span.end - span.start);
+        match self.bits.get(bit / 32..).and_then(<[u32]>::first_chunk) {
+            Some(&[low, high]) if (0..=32).contains(&len) => {
+                (u64::from(high) << 32 | u64::from(low)) >> (bit % 32) & ((1 << len) - 1) != 0
+            }
+            _ => true,
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! The tick on several threads.
 //!
-//! Observers are refreshed in batches, which only read the world. The batches are then delivered
-//! in order on the calling thread, so the diffs are those of the plain tick, shortages included.
+//! Observers go in waves. All threads refresh a wave's batches, which only reads the world. The
+//! calling thread then stores their pairs in order, so the diffs are those of the plain tick,
+//! shortages included. It hands those out while the others start on the next wave.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 use std::sync::{Mutex, PoisonError};
-
-use rayon::prelude::*;
 
 use super::delivery::Delivery;
 use super::plan::Prepared;
@@ -15,38 +15,62 @@ use crate::diff::{Diff, TickStats};
 use crate::error::Error;
 use crate::scene::{Outcome, Plan, Round, Scene, Scratch};
 use crate::storage::{Heap, Storage};
-use crate::tables::PairTable;
+use crate::tables::{PairTable, Source};
 
-const OBSERVERS_PER_BATCH: usize = 512;
-/// Bounds what is buffered between refreshing and delivering.
+const OBSERVERS_PER_BATCH: usize = 256;
+/// Bounds what is buffered between refreshing and handing out.
 const BATCHES_PER_THREAD: usize = 32;
 
 /// The threads' memory, kept from tick to tick.
 pub(super) struct Crew {
+    /// For each thread but the caller's.
     benches: Vec<Workbench<Heap>>,
-    batches: Vec<Batch>,
+    /// The wave being refreshed, and the one being handed out.
+    waves: [Vec<Batch>; 2],
 }
 
 /// Refreshed observers that wait for delivery.
 #[derive(Default)]
 struct Batch {
-    /// Each with the lengths of its lists.
-    observers: Vec<(u32, Outcome, [u32; 3])>,
-    /// For each observer: keep, leave, enter, and memos if it has them.
+    observers: Vec<Refreshed>,
     words: Vec<u32>,
 }
 
+/// The ranges are of the batch's words. Memos follow `keep`, if there are any.
+struct Refreshed {
+    slot: u32,
+    outcome: Outcome,
+    keep: Range<usize>,
+    leave: Range<usize>,
+    enter: Range<usize>,
+}
+
 impl Crew {
-    pub const EMPTY: Self = Self { benches: Vec::new(), batches: Vec::new() };
+    pub const EMPTY: Self = Self { benches: Vec::new(), waves: [Vec::new(), Vec::new()] };
 
     fn equip(&mut self, threads: usize, slots: usize, rules: bool) -> Result<(), Error> {
-        self.benches.resize_with(threads, || Workbench::EMPTY);
-        self.batches.resize_with(threads * BATCHES_PER_THREAD, Batch::default);
+        self.benches.resize_with(threads - 1, || Workbench::EMPTY);
+        for wave in &mut self.waves {
+            wave.resize_with(threads * BATCHES_PER_THREAD, Batch::default);
+        }
         self.benches.iter_mut().try_for_each(|bench| {
             bench.grow(slots)?;
             bench.grow_rule_columns(if rules { slots } else { 0 })
         })
     }
+}
+
+/// Appends `list` to `words`, and returns where.
+#[inline(always)]
+fn append(words: &mut Vec<u32>, list: Source<'_>) -> Range<usize> {
+    let start = words.len();
+    match list.words.first_chunk::<8>() {
+        // A copy of fixed length beats a call to `memcpy`.
+        Some(chunk) if list.len <= 8 => words.extend_from_slice(chunk),
+        _ => words.extend_from_slice(&list.words[..list.len]),
+    }
+    words.truncate(start + list.len);
+    start..start + list.len
 }
 
 impl Batch {
@@ -58,33 +82,48 @@ impl Batch {
         round: &Round,
         scratch: &mut Scratch<'_>,
     ) {
-        self.observers.clear();
-        self.words.clear();
-        for slot in round.range.clone().filter_map(|index| scene.observer_at(plan, round, index)) {
+        // Neighbouring batches share cache lines, so the lists grow away from `self`.
+        let Self { mut observers, mut words } = core::mem::take(self);
+        observers.clear();
+        words.clear();
+        for index in round.range.clone() {
+            let Some(slot) = scene.observer_at(plan, round, index, pairs) else { continue };
             let outcome = scene.refresh(slot, plan, pairs, scratch);
-            let lists = [&scratch.keep, &scratch.leave, &scratch.enter];
-            self.observers.push((slot, outcome, lists.map(|list| list.len as u32)));
-            lists.iter().for_each(|list| self.words.extend_from_slice(list.as_slice()));
+            let keep = append(&mut words, scratch.keep.source());
             if outcome.whole {
-                self.words.extend_from_slice(&scratch.memos[..scratch.keep.len]);
+                words.extend_from_slice(&scratch.memos[..keep.len()]);
             }
+            let leave = append(&mut words, scratch.leave.source());
+            let enter = append(&mut words, scratch.enter.source());
+            observers.push(Refreshed { slot, outcome, keep, leave, enter });
+        }
+        *self = Self { observers, words };
+    }
+
+    fn store<S: Storage>(&mut self, delivery: &mut Delivery<'_, S>, scratch: &mut Scratch<'_>) {
+        let words = &mut self.words;
+        for Refreshed { slot, outcome, keep, leave, enter } in &mut self.observers {
+            let list = Source { words: &words[keep.start..], len: keep.len() };
+            let stored = delivery.store(*slot, outcome, list, &words[keep.end..]);
+            if stored < keep.len() {
+                scratch.clear();
+                scratch.keep.append(&words[keep.clone()]);
+                scratch.leave.append(&words[leave.clone()]);
+                scratch.enter.append(&words[enter.clone()]);
+                delivery.shed(stored, outcome.whole, scratch);
+                *leave = append(words, scratch.leave.source());
+                enter.end = enter.start + scratch.enter.len;
+            }
+            delivery.count(&words[leave.clone()], &words[enter.clone()]);
         }
     }
 
-    fn deliver<S: Storage>(&self, delivery: &mut Delivery<'_, '_, S>, scratch: &mut Scratch<'_>) {
-        let mut words = self.words.as_slice();
-        let mut take = |len: usize| words.split_off(..len).unwrap_or_default();
-        for &(slot, outcome, lens) in &self.observers {
-            for (list, len) in
-                [&mut scratch.keep, &mut scratch.leave, &mut scratch.enter].into_iter().zip(lens)
-            {
-                list.len = len as usize;
-                list.room[..list.len].copy_from_slice(take(list.len));
+    fn hand_out(&self, scene: &Scene<'_>, visit: &mut dyn FnMut(Diff<'_>)) {
+        for Refreshed { slot, leave, enter, .. } in &self.observers {
+            let (leave, enter) = (&self.words[leave.clone()], &self.words[enter.clone()]);
+            if leave.len() + enter.len() > 0 {
+                visit(Diff { roster: &scene.roster, observer: *slot, leave, enter });
             }
-            if outcome.whole {
-                scratch.memos[..scratch.keep.len].copy_from_slice(take(scratch.keep.len));
-            }
-            delivery.deliver(slot, outcome, scratch);
         }
     }
 }
@@ -113,24 +152,33 @@ impl<S: Storage> World<S> {
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
         let mut scratch = self.bench.scratch();
         let max_pairs = self.tables.config.max_pairs();
-        let mut delivery =
-            Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats, visit };
-        let Crew { benches, batches } = &mut self.crew;
+        let mut delivery = Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats };
+        let Crew { benches, waves: [current, previous] } = &mut self.crew;
+        let (wave_len, mut waiting) = (OBSERVERS_PER_BATCH * current.len(), 0);
 
-        for round in scene.rounds(&plan) {
-            for wave in round.split(OBSERVERS_PER_BATCH * batches.len()) {
-                let batches = &mut batches[..wave.range.len().div_ceil(OBSERVERS_PER_BATCH)];
-                let work = Mutex::new(batches.iter_mut().zip(wave.split(OBSERVERS_PER_BATCH)));
-                let next = || work.lock().unwrap_or_else(PoisonError::into_inner).next();
-                let pairs = delivery.ledger.pairs.table();
-                benches.par_iter_mut().for_each(|bench| {
-                    let mut scratch = bench.scratch();
-                    while let Some((batch, part)) = next() {
-                        batch.fill(&scene, &plan, pairs, &part, &mut scratch);
-                    }
-                });
-                batches.iter().for_each(|batch| batch.deliver(&mut delivery, &mut scratch));
-            }
+        for wave in scene.rounds(&plan).flat_map(|round| round.split(wave_len)) {
+            let batches = wave.range.len().div_ceil(OBSERVERS_PER_BATCH);
+            let queue = Mutex::new(current.iter_mut().zip(wave.split(OBSERVERS_PER_BATCH)));
+            let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+            let pairs = delivery.ledger.pairs.table();
+            let work = |scratch: &mut Scratch<'_>| {
+                while let Some((batch, part)) = next() {
+                    batch.fill(&scene, &plan, pairs, &part, scratch);
+                }
+            };
+            rayon::in_place_scope(|scope| {
+                for bench in benches.iter_mut().take(batches - 1) {
+                    scope.spawn(|_| work(&mut bench.scratch()));
+                }
+                previous[..waiting].iter().for_each(|batch| batch.hand_out(&scene, visit));
+                work(&mut scratch);
+            });
+            current[..batches]
+                .iter_mut()
+                .for_each(|batch| batch.store(&mut delivery, &mut scratch));
+            core::mem::swap(current, previous);
+            waiting = batches;
         }
+        previous[..waiting].iter().for_each(|batch| batch.hand_out(&scene, visit));
     }
 }

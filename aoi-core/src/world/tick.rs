@@ -59,14 +59,22 @@ impl<S: Storage> World<S> {
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
         let mut scratch = self.bench.scratch();
         let max_pairs = self.tables.config.max_pairs();
-        let mut delivery =
-            Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats, visit };
+        let mut delivery = Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats };
         for round in scene.rounds(&plan) {
             for index in round.range.clone() {
-                if let Some(slot) = scene.observer_at(&plan, &round, index) {
-                    let outcome =
-                        scene.refresh(slot, &plan, delivery.ledger.pairs.table(), &mut scratch);
-                    delivery.deliver(slot, outcome, &mut scratch);
+                let pairs = delivery.ledger.pairs.table();
+                let Some(observer) = scene.observer_at(&plan, &round, index, pairs) else {
+                    continue;
+                };
+                let outcome = scene.refresh(observer, &plan, pairs, &mut scratch);
+                let stored =
+                    delivery.store(observer, &outcome, scratch.keep.source(), scratch.memos);
+                if stored < scratch.keep.len {
+                    delivery.shed(stored, outcome.whole, &mut scratch);
+                }
+                let (leave, enter) = (scratch.leave.as_slice(), scratch.enter.as_slice());
+                if delivery.count(leave, enter) {
+                    visit(Diff { roster: &scene.roster, observer, leave, enter });
                 }
             }
         }

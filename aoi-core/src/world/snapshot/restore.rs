@@ -5,7 +5,7 @@ use crate::entity::Entity;
 use crate::error::Error;
 use crate::geometry::larger;
 use crate::storage::Storage;
-use crate::tables::{Flags, Source, Tie, WallLayout, When};
+use crate::tables::{Flags, Tie, WallLayout, When};
 use crate::world::World;
 
 impl<S: Storage> World<S> {
@@ -118,10 +118,7 @@ impl<S: Storage> World<S> {
         }
         scratch.keep.as_slice().iter().for_each(|&target| scratch.marks[target as usize] = 0);
 
-        let (targets, limit) = (
-            Source { words: scratch.keep.room, len: scratch.keep.len },
-            self.tables.config.max_pairs(),
-        );
+        let (targets, limit) = (scratch.keep.source(), self.tables.config.max_pairs());
         if self.ledger.pairs.put(slot, targets, whole.then_some(&*scratch.memos), limit)
             < targets.len
         {
