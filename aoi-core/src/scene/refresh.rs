@@ -81,7 +81,7 @@ impl<'a> Scene<'a> {
     #[inline(always)]
     fn look_ahead(&self, round: &Round, index: usize, pairs: PairTable<'_>) {
         const AHEAD: usize = 32;
-        if VECTORS && index % AHEAD == 0 && matches!(round.source, Source::Entries) {
+        if VECTORS && index.is_multiple_of(AHEAD) && matches!(round.source, Source::Entries) {
             let slots = self.entries.slots[..round.range.end].iter().skip(index).take(AHEAD);
             let loads = slots.map(|&slot| {
                 let kind = self.kinds.get(self.roster.get(slot).next.kind);

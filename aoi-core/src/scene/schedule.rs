@@ -17,7 +17,8 @@ impl Scene<'_> {
     }
 
     fn has_turn(&self, target: &Record, period: u16) -> bool {
-        period == 1 || self.tick.wrapping_add(mix(target.id) >> 32) % u64::from(period) == 0
+        period == 1
+            || self.tick.wrapping_add(mix(target.id) >> 32).is_multiple_of(u64::from(period))
     }
 
     fn period(rules: &Rules, observer: &Record, target: &Record, when: When) -> u16 {

@@ -81,6 +81,15 @@ impl<S: Storage> World<S> {
         Some(self.tables.entities.roster().seen(self.ticked(id)?, When::Last))
     }
 
+    /// All entities of the last tick, as they were then, in no promised order.
+    pub fn all_seen(&self) -> impl Iterator<Item = Seen> + '_ {
+        let roster = self.tables.entities.roster();
+        let slots = 0..self.tables.entities.used as u32;
+        slots
+            .filter(move |&slot| roster.get(slot).last.exists())
+            .map(move |slot| roster.seen(slot, When::Last))
+    }
+
     /// Whether `observer` saw `target` at the last tick.
     pub fn sees(&self, observer: u64, target: u64) -> bool {
         let slots = self.ticked(observer).zip(self.ticked(target));

@@ -1,0 +1,65 @@
+//! Views as the command line writes them, laid over a source's own.
+
+use aoi_core::{CellSize, Entity, Shape, View};
+
+/// A shape and a band that replace those of every observer.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Lens {
+    pub shape: Option<View>,
+    pub band: Option<f32>,
+}
+
+impl Lens {
+    pub fn over(self, view: View) -> View {
+        let reshape = |shape: View| {
+            view.height()
+                .into_iter()
+                .fold(shape, View::with_height)
+                .with_line_of_sight(view.line_of_sight())
+        };
+        self.shape.map_or(view, reshape).with_band(self.band.unwrap_or(view.band()))
+    }
+
+    pub(crate) fn dress(self, entity: Entity) -> Entity {
+        entity.view().map_or(entity, |view| entity.with_view(self.over(view)))
+    }
+}
+
+fn numbers(text: &str) -> Option<Vec<f32>> {
+    text.split([':', 'x', 'X']).map(|part| part.trim().parse().ok()).collect()
+}
+
+pub(crate) fn parse_view(text: &str) -> Result<View, String> {
+    let (shape, sizes) = text.split_once(':').unwrap_or_default();
+    let view = match (&*shape.to_lowercase(), &numbers(sizes).unwrap_or_default()[..]) {
+        ("rect", &[w, h]) => View::rect(w, h),
+        ("circle", &[radius]) => View::circle(radius),
+        ("cone", &[radius, angle]) => View::cone(radius, angle),
+        ("cells", &[range]) => View::cells(range),
+        _ => return Err("expected rect:WxH, circle:R, cone:R:DEGREES or cells:RANGE".into()),
+    };
+    view.check().map(|()| view).map_err(|error| error.to_string())
+}
+
+pub(crate) fn parse_band(text: &str) -> Result<f32, String> {
+    let band = text.trim().parse().map_err(|_| "expected a number")?;
+    View::none().with_band(band).check().map(|()| band).map_err(|error| error.to_string())
+}
+
+pub(crate) fn parse_cell(text: &str) -> Result<CellSize, String> {
+    match numbers(text).unwrap_or_default()[..] {
+        [w, h] | [w @ h] => CellSize::new(w, h).map_err(|error| error.to_string()),
+        _ => Err("expected WxH, such as 16x16".into()),
+    }
+}
+
+/// A view's shape, as `--view` takes it.
+pub fn describe_view(view: &View) -> String {
+    match view.shape() {
+        Shape::Rect { w, h, .. } => format!("rect:{w}x{h}"),
+        Shape::Circle { radius, .. } => format!("circle:{radius}"),
+        Shape::Cone { radius, angle, .. } => format!("cone:{radius}:{angle}"),
+        Shape::Cells { range, .. } => format!("cells:{range}"),
+        _ => "none".into(),
+    }
+}

@@ -1,0 +1,221 @@
+//! Scene files: a world and how its entities move, in TOML. `docs/formats.md` gives the keys.
+
+mod motion;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use aoi_core::{CellSize, Config, Point, World};
+use fastrand::Rng;
+use serde::Deserialize;
+use toml::{Spanned, Table};
+
+pub(crate) use motion::Troupe;
+use motion::{Actor, Motion};
+
+use crate::text::Lines;
+use crate::{CellSpec, EntitySpec, Id, IdKind, Names, TileMap, ViewSpec, WallsSpec};
+
+const FORMAT: u32 = 1;
+const MAX_SCENE_BYTES: usize = 64 << 20;
+const MAX_SCENE_ENTITIES: usize = 4_000_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SceneFile {
+    format: Option<u32>,
+    about: Option<String>,
+    tick_hz: Option<Spanned<f64>>,
+    #[serde(default)]
+    seed: u64,
+    #[serde(default)]
+    ids: IdKind,
+    player: Option<Spanned<Id>>,
+    cell: Option<Spanned<CellSpec>>,
+    default_view: Option<Spanned<ViewSpec>>,
+    walls: Option<Spanned<Table>>,
+    #[serde(default)]
+    entities: Vec<Spanned<Table>>,
+}
+
+/// A scene at its start.
+pub(crate) struct Scene {
+    /// A snapshot with everything staged.
+    pub start: Vec<u8>,
+    pub names: Names,
+    pub troupe: Troupe,
+    pub about: Option<String>,
+    pub tick_hz: Option<f64>,
+    pub player: Option<u64>,
+}
+
+struct Builder {
+    world: World,
+    names: Names,
+    troupe: Troupe,
+}
+
+impl Scene {
+    /// The text of a scene in which to explore a bare map.
+    pub fn around(tiles: &TileMap) -> String {
+        let (columns, rows) = (tiles.columns, tiles.rows);
+        let row = |row| {
+            (0..columns)
+                .map(|column| if tiles.is_wall(column, row) { '@' } else { '.' })
+                .collect::<String>()
+        };
+        let lines: String = (0..rows).map(|at| format!("'{}',\n", row(at))).collect();
+        let (area, count) = (
+            format!("area = [0, 0, {columns}, {rows}]"),
+            (u64::from(columns) * u64::from(rows) / 100).min(5_000),
+        );
+        format!(
+            "player = 1\n\
+             default_view = {{ shape = 'circle', radius = 15, band = 2, line_of_sight = true }}\n\
+             walls.rows = [{lines}]\n\
+             [[entities]]\nid = 1\n{area}\n\
+             [[entities]]\nid = 2\ncount = {count}\n{area}\nmotion.speed = 0.3"
+        )
+    }
+
+    /// Files that the scene names are looked for in `folder`. `cell` overrides the scene's own.
+    pub fn read(input: impl Read, folder: &Path, cell: Option<CellSize>) -> Result<Self> {
+        let text = Lines::new(input)?.into_text(MAX_SCENE_BYTES)?;
+        let line = |span: std::ops::Range<usize>| {
+            format!("line {}", 1 + text[..span.start].matches('\n').count())
+        };
+        let file: SceneFile = toml::from_str(&text).map_err(|error| {
+            anyhow::anyhow!("{}: {}", line(error.span().unwrap_or_default()), error.message())
+        })?;
+        let format = file.format.unwrap_or(FORMAT);
+        ensure!(format == FORMAT, "the scene has format {format}, which needs a later release");
+
+        let mut config = Config::new().with_max_entities(MAX_SCENE_ENTITIES);
+        if let Some(own) = &file.cell {
+            config = config.with_cell(own.get_ref().size().with_context(|| line(own.span()))?);
+        }
+        if let Some(view) = &file.default_view {
+            config = config
+                .with_default_view(Some(view.get_ref().view().with_context(|| line(view.span()))?));
+        }
+        if let Some(rate) = &file.tick_hz {
+            ensure!(
+                crate::show::is_tick_rate(*rate.get_ref()),
+                "{}: `tick_hz` must be 0, or from 0.01 to 1000",
+                line(rate.span())
+            );
+        }
+        let world = World::with_config(cell.into_iter().fold(config, Config::with_cell))?;
+        let troupe = Troupe { actors: Vec::new(), rng: Rng::with_seed(file.seed) };
+        let mut builder = Builder { world, names: Names::new(file.ids), troupe };
+        if let Some(walls) = file.walls {
+            let span = walls.span();
+            builder.add_walls(walls.into_inner(), folder).with_context(|| line(span))?;
+        }
+        for entity in file.entities {
+            let span = entity.span();
+            builder.add_entities(entity.into_inner()).with_context(|| line(span))?;
+        }
+
+        let Builder { world, names, troupe } = builder;
+        let find = |id: &Spanned<Id>| {
+            let number = names.find(id.get_ref()).filter(|&number| world.contains(number));
+            number.with_context(|| {
+                format!(
+                    "{}: the player {} is no entity of the scene",
+                    line(id.span()),
+                    id.get_ref()
+                )
+            })
+        };
+        let player = file.player.as_ref().map(find).transpose()?;
+        ensure!(
+            !world.is_empty() || world.wall_layout().is_some(),
+            "the scene has no `[[entities]]` and no `[walls]`"
+        );
+        let tick_hz = file.tick_hz.map(Spanned::into_inner);
+        Ok(Self { start: world.snapshot(), names, troupe, about: file.about, tick_hz, player })
+    }
+}
+
+/// Takes a key that only scenes have out of `table`.
+fn take<T: for<'de> Deserialize<'de>>(table: &mut Table, key: &str) -> Result<Option<T>> {
+    table.remove(key).map(parse).transpose().with_context(|| format!("`{key}`"))
+}
+
+fn parse<T: for<'de> Deserialize<'de>>(value: impl Into<toml::Value>) -> Result<T> {
+    value
+        .into()
+        .try_into()
+        .map_err(|error| anyhow::anyhow!("{}", error.to_string().trim().replace('\n', " ")))
+}
+
+impl Builder {
+    fn add_walls(&mut self, mut table: Table, folder: &Path) -> Result<()> {
+        let file: Option<String> = take(&mut table, "file")?;
+        let spec: WallsSpec = parse(table)?;
+        let tiles = match file.map(|name| folder.join(name)) {
+            Some(_) if spec.rows.is_some() || spec.map.is_some() => {
+                bail!("walls need just one of `file`, `rows` and `map`")
+            }
+            Some(path) => File::open(&path)
+                .map_err(Into::into)
+                .and_then(TileMap::read)
+                .with_context(|| path.display().to_string())?,
+            None => spec.tiles()?,
+        };
+        let layout = spec.layout(&tiles)?;
+        Ok(self.world.set_walls(layout, |column, row| tiles.is_wall(column, row))?)
+    }
+
+    fn add_entities(&mut self, mut table: Table) -> Result<()> {
+        let count: Option<u64> = take(&mut table, "count")?;
+        let area: Option<[f32; 4]> = take(&mut table, "area")?;
+        let motion: Option<Motion> = take(&mut table, "motion")?;
+        let mut spec: EntitySpec = parse(table)?;
+        spec.check(self.names.kind())?;
+        motion.as_ref().map_or(Ok(()), Motion::check)?;
+        ensure!(spec.ttl_ticks.is_none(), "`ttl_ticks` is for the server's routes only");
+        ensure!(
+            count.unwrap_or(1) <= MAX_SCENE_ENTITIES as u64,
+            "a scene may have at most {MAX_SCENE_ENTITIES} entities"
+        );
+        let (first, place) = (spec.id.take().context("`id` is missing")?, spec.position());
+
+        for index in 0..count.unwrap_or(1) {
+            let id = match &first {
+                Id::Number(number) => Id::Number(number.wrapping_add(index)),
+                Id::Text(text) if count.is_some() => IdKind::String
+                    .parse(&format!("{text}{}", index + 1))
+                    .map_err(anyhow::Error::msg)?,
+                Id::Text(_) => first.clone(),
+            };
+            let at = place
+                .or_else(|| area.map(|area| self.open_spot(area)))
+                .context("`x` and `y`, or `area`, are missing")?;
+            let number = self.names.intern(&id);
+            ensure!(!self.world.contains(number), "the id {id} is used twice");
+            (spec.x, spec.y) = (Some(at.x), Some(at.y));
+            spec.stage(number, true, &mut self.world, &mut self.names)?;
+            if let Some(motion) = &motion {
+                self.troupe.actors.push(Actor::new(
+                    number,
+                    motion.clone(),
+                    area,
+                    &mut self.troupe.rng,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A random place in `area`, outside the walls if one turns up.
+    fn open_spot(&mut self, [x, y, w, h]: [f32; 4]) -> Point {
+        let rng = &mut self.troupe.rng;
+        let mut spot = || Point::new(x + w * rng.f32(), y + h * rng.f32());
+        let open = (0..100).map(|_| spot()).find(|&at| !motion::is_in_wall(&self.world, at));
+        open.unwrap_or_else(spot)
+    }
+}

@@ -1,0 +1,140 @@
+//! A source that is ready to play, whether a trace or a scene.
+
+use anyhow::Result;
+use aoi_core::{Config, Point, World};
+
+use crate::scene::{Scene, Troupe};
+use crate::trace::Replay;
+use crate::{Lens, Names};
+
+const USUAL_TICK_HZ: f64 = 10.0;
+
+pub fn is_tick_rate(hz: f64) -> bool {
+    hz == 0.0 || (0.01..=1_000.0).contains(&hz)
+}
+
+/// The least and the greatest corner of `points`.
+pub fn corners(points: impl Iterator<Item = Point>) -> [[f32; 2]; 2] {
+    points.fold([[f32::INFINITY; 2], [f32::NEG_INFINITY; 2]], |[low, high], at| {
+        [[low[0].min(at.x), low[1].min(at.y)], [high[0].max(at.x), high[1].max(at.y)]]
+    })
+}
+
+pub(crate) enum Script {
+    Trace(Box<Replay>, Config),
+    /// The scene at its start, and its movers as they are now.
+    Scene(Box<Scene>, Troupe),
+}
+
+pub struct Show {
+    pub name: String,
+    /// What was assumed or changed while reading.
+    pub notes: Vec<String>,
+    /// It applies from the next [`start`](Self::start).
+    pub lens: Lens,
+    pub(crate) script: Script,
+    /// How many frames have been staged.
+    pub(crate) played: usize,
+}
+
+impl Show {
+    /// Goes back to the beginning, with a world that has not ticked.
+    pub fn start(&mut self) -> Result<World> {
+        self.played = 0;
+        let mut world = World::new();
+        match &mut self.script {
+            Script::Trace(_, config) => world.configure(config.clone())?,
+            Script::Scene(scene, troupe) => {
+                world.restore(&scene.start)?;
+                troupe.clone_from(&scene.troupe);
+            }
+        }
+        self.refocus(&mut world)?;
+        Ok(world)
+    }
+
+    /// Stages the lens for all observers, present and to come.
+    pub fn refocus(&self, world: &mut World) -> Result<()> {
+        let config = world.config();
+        world.configure(
+            config
+                .clone()
+                .with_default_view(config.default_view().map(|view| self.lens.over(view))),
+        )?;
+        for id in world.ids().collect::<Vec<_>>() {
+            world.update(id, |entity| self.lens.dress(entity))?;
+        }
+        Ok(())
+    }
+
+    /// Stages the next frame. Returns false past the end of a trace.
+    pub fn stage(&mut self, world: &mut World) -> Result<bool> {
+        match &mut self.script {
+            Script::Trace(replay, _) if self.played == replay.labels().len() => return Ok(false),
+            Script::Trace(replay, _) => replay.stage(self.played, world)?,
+            Script::Scene(scene, troupe) => troupe.stage(world, scene.player),
+        }
+        self.played += 1;
+        Ok(true)
+    }
+
+    /// Stages a step of the player toward `heading`, in degrees, unless a wall is in the way.
+    pub fn walk_player(&self, world: &mut World, heading: f32) {
+        if let Some((id, entity)) = self.player().and_then(|id| Some((id, world.get(id)?))) {
+            Troupe::walk(world, id, entity.position(), heading, 1.0);
+        }
+    }
+
+    pub fn played(&self) -> usize {
+        self.played
+    }
+
+    /// How many frames a trace has. A scene has no end.
+    pub fn frames(&self) -> Option<usize> {
+        self.replay().map(|replay| replay.labels().len())
+    }
+
+    /// The name of the last frame staged: its value in a trace, its number in a scene.
+    pub fn label(&self) -> String {
+        let frame = self.played.saturating_sub(1);
+        self.replay().map_or(frame.to_string(), |replay| replay.labels()[frame].clone())
+    }
+
+    pub fn names(&self) -> &Names {
+        match &self.script {
+            Script::Trace(replay, _) => &replay.trace.names,
+            Script::Scene(scene, _) => &scene.names,
+        }
+    }
+
+    pub fn player(&self) -> Option<u64> {
+        self.scene()?.player
+    }
+
+    pub fn about(&self) -> Option<&str> {
+        self.scene()?.about.as_deref()
+    }
+
+    /// How often it ticks by itself; 0 if nothing in it moves.
+    pub fn tick_hz(&self) -> f64 {
+        match &self.script {
+            Script::Scene(scene, _) if scene.tick_hz.is_some() => scene.tick_hz.unwrap_or_default(),
+            Script::Scene(_, troupe) if troupe.is_still() => 0.0,
+            Script::Trace(replay, _) if replay.labels().len() == 1 => 0.0,
+            _ => USUAL_TICK_HZ,
+        }
+    }
+
+    /// The least and the greatest corner of all that a trace covers.
+    pub fn corners(&self) -> Option<[[f32; 2]; 2]> {
+        self.replay().map(Replay::corners)
+    }
+
+    fn replay(&self) -> Option<&Replay> {
+        if let Script::Trace(replay, _) = &self.script { Some(replay) } else { None }
+    }
+
+    fn scene(&self) -> Option<&Scene> {
+        if let Script::Scene(scene, _) = &self.script { Some(scene) } else { None }
+    }
+}

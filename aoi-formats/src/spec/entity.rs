@@ -1,0 +1,226 @@
+use anyhow::Result;
+use aoi_core::{Entity, Point, Rules, World};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{RulesSpec, ViewSpec, nullable, unless};
+use crate::{Id, IdKind, Names};
+
+/// An entity, or a change to one: only the fields that are named change, and `null` clears one.
+/// A new entity needs `x` and `y`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Entity))]
+#[cfg_attr(feature = "openapi", schema(example = json!({"id": 1, "x": 0, "y": 0, "view": {"shape": "circle", "radius": 10, "band": 2}})))]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct EntitySpec {
+    /// Needed in a batch. Elsewhere it must match the path, if given.
+    pub id: Option<Id>,
+    #[serde(default, deserialize_with = "nullable")]
+    #[cfg_attr(feature = "openapi", schema(nullable = false))]
+    pub x: Option<f32>,
+    #[serde(default, deserialize_with = "nullable")]
+    #[cfg_attr(feature = "openapi", schema(nullable = false))]
+    pub y: Option<f32>,
+    /// Its elevation.
+    #[serde(default, deserialize_with = "nullable")]
+    pub z: Option<Option<f32>>,
+    /// Where its cone points, in degrees: 0 is +x and 90 is +y.
+    #[serde(default, deserialize_with = "nullable")]
+    pub facing: Option<Option<f32>>,
+    /// Comes back with each enter on a stream, so that a client knows what to spawn.
+    #[serde(default, deserialize_with = "nullable")]
+    pub tag: Option<Option<u32>>,
+    /// Makes it an observer. If absent, a new entity gets the world's default view.
+    #[serde(default, deserialize_with = "nullable")]
+    pub view: Option<Option<Box<ViewSpec>>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub rules: Option<Option<Box<RulesSpec>>>,
+    /// The layers that it is on, as bits; 1 by default.
+    #[serde(default, deserialize_with = "nullable")]
+    pub layers: Option<Option<u32>>,
+    /// The bits that an observer must detect to see it.
+    #[serde(default, deserialize_with = "nullable")]
+    pub stealth: Option<Option<u32>>,
+    /// Whether it is seen from anywhere.
+    #[serde(default, deserialize_with = "nullable")]
+    pub global: Option<Option<bool>>,
+    /// The entity that always sees it, and sees through its eyes.
+    #[serde(default, deserialize_with = "nullable")]
+    pub owner: Option<Option<Id>>,
+    /// Its party, whose members always see each other.
+    #[serde(default, deserialize_with = "nullable")]
+    pub group: Option<Option<u64>>,
+    /// The radius of its body.
+    #[serde(default, deserialize_with = "nullable")]
+    pub radius: Option<Option<f32>>,
+    /// Makes it a landmark, seen within this distance.
+    #[serde(default, deserialize_with = "nullable")]
+    pub seen_from: Option<Option<f32>>,
+    /// Its rank under an observer's limits; the highest goes first.
+    #[serde(default, deserialize_with = "nullable")]
+    pub priority: Option<Option<i32>>,
+    /// Whether a tick tells when it gains its first watcher and loses its last.
+    #[serde(default, deserialize_with = "nullable")]
+    pub watch_events: Option<Option<bool>>,
+    /// The server removes it after this many ticks without an upsert or move.
+    #[serde(default, deserialize_with = "nullable")]
+    pub ttl_ticks: Option<Option<u32>>,
+    /// Marks it as changed, so that its watchers are due an update.
+    pub touch: Option<bool>,
+}
+
+crate::objects!(EntitySpec);
+
+impl EntitySpec {
+    /// Checks all that does not depend on the world's entities.
+    pub fn check(&self, ids: IdKind) -> Result<()> {
+        let owner = self.owner.as_ref().and_then(Option::as_ref);
+        let mut named = self.id.iter().chain(owner).chain(self.lists().into_iter().flatten());
+        named.try_for_each(|id| ids.check(id)).map_err(anyhow::Error::msg)?;
+        Ok(self.change(Entity::at(0.0, 0.0), |_| 0)?.check()?)
+    }
+
+    pub fn position(&self) -> Option<Point> {
+        self.x.zip(self.y).map(Point::from)
+    }
+
+    /// The hidden ids and the shown ones that it sets.
+    pub fn lists(&self) -> [&[Id]; 2] {
+        self.rules.as_ref().and_then(Option::as_deref).map_or([&[]; 2], RulesSpec::lists)
+    }
+
+    /// `entity`, with the named fields changed. The lists of its rules are not part of it.
+    pub(crate) fn change(
+        &self,
+        entity: Entity,
+        mut number: impl FnMut(&Id) -> u64,
+    ) -> Result<Entity> {
+        fn set<T>(entity: Entity, value: Option<T>, with: fn(Entity, T) -> Entity) -> Entity {
+            value.map_or(entity, |value| with(entity, value))
+        }
+        fn or_zero<T: Default>(value: Option<Option<T>>) -> Option<T> {
+            value.map(Option::unwrap_or_default)
+        }
+
+        let Point { x, y } = entity.position();
+        let mut it = entity.with_position(self.x.unwrap_or(x), self.y.unwrap_or(y));
+        if self.only_moves() {
+            return Ok(it);
+        }
+        it = set(it, or_zero(self.z), Entity::with_z);
+        it = set(it, or_zero(self.facing), Entity::with_facing);
+        it = set(it, or_zero(self.tag), Entity::with_tag);
+        it = set(it, self.layers.map(|layers| layers.unwrap_or(1)), Entity::with_layers);
+        it = set(it, or_zero(self.stealth), Entity::with_stealth);
+        it = set(it, or_zero(self.global), Entity::with_global);
+        it =
+            set(it, self.owner.as_ref().map(|id| id.as_ref().map(&mut number)), Entity::with_owner);
+        it = set(it, self.group, Entity::with_group);
+        it = set(it, or_zero(self.radius), Entity::with_radius);
+        it = set(it, self.seen_from, Entity::with_seen_from);
+        it = set(it, or_zero(self.priority), Entity::with_priority);
+        it = set(it, or_zero(self.watch_events), Entity::with_watch_events);
+        let rules = self
+            .rules
+            .as_ref()
+            .map(|rules| rules.as_deref().map_or(Rules::new(), RulesSpec::rules));
+        it = set(it, rules, Entity::with_rules);
+        Ok(match &self.view {
+            Some(Some(view)) => it.with_view(view.view()?),
+            Some(None) => it.without_view(),
+            None => it,
+        })
+    }
+
+    fn only_moves(&self) -> bool {
+        matches!(
+            self,
+            Self {
+                z: None,
+                facing: None,
+                tag: None,
+                view: None,
+                rules: None,
+                layers: None,
+                stealth: None,
+                global: None,
+                owner: None,
+                group: None,
+                radius: None,
+                seen_from: None,
+                priority: None,
+                watch_events: None,
+                id: _,
+                x: _,
+                y: _,
+                ttl_ticks: _,
+                touch: _
+            }
+        )
+    }
+
+    /// Stages a change that passed [`check`](Self::check). With `replace`, the fields that are not
+    /// named go back to their defaults.
+    pub fn stage(
+        &self,
+        id: u64,
+        replace: bool,
+        world: &mut World,
+        names: &mut Names,
+    ) -> Result<()> {
+        let moved = !replace
+            && self.only_moves()
+            && self.position().is_some_and(|to| world.move_to(id, to.x, to.y).is_ok());
+        if !moved {
+            let base = world.get(id).filter(|_| !replace).unwrap_or(Entity::at(0.0, 0.0));
+            world.insert(id, self.change(base, |owner| names.intern(owner))?)?;
+        }
+        if replace || self.rules.is_some() {
+            let [hide, show] =
+                self.lists().map(|ids| ids.iter().map(|id| names.intern(id)).collect::<Vec<_>>());
+            world.set_hidden(id, &hide)?;
+            world.set_shown(id, &show)?;
+        }
+        if self.touch == Some(true) {
+            world.touch(id)?;
+        }
+        Ok(())
+    }
+
+    /// The entity as staged, without the fields that are at their defaults.
+    pub fn describe(id: u64, world: &World, names: &Names) -> Option<Self> {
+        let it = world.get(id)?;
+        let list = |numbers: &mut dyn Iterator<Item = u64>| {
+            let mut ids: Vec<_> = numbers.map(|number| names.id(number)).collect();
+            ids.sort_unstable();
+            ids
+        };
+        let rules = RulesSpec::describe(
+            it.rules(),
+            list(&mut world.hidden(id)),
+            list(&mut world.shown(id)),
+        );
+        Some(Self {
+            id: Some(names.id(id)),
+            x: Some(it.position().x),
+            y: Some(it.position().y),
+            z: unless(0.0, it.z()).map(Some),
+            facing: unless(0.0, it.facing()).map(Some),
+            tag: unless(0, it.tag()).map(Some),
+            view: it.view().map(|view| Some(Box::new(view.into()))),
+            rules: unless(RulesSpec::default(), rules).map(|rules| Some(rules.into())),
+            layers: unless(1, it.layers()).map(Some),
+            stealth: unless(0, it.stealth()).map(Some),
+            global: unless(false, it.global()).map(Some),
+            owner: it.owner().map(|owner| Some(names.id(owner))),
+            group: it.group().map(Some),
+            radius: unless(0.0, it.radius()).map(Some),
+            seen_from: it.seen_from().map(Some),
+            priority: unless(0, it.priority()).map(Some),
+            watch_events: unless(false, it.watch_events()).map(Some),
+            ttl_ticks: None,
+            touch: None,
+        })
+    }
+}

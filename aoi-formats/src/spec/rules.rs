@@ -1,0 +1,85 @@
+use aoi_core::Rules;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::unless;
+use crate::Id;
+
+/// Changes of targets farther than `beyond` are due once in `every` ticks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Tier))]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct TierSpec {
+    beyond: f32,
+    every: u16,
+}
+
+/// An observer's settings other than geometry.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Rules))]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct RulesSpec {
+    /// Ids that it never sees.
+    hide: Option<Vec<Id>>,
+    /// Ids that it always sees, unless hidden.
+    show: Option<Vec<Id>>,
+    /// The layers that it sees, as bits; 1 by default.
+    layers: Option<u32>,
+    /// The bits of stealth that it sees through.
+    detects: Option<u32>,
+    /// Whether it also sees through the eyes of its group.
+    group_sight: Option<bool>,
+    /// With `false` it is only an eye, and gets no diffs.
+    diffs: Option<bool>,
+    /// For how many ticks a target that is out of sight stays.
+    linger: Option<u16>,
+    /// How many newcomers are admitted in a tick.
+    max_enters: Option<u32>,
+    /// How many targets are kept by place.
+    max_visible: Option<u32>,
+    /// How many updates are due in a tick.
+    max_updates: Option<u32>,
+    /// Up to four, the nearest first.
+    tiers: Option<Vec<TierSpec>>,
+}
+
+crate::objects!(TierSpec, RulesSpec);
+
+impl RulesSpec {
+    /// The hidden ids and the shown ones.
+    pub fn lists(&self) -> [&[Id]; 2] {
+        [&self.hide, &self.show].map(|list| list.as_deref().unwrap_or_default())
+    }
+
+    pub(super) fn rules(&self) -> Rules {
+        let tiers = self.tiers.iter().flatten();
+        (tiers.fold(Rules::new(), |rules, tier| rules.with_tier(tier.beyond, tier.every)))
+            .with_layers(self.layers.unwrap_or(1))
+            .with_detects(self.detects.unwrap_or(0))
+            .with_group_sight(self.group_sight.unwrap_or(false))
+            .with_diffs(self.diffs.unwrap_or(true))
+            .with_linger(self.linger.unwrap_or(0))
+            .with_max_enters(self.max_enters)
+            .with_max_visible(self.max_visible)
+            .with_max_updates(self.max_updates)
+    }
+
+    pub(super) fn describe(rules: Rules, hide: Vec<Id>, show: Vec<Id>) -> Self {
+        let tiers =
+            rules.tiers().iter().map(|tier| TierSpec { beyond: tier.beyond, every: tier.every });
+        Self {
+            hide: unless(Vec::new(), hide),
+            show: unless(Vec::new(), show),
+            layers: unless(1, rules.layers()),
+            detects: unless(0, rules.detects()),
+            group_sight: unless(false, rules.group_sight()),
+            diffs: unless(true, rules.diffs()),
+            linger: unless(0, rules.linger()),
+            max_enters: rules.max_enters(),
+            max_visible: rules.max_visible(),
+            max_updates: rules.max_updates(),
+            tiers: unless(Vec::new(), tiers.collect()),
+        }
+    }
+}
