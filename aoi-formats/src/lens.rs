@@ -1,6 +1,6 @@
 //! Views as the command line writes them, laid over a source's own.
 
-use aoi_core::{CellSize, Entity, Shape, View};
+use aoi_core::{CellSize, Shape, View};
 
 /// A shape and a band that replace those of every observer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -18,10 +18,6 @@ impl Lens {
                 .with_line_of_sight(view.line_of_sight())
         };
         self.shape.map_or(view, reshape).with_band(self.band.unwrap_or(view.band()))
-    }
-
-    pub(crate) fn dress(self, entity: Entity) -> Entity {
-        entity.view().map_or(entity, |view| entity.with_view(self.over(view)))
     }
 }
 
@@ -41,7 +37,7 @@ pub(crate) fn parse_view(text: &str) -> Result<View, String> {
     view.check().map(|()| view).map_err(|error| error.to_string())
 }
 
-pub(crate) fn parse_band(text: &str) -> Result<f32, String> {
+pub fn parse_band(text: &str) -> Result<f32, String> {
     let band = text.trim().parse().map_err(|_| "expected a number")?;
     View::none().with_band(band).check().map(|()| band).map_err(|error| error.to_string())
 }

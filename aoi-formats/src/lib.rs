@@ -18,7 +18,7 @@ mod trace;
 
 pub use id::{Id, IdKind, Names};
 pub use image::Image;
-pub use lens::{Lens, describe_view};
+pub use lens::{Lens, describe_view, parse_band};
 pub use map::TileMap;
 pub use show::{Show, corners, is_tick_rate};
 pub use source::{DEMOS, SourceOptions};

@@ -1,7 +1,7 @@
 //! A source that is ready to play, whether a trace or a scene.
 
 use anyhow::Result;
-use aoi_core::{Config, Point, World};
+use aoi_core::{Config, Point, View, World};
 
 use crate::scene::{Scene, Troupe};
 use crate::trace::Replay;
@@ -37,6 +37,17 @@ pub struct Show {
     pub(crate) played: usize,
 }
 
+fn restyle(world: &mut World, change: impl Fn(View) -> View) -> Result<()> {
+    let config = world.config();
+    world.configure(config.clone().with_default_view(config.default_view().map(&change)))?;
+    for id in world.ids().collect::<Vec<_>>() {
+        world.update(id, |entity| {
+            entity.view().map_or(entity, |view| entity.with_view(change(view)))
+        })?;
+    }
+    Ok(())
+}
+
 impl Show {
     /// Goes back to the beginning, with a world that has not ticked.
     pub fn start(&mut self) -> Result<World> {
@@ -49,22 +60,18 @@ impl Show {
                 troupe.clone_from(&scene.troupe);
             }
         }
-        self.refocus(&mut world)?;
+        restyle(&mut world, |view| self.lens.over(view))?;
         Ok(world)
     }
 
-    /// Stages the lens for all observers, present and to come.
-    pub fn refocus(&self, world: &mut World) -> Result<()> {
-        let config = world.config();
-        world.configure(
-            config
-                .clone()
-                .with_default_view(config.default_view().map(|view| self.lens.over(view))),
-        )?;
-        for id in world.ids().collect::<Vec<_>>() {
-            world.update(id, |entity| self.lens.dress(entity))?;
+    /// Stages `new` for all who have the view `old`, and for those to come. A trace keeps it when it
+    /// starts again.
+    pub fn swap_view(&mut self, world: &mut World, old: View, new: View) -> Result<()> {
+        new.check()?;
+        if self.replay().is_some() {
+            self.lens = Lens { shape: Some(new), band: Some(new.band()) };
         }
-        Ok(())
+        restyle(world, |view| if view == old { new } else { view })
     }
 
     /// Stages the next frame. Returns false past the end of a trace.
@@ -115,14 +122,18 @@ impl Show {
         self.scene()?.about.as_deref()
     }
 
-    /// How often it ticks by itself; 0 if nothing in it moves.
-    pub fn tick_hz(&self) -> f64 {
+    /// Whether any frame after the first moves anything.
+    pub fn is_moving(&self) -> bool {
         match &self.script {
-            Script::Scene(scene, _) if scene.tick_hz.is_some() => scene.tick_hz.unwrap_or_default(),
-            Script::Scene(_, troupe) if troupe.is_still() => 0.0,
-            Script::Trace(replay, _) if replay.labels().len() == 1 => 0.0,
-            _ => USUAL_TICK_HZ,
+            Script::Trace(replay, _) => replay.labels().len() > 1,
+            Script::Scene(_, troupe) => !troupe.is_still(),
         }
+    }
+
+    /// How often it ticks by itself; 0 if it waits for a caller.
+    pub fn tick_hz(&self) -> f64 {
+        let usual = if self.is_moving() { USUAL_TICK_HZ } else { 0.0 };
+        self.scene().and_then(|scene| scene.tick_hz).unwrap_or(usual)
     }
 
     /// The least and the greatest corner of all that a trace covers.

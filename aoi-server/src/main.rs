@@ -1,1 +1,54 @@
-fn main() {}
+//! `aoi-server`: many independent worlds over HTTP. `docs/server.md` is its manual.
+
+mod access;
+mod app;
+mod handle;
+mod metrics;
+mod options;
+mod problem;
+mod room;
+mod routes;
+mod serve;
+mod store;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use tokio::net::TcpListener;
+
+use app::App;
+use options::Options;
+
+/// Ticks and stores wait on the CPU or the disk, so more threads would only queue elsewhere.
+const BLOCKING_THREADS: usize = 64;
+
+async fn run(options: Options) -> Result<()> {
+    options.check()?;
+    let listener = TcpListener::bind(options.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", options.listen))?;
+    let app = App::start(options)?;
+    serve::serve(listener, app).await
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .with_max_level(options.log)
+        .log_internal_errors(false)
+        .init();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .enable_all()
+        .build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(options))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Prometheus metrics. They are sums over all worlds, so no caller's text becomes a label.
+
+use std::time::Duration;
+
+use aoi_core::TickStats;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+pub struct Metrics {
+    registry: Registry,
+    tick_seconds: Histogram,
+    enters: Counter,
+    leaves: Counter,
+    early_leaves: Counter,
+    deferred_enters: Counter,
+    pub overruns: Counter,
+    pub oversized_ticks: Counter,
+    pub lagging_readers: Counter,
+    pub store_failures: Counter,
+    pub responses: Family<[(&'static str, u16); 1], Counter>,
+    pub worlds: Gauge,
+    pub entities: Gauge,
+    pub streams: Gauge,
+}
+
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix("aoi");
+        let (to, tick_seconds) =
+            (&mut registry, Histogram::new(exponential_buckets(0.000_125, 2.0, 16)));
+        to.register("tick_seconds", "How long ticks take", tick_seconds.clone());
+        Self {
+            tick_seconds,
+            enters: add(to, "enters", "Enter events"),
+            leaves: add(to, "leaves", "Leave events"),
+            early_leaves: add(
+                to,
+                "early_leaves",
+                "Leaves that came early because pair memory ran out",
+            ),
+            deferred_enters: add(
+                to,
+                "deferred_enters",
+                "Enters put off because pair memory ran out",
+            ),
+            overruns: add(to, "tick_overruns", "Timed ticks that ended after the next was due"),
+            oversized_ticks: add(to, "oversized_ticks", "Ticks with more events than the limit"),
+            lagging_readers: add(
+                to,
+                "lagging_readers",
+                "Times that a reader fell behind and was resynchronised",
+            ),
+            store_failures: add(to, "store_failures", "Writes that the disk refused"),
+            responses: add(to, "responses", "HTTP responses by status"),
+            worlds: add(to, "worlds", "Worlds"),
+            entities: add(to, "entities", "Entities in all worlds"),
+            streams: add(to, "streams", "Open streams and sockets"),
+            registry,
+        }
+    }
+
+    pub fn record_tick(&self, stats: &TickStats, took: Duration) {
+        self.tick_seconds.observe(took.as_secs_f64());
+        self.enters.inc_by(stats.enters);
+        self.leaves.inc_by(stats.leaves);
+        self.early_leaves.inc_by(stats.early_leaves);
+        self.deferred_enters.inc_by(stats.deferred_enters);
+    }
+
+    pub fn text(&self) -> Result<String, std::fmt::Error> {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    }
+}

@@ -1,0 +1,151 @@
+//! The command line, and its equivalents in the environment.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use aoi_formats::SourceOptions;
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use tracing::level_filters::LevelFilter;
+
+/// With the limit on hidden and shown ids, this keeps a world within the core's limit on links.
+const MOST_ENTITIES: u64 = 8_000_000;
+
+/// Serves many independent worlds over HTTP, and tells each observer what entered and left its view.
+///
+/// The API describes itself at /docs and /openapi.json.
+#[derive(clap::Parser)]
+#[command(version)]
+pub struct Options {
+    /// A demo (chase, crowd, dungeon, fog), scene file or trace to serve as a first world
+    #[arg(env = "AOI_SOURCE")]
+    pub source: Option<PathBuf>,
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, env = "AOI_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
+    pub listen: SocketAddr,
+    /// Keep worlds in this directory [default: in memory only]
+    #[arg(long, env = "AOI_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// How much to log to standard error: off, error, warn, info or debug
+    #[arg(long, env = "AOI_LOG", value_name = "LEVEL", default_value = "info")]
+    pub log: LevelFilter,
+    /// How often the source's world ticks by itself; with 0, each tick request plays a frame
+    #[arg(long, env = "AOI_TICK_HZ", value_name = "HZ", requires = "source")]
+    pub tick_hz: Option<f64>,
+    #[command(flatten)]
+    pub access: AccessOptions,
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    pub reading: SourceOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+pub struct AccessOptions {
+    /// Require this bearer token
+    #[arg(long, env = "AOI_TOKEN", value_name = "T", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Also accept this token, for reading only
+    #[arg(
+        long,
+        env = "AOI_READ_TOKEN",
+        value_name = "T",
+        hide_env_values = true,
+        requires = "token"
+    )]
+    pub read_token: Option<String>,
+    /// Listen beyond loopback without a token
+    #[arg(long, env = "AOI_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
+    pub allow_anonymous: bool,
+    /// Let web pages from this origin call the server, such as https://game.example
+    #[arg(long, env = "AOI_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin)]
+    pub allow_origin: Vec<String>,
+    /// On loopback, also answer to this host name, as behind a proxy
+    #[arg(long, env = "AOI_ALLOW_HOST", value_name = "NAME", value_delimiter = ',')]
+    pub allow_host: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// The largest request body or socket message
+    #[arg(long, env = "AOI_MAX_BODY_BYTES", value_name = "N", default_value_t = 64 << 20, value_parser = up_to(1 << 30))]
+    pub max_body_bytes: usize,
+    /// The most removals and upserts in a batch
+    #[arg(long, env = "AOI_MAX_BATCH", value_name = "N", default_value_t = 1_000_000, value_parser = up_to(1 << 24))]
+    pub max_batch: usize,
+    /// The most worlds
+    #[arg(long, env = "AOI_MAX_WORLDS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
+    pub max_worlds: usize,
+    /// The most that a world's max_entities may be
+    #[arg(long, env = "AOI_MAX_ENTITIES", value_name = "N", default_value_t = MOST_ENTITIES as usize, value_parser = up_to(MOST_ENTITIES))]
+    pub max_entities: usize,
+    /// The most enters and leaves that a tick reports; past it, readers are told to resynchronise
+    #[arg(long, env = "AOI_MAX_TICK_EVENTS", value_name = "N", default_value_t = 10_000_000, value_parser = up_to(1 << 30))]
+    pub max_tick_events: usize,
+    /// The most open streams and sockets
+    #[arg(long, env = "AOI_MAX_STREAMS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
+    pub max_streams: usize,
+    /// The most open connections; more wait to be accepted
+    #[arg(long, env = "AOI_MAX_CONNECTIONS", value_name = "N", default_value_t = 20_000, value_parser = up_to(1 << 24))]
+    pub max_connections: usize,
+    /// How long a connection may be idle, or take to send a request
+    #[arg(long, env = "AOI_IDLE_SECONDS", value_name = "N", default_value_t = 60, value_parser = up_to(86_400))]
+    pub idle_seconds: usize,
+    /// For how many ticks a world keeps its diffs, for retries and reconnects
+    #[arg(long, env = "AOI_HISTORY_TICKS", value_name = "N", default_value_t = 200, value_parser = up_to(1 << 20))]
+    pub history_ticks: usize,
+    /// How many enters and leaves a world keeps, besides those of its last tick
+    #[arg(long, env = "AOI_HISTORY_EVENTS", value_name = "N", default_value_t = 500_000, value_parser = up_to(1 << 30))]
+    pub history_events: usize,
+}
+
+fn up_to(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let addresses = text.to_socket_addrs().into_iter().flatten();
+    addresses.min().ok_or("expected HOST:PORT, such as 127.0.0.1:7070")
+}
+
+fn parse_origin(text: &str) -> Result<String, &'static str> {
+    let origin = text.trim().trim_end_matches('/').to_ascii_lowercase();
+    let is_host = |host: &str| {
+        !host.is_empty()
+            && host.bytes().all(|byte| byte.is_ascii_graphic() && !b"/*".contains(&byte))
+    };
+    let valid =
+        origin.split_once("://").is_some_and(|(scheme, host)| is_host(scheme) && is_host(host));
+    valid.then_some(origin).ok_or("expected SCHEME://HOST or SCHEME://HOST:PORT, with no wildcard")
+}
+
+impl Options {
+    pub fn check(&self) -> Result<()> {
+        let AccessOptions { token, read_token, allow_anonymous, .. } = &self.access;
+        ensure!(
+            self.listen.ip().is_loopback() || token.is_some() || *allow_anonymous,
+            "other machines can reach {}; give --token, or --allow-anonymous to go without",
+            self.listen
+        );
+        let is_sendable =
+            |token: &String| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(
+            token.iter().chain(read_token).all(is_sendable),
+            "a token must be ASCII with no spaces, and not empty"
+        );
+        ensure!(token.is_none() || token != read_token, "--read-token must differ from --token");
+        ensure!(
+            self.source.is_some() || self.reading.is_default(),
+            "the options for reading a source need a source"
+        );
+        Ok(())
+    }
+}
+
+impl Limits {
+    pub fn idle(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.idle_seconds as u64)
+    }
+}

@@ -1,0 +1,154 @@
+//! Finding every reason to refuse a command, before any of it is applied.
+
+use std::collections::HashSet;
+
+use aoi_core::{Entity, Error};
+use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate};
+
+use super::{Command, Moves, Room, Settings, Tile};
+use crate::options::Limits;
+use crate::problem::{Outcome, Problem};
+
+/// The most hidden and shown ids in one world.
+const MAX_LISTED: usize = 4_000_000;
+
+fn check_length(items: usize, limits: &Limits) -> Outcome<()> {
+    if items > limits.max_batch {
+        return Err(Problem::too_large(format!(
+            "the batch has {items} items, and the limit is {} (--max-batch)",
+            limits.max_batch
+        )));
+    }
+    Ok(())
+}
+
+impl Room {
+    pub(super) fn check(&self, command: &Command, limits: &Limits) -> Outcome<()> {
+        match command {
+            Command::Configure(settings) => self.check_settings(settings, limits),
+            Command::Batch { batch, .. } => {
+                check_length(batch.remove.len() + batch.upsert.len(), limits)?;
+                self.check_batch(&batch.remove, &batch.upsert)
+            }
+            Command::Replace(entity) => self.check_batch(&[], std::slice::from_ref(entity)),
+            Command::Move { moves, .. } => {
+                check_length(moves.iter().len(), limits).and_then(|()| self.check_moves(moves))
+            }
+            Command::Walls(walls) => walls
+                .tiles()
+                .and_then(|tiles| walls.layout(&tiles))
+                .map(drop)
+                .map_err(Problem::bad_value),
+            Command::Tiles(tiles) => {
+                check_length(tiles.len(), limits).and_then(|()| self.check_tiles(tiles))
+            }
+        }
+    }
+
+    pub(super) fn check_settings(&self, settings: &Settings, limits: &Limits) -> Outcome<()> {
+        let cell = settings.cell.map(|cell| cell.size()).transpose().map_err(Problem::bad_value)?;
+        if let Some(Some(view)) = &settings.default_view {
+            view.view()
+                .map(drop)
+                .map_err(|error| Problem::bad_value(error.context("`default_view`")))?;
+        }
+        if let Some(rate) = settings.tick_hz.filter(|&rate| !is_tick_rate(rate)) {
+            return Err(Problem::bad_value(format!(
+                "`tick_hz` must be 0, or from 0.01 to 1000, not {rate:?}"
+            )));
+        }
+        match settings.max_entities {
+            Some(most) if !(1..=limits.max_entities).contains(&most) => {
+                Err(Problem::bad_value(format!(
+                    "`max_entities` must be from 1 to {} (--max-entities), not {most}",
+                    limits.max_entities
+                )))
+            }
+            Some(most) if most < self.world.len() => Err(Problem::conflict(format!(
+                "`max_entities` is {most}, but the world holds {}",
+                self.world.len()
+            ))),
+            _ if cell.is_some_and(|cell| cell != self.world.config().cell()) => {
+                Err(Problem::conflict("`cell` is fixed when a world is made"))
+            }
+            _ if settings.ids.is_some_and(|ids| ids != self.names.kind()) => {
+                Err(Problem::conflict("`ids` is fixed when a world is made"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_batch(&self, remove: &[Id], upsert: &[EntitySpec]) -> Outcome<()> {
+        let exists =
+            |id: &Id| self.names.find(id).is_some_and(|number| self.world.contains(number));
+        for (index, id) in remove.iter().enumerate() {
+            self.names
+                .kind()
+                .check(id)
+                .map_err(|fault| Problem::bad_value(format!("remove[{index}]: {fault}")))?;
+        }
+        let removed: HashSet<_> = remove.iter().filter(|id| exists(id)).collect();
+        let (mut added, mut listed) = (HashSet::new(), self.listed);
+        for (index, entity) in upsert.iter().enumerate() {
+            let id = entity
+                .id
+                .as_ref()
+                .ok_or_else(|| Problem::bad_value(format!("upsert[{index}]: `id` is missing")))?;
+            let refuse = |fault: &dyn std::fmt::Display| {
+                Problem::bad_value(format!("upsert[{index}], id {id}: {fault:#}"))
+            };
+            entity.check(self.names.kind()).map_err(|fault| refuse(&fault))?;
+            if entity.ttl_ticks == Some(Some(0)) {
+                return Err(refuse(&"`ttl_ticks` must be at least 1"));
+            }
+            if (!exists(id) || removed.contains(id))
+                && added.insert(id)
+                && entity.position().is_none()
+            {
+                return Err(refuse(&"a new entity needs `x` and `y`"));
+            }
+            listed += entity.lists().map(<[Id]>::len).iter().sum::<usize>();
+        }
+
+        let (after, limit) =
+            (self.world.len() - removed.len() + added.len(), self.world.config().max_entities());
+        if after > limit {
+            return Err(Problem::conflict(format!(
+                "full: this would make {after} entities, and the world's `max_entities` is {limit}"
+            )));
+        }
+        if listed > MAX_LISTED {
+            return Err(Problem::conflict(format!(
+                "full: the limit is {MAX_LISTED} ids in all of a world's `hide` and `show` lists"
+            )));
+        }
+        Ok(())
+    }
+
+    fn check_moves(&self, moves: &Moves) -> Outcome<()> {
+        if self.names.kind() != IdKind::Integer {
+            return Err(Problem::conflict("the binary form needs a world with integer ids"));
+        }
+        for (index, (id, to)) in moves.iter().enumerate() {
+            let refuse = |fault: &dyn std::fmt::Display| {
+                Problem::bad_value(format!("move[{index}], id {id}: {fault}"))
+            };
+            Entity::at(to.x, to.y).check().map_err(|fault: Error| refuse(&fault))?;
+            if !self.world.contains(id) {
+                return Err(refuse(&"there is no such entity; add it with a JSON batch"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_tiles(&self, tiles: &[Tile]) -> Outcome<()> {
+        let (columns, rows) =
+            self.world.wall_layout().map_or((0, 0), |layout| (layout.columns(), layout.rows()));
+        match tiles.iter().position(|tile| tile.column >= columns || tile.row >= rows) {
+            Some(index) => Err(Problem::bad_value(format!(
+                "tiles[{index}] is outside the walls, which are {columns} by {rows} tiles"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

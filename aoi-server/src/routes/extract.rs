@@ -1,0 +1,163 @@
+//! Reading a request's parts, with every refusal a [`Problem`].
+
+use std::sync::Arc;
+
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use futures_util::StreamExt;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::OwnedSemaphorePermit;
+use utoipa::IntoParams;
+
+use crate::app::{App, blocking};
+use crate::handle::Handle;
+use crate::problem::{Outcome, Problem};
+
+/// A body of up to this size is parsed in place, and needs no share of the memory for bodies.
+const SMALL_BODY_BYTES: usize = 16 << 10;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct WorldPath {
+    /// Up to 128 of the letters, digits and `-_.:@`.
+    #[param(example = "arena")]
+    pub world: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct EntityPath {
+    #[param(example = "arena")]
+    pub world: String,
+    #[param(example = "1")]
+    pub id: String,
+}
+
+/// The parameters in the path.
+pub struct At<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for At<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Outcome<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|rejection| Problem::malformed(rejection.body_text()))
+    }
+}
+
+/// The parameters in the query.
+pub struct With<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for With<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Outcome<Self> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        query
+            .map(|query| Self(query.0))
+            .map_err(|rejection| Problem::malformed(rejection.body_text()))
+    }
+}
+
+/// The world that the path names.
+pub struct In(pub Arc<Handle>);
+
+impl FromRequestParts<Arc<App>> for In {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Outcome<Self> {
+        let At(WorldPath { world }) = At::from_request_parts(parts, app).await?;
+        app.find(&world).map(Self)
+    }
+}
+
+/// A whole body, within the limits. Hold it while what was parsed from it lives.
+pub struct Body {
+    pub bytes: Bytes,
+    _share: Option<OwnedSemaphorePermit>,
+}
+
+impl FromRequest<Arc<App>> for Body {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Outcome<Self> {
+        let limits = &app.options.limits;
+        let too_large = || {
+            Problem::too_large(format!(
+                "the body is larger than the limit of {} bytes (--max-body-bytes)",
+                limits.max_body_bytes
+            ))
+        };
+        let announced = request.body().size_hint().exact().unwrap_or(limits.max_body_bytes as u64);
+        if announced > limits.max_body_bytes as u64 {
+            return Err(too_large());
+        }
+        let read = async {
+            let (mut chunks, mut bytes, mut share) =
+                (request.into_body().into_data_stream(), Vec::new(), None);
+            while let Some(chunk) = chunks.next().await {
+                let chunk = chunk.map_err(|error| {
+                    Problem::malformed(format!("the body is cut short: {error}"))
+                })?;
+                match bytes.len() + chunk.len() {
+                    len if len > limits.max_body_bytes => return Err(too_large()),
+                    len if len > SMALL_BODY_BYTES && share.is_none() => {
+                        share =
+                            app.body_bytes.clone().acquire_many_owned(announced as u32).await.ok()
+                    }
+                    _ => {}
+                }
+                bytes.extend_from_slice(&chunk);
+            }
+            Ok(Self { bytes: bytes.into(), _share: share })
+        };
+        let too_slow = format!(
+            "the body took longer than the limit of {} seconds (--idle-seconds)",
+            limits.idle_seconds
+        );
+        tokio::time::timeout(limits.idle(), read)
+            .await
+            .map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, too_slow))?
+    }
+}
+
+impl Body {
+    /// No body is an empty object. The content type is not looked at, so a bare `curl -d` works.
+    pub async fn json<T: DeserializeOwned + Send + 'static>(&self) -> Outcome<T> {
+        parse_json(if self.bytes.is_empty() {
+            Bytes::from_static(b"{}")
+        } else {
+            self.bytes.clone()
+        })
+        .await
+    }
+}
+
+pub async fn parse_json<T: DeserializeOwned + Send + 'static>(bytes: Bytes) -> Outcome<T> {
+    let is_small = bytes.len() <= SMALL_BODY_BYTES;
+    let parse = move || {
+        let text = str::from_utf8(&bytes)
+            .map_err(|error| Problem::malformed(format!("the body is not UTF-8: {error}")))?;
+        serde_json::from_str(text).map_err(|error| locate::<T>(text, &error))
+    };
+    if is_small { parse() } else { blocking(parse).await }
+}
+
+/// Parses again to find the field at fault, which would slow every good request.
+fn locate<T: DeserializeOwned>(text: &str, error: &serde_json::Error) -> Problem {
+    let again =
+        serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+    let path = again
+        .err()
+        .map(|error| error.path().to_string())
+        .filter(|path| !matches!(&**path, "." | "?"));
+    let detail = path.map_or(error.to_string(), |path| format!("{path}: {error}"));
+    if error.is_data() || error.to_string().starts_with("number out of range") {
+        Problem::bad_value(detail)
+    } else {
+        Problem::malformed(format!("the body is not JSON: {detail}"))
+    }
+}

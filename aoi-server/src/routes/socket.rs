@@ -1,0 +1,277 @@
+//! A WebSocket that takes batches and ticks, and gives the diffs of every tick.
+//!
+//! It keeps no queue: it reads the world's history from where it left off, and starts over with a
+//! snapshot if that is forgotten.
+
+use std::sync::Arc;
+
+use aoi_formats::{EntitySpec, Id, IdKind};
+use axum::Extension;
+use axum::extract::WebSocketUpgrade;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::binary;
+use super::extract::{In, With, WorldPath, parse_json};
+use super::sight::{VisibleSet, visible_sets};
+use super::stream::KEEP_ALIVE;
+use super::ticks::{parse_cursor, parse_observers, write_reply};
+use crate::access::Role;
+use crate::handle::{Handle, Pulse};
+use crate::problem::{Outcome, Problem};
+use crate::room::{Batch, Command, Cursor, Room, TickReply};
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    #[default]
+    Json,
+    Binary,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Opening {
+    /// Only these observers, with commas between them.
+    observers: Option<String>,
+    /// Resume after this tick, or `TICK@EPOCH`.
+    since: Option<String>,
+    /// Of snapshots and diffs.
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Verb {
+    Batch,
+    Tick,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct Incoming {
+    r#type: Verb,
+    #[serde(default)]
+    remove: Vec<Id>,
+    #[serde(default)]
+    upsert: Vec<EntitySpec>,
+    tick: Option<u64>,
+}
+
+aoi_formats::objects!(Incoming);
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Outgoing<'a> {
+    Snapshot {
+        tick: u64,
+        epoch: u32,
+        visible: Vec<VisibleSet>,
+    },
+    Diffs(TickReply<'a>),
+    /// In place of a snapshot that would pass the limit.
+    Resync {
+        tick: u64,
+    },
+    Ack {
+        tick: u64,
+    },
+    Error {
+        status: u16,
+        detail: String,
+    },
+}
+
+impl Outgoing<'_> {
+    fn encode(&self, format: Format) -> Outcome<Message> {
+        Ok(match (format, self) {
+            (Format::Binary, Self::Snapshot { tick, epoch, visible }) => {
+                Message::binary(binary::snapshot(*tick, *epoch, visible))
+            }
+            (Format::Binary, Self::Diffs(reply)) => Message::binary(binary::diffs(
+                reply.tick,
+                reply.diffs.as_deref().unwrap_or_default(),
+            )),
+            _ => Message::text(serde_json::to_string(self).map_err(Problem::internal)?),
+        })
+    }
+}
+
+struct Session {
+    socket: WebSocket,
+    world: Arc<Handle>,
+    role: Role,
+    format: Format,
+    observers: Option<Arc<[Id]>>,
+    /// The last tick sent.
+    cursor: Option<Cursor>,
+}
+
+/// Open a WebSocket for batches, ticks and diffs
+///
+/// The server's manual gives the messages.
+#[utoipa::path(get, path = "/v1/worlds/{world}/socket", tag = "streams", params(WorldPath, Opening), responses((status = SWITCHING_PROTOCOLS, description = "A WebSocket")))]
+pub async fn socket(
+    In(world): In,
+    Extension(role): Extension<Role>,
+    With(Opening { observers, since, format }): With<Opening>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Outcome {
+    let upgrade = upgrade.map_err(|rejection| {
+        Problem::malformed(format!("this route is a WebSocket: {}", rejection.body_text()))
+    })?;
+    let (format, cursor) =
+        (format.unwrap_or_default(), since.as_deref().map(parse_cursor).transpose()?);
+    let choose = move |room: &Room| match room.names.kind() {
+        IdKind::String if format == Format::Binary => {
+            Err(Problem::conflict("the binary form needs a world with integer ids"))
+        }
+        _ => parse_observers(room, observers.as_deref()),
+    };
+    let observers = world.ask(choose).await?.map(Arc::from);
+    let (permit, task, limit) = (
+        world.app.admit_stream()?,
+        world.app.tasks.token(),
+        world.app.options.limits.max_body_bytes,
+    );
+    let upgrade = upgrade.max_message_size(limit).max_frame_size(limit).read_buffer_size(32 << 10);
+    Ok(upgrade.on_upgrade(async move |socket| {
+        let mut session = Session { socket, world, role, format, observers, cursor };
+        let (code, reason) =
+            session.run().await.unwrap_or((close_code::ERROR, "the connection failed"));
+        let _ =
+            session.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
+        drop((permit, task));
+    }))
+}
+
+impl Session {
+    /// Returns why it ends.
+    async fn run(&mut self) -> Outcome<(u16, &'static str)> {
+        let (app, mut pulse) = (self.world.app.clone(), self.world.pulse.subscribe());
+        loop {
+            if let Err(problem) = self.catch_up().await {
+                return if pulse.borrow().deleted {
+                    Ok((close_code::NORMAL, "the world was deleted"))
+                } else {
+                    Err(problem)
+                };
+            }
+            let sent = self.cursor.map_or(0, |cursor| cursor.tick);
+            let news =
+                async { drop(pulse.wait_for(|now: &Pulse| now.tick > sent || now.deleted).await) };
+            let message = tokio::select! {
+                () = app.shutdown.cancelled() => return Ok((close_code::AWAY, "the server is shutting down")),
+                () = news => continue,
+                message = tokio::time::timeout(KEEP_ALIVE, self.socket.recv()) => message,
+            };
+            match message {
+                Err(_) => self.send(Message::Ping(Default::default())).await?,
+                Ok(None | Some(Ok(Message::Close(_)))) => return Ok((close_code::NORMAL, "")),
+                Ok(Some(Err(_))) => {
+                    return Ok((
+                        close_code::POLICY,
+                        "a message is malformed, or larger than --max-body-bytes",
+                    ));
+                }
+                Ok(Some(Ok(Message::Ping(_) | Message::Pong(_)))) => {}
+                Ok(Some(Ok(message))) => {
+                    let answer = match self.obey(message).await {
+                        Ok(tick) => Outgoing::Ack { tick },
+                        Err(Problem { status, detail, .. }) => Outgoing::Error { status, detail },
+                    };
+                    // The diffs of a tick come before its acknowledgement.
+                    let _ = self.catch_up().await;
+                    self.send(answer.encode(self.format)?).await?;
+                }
+            }
+        }
+    }
+
+    /// Returns the tick to acknowledge.
+    async fn obey(&mut self, message: Message) -> Outcome<u64> {
+        self.role.require(Role::Writer)?;
+        let (command, number) = if let Message::Binary(bytes) = &message {
+            let (moves, tick) = binary::read(bytes)?;
+            (Command::Move { moves, tick: tick.is_some() }, tick.flatten())
+        } else {
+            let Incoming { r#type, remove, upsert, tick } = parse_json(message.into_data()).await?;
+            (
+                Command::Batch {
+                    batch: Batch { remove, upsert, tick: None },
+                    tick: matches!(r#type, Verb::Tick),
+                },
+                tick,
+            )
+        };
+        let run = move |room: &mut Room, app: &_| match (command.ticks(), number) {
+            (true, _) => room.tick_for_caller(number, command, app).map(|frame| frame.tick),
+            (false, None) => room.execute(command, app).map(|()| room.world.last_tick()),
+            (false, Some(_)) => {
+                Err(Problem::bad_value("`tick` belongs in a message of the type `tick`"))
+            }
+        };
+        self.world.change(run).await
+    }
+
+    /// Sends the ticks that the reader lacks, or else a snapshot.
+    async fn catch_up(&mut self) -> Outcome<()> {
+        let (cursor, format) = (self.cursor, self.format);
+        let Some(frames) = self
+            .world
+            .ask(move |room| Ok(cursor.and_then(|cursor| room.frames_after(cursor))))
+            .await?
+        else {
+            self.world.app.metrics.lagging_readers.inc_by(cursor.is_some().into());
+            return self.start_over().await;
+        };
+        for frame in frames {
+            let (tick, observers) = (frame.tick, self.observers.clone());
+            let message = write_reply(frame.size(), move || {
+                Outgoing::Diffs(frame.reply(observers.as_deref())).encode(format)
+            });
+            self.send(message.await?).await?;
+            self.cursor = Some(Cursor { tick, epoch: None });
+        }
+        Ok(())
+    }
+
+    async fn start_over(&mut self) -> Outcome<()> {
+        let (chosen, format, limit) =
+            (self.observers.clone(), self.format, self.world.app.options.limits.max_tick_events);
+        let take = move |room: &Room| {
+            let mut observers: Vec<_> = match chosen {
+                Some(ids) => {
+                    ids.iter().filter_map(|id| Some((id.clone(), room.known(id).ok()?))).collect()
+                }
+                None => room.observers().map(|number| (room.names.id(number), number)).collect(),
+            };
+            observers.sort_unstable();
+            let (tick, visible) = (room.world.last_tick(), visible_sets(room, observers, limit));
+            let fits = visible.iter().map(|set| set.ids.len()).sum::<usize>() <= limit;
+            Ok((
+                tick,
+                if fits {
+                    Outgoing::Snapshot { tick, epoch: room.epoch(), visible }
+                } else {
+                    Outgoing::Resync { tick }
+                },
+            ))
+        };
+        let (tick, snapshot) = self.world.survey(take).await?;
+        self.cursor = Some(Cursor { tick, epoch: None });
+        self.send(write_reply(usize::MAX, move || snapshot.encode(format)).await?).await
+    }
+
+    /// A reader that takes nothing for the idle time is given up on.
+    async fn send(&mut self, message: Message) -> Outcome<()> {
+        let sent =
+            tokio::time::timeout(self.world.app.options.limits.idle(), self.socket.send(message))
+                .await;
+        sent.map_err(Problem::malformed)?.map_err(Problem::malformed)
+    }
+}

@@ -1,0 +1,92 @@
+//! Accepting connections within the limits, and stopping gracefully.
+
+use std::io::Write;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+
+use crate::app::App;
+use crate::routes;
+
+/// How long requests under way get to finish at shutdown.
+const GRACE: Duration = Duration::from_secs(3);
+/// Bounds a request's head, and what waits in memory for a reader that has stalled.
+const CONNECTION_BUFFER_BYTES: usize = 64 << 10;
+
+pub async fn serve(listener: TcpListener, app: Arc<App>) -> Result<()> {
+    let (router, stop) = (routes::router(&app), stop_signal()?);
+    // Many systems allow only 1,024 files at first, far below the limit on connections.
+    let _ = rlimit::increase_nofile_limit(app.options.limits.max_connections as u64 + 256);
+    // A closed standard output is no reason not to serve.
+    let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr()?);
+    tokio::select! {
+        result = accept(listener, router, &app) => result?,
+        () = stop => tracing::info!("shutting down"),
+    }
+    app.shutdown.cancel();
+    app.tasks.close();
+    let _ = tokio::time::timeout(GRACE, app.tasks.wait()).await;
+    app.store.iter().for_each(|store| store.close());
+    Ok(())
+}
+
+async fn accept(listener: TcpListener, router: Router, app: &Arc<App>) -> Result<()> {
+    let connections = Arc::new(Semaphore::new(app.options.limits.max_connections));
+    loop {
+        let permit = connections.clone().acquire_owned().await?;
+        match listener.accept().await {
+            Ok((socket, _)) => {
+                let connection = converse(socket, router.clone(), app.clone());
+                app.tasks.spawn(async move { (connection.await, drop(permit)) });
+            }
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+async fn converse(socket: TcpStream, router: Router, app: Arc<App>) {
+    let _ = socket.set_nodelay(true);
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(app.options.limits.idle())
+        .max_buf_size(CONNECTION_BUFFER_BYTES);
+    let mut connection = pin!(
+        http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router))
+            .with_upgrades()
+    );
+    if app.shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}
+
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Handled, a file-size limit fails the write as a full disk does, instead of ending the process.
+    let _ = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,65 @@
+//! A file that seems to take writes, and is never changed.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Mutex;
+
+use redb::{BackendError, StorageBackend};
+
+use crate::app::lock;
+
+#[derive(Debug)]
+pub struct Overlay(Mutex<State>);
+
+#[derive(Debug)]
+struct State {
+    file: File,
+    len: u64,
+    /// Where and what, in order. A repair writes only a few pages.
+    writes: Vec<(u64, Vec<u8>)>,
+}
+
+impl Overlay {
+    pub fn new(file: File) -> io::Result<Self> {
+        match file.metadata()?.len() {
+            0 => Err(io::Error::other("it is empty")),
+            len => Ok(Self(Mutex::new(State { file, len, writes: Vec::new() }))),
+        }
+    }
+}
+
+impl StorageBackend for Overlay {
+    fn len(&self) -> Result<u64, BackendError> {
+        Ok(lock(&self.0).len)
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        let State { file, writes, .. } = &mut *lock(&self.0);
+        out.fill(0);
+        file.seek(SeekFrom::Start(offset))?;
+        io::copy(&mut file.take(out.len() as u64), &mut &mut *out)?;
+        for (at, bytes) in writes.iter() {
+            let (start, end) =
+                (offset.max(*at), (offset + out.len() as u64).min(at + bytes.len() as u64));
+            if start < end {
+                let shared = |from: u64| (start - from) as usize..(end - from) as usize;
+                out[shared(offset)].copy_from_slice(&bytes[shared(*at)]);
+            }
+        }
+        Ok(())
+    }
+
+    fn set_len(&self, len: u64) -> Result<(), BackendError> {
+        lock(&self.0).len = len;
+        Ok(())
+    }
+
+    fn sync_data(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        lock(&self.0).writes.push((offset, data.to_vec()));
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! The edges of a view and of its band, as closed lines.
+
+use aoi_core::{CellSize, Seen, Shape, View};
+
+const ARC_SEGMENTS: u16 = 96;
+
+pub type Xy = [f64; 2];
+
+/// The corners of the view at `eye`, in order; of its band's outer edge if `staying`.
+pub fn outline(view: &View, eye: &Seen, cell: CellSize, staying: bool) -> Vec<Xy> {
+    let [x, y] = [eye.position.x, eye.position.y].map(f64::from);
+    let (band, band_angle) = if staying { (view.band(), view.band_angle()) } else { (0.0, 0.0) };
+    let rect = |[left, top]: Xy, [right, bottom]: Xy| {
+        vec![[left, top], [right, top], [right, bottom], [left, bottom]]
+    };
+    let arc = |radius: f32, angle: f32| {
+        let rim = (0..=ARC_SEGMENTS).map(|step| {
+            let turn = f64::from(angle) * (f64::from(step) / f64::from(ARC_SEGMENTS) - 0.5);
+            let (sin, cos) = (f64::from(eye.facing) + turn).to_radians().sin_cos();
+            [x + f64::from(radius + band) * cos, y + f64::from(radius + band) * sin]
+        });
+        rim.chain((angle < 360.0).then_some([x, y])).collect()
+    };
+    match view.shape() {
+        Shape::Rect { w, h, .. } => {
+            let corner = |side: f32| {
+                [
+                    x + f64::from(view.offset().x + side * (w / 2.0 + band)),
+                    y + f64::from(view.offset().y + side * (h / 2.0 + band)),
+                ]
+            };
+            rect(corner(-1.0), corner(1.0))
+        }
+        Shape::Circle { radius, .. } => arc(radius, 360.0),
+        Shape::Cone { radius, angle, .. } => arc(radius, (angle + 2.0 * band_angle).min(360.0)),
+        Shape::Cells { range, .. } => {
+            cell.window(eye.position, range, band).map_or(Vec::new(), |window| {
+                let corner = |at: aoi_core::Cell, past: f64| {
+                    [
+                        (f64::from(at.x) + past) * f64::from(cell.w()),
+                        (f64::from(at.y) + past) * f64::from(cell.h()),
+                    ]
+                };
+                rect(corner(window.min, 0.0), corner(window.max, 1.0))
+            })
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Points `spacing` apart along a closed line, as far as it lies between the two corners.
+pub fn dots(line: &[Xy], [low, high]: [Xy; 2], spacing: f64) -> Vec<Xy> {
+    let (mut dots, mut walked) = (Vec::new(), 0.0);
+    for (from, to) in line.iter().zip(line.iter().cycle().skip(1)) {
+        let length = (to[0] - from[0]).hypot(to[1] - from[1]);
+        // Clipping first keeps a view that is far larger than the screen cheap.
+        let (mut first, mut last) = (0.0_f64, length);
+        for axis in 0..2 {
+            let [a, b] = [low, high]
+                .map(|corner| (corner[axis] - from[axis]) * length / (to[axis] - from[axis]));
+            (first, last) = (first.max(a.min(b)), last.min(a.max(b)));
+        }
+        let mut along = ((walked + first) / spacing).ceil() * spacing - walked;
+        while along < last {
+            dots.push([0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * along / length));
+            along += spacing;
+        }
+        walked += length;
+    }
+    dots
+}
