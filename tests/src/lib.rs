@@ -1,1 +1,63 @@
+//! Runs the real binaries for the end-to-end tests, and runs the manual's Rust examples.
 
+mod events;
+mod screen;
+mod server;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Once;
+use std::time::{Duration, Instant};
+
+pub use events::Events;
+pub use screen::Screen;
+pub use server::{Reply, Server};
+
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"), include_str!("../../docs/recipes.md"))]
+struct Manual;
+
+/// How long a test waits for something that should happen at once, even on a crowded machine.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The path of one of the workspace's binaries, built afresh.
+pub fn binary(name: &str) -> PathBuf {
+    static BUILD: Once = Once::new();
+    BUILD.call_once(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--quiet", "--workspace", "--exclude", "aoi-bench", "--bins"]);
+        cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+        // What cargo tells a test about its package would make build scripts run again.
+        for (key, _) in std::env::vars()
+            .filter(|(key, _)| key.starts_with("CARGO_PKG_") || key.starts_with("CARGO_MANIFEST_"))
+        {
+            cargo.env_remove(key);
+        }
+        assert!(cargo.status().expect("cargo runs").success());
+    });
+    let test = std::env::current_exe().expect("the test has a path");
+    test.ancestors().nth(2).unwrap_or(Path::new(".")).join(name)
+}
+
+/// Asks `probe` again and again until it has an answer.
+#[track_caller]
+pub fn eventually<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match probe() {
+            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(10)),
+            answer => return answer,
+        }
+    }
+}
+
+/// Sends a signal, by its name, to a process that the test started.
+pub fn signal(name: &str, process: u32) {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {process}")])
+            .status()
+            .expect("sh runs")
+            .success()
+    );
+}

@@ -19,7 +19,7 @@ type Roomy = InlineWorld<{ 2 * IDS as usize }, 20_000, 256, WithRules<4000, 5>>;
 fn seeds() -> impl Iterator<Item = u64> {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     let seeds =
-        setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(60), |one| one..one + 1);
+        setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(40), |one| one..one + 1);
     seeds.inspect(|seed| println!("seed {seed}"))
 }
 

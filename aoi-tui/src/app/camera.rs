@@ -67,9 +67,10 @@ impl Camera {
     /// The least and the greatest corner on the screen.
     pub fn corners(&self) -> [[f64; 2]; 2] {
         let (size, count) = (self.character(), [self.screen.width, self.screen.height]);
-        [-0.5, 0.5].map(|side| {
-            [0, 1].map(|axis| self.centre[axis] + side * size[axis] * f64::from(count[axis]))
-        })
+        // The centre is in the middle of a character, so that rounding cannot make it jump.
+        let low =
+            [0, 1].map(|axis| self.centre[axis] - size[axis] * (f64::from(count[axis] / 2) + 0.5));
+        [low, [0, 1].map(|axis| low[axis] + size[axis] * f64::from(count[axis]))]
     }
 
     /// A function from a point to its character, if that is on the screen.

@@ -139,7 +139,10 @@ fn draw_crowd(app: &App, buffer: &mut Buffer) -> bool {
         let level = (f64::from(count).ln() / f64::from(most.max(4) + 1).ln() * DENSITY.len() as f64)
             as usize;
         let (symbol, style) = Mark::Unseen.look();
-        buffer[at].set_symbol(if is_dense { DENSITY[level] } else { symbol }).set_style(style);
+        // Density would bury the views, so it gives way to them.
+        if !is_dense || !buffer[at].symbol().starts_with(|dots| ('⠁'..='⣿').contains(&dots)) {
+            buffer[at].set_symbol(if is_dense { DENSITY[level] } else { symbol }).set_style(style);
+        }
     }
     is_dense
 }
