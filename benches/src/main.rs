@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: `aoi-core` beside its peers. `docs/performance.md` gives the method.
 
+mod chart;
 mod engine;
 mod heap;
 mod herd;
@@ -8,22 +9,24 @@ mod ours;
 mod peers;
 mod race;
 mod report;
+mod server;
 mod walls;
 
 use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 
-use load::LOADS;
+use load::{Against, LOADS};
 
 /// Times aoi-core beside its peers, and checks that all give the same events.
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Options {
-    /// The loads to run [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(LOADS.iter().map(|load| load.name)))]
+    /// The loads to run [default: all but server]
+    #[arg(value_parser = PossibleValuesParser::new(LOADS.iter().map(|load| load.name).chain(["server"])))]
     loads: Vec<String>,
     /// Print a JSON line for each load and engine
     #[arg(long)]
@@ -34,13 +37,26 @@ struct Options {
     /// How many ticks to time [default: 100, and 20 for million]
     #[arg(long)]
     ticks: Option<usize>,
+    /// A Moving AI map for the walls load [default: a grid of rooms]
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// Also draw the speed-ups into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
 }
 
 fn run(options: &Options) -> Result<(), Box<dyn Error>> {
-    let tiles = walls::Tiles;
+    let (tiles, mut bars) = (walls::Tiles::open(options.map.as_deref())?, Vec::new());
     let chosen = |name: &str| options.loads.is_empty() || options.loads.iter().any(|it| it == name);
     for load in LOADS.iter().filter(|load| chosen(load.name)) {
         let rows = race::race(*load, &options.peers, options.ticks, &tiles)?;
+        if let (Against::Peers(target), Some(best)) = (load.against, report::fastest_crate(&rows)) {
+            bars.push(chart::Bar {
+                load: load.name,
+                ratio: best.median_ms / rows[0].median_ms,
+                target,
+            });
+        }
         if options.json {
             for row in rows.iter().filter(|row| row.load == load.name) {
                 println!("{}", serde_json::to_string(row)?);
@@ -48,6 +64,12 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         } else {
             report::print(load, &rows);
         }
+    }
+    if options.loads.iter().any(|load| load == "server") {
+        server::run(&tiles);
+    }
+    if let Some(path) = &options.chart {
+        std::fs::write(path, chart::svg(&bars)?)?;
     }
     Ok(())
 }

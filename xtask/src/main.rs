@@ -1,1 +1,50 @@
-fn main() {}
+//! The project's tasks: `cargo xtask --help`.
+
+mod cross;
+mod openapi;
+mod suites;
+mod tools;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+use suites::Suite;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Run one suite of tests, or all of them
+    Test { suite: Option<Suite> },
+    /// Check formatting, lints and docs
+    Lint,
+    /// Run the benchmarks; `bench --help` lists the loads
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Draw docs/live-view.svg from the real live view
+    Picture,
+}
+
+fn main() -> Result<()> {
+    let (task, sh) = (Task::parse(), Shell::new()?);
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
+    let manifest = root.join("Cargo.toml");
+    if let Task::Bench { arguments } = task {
+        return Ok(cmd!(
+            sh,
+            "cargo run --release --manifest-path {manifest} -p aoi-bench -- {arguments...}"
+        )
+        .run()?);
+    }
+    sh.change_dir(root);
+    match task {
+        Task::Test { suite } => suites::run(&sh, suite),
+        Task::Lint => suites::run(&sh, Some(Suite::Lint)),
+        _ => Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?),
+    }
+}

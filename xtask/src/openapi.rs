@@ -1,0 +1,45 @@
+//! schemathesis against a real server's OpenAPI document.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::tools::{fetched, target_dir};
+
+/// Ends the server however the suite ends.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn test(sh: &Shell) -> Result<()> {
+    let python = fetched(sh, "schemathesis", |folder| {
+        cmd!(sh, "python3 -m venv {folder}").run()?;
+        Ok(cmd!(sh, "{folder}/bin/pip install --quiet schemathesis>=4,<5").run()?)
+    })?;
+    crate::suites::build_binaries(sh)?;
+    let mut server = Command::new(target_dir(sh).join("debug/aoi-server"));
+    server
+        .arg(sh.current_dir().join("tests/openapi/arena.toml"))
+        .args(["--listen=127.0.0.1:0", "--log=error"]);
+    let mut server = Running(server.stdout(Stdio::piped()).spawn()?);
+    let line = BufReader::new(server.0.stdout.take().context("no pipe")?)
+        .lines()
+        .next()
+        .context("the server did not start")??;
+    let (url, config) = (
+        line.trim_start_matches("listening on "),
+        sh.current_dir().join("tests/openapi/schemathesis.toml"),
+    );
+
+    // It leaves its caches in the folder where it runs.
+    let scratch = sh.create_temp_dir()?;
+    let _inside = sh.push_dir(scratch.path());
+    Ok(cmd!(sh, "{python}/bin/schemathesis --config-file {config} run {url}/openapi.json").run()?)
+}

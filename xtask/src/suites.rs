@@ -1,0 +1,77 @@
+//! The suites of `cargo xtask test`.
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use crate::tools::Missing;
+use crate::{cross, openapi};
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Suite {
+    /// rustfmt, clippy and rustdoc, with warnings denied
+    Lint,
+    /// The model test, the scenes, the screens, both binaries end to end, and the docs' examples
+    Rust,
+    /// The core for microcontrollers, with no allocator
+    NoStd,
+    /// schemathesis against the server
+    Openapi,
+}
+
+/// The benchmark is left out of test builds, since its peers take long to compile.
+const PRODUCT: [&str; 3] = ["--workspace", "--exclude", "aoi-bench"];
+
+pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
+    let mut skipped = Vec::new();
+    for suite in only.map_or(Suite::value_variants().to_vec(), |suite| vec![suite]) {
+        let result = match suite {
+            Suite::Lint => lint(sh),
+            Suite::Rust => {
+                build_binaries(sh).and_then(|()| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
+            }
+            Suite::NoStd => no_std(sh),
+            Suite::Openapi => openapi::test(sh),
+        };
+        match result.with_context(|| format!("the {suite:?} suite")) {
+            Err(error) if error.is::<Missing>() && sh.var_os("CI").is_none() => skipped.push(error),
+            result => result?,
+        }
+    }
+    skipped.iter().for_each(|error| eprintln!("\n!!! SKIPPED {error:#}"));
+    eprintln!(
+        "\n{}",
+        if skipped.is_empty() {
+            "All passed."
+        } else {
+            "NOT ALL SUITES RAN. Those that did passed."
+        }
+    );
+    Ok(())
+}
+
+pub fn build_binaries(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "cargo build {PRODUCT...} --bins").run()?)
+}
+
+fn lint(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    cmd!(sh, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
+    for features in ["", "alloc", "serde"] {
+        cmd!(sh, "cargo clippy -p aoi-core --features={features} -- -D warnings").run()?;
+    }
+    Ok(cmd!(sh, "cargo doc -p aoi-core --all-features --no-deps")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?)
+}
+
+fn no_std(sh: &Shell) -> Result<()> {
+    for target in ["thumbv6m-none-eabi", "riscv32imac-unknown-none-elf"] {
+        for features in ["", "serde"] {
+            cross::cargo(sh, "build", target, "core")?
+                .args(["-p", "aoi-core", "--features", features])
+                .run()?;
+        }
+    }
+    Ok(())
+}

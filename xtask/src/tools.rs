@@ -1,0 +1,40 @@
+//! Finding the tools that a suite needs, and saying so when one cannot be had.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+/// Marks an error as a tool that could not be had, which skips a suite except in CI.
+#[derive(Debug)]
+pub struct Missing(pub String);
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "it needs {}", self.0)
+    }
+}
+
+pub fn has(sh: &Shell, program: &str) -> bool {
+    cmd!(sh, "{program} --version").quiet().ignore_stdout().ignore_stderr().run().is_ok()
+}
+
+pub fn target_dir(sh: &Shell) -> PathBuf {
+    sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// A folder under `target/` that `fetch` fills the first time.
+pub fn fetched(
+    sh: &Shell,
+    name: &str,
+    fetch: impl FnOnce(&PathBuf) -> Result<()>,
+) -> Result<PathBuf> {
+    let folder = target_dir(sh).join("tools").join(name);
+    if !folder.join(".complete").exists() {
+        sh.remove_path(&folder)?;
+        fetch(&folder).with_context(|| Missing(name.into()))?;
+        sh.write_file(folder.join(".complete"), "")?;
+    }
+    Ok(folder)
+}
