@@ -4,7 +4,7 @@ mod events;
 mod screen;
 mod server;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Once;
 use std::time::{Duration, Instant};
@@ -35,8 +35,11 @@ pub fn binary(name: &str) -> PathBuf {
         }
         assert!(cargo.status().expect("cargo runs").success());
     });
-    let test = std::env::current_exe().expect("the test has a path");
-    test.ancestors().nth(2).unwrap_or(Path::new(".")).join(name)
+    let own = std::env::current_exe().expect("this program has a path");
+    own.ancestors()
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+        .expect("it was built")
 }
 
 /// Asks `probe` again and again until it has an answer.

@@ -6,6 +6,7 @@ mod suites;
 mod tools;
 
 use std::path::Path;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
@@ -30,7 +31,13 @@ enum Task {
     Picture,
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    run()
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run() -> Result<()> {
     let (task, sh) = (Task::parse(), Shell::new()?);
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
     let manifest = root.join("Cargo.toml");

@@ -73,7 +73,7 @@ pub async fn put_entity(In(world): In, At(path): At<EntityPath>, body: Body) -> 
 
 /// Change some of an entity's fields
 #[utoipa::path(
-    patch, path = "/v1/worlds/{world}/entities/{id}", tag = "entities", params(EntityPath), request_body = EntitySpec,
+    patch, path = "/v1/worlds/{world}/entities/{id}", tag = "entities", params(EntityPath), request_body = Option<EntitySpec>,
     responses((status = OK, description = "Changed", body = EntitySpec))
 )]
 pub async fn patch_entity(In(world): In, At(path): At<EntityPath>, body: Body) -> Outcome {

@@ -125,9 +125,9 @@ impl FromRequest<Arc<App>> for Body {
 }
 
 impl Body {
-    /// No body is an empty object. The content type is not looked at, so a bare `curl -d` works.
+    /// No body, or `null`, is an empty object. The content type is not looked at, so a bare `curl -d` works.
     pub async fn json<T: DeserializeOwned + Send + 'static>(&self) -> Outcome<T> {
-        parse_json(if self.bytes.is_empty() {
+        parse_json(if matches!(&self.bytes[..], b"" | b"null") {
             Bytes::from_static(b"{}")
         } else {
             self.bytes.clone()
