@@ -1,6 +1,7 @@
 //! The project's tasks: `cargo xtask --help`.
 
 mod cross;
+mod firmware;
 mod openapi;
 mod suites;
 mod tools;

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
 use crate::tools::Missing;
-use crate::{cross, openapi};
+use crate::{cross, firmware, openapi};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Suite {
@@ -13,8 +13,8 @@ pub enum Suite {
     Lint,
     /// The model test, the scenes, the screens, both binaries end to end, and the docs' examples
     Rust,
-    /// The core for microcontrollers, with no allocator
-    NoStd,
+    /// The core for microcontrollers, and the firmware under QEMU
+    Firmware,
     /// schemathesis against the server
     Openapi,
 }
@@ -30,7 +30,7 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
             Suite::Rust => {
                 build_binaries(sh).and_then(|()| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
             }
-            Suite::NoStd => no_std(sh),
+            Suite::Firmware => no_std(sh).and_then(|()| firmware::test(sh)),
             Suite::Openapi => openapi::test(sh),
         };
         match result.with_context(|| format!("the {suite:?} suite")) {

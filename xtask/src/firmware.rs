@@ -1,0 +1,121 @@
+//! The firmware under QEMU: that it gives the host's events, and what it costs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell, cmd};
+
+use crate::cross;
+use crate::tools::{fetched, has, target_dir};
+
+struct Board {
+    name: &'static str,
+    target: &'static str,
+    machine: &'static str,
+    walkers: &'static str,
+    /// With `-icount shift=0` an instruction takes a nanosecond, so this is the timer's period.
+    instructions_per_count: f64,
+}
+
+const BOARDS: [Board; 2] = [
+    Board {
+        name: "Cortex-M0",
+        target: "thumbv6m-none-eabi",
+        machine: "microbit",
+        walkers: "64",
+        instructions_per_count: 62.5,
+    },
+    Board {
+        name: "Cortex-M4F",
+        target: "thumbv7em-none-eabihf",
+        machine: "mps2-an386",
+        walkers: "1000",
+        instructions_per_count: 40.0,
+    },
+];
+
+/// Where Debian's QEMU is unpacked; `None` if the system has its own. Installing it could replace
+/// other packages.
+fn unpack_qemu(sh: &Shell) -> Result<Option<PathBuf>> {
+    let unpack = |folder: &PathBuf| {
+        let plan = cmd!(sh, "apt-get install -s --no-install-recommends qemu-system-arm").read()?;
+        let packages =
+            plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next());
+        let downloads = sh.create_temp_dir()?;
+        let (_inside, _) = (sh.push_dir(downloads.path()), sh.create_dir(folder)?);
+        cmd!(sh, "apt-get download -qq {packages...}").run()?;
+        sh.read_dir(".")?
+            .iter()
+            .try_for_each(|package| Ok(cmd!(sh, "dpkg -x {package} {folder}").quiet().run()?))
+    };
+    (!has(sh, "qemu-system-arm")).then(|| fetched(sh, "qemu-system-arm", unpack)).transpose()
+}
+
+fn qemu<'a>(sh: &'a Shell, unpacked: Option<&Path>) -> Cmd<'a> {
+    let Some(root) = unpacked else { return sh.cmd("qemu-system-arm") };
+    let libraries = ["usr/lib", "lib"]
+        .map(|lib| format!("{}/{lib}/{}-linux-gnu", root.display(), std::env::consts::ARCH));
+    sh.cmd(root.join("usr/bin/qemu-system-arm")).env("LD_LIBRARY_PATH", libraries.join(":"))
+}
+
+/// The bytes that a 32-bit ELF file loads, which are what goes into flash.
+fn flash_bytes(elf: &[u8]) -> usize {
+    let field = |at: usize, len: usize| {
+        elf[at..at + len].iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte))
+    };
+    let segments = (0..field(44, 2)).map(|index| field(28, 4) + index * field(42, 2));
+    segments
+        .filter(|&at| field(at, 4) == 1 && field(at + 4, 4) != 0)
+        .map(|at| field(at + 16, 4))
+        .sum()
+}
+
+pub fn test(sh: &Shell) -> Result<()> {
+    let (unpacked, built) = (unpack_qemu(sh)?, target_dir(sh));
+    let (_inside, _shared) =
+        (sh.push_dir("tests/firmware"), sh.push_env("CARGO_TARGET_DIR", &built));
+    cmd!(sh, "cargo fmt --check").run()?;
+    cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
+
+    let mut table = format!(
+        "{:<24}{:>9}{:>9}{:>9}{:>9}{:>22}\n",
+        "", "entities", "flash", "RAM", "stack", "instructions a tick"
+    );
+    for Board { name, target, machine, walkers, instructions_per_count } in BOARDS {
+        let expected = cmd!(sh, "cargo run --quiet --example host -- {walkers}").read()?;
+        for (binary, features) in [("example", ""), ("measure", ""), ("measure", "all-pairs")] {
+            let which = ["--bin", binary, "--features", features];
+            cross::cargo(sh, "clippy", target, "core")?
+                .args(which)
+                .args(["--", "-D", "warnings"])
+                .run()?;
+            cross::cargo(sh, "build", target, "core")?.args(which).run()?;
+            let elf = built.join(target).join("release").join(binary);
+            let options = "-display none -monitor none -serial none -nic none -semihosting-config enable=on,target=native -icount shift=0,sleep=off";
+            let output = qemu(sh, unpacked.as_deref())
+                .args(["-M", machine])
+                .args(options.split(' '))
+                .arg("-kernel")
+                .arg(&elf)
+                .read()?;
+            let words: Vec<_> = output.split_whitespace().collect();
+            ensure!(
+                words.get(..2).is_some_and(|digest| digest.join(" ") == expected),
+                "{name} gave `{output}`, and the host `{expected}`"
+            );
+            if let [_, _, _, counts, _, ram, _, stack] = words[..] {
+                let instructions =
+                    counts.parse::<f64>().context("a count")? * instructions_per_count;
+                let (label, flash) = (
+                    format!("{name}, {}", if features.is_empty() { "aoi-core" } else { features }),
+                    flash_bytes(&sh.read_binary_file(&elf)?),
+                );
+                table += &format!(
+                    "{label:<24}{walkers:>9}{flash:>9}{ram:>9}{stack:>9}{instructions:>22.0}\n"
+                );
+            }
+        }
+    }
+    println!("\nEvery digest equals the host's. Sizes are in bytes.\n{table}");
+    Ok(())
+}
