@@ -28,7 +28,7 @@ impl Diff<'_> {
         self.leave.iter().map(|&slot| self.roster.get(slot).id)
     }
 
-    /// Those of [`leave`](Self::leave) that were removed from the world.
+    /// Those of [`leave`](Self::leave) that were removed from the world, in its order.
     #[inline]
     pub fn gone(&self) -> impl Iterator<Item = u64> + '_ {
         let records = self.leave.iter().map(|&slot| self.roster.get(slot));

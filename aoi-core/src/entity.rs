@@ -231,6 +231,7 @@ impl Entity {
     }
 
     /// Checks the numbers as a world would, so that a batch can be vetted before any is staged.
+    #[inline]
     pub fn check(&self) -> Result<(), Error> {
         self.position.check()?;
         check_coordinate("z", self.z)?;

@@ -120,6 +120,7 @@ pub(crate) fn check_coordinate(field: &'static str, value: f32) -> Result<(), Er
     require(value.abs() <= MAX_COORDINATE, field, value, "a number from -16777216 to 16777216")
 }
 
+#[inline]
 pub(crate) fn check_size(field: &'static str, value: f32) -> Result<(), Error> {
     require((0.0..=MAX_COORDINATE).contains(&value), field, value, "a number from 0 to 16777216")
 }

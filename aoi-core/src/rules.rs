@@ -160,10 +160,12 @@ impl Rules {
     }
 
     /// See [`with_tier`](Self::with_tier).
+    #[inline]
     pub fn tiers(&self) -> &[Tier] {
         &self.tiers[..usize::from(self.tier_count).min(Self::MAX_TIERS)]
     }
 
+    #[inline]
     pub(crate) fn check(&self) -> Result<(), Error> {
         let few = usize::from(self.tier_count) <= Self::MAX_TIERS;
         require(few, "rules.tiers", self.tier_count.into(), "at most 4 in number")?;

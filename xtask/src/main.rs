@@ -1,5 +1,6 @@
 //! The project's tasks: `cargo xtask --help`.
 
+mod bindings;
 mod cross;
 mod firmware;
 mod openapi;
@@ -28,6 +29,10 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Build the npm package in bindings/js
+    Js,
+    /// Generate the C header
+    Header,
     /// Draw docs/live-view.svg from the real live view
     Picture,
 }
@@ -53,6 +58,8 @@ fn run() -> Result<()> {
     match task {
         Task::Test { suite } => suites::run(&sh, suite),
         Task::Lint => suites::run(&sh, Some(Suite::Lint)),
+        Task::Js => bindings::build_js(&sh),
+        Task::Header => Ok(sh.write_file(bindings::HEADER, bindings::header(&sh)?)?),
         _ => Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?),
     }
 }

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
 use crate::tools::Missing;
-use crate::{cross, firmware, openapi};
+use crate::{bindings, cross, firmware, openapi};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Suite {
@@ -15,6 +15,10 @@ pub enum Suite {
     Rust,
     /// The core for microcontrollers, and the firmware under QEMU
     Firmware,
+    /// The C library, under valgrind
+    C,
+    /// The npm package, in Node and in Chromium
+    Js,
     /// schemathesis against the server
     Openapi,
 }
@@ -31,6 +35,8 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
                 build_binaries(sh).and_then(|()| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
             }
             Suite::Firmware => no_std(sh).and_then(|()| firmware::test(sh)),
+            Suite::C => bindings::test_c(sh),
+            Suite::Js => bindings::test_js(sh),
             Suite::Openapi => openapi::test(sh),
         };
         match result.with_context(|| format!("the {suite:?} suite")) {

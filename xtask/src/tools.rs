@@ -20,6 +20,12 @@ pub fn has(sh: &Shell, program: &str) -> bool {
     cmd!(sh, "{program} --version").quiet().ignore_stdout().ignore_stderr().run().is_ok()
 }
 
+pub fn require(sh: &Shell, programs: &[&str]) -> Result<()> {
+    programs.iter().try_for_each(|program| {
+        has(sh, program).then_some(()).with_context(|| Missing(format!("`{program}` on the PATH")))
+    })
+}
+
 pub fn target_dir(sh: &Shell) -> PathBuf {
     sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }

@@ -13,6 +13,14 @@ pub(crate) const CLASSES: usize = 9;
 /// Observers that any change anywhere may concern.
 pub(crate) const RESTLESS: u8 = 5;
 
+/// In `f64`, a far outlier costs the others no resolution. Microcontrollers do that in software.
+#[cfg(not(target_os = "none"))]
+type Real = f64;
+#[cfg(target_os = "none")]
+type Real = f32;
+/// Cell numbers must fit in 32 bits, and be exact in a `Real` with bits to spare.
+const MOST_ROWS: f32 = if cfg!(target_os = "none") { 65_536.0 } else { 268_435_456.0 };
+
 /// Rows are this many times as tall as columns are wide: each row under a view costs a run, while
 /// narrow columns only make the run fit closer.
 const ASPECT: f32 = 5.0;
@@ -50,9 +58,9 @@ pub(crate) struct Shelf {
 pub(super) struct Grid {
     /// Kept from one rebuild to the next, as the first guess.
     pub row_height: f32,
-    /// By axis. In `f64`, a far outlier costs the others no resolution.
-    origin: [f64; 2],
-    cells_per_unit: [f64; 2],
+    /// By axis.
+    origin: [Real; 2],
+    cells_per_unit: [Real; 2],
     stride: u32,
     /// All ones unless the grid wraps.
     mask: u32,
@@ -61,6 +69,7 @@ pub(super) struct Grid {
     pub buckets: u32,
 }
 
+#[allow(clippy::useless_conversion, clippy::unnecessary_cast, reason = "`Real` differs by target")]
 impl Grid {
     pub const NONE: Self = Self {
         row_height: 0.0,
@@ -74,13 +83,12 @@ impl Grid {
 
     /// A grid over `bounds`, in at most `room` buckets.
     pub fn new(bounds: Bounds, row_height: f32, first_bucket: u32, room: u32) -> Self {
-        let origin = [bounds.min.x, bounds.min.y].map(f64::from);
+        let origin = [bounds.min.x, bounds.min.y].map(Real::from);
         let (size, span) = (
             bounds.size(),
-            [f64::from(bounds.max.x) - origin[0], f64::from(bounds.max.y) - origin[1]],
+            [Real::from(bounds.max.x) - origin[0], Real::from(bounds.max.y) - origin[1]],
         );
-        // Cell numbers must fit in 32 bits.
-        let row_height = larger(row_height, larger(size.x, size.y) / 268_435_456.0);
+        let row_height = larger(row_height, larger(size.x, size.y) / MOST_ROWS);
         let rows = (size.y / row_height + 1.5) as u32;
         let ideal_columns = (size.x * ASPECT / row_height + 1.5) as u32;
         // Somewhat wider columns cost less than wrapping.
@@ -94,8 +102,8 @@ impl Grid {
             (rows * columns, u32::MAX, columns)
         };
         // Coordinates round to the nearest cell, so the first and last cells are halves.
-        let per_unit = |cells: u32, span: f64, side: f32| {
-            (f64::from(cells) - 0.75) / span.max(f64::from(side) / 4.0)
+        let per_unit = |cells: u32, span: Real, side: f32| {
+            (cells as Real - 0.75) / span.max(Real::from(side) / 4.0)
         };
         let cells_per_unit =
             [per_unit(columns, span[0], row_height / ASPECT), per_unit(rows, span[1], row_height)];
@@ -106,11 +114,11 @@ impl Grid {
     /// coordinate grows, which is all that scans rely on.
     #[inline(always)]
     fn cell(&self, point: Point) -> (u32, u32) {
-        // Adding 2^52 leaves the nearest whole number in the low bits, faster than a cast does.
+        // Adding this leaves the nearest whole number in the low bits, faster than a cast does.
+        let (magic, digits) = (1.0 / Real::EPSILON, Real::MANTISSA_DIGITS.min(33) - 1);
         let along = |axis: usize, at: f32| {
-            ((f64::from(at) - self.origin[axis]) * self.cells_per_unit[axis]
-                + 4_503_599_627_370_496.0)
-                .to_bits() as u32
+            let cell = (Real::from(at) - self.origin[axis]) * self.cells_per_unit[axis] + magic;
+            (u64::from(cell.to_bits()) & ((1 << digits) - 1)) as u32
         };
         (along(0, point.x), along(1, point.y))
     }

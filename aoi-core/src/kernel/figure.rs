@@ -25,7 +25,8 @@ pub(crate) enum Figure {
 
 impl Figure {
     /// `view` at `origin`, grown by its band if a target is `staying`.
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn of(view: &View, origin: Point, facing: f32, staying: bool, cell: CellSize) -> Self {
         let band = if staying { view.band() } else { 0.0 };
         match view.shape() {
@@ -99,7 +100,8 @@ impl Figure {
 }
 
 impl Region for Figure {
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
         match *self {
             Self::Nothing => x.none(),

@@ -14,7 +14,7 @@ pub(crate) struct Wedge {
 impl Wedge {
     /// `half_angle` is below 180 degrees.
     pub fn new(facing: f32, half_angle: f32) -> Self {
-        let facing = libm::fmodf(facing, 360.0);
+        let facing = (facing as i32 % 360) as f32 + (facing - facing as i32 as f32);
         let (right, left) = (direction(facing - half_angle), direction(facing + half_angle));
         Self { right, left, half_angle }
     }
@@ -56,15 +56,20 @@ impl Wedge {
 fn direction(degrees: f32) -> Point {
     let quarters = libm::floorf(degrees / 90.0);
     let rest = degrees - quarters * 90.0;
-    let (sin, cos) = if rest == 45.0 {
-        (core::f32::consts::FRAC_1_SQRT_2, core::f32::consts::FRAC_1_SQRT_2)
-    } else {
-        libm::sincosf(rest.to_radians())
-    };
+    let (sin, cos) = (sine(rest), sine(90.0 - rest));
     match quarters as i32 & 3 {
         0 => Point::new(cos, sin),
         1 => Point::new(-sin, cos),
         2 => Point::new(-cos, -sin),
         _ => Point::new(sin, -cos),
     }
+}
+
+/// For 0 to 90 degrees, to within a unit or two in the last place. It is Taylor's series, which
+/// takes a thirtieth of the flash that a general sine does.
+fn sine(degrees: f32) -> f32 {
+    let x = degrees.to_radians();
+    x * [156.0, 110.0, 72.0, 42.0, 20.0, 6.0]
+        .into_iter()
+        .fold(1.0, |rest, divisor| 1.0 - x * x * (1.0 / divisor) * rest)
 }

@@ -4,7 +4,7 @@ use super::Scene;
 use crate::entity::Traits;
 use crate::geometry::Point;
 use crate::kernel::{Disc, Figure, Form, Oblong, Outline, Region, VECTORS};
-use crate::tables::{Flags, Link, Record, Tie, When};
+use crate::tables::{Flags, Link, Record, State, Tie, When};
 use crate::view::{Shape, View};
 
 /// What the rules say before place is considered.
@@ -110,7 +110,7 @@ impl<'a> Scene<'a> {
     /// Whether the view's figure alone decides this pair, so that a lane's answer is final.
     #[inline(always)]
     pub(super) fn is_plain(&self, observer: &Record, target: u32) -> bool {
-        !self.ruled || !(observer.flags | self.roster.get(target).flags).contains(Flags::RULED)
+        !self.is_ruled() || !(observer.flags | self.roster.get(target).flags).contains(Flags::RULED)
     }
 
     #[inline(always)]
@@ -176,27 +176,33 @@ impl<'a> Scene<'a> {
     #[inline(always)]
     pub(super) fn zone(&self, slot: u32, target: u32, when: When) -> Zone {
         let record = self.roster.get(slot);
-        let (state, to) = (record.state(when), self.roster.get(target).state(when).position);
-        let (kind, from) = (self.kinds.get(state.kind), state.position);
-        match kind.form {
-            _ if !VECTORS || !self.is_plain(record, target) => {
-                self.zone_by_rules(slot, target, when)
-            }
-            Form::Oblong => self.zone_in::<Oblong>(&kind.view, from, to),
-            Form::Disc => self.zone_in::<Disc>(&kind.view, from, to),
-            Form::Figure => self.zone_by_rules(slot, target, when),
+        if let Some(rules) = self.rulebook.filter(|_| !self.is_plain(record, target)) {
+            return (rules.zone)(self, slot, target, when);
+        }
+        let (from, to) = (record.state(when), self.roster.get(target).state(when).position);
+        match self.kinds.get(from.kind).form {
+            Form::Oblong if VECTORS => self.zone_in::<Oblong>(from, to),
+            Form::Disc if VECTORS => self.zone_in::<Disc>(from, to),
+            _ => self.zone_in_figure(from, to),
         }
     }
 
+    #[inline(never)]
+    fn zone_in_figure(&self, from: &State, to: Point) -> Zone {
+        self.zone_in::<Figure>(from, to)
+    }
+
     #[inline(always)]
-    fn zone_in<O: Outline>(&self, view: &View, from: Point, to: Point) -> Zone {
-        let covered = |staying| O::of(view, from, 0.0, staying, self.cell).covers(to.x, to.y, None);
+    fn zone_in<O: Outline>(&self, from: &State, to: Point) -> Zone {
+        let view = &self.kinds.get(from.kind).view;
+        let covered = |staying| {
+            O::of(view, from.position, from.facing, staying, self.cell).covers(to.x, to.y, None)
+        };
         [Zone::Out, Zone::Band, Zone::Sure]
             [usize::from(covered(true)) + usize::from(covered(false))]
     }
 
-    #[inline(never)]
-    fn zone_by_rules(&self, slot: u32, target: u32, when: When) -> Zone {
+    pub(super) fn zone_by_rules(&self, slot: u32, target: u32, when: When) -> Zone {
         match self.gate(&self.viewer(slot, when), target) {
             Gate::ByPlace => {
                 let eye = self.eye(slot, when);

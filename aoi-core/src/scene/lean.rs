@@ -74,7 +74,8 @@ impl Scene<'_> {
     /// Whether the next tick may change a rule about `target`, or it has a range of its own.
     #[inline(always)]
     fn is_special(&self, target: u32) -> bool {
-        self.ruled && self.roster.get(target).flags.intersects(Flags::RESTYLED | Flags::LANDMARK)
+        self.is_ruled()
+            && self.roster.get(target).flags.intersects(Flags::RESTYLED | Flags::LANDMARK)
     }
 }
 
@@ -89,7 +90,7 @@ impl<O: Outline> Job for As<'_, '_, '_, O> {
             lean.gather_flips::<L, O>(like);
         }
         let mut decided = 0;
-        if lean.scene.ruled | lean.record.flags.contains(Flags::NOTED) {
+        if lean.scene.is_ruled() | lean.record.flags.contains(Flags::NOTED) {
             decided = lean.apply_notes_and_rules();
         }
         lean.sort_out(
@@ -149,7 +150,8 @@ impl Lean<'_, '_> {
 
     #[inline(always)]
     fn gather(&mut self, flips: &mut [u32]) {
-        let flips = if self.scene.ruled && !flips.is_empty() { self.vet(flips) } else { flips };
+        let flips =
+            if self.scene.is_ruled() && !flips.is_empty() { self.vet(flips) } else { flips };
         let Scratch { keep, enter, .. } = self.scratch;
         for &flip in &*flips {
             if flip & FLAG == 0 { &mut *keep } else { &mut *enter }.push(flip & !FLAG);
@@ -201,7 +203,7 @@ impl Lean<'_, '_> {
         }
 
         let (mut decided, mut index) = (0, 0);
-        while scene.ruled && index < keep.len {
+        while scene.is_ruled() && index < keep.len {
             let target = keep.room[index];
             if !(scene.is_special(target) || !self.steady && !scene.is_plain(self.record, target)) {
                 index += 1;

@@ -27,10 +27,13 @@ pub(crate) use refresh::{Outcome, Plan};
 pub(crate) use scratch::Scratch;
 pub(crate) use whole::Ranked;
 
+use judge::Zone;
+use sweep::Search;
+
 use crate::geometry::CellSize;
 use crate::index::Entries;
 use crate::kernel::Machine;
-use crate::tables::{Flags, KindTable, LinkTable, Record, Roster, WallMap, When};
+use crate::tables::{Flags, KindTable, LinkTable, List, Record, Roster, WallMap, When};
 
 /// A world's tables, lent for reading.
 pub(crate) struct Scene<'a> {
@@ -42,8 +45,8 @@ pub(crate) struct Scene<'a> {
     pub walls: [WallMap<'a>; 2],
     pub cell: CellSize,
     pub machine: Machine,
-    /// Some entity uses a further rule.
-    pub ruled: bool,
+    /// Present while some entity uses a further rule.
+    pub rulebook: Option<&'static Rulebook>,
     /// Some entity has a body.
     pub bodied: bool,
     /// Some entity wants watch events.
@@ -52,7 +55,29 @@ pub(crate) struct Scene<'a> {
     pub tick: u64,
 }
 
+/// The ways into the code of the further rules. A storage with no room for rules never names
+/// [`RULEBOOK`], so the linker leaves all that code out of its firmware.
+pub(crate) struct Rulebook {
+    zone: fn(&Scene<'_>, u32, u32, When) -> Zone,
+    for_each_sure: fn(&Scene<'_>, Search, Visit<'_>),
+    refresh_whole: fn(&Scene<'_>, u32, List<'_>, &mut Scratch<'_>) -> Outcome,
+}
+
+pub(crate) static RULEBOOK: Rulebook = Rulebook {
+    zone: |scene, slot, target, when| scene.zone_by_rules(slot, target, when),
+    for_each_sure: |scene, search, found| scene.for_each_sure_by_rules(search, found),
+    refresh_whole: |scene, slot, list, scratch| scene.refresh_whole(slot, list, scratch),
+};
+
+/// Takes slots, some at a time.
+type Visit<'a> = &'a mut dyn FnMut(&[u32]);
+
 impl Scene<'_> {
+    #[inline(always)]
+    fn is_ruled(&self) -> bool {
+        self.rulebook.is_some()
+    }
+
     #[inline(always)]
     pub fn observes(&self, record: &Record, when: When) -> bool {
         self.kinds.get(record.state(when).kind).observes

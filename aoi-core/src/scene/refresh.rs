@@ -148,8 +148,8 @@ impl<'a> Scene<'a> {
                 return Outcome::default();
             }
         }
-        if self.stores_all(record, When::Next) {
-            return Outcome { predecessor, ..self.refresh_whole(slot, list, scratch) };
+        if let Some(rules) = self.rulebook.filter(|_| self.stores_all(record, When::Next)) {
+            return Outcome { predecessor, ..(rules.refresh_whole)(self, slot, list, scratch) };
         }
         self.refresh_lean(slot, list, plan, scratch);
         Outcome { predecessor, ..Outcome::default() }

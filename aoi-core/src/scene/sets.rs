@@ -1,9 +1,9 @@
 //! Visible sets and watchers, derived from positions and the stored pairs.
 
-use super::Scene;
 use super::judge::{Gate, Way, Zone};
 use super::sweep::{Extent, Search, retain};
 use super::whole::memo;
+use super::{Scene, Visit};
 use crate::geometry::{Bounds, Point, larger};
 use crate::kernel::Figure;
 use crate::tables::{List, PairTable, Tie, When};
@@ -11,11 +11,16 @@ use crate::tables::{List, PairTable, Tie, When};
 impl Scene<'_> {
     /// The targets that a lean observer sees whatever the history, each once.
     #[inline]
-    pub(super) fn for_each_sure(&self, slot: u32, when: When, found: &mut dyn FnMut(&[u32])) {
+    pub(super) fn for_each_sure(&self, slot: u32, when: When, found: Visit<'_>) {
         let search = Search { except: slot, ..Search::new(self.figure(slot, when, false), when) };
-        if !self.ruled {
-            return self.find(search, &mut |hits| found(hits));
+        match self.rulebook {
+            Some(rules) => (rules.for_each_sure)(self, search, found),
+            None => self.find(search, &mut |hits| found(hits)),
         }
+    }
+
+    pub(super) fn for_each_sure_by_rules(&self, search: Search, found: Visit<'_>) {
+        let Search { except: slot, when, .. } = search;
         let (viewer, eye) = (self.viewer(slot, when), self.eye(slot, when));
         let seen_in = |way: Way, target: u32| {
             self.gate(&viewer, target) == Gate::ByPlace
@@ -33,7 +38,7 @@ impl Scene<'_> {
     }
 
     /// What `slot` saw at the last tick.
-    pub fn for_each_visible(&self, slot: u32, list: List<'_>, found: &mut dyn FnMut(&[u32])) {
+    pub fn for_each_visible(&self, slot: u32, list: List<'_>, found: Visit<'_>) {
         let record = self.roster.get(slot);
         if self.observes(record, When::Last) && !self.stores_all(record, When::Last) {
             self.for_each_sure(slot, When::Last, found);
@@ -80,7 +85,7 @@ impl Scene<'_> {
         target: u32,
         pairs: PairTable<'_>,
         strays: [f32; 2],
-        found: &mut dyn FnMut(&[u32]),
+        found: Visit<'_>,
     ) {
         let (record, when) = (self.roster.get(target), When::Last);
         let traits = self.traits(record, when);

@@ -38,7 +38,9 @@ impl<S: Storage> World<S> {
         for index in 0..core::mem::take(&mut self.ledger.pending_len) {
             self.tables.entities.enqueue(self.ledger.pending[index], Flags::empty());
         }
-        self.settle_watch_events();
+        if self.tables.has_rules() {
+            self.settle_watch_events();
+        }
     }
 
     fn commit_restyled(&mut self, slot: u32) {
@@ -46,7 +48,7 @@ impl<S: Storage> World<S> {
         let mut record = tables.entities.records[slot as usize];
         let (last, next) = (record.last, record.next);
         let mut rescheduled = false;
-        if tables.has_rule_columns {
+        if tables.has_rules() {
             rescheduled = next.exists() && tables.scene().is_rescheduled(&record);
             let has_lists = self.commit_links(slot, [last.kind, next.kind]);
             let kinds = self.tables.kinds.table();

@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::index::{Index, Survey};
 use crate::kernel::Machine;
-use crate::scene::{Ranked, Scene, Scratch};
+use crate::scene::{RULEBOOK, Ranked, Scene, Scratch};
 #[cfg(feature = "alloc")]
 use crate::storage::Heap;
 use crate::storage::{Column, Inline, NoRules, PerEntity, RuleLayout, RulePerEntity, Storage};
@@ -253,6 +253,12 @@ impl<S: Storage> fmt::Debug for World<S> {
 }
 
 impl<S: Storage> Tables<S> {
+    /// Whether a further rule was ever used. The compiler knows if none can be.
+    #[inline(always)]
+    fn has_rules(&self) -> bool {
+        <S::Rules as RuleLayout<S>>::AVAILABLE && self.has_rule_columns
+    }
+
     #[inline(always)]
     fn scene(&self) -> Scene<'_> {
         let (entries, links) = (self.index.entries(), self.links.table());
@@ -264,7 +270,11 @@ impl<S: Storage> Tables<S> {
             walls: [self.walls.map(When::Last), self.walls.map(When::Next)],
             cell: self.config.cell(),
             machine: Machine::new(self.config.simd(), entries.spare()),
-            ruled: self.kinds.any_ruled() || !links.is_empty(),
+            rulebook: if self.has_rules() && (self.kinds.any_ruled() || !links.is_empty()) {
+                Some(&RULEBOOK)
+            } else {
+                None
+            },
             bodied: self.kinds.any_bodied(),
             watched: self.kinds.any_watched(),
             tick: self.tick,

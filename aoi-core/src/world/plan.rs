@@ -1,6 +1,7 @@
 //! The start of a tick: what really changed, the index, and whom that concerns.
 
 use super::World;
+use crate::kernel::VECTORS;
 use crate::scene::{Notes, Plan};
 use crate::storage::Storage;
 use crate::tables::{Flags, WallEdits, When};
@@ -36,7 +37,7 @@ impl Prepared {
 impl<S: Storage> World<S> {
     pub(super) fn prepare(&mut self) -> Prepared {
         let (changed, restyled) = self.flag_net_changes();
-        if restyled && self.tables.has_rule_columns {
+        if restyled && self.tables.has_rules() {
             self.find_borrowers();
         }
         let survey = self.survey();
@@ -111,7 +112,7 @@ impl<S: Storage> World<S> {
             queue.iter().copied().filter(move |&slot| roster.get(slot).flags.intersects(flags))
         };
 
-        if prepared.restyled && !scene.links.is_empty() {
+        if self.tables.has_rules() && prepared.restyled && !scene.links.is_empty() {
             for slot in flagged(Flags::RESTYLED) {
                 prepared.dense |= scene.note_linked(slot, &mut notes);
                 if notes.overflowed() {
@@ -122,7 +123,9 @@ impl<S: Storage> World<S> {
         }
         if !prepared.dense {
             let linked = notes.len;
-            if let WallEdits::Some { area, .. } = self.tables.walls.edits {
+            if self.tables.has_rules()
+                && let WallEdits::Some { area, .. } = self.tables.walls.edits
+            {
                 scene.note_walls(area, &mut notes);
             }
             for slot in flagged(Flags::CHANGED) {
@@ -139,11 +142,28 @@ impl<S: Storage> World<S> {
 
         prepared.notes = notes.len;
         let notes = &mut notes.room[..notes.len];
-        notes.sort_unstable_by_key(|&[observer, target]| {
-            u64::from(observer) << 32 | u64::from(target)
-        });
+        sort_notes(notes);
         for &[observer, _] in notes.iter().filter(|note| note[0] != Notes::EVERYONE) {
             self.tables.entities.enqueue(observer, Flags::NOTED);
+        }
+    }
+}
+
+fn sort_notes(notes: &mut [[u32; 2]]) {
+    if VECTORS {
+        return notes.sort_unstable_by_key(|&[observer, target]| {
+            u64::from(observer) << 32 | u64::from(target)
+        });
+    }
+    // The standard sort takes 7 KB of flash, and this Shell sort about a hundred bytes.
+    let mut gap = notes.len();
+    while gap > 1 {
+        gap = gap.div_ceil(3);
+        for mut at in gap..notes.len() {
+            while at >= gap && notes[at - gap][0] > notes[at][0] {
+                notes.swap(at - gap, at);
+                at -= gap;
+            }
         }
     }
 }

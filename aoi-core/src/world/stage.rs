@@ -214,6 +214,9 @@ impl<S: Storage> World<S> {
     ) -> Result<u32, Error> {
         let tables = &mut self.tables;
         let kind = tables.kinds.acquire(view, traits, tables.config.cell())?;
+        if !tables.has_rules() {
+            return Ok(kind);
+        }
         let links = links_of(tables.kinds.table(), kind, slot.unwrap_or(u32::MAX));
         let added = links.filter(|&link| !tables.links.table().knows(link)).count();
         tables.links.reserve(added).inspect_err(|_| tables.kinds.release(kind))?;
@@ -231,8 +234,10 @@ impl<S: Storage> World<S> {
         );
         census.count(kinds.get(old), -1);
         census.count(kinds.get(kind), 1);
-        links_of(kinds, old, slot).for_each(|link| tables.links.stage(link, false));
-        links_of(kinds, kind, slot).for_each(|link| tables.links.stage(link, true));
+        if tables.has_rules() {
+            links_of(kinds, old, slot).for_each(|link| tables.links.stage(link, false));
+            links_of(kinds, kind, slot).for_each(|link| tables.links.stage(link, true));
+        }
         tables.kinds.release(old);
     }
 

@@ -1,0 +1,325 @@
+/* aoi: an area-of-interest engine. docs/c.md is the manual. MIT OR Apache-2.0. */
+
+#ifndef AOI_H
+#define AOI_H
+
+/* Generated from bindings/c/src by `cargo xtask header`. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define AOI_EVENT_ENTER 1
+
+#define AOI_EVENT_LEAVE 2
+
+// A leave of a target that was removed from the world.
+#define AOI_EVENT_GONE 3
+
+// A target with AOI_ENTITY_WATCH_EVENTS gained its first watcher. `observer` is 0.
+#define AOI_EVENT_WATCHED 4
+
+// It lost its last.
+#define AOI_EVENT_UNWATCHED 5
+
+#define AOI_SHAPE_NONE 0
+
+#define AOI_SHAPE_RECT 1
+
+#define AOI_SHAPE_CIRCLE 2
+
+#define AOI_SHAPE_CONE 3
+
+#define AOI_SHAPE_CELLS 4
+
+#define AOI_VIEW_HAS_HEIGHT 1
+
+#define AOI_VIEW_LINE_OF_SIGHT 2
+
+#define AOI_RULES_HAS_LAYERS 1
+
+#define AOI_RULES_HAS_MAX_ENTERS 2
+
+#define AOI_RULES_HAS_MAX_VISIBLE 4
+
+#define AOI_RULES_HAS_MAX_UPDATES 8
+
+#define AOI_RULES_GROUP_SIGHT 16
+
+// The entity is only an eye.
+#define AOI_RULES_NO_DIFFS 32
+
+#define AOI_ENTITY_HAS_LAYERS 1
+
+#define AOI_ENTITY_HAS_OWNER 2
+
+#define AOI_ENTITY_HAS_GROUP 4
+
+#define AOI_ENTITY_HAS_SEEN_FROM 8
+
+#define AOI_ENTITY_GLOBAL 16
+
+#define AOI_ENTITY_WATCH_EVENTS 32
+
+// With a null `view`, it has none, rather than the world's default.
+#define AOI_ENTITY_NO_VIEW 64
+
+// One map, room or instance. Use it from one thread at a time.
+typedef struct AoiWorld AoiWorld;
+
+// `AOI_OK`, or why a call was refused. A refused call changes nothing. More codes may be added.
+typedef int32_t AoiStatus;
+
+// What an observer sees by place.
+typedef struct AoiView {
+  // sizeof(AoiView)
+  uint32_t size;
+  // AOI_VIEW_… bits.
+  uint32_t flags;
+  // An AOI_SHAPE_…, which says which of the sizes count.
+  uint32_t shape;
+  float w;
+  float h;
+  float dx;
+  float dy;
+  float radius;
+  float angle;
+  float range;
+  float band;
+  float band_angle;
+  float height;
+} AoiView;
+
+// An observer's other settings.
+typedef struct AoiRules {
+  // sizeof(AoiRules)
+  uint32_t size;
+  // AOI_RULES_… bits.
+  uint32_t flags;
+  uint32_t layers;
+  uint32_t detects;
+  uint32_t linger;
+  uint32_t max_enters;
+  uint32_t max_visible;
+  uint32_t max_updates;
+  // The tiers, nearest first, up to the first whose `tier_every` is 0.
+  float tier_beyond[4];
+  uint32_t tier_every[4];
+  uint32_t hide_count;
+  uint32_t show_count;
+  const uint64_t *hide;
+  const uint64_t *show;
+} AoiRules;
+
+// One entity. A field that has a …_HAS_… bit counts only if that is set.
+typedef struct AoiEntity {
+  // sizeof(AoiEntity)
+  uint32_t size;
+  // AOI_ENTITY_… bits.
+  uint32_t flags;
+  uint64_t id;
+  uint64_t owner;
+  uint64_t group;
+  float x;
+  float y;
+  float z;
+  float facing;
+  float radius;
+  float seen_from;
+  uint32_t tag;
+  uint32_t layers;
+  uint32_t stealth;
+  int32_t priority;
+  // Null for the world's default.
+  const struct AoiView *view;
+  // Null for the defaults.
+  const struct AoiRules *rules;
+} AoiEntity;
+
+// An entity as of the last tick. This struct never grows.
+typedef struct AoiSeen {
+  uint64_t id;
+  float x;
+  float y;
+  float z;
+  float facing;
+  uint32_t tag;
+  // For `aoi_nearest`; else 0.
+  float distance;
+} AoiSeen;
+
+// The answer to a query, by ascending id unless it says otherwise. It lasts until the next query.
+typedef struct AoiList {
+  const struct AoiSeen *items;
+  size_t count;
+} AoiList;
+
+// One event. This struct never grows. `x`, `y` and `tag` are the target's, for an enter.
+typedef struct AoiEvent {
+  uint64_t observer;
+  uint64_t target;
+  float x;
+  float y;
+  uint32_t tag;
+  // An AOI_EVENT_….
+  uint32_t kind;
+} AoiEvent;
+
+// What a tick did.
+typedef struct AoiTick {
+  // sizeof(AoiTick)
+  uint32_t size;
+  uint32_t entities;
+  // The number of this tick; the first is 1.
+  uint64_t tick;
+  uint64_t enters;
+  uint64_t leaves;
+  // Both are 0 unless pair memory ran out.
+  uint64_t early_leaves;
+  uint64_t deferred_enters;
+  // An observer's events are together, its leaves first. Watch events come last. They last
+  // until the next tick.
+  const struct AoiEvent *events;
+  size_t event_count;
+} AoiTick;
+
+// A world's settings. Zero is each one's default.
+typedef struct AoiConfig {
+  // sizeof(AoiConfig)
+  uint32_t size;
+  float cell_w;
+  float cell_h;
+  uint32_t max_entities;
+  size_t max_pairs;
+  // The view of entities that name none, or null.
+  const struct AoiView *default_view;
+} AoiConfig;
+
+#define AOI_OK 0
+
+// A number, flag, size or pointer is not valid.
+#define AOI_INVALID 1
+
+#define AOI_UNKNOWN_ENTITY 2
+
+// A limit is reached, or the allocator refused.
+#define AOI_FULL 3
+
+// A bug in the library. The world can only be freed now.
+#define AOI_BROKEN 4
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Adds entities, or replaces all fields of those that exist. A replaced one keeps its watchers.
+AoiStatus aoi_insert(struct AoiWorld *world, const struct AoiEntity *entities, size_t count);
+
+// Reads an entity as staged, to change it and insert it again. Set `entity->size` first. What it
+// points to lasts until the next `aoi_get`.
+AoiStatus aoi_get(struct AoiWorld *world, uint64_t id, struct AoiEntity *entity);
+
+// Moves `count` entities. `xy` has an x and a y for each.
+AoiStatus aoi_move(struct AoiWorld *world, const uint64_t *ids, const float *xy, size_t count);
+
+// Turns `count` entities to face so many degrees.
+AoiStatus aoi_turn(struct AoiWorld *world, const uint64_t *ids, const float *degrees, size_t count);
+
+// Marks entities as changed, so that their watchers are due an update.
+AoiStatus aoi_touch(struct AoiWorld *world, const uint64_t *ids, size_t count);
+
+// Removes entities. An id may be listed twice.
+AoiStatus aoi_remove(struct AoiWorld *world, const uint64_t *ids, size_t count);
+
+// What `observer` sees; nothing if it was not there at the last tick.
+AoiStatus aoi_visible(struct AoiWorld *world, uint64_t observer, struct AoiList *list);
+
+// Who sees `target`.
+AoiStatus aoi_watchers(struct AoiWorld *world, uint64_t target, struct AoiList *list);
+
+// Those that `observer` sees and is due an update of.
+AoiStatus aoi_due(struct AoiWorld *world, uint64_t observer, struct AoiList *list);
+
+// The entities in the rect from the corner (x, y).
+AoiStatus aoi_in_rect(struct AoiWorld *world,
+                      float x,
+                      float y,
+                      float w,
+                      float h,
+                      struct AoiList *list);
+
+// The entities within `radius` of (x, y).
+AoiStatus aoi_in_circle(struct AoiWorld *world,
+                        float x,
+                        float y,
+                        float radius,
+                        struct AoiList *list);
+
+// The entities in the window with these two corner cells.
+AoiStatus aoi_in_cells(struct AoiWorld *world,
+                       int32_t x0,
+                       int32_t y0,
+                       int32_t x1,
+                       int32_t y1,
+                       struct AoiList *list);
+
+// Up to `k` entities nearest to (x, y), by distance.
+AoiStatus aoi_nearest(struct AoiWorld *world, float x, float y, uint32_t k, struct AoiList *list);
+
+// Whether `observer` sees `target`. Unless `reason` is null it gets the deciding rule as a
+// sentence, which lasts until the next `aoi_sees`.
+AoiStatus aoi_sees(struct AoiWorld *world,
+                   uint64_t observer,
+                   uint64_t target,
+                   bool *visible,
+                   const char **reason);
+
+// Commits all that is staged. Set `tick->size` first.
+AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);
+
+// An empty world with the default settings.
+struct AoiWorld *aoi_world_new(void);
+
+// Frees a world and all results from it. Null is ignored.
+void aoi_world_free(struct AoiWorld *world);
+
+// Why the world's last refused call was refused. It lasts until the next refusal, and is never null.
+const char *aoi_error(const struct AoiWorld *world);
+
+// Replaces all settings. The cell size is fixed while the world holds entities.
+AoiStatus aoi_configure(struct AoiWorld *world, const struct AoiConfig *config);
+
+// Replaces the walls by `columns` times `rows` tiles of side `tile`, from the corner (x, y).
+// `tiles` has a byte for each, row by row; any but 0 is a wall.
+AoiStatus aoi_set_walls(struct AoiWorld *world,
+                        const uint8_t *tiles,
+                        uint32_t columns,
+                        uint32_t rows,
+                        float tile,
+                        float x,
+                        float y);
+
+// Closes or opens one tile, as a door does.
+AoiStatus aoi_set_wall(struct AoiWorld *world, uint32_t column, uint32_t row, bool wall);
+
+// The whole world as bytes, which last until the next snapshot.
+AoiStatus aoi_snapshot(struct AoiWorld *world, const uint8_t **bytes, size_t *count);
+
+// Turns a new world into the one that a snapshot was taken of.
+AoiStatus aoi_restore(struct AoiWorld *world, const uint8_t *bytes, size_t count);
+
+// The hysteresis test for one point, and a viewport from the corner (left, top). It needs no world.
+bool aoi_is_visible(float x,
+                    float y,
+                    float left,
+                    float top,
+                    float w,
+                    float h,
+                    float band,
+                    bool was_visible);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* AOI_H */

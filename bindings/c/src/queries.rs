@@ -1,0 +1,185 @@
+//! Questions about the last tick.
+
+use std::ffi::{CString, c_char};
+
+use aoi_core::{Area, Cell, CellWindow, Error, Neighbour, Point, Rect, Seen, World};
+
+use crate::boundary::{AoiStatus, Out, call};
+use crate::world::AoiWorld;
+
+/// An entity as of the last tick. This struct never grows.
+#[repr(C)]
+pub struct AoiSeen {
+    pub id: u64,
+    pub x: f32,
+    pub y: f32,
+    pub z: f32,
+    pub facing: f32,
+    pub tag: u32,
+    /// For `aoi_nearest`; else 0.
+    pub distance: f32,
+}
+
+/// The answer to a query, by ascending id unless it says otherwise. It lasts until the next query.
+#[repr(C)]
+pub struct AoiList {
+    pub items: *const AoiSeen,
+    pub count: usize,
+}
+
+/// Lists what `query` visits, each with its distance.
+unsafe fn answer(
+    world: *mut AoiWorld,
+    list: *mut AoiList,
+    query: impl FnOnce(&World, &mut dyn FnMut(Seen, f32)) -> Result<(), Error>,
+) -> AoiStatus {
+    unsafe {
+        call(world, |AoiWorld { core, list: items, .. }| {
+            let out = Out::new(list)?;
+            items.clear();
+            query(core, &mut |Seen { id, position: Point { x, y }, z, facing, tag, .. },
+                              distance| {
+                items.push(AoiSeen { id, x, y, z, facing, tag, distance })
+            })?;
+            items.sort_unstable_by_key(|item| (item.distance.to_bits(), item.id));
+            out.set(AoiList { items: items.as_ptr(), count: items.len() });
+            Ok(())
+        })
+    }
+}
+
+unsafe fn related(
+    world: *mut AoiWorld,
+    list: *mut AoiList,
+    query: impl FnOnce(&World, &mut dyn FnMut(Seen)),
+) -> AoiStatus {
+    unsafe {
+        answer(world, list, |core, add| {
+            query(core, &mut |seen| add(seen, 0.0));
+            Ok(())
+        })
+    }
+}
+
+unsafe fn inside(world: *mut AoiWorld, list: *mut AoiList, area: Area) -> AoiStatus {
+    unsafe { answer(world, list, |core, add| core.for_each_in(area, |seen| add(seen, 0.0))) }
+}
+
+/// What `observer` sees; nothing if it was not there at the last tick.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_visible(
+    world: *mut AoiWorld,
+    observer: u64,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe { related(world, list, |core, add| core.for_each_visible(observer, add)) }
+}
+
+/// Who sees `target`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_watchers(
+    world: *mut AoiWorld,
+    target: u64,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe {
+        related(world, list, |core, add| {
+            core.for_each_watcher(target, |id| core.seen(id).into_iter().for_each(&mut *add))
+        })
+    }
+}
+
+/// Those that `observer` sees and is due an update of.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_due(
+    world: *mut AoiWorld,
+    observer: u64,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe { related(world, list, |core, add| core.for_each_due(observer, add)) }
+}
+
+/// The entities in the rect from the corner (x, y).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_in_rect(
+    world: *mut AoiWorld,
+    x: f32,
+    y: f32,
+    w: f32,
+    h: f32,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe { inside(world, list, Area::Rect(Rect::new(x, y, w, h))) }
+}
+
+/// The entities within `radius` of (x, y).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_in_circle(
+    world: *mut AoiWorld,
+    x: f32,
+    y: f32,
+    radius: f32,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe { inside(world, list, Area::Circle(Point::new(x, y), radius)) }
+}
+
+/// The entities in the window with these two corner cells.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_in_cells(
+    world: *mut AoiWorld,
+    x0: i32,
+    y0: i32,
+    x1: i32,
+    y1: i32,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe {
+        inside(world, list, Area::Cells(CellWindow::new(Cell::new(x0, y0), Cell::new(x1, y1))))
+    }
+}
+
+/// Up to `k` entities nearest to (x, y), by distance.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_nearest(
+    world: *mut AoiWorld,
+    x: f32,
+    y: f32,
+    k: u32,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe {
+        answer(world, list, |core, add| {
+            let mut room =
+                vec![
+                    Neighbour::default();
+                    if k < 1_024 { k as usize } else { core.all_seen().count().min(k as usize) }
+                ];
+            core.nearest((x, y), &mut room)
+                .map(|found| found.iter().for_each(|it| add(it.entity, it.distance)))
+        })
+    }
+}
+
+/// Whether `observer` sees `target`. Unless `reason` is null it gets the deciding rule as a
+/// sentence, which lasts until the next `aoi_sees`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_sees(
+    world: *mut AoiWorld,
+    observer: u64,
+    target: u64,
+    visible: *mut bool,
+    reason: *mut *const c_char,
+) -> AoiStatus {
+    unsafe {
+        call(world, |world| {
+            let why = world.core.explain(observer, target)?;
+            Out::new(visible)?.set(why.visible);
+            if let Ok(out) = Out::new(reason) {
+                world.reason = CString::new(why.to_string()).unwrap_or_default();
+                out.set(world.reason.as_ptr());
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,133 @@
+// Every function, with good arguments and with bad ones.
+
+#undef NDEBUG
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+#include "aoi.h"
+
+#define OK(call) assert((call) == AOI_OK)
+#define REFUSED(call, status, text) assert((call) == (status) && strstr(aoi_error(world), text))
+#define ENTITY(...) ((AoiEntity){.size = sizeof(AoiEntity), __VA_ARGS__})
+
+static const AoiView VIEW = {.size = sizeof VIEW, .shape = AOI_SHAPE_CIRCLE, .radius = 10, .band = 2};
+
+static AoiTick tick(AoiWorld *world) {
+    AoiTick result = {.size = sizeof result};
+    OK(aoi_tick(world, &result));
+    return result;
+}
+
+// 1 sees 2, and the world has room for one more.
+static AoiWorld *arena(void) {
+    AoiWorld *world = aoi_world_new();
+    OK(aoi_configure(world, &(AoiConfig){.size = sizeof(AoiConfig), .max_entities = 3, .default_view = &VIEW}));
+    AoiEntity pair[] = {ENTITY(.id = 1), ENTITY(.id = 2, .x = 6, .y = 8, .tag = 7, .flags = AOI_ENTITY_NO_VIEW)};
+    OK(aoi_insert(world, pair, 2));
+    AoiTick first = tick(world);
+    assert(first.tick == 1 && first.event_count == 1 && first.events->tag == 7 && first.events->y == 8);
+    return world;
+}
+
+static void bad_batches_change_nothing(AoiWorld *world) {
+    AoiEntity bad[] = {ENTITY(.id = 2, .x = 99), ENTITY(.id = 3, .y = NAN)};
+    AoiEntity many[] = {ENTITY(.id = 2, .x = 99), ENTITY(.id = 3), ENTITY(.id = 4)};
+    REFUSED(aoi_insert(world, bad, 2), AOI_INVALID, "item 1: `y` must be");
+    REFUSED(aoi_insert(world, many, 3), AOI_FULL, "3 entities");
+    REFUSED(aoi_insert(world, &(AoiEntity){.id = 3}, 1), AOI_INVALID, "sizeof(AoiEntity)");
+    REFUSED(aoi_insert(world, &ENTITY(.flags = 1 << 20), 1), AOI_INVALID, "unknown bits");
+    REFUSED(aoi_insert(world, NULL, 1), AOI_INVALID, "null");
+    uint64_t ids[] = {2, 9};
+    REFUSED(aoi_move(world, ids, ((float[]){99, 0, 0, 0}), 2), AOI_UNKNOWN_ENTITY, "item 1: there is no entity 9");
+    REFUSED(aoi_move(world, ids, NULL, 1), AOI_INVALID, "`xy`");
+    REFUSED(aoi_turn(world, ids, (float[]){INFINITY}, 1), AOI_INVALID, "`facing`");
+    REFUSED(aoi_remove(world, ids, 2), AOI_UNKNOWN_ENTITY, "entity 9");
+    REFUSED(aoi_tick(world, NULL), AOI_INVALID, "AoiTick");
+    REFUSED(aoi_visible(world, 1, NULL), AOI_INVALID, "null");
+    REFUSED(aoi_set_walls(world, NULL, 1u << 31, 1u << 31, 1, 0, 0), AOI_FULL, "wall tiles");
+    assert(aoi_touch(NULL, ids, 1) == AOI_INVALID && strstr(aoi_error(NULL), "null"));
+    OK(aoi_remove(world, NULL, 0));
+    AoiTick after = tick(world);
+    assert(after.tick == 2 && after.event_count == 0 && after.entities == 2);
+}
+
+static void a_later_header_works_while_its_new_fields_are_zero(AoiWorld *world) {
+    struct { AoiEntity known; uint64_t later; } grown[] = {{ENTITY(.id = 2, .x = 50), 0}, {ENTITY(.id = 3, .x = 50), 0}};
+    grown[0].known.size = grown[1].known.size = sizeof *grown;
+    OK(aoi_insert(world, &grown->known, 2));
+    assert(tick(world).entities == 3);
+    grown[1].later = 1;
+    REFUSED(aoi_insert(world, &grown->known, 2), AOI_INVALID, "later release");
+    OK(aoi_get(world, 3, &grown[1].known));
+    assert(grown[1].later == 0 && grown[1].known.size == sizeof *grown && grown[1].known.x == 50);
+}
+
+static void rules_survive_reading_and_inserting_again(AoiWorld *world) {
+    AoiRules rules = {.size = sizeof rules, .hide = (uint64_t[]){2}, .hide_count = 1, .tier_beyond = {5}, .tier_every = {3}};
+    AoiEntity entity = ENTITY(.id = 1, .rules = &rules, .group = 4, .flags = AOI_ENTITY_HAS_GROUP);
+    OK(aoi_insert(world, &entity, 1));
+    OK(aoi_get(world, 1, &entity));
+    entity.x = 1;
+    OK(aoi_insert(world, &entity, 1));
+    OK(aoi_get(world, 1, &entity));
+    assert(entity.x == 1 && entity.group == 4 && entity.view->band == 2 && entity.rules->tier_every[0] == 3);
+    assert(tick(world).events->kind == AOI_EVENT_LEAVE);
+    bool visible;
+    const char *reason;
+    OK(aoi_sees(world, 1, 2, &visible, &reason));
+    assert(!visible && !strcmp(reason, "the observer hides it"));
+}
+
+static void queries_answer_as_of_the_last_tick(AoiWorld *world) {
+    AoiList list;
+    OK(aoi_touch(world, (uint64_t[]){2}, 1));
+    tick(world);
+    OK(aoi_remove(world, (uint64_t[]){2}, 1));
+    assert(!aoi_visible(world, 1, &list) && list.count == 1 && list.items->id == 2);
+    assert(!aoi_due(world, 1, &list) && list.count == 1 && list.items->tag == 7);
+    assert(!aoi_watchers(world, 2, &list) && list.count == 1 && list.items->id == 1);
+    assert(!aoi_in_rect(world, 1, 1, 5, 7, &list) && list.count == 1);
+    assert(!aoi_in_circle(world, 0, 0, 10, &list) && list.count == 2);
+    assert(!aoi_in_cells(world, 1, 1, 2, 2, &list) && list.count == 0);
+    assert(!aoi_nearest(world, 6, 8, UINT32_MAX, &list) && list.count == 2 && list.items[1].distance == 10);
+    assert(tick(world).events->kind == AOI_EVENT_GONE);
+    assert(aoi_is_visible(105, 50, 0, 0, 100, 100, 10, true) && !aoi_is_visible(105, 50, 0, 0, 100, 100, 10, false));
+}
+
+static void walls_and_watch_events_outlive_a_snapshot(AoiWorld *world) {
+    AoiView view = VIEW;
+    view.flags = AOI_VIEW_LINE_OF_SIGHT;
+    AoiEntity pair[] = {ENTITY(.id = 1, .view = &view), ENTITY(.id = 2, .x = 5, .flags = AOI_ENTITY_NO_VIEW | AOI_ENTITY_WATCH_EVENTS)};
+    OK(aoi_insert(world, pair, 2));
+    OK(aoi_set_walls(world, (uint8_t[]){0, 1}, 2, 1, 2, 0, -1));
+    assert(tick(world).leaves == 1);
+
+    const uint8_t *bytes;
+    size_t count;
+    AoiWorld *copy = aoi_world_new();
+    OK(aoi_snapshot(world, &bytes, &count));
+    assert(aoi_restore(copy, bytes, count - 1) == AOI_INVALID);
+    OK(aoi_restore(copy, bytes, count));
+    OK(aoi_set_wall(copy, 1, 0, false));
+    AoiTick opened = tick(copy);
+    assert(opened.event_count == 2 && opened.events[1].kind == AOI_EVENT_WATCHED && opened.events[1].target == 2);
+    aoi_world_free(copy);
+}
+
+int main(void) {
+    void (*tests[])(AoiWorld *) = {
+        bad_batches_change_nothing,
+        a_later_header_works_while_its_new_fields_are_zero,
+        rules_survive_reading_and_inserting_again,
+        queries_answer_as_of_the_last_tick,
+        walls_and_watch_events_outlive_a_snapshot,
+    };
+    for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
+        AoiWorld *world = arena();
+        tests[i](world);
+        aoi_world_free(world);
+    }
+    aoi_world_free(NULL);
+    return 0;
+}

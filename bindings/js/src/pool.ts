@@ -1,0 +1,72 @@
+import type { Seen } from "./types.js";
+
+/** How a pool makes, shows and hides objects: sprites, or the nodes of Cocos Creator. */
+export interface PoolHooks<T, Id = number> {
+  /** An object for entities with this tag, or nothing if there is none to be had. */
+  make(tag: number): T | null | undefined;
+  /** Shows a new or reused object as `entity`. */
+  activate(object: T, entity: Seen<Id>): void;
+  /** Hides an object until it is reused. */
+  park(object: T): void;
+  /** Follows a change of an entity that is shown. */
+  update?(object: T, entity: Seen<Id>): void;
+}
+
+/** Objects that are each active for one entity, or parked for reuse by the same tag. */
+export class ViewPool<T, Id = number> {
+  readonly #hooks: PoolHooks<T, Id>;
+  readonly #active = new Map<Id, { object: T; tag: number }>();
+  readonly #parked = new Map<number, T[]>();
+
+  constructor(hooks: PoolHooks<T, Id>) {
+    this.#hooks = hooks;
+  }
+
+  /** A second enter gives the object that is active already. If `make` gives none, the entity goes without. */
+  enter(entity: Seen<Id>): T | undefined {
+    if (this.#active.has(entity.id)) return this.get(entity.id);
+    const tag = entity.tag ?? 0;
+    const object = this.#parked.get(tag)?.pop() ?? this.#hooks.make(tag);
+    if (object == null) return undefined;
+    this.#active.set(entity.id, { object, tag });
+    this.#hooks.activate(object, entity);
+    return object;
+  }
+
+  /** Parks the entity's object, and returns whether it had one. */
+  leave(id: Id): boolean {
+    const held = this.#active.get(id);
+    if (!held) return false;
+    this.#active.delete(id);
+    const spares = this.#parked.get(held.tag) ?? [];
+    this.#parked.set(held.tag, spares);
+    spares.push(held.object);
+    this.#hooks.park(held.object);
+    return true;
+  }
+
+  /** Applies a diff of a `World` or of a stream. The leaves go first, so that the enters can reuse their objects. */
+  apply(diff: { leave: readonly Id[]; enter: readonly Seen<Id>[]; moved?: readonly Seen<Id>[] }): void {
+    for (const id of diff.leave) this.leave(id);
+    for (const entity of diff.enter) this.enter(entity);
+    for (const entity of diff.moved ?? []) {
+      const held = this.#active.get(entity.id);
+      if (held?.tag === (entity.tag ?? 0)) this.#hooks.update?.(held.object, entity);
+      else this.apply({ leave: [entity.id], enter: [entity] });
+    }
+  }
+
+  /** Makes the pool hold exactly `entities`. Those that it holds already keep their objects. */
+  reset(entities: readonly Seen<Id>[]): void {
+    const wanted = new Set(entities.map((entity) => entity.id));
+    this.apply({ leave: this.ids().filter((id) => !wanted.has(id)), enter: [], moved: entities });
+  }
+
+  get(id: Id): T | undefined {
+    return this.#active.get(id)?.object;
+  }
+
+  ids(): Id[] {
+    return [...this.#active.keys()];
+  }
+}

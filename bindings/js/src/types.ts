@@ -1,0 +1,96 @@
+// Entities, views and rules have the field names of the server's JSON, so one object serves both.
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** From the corner (x, y). Edges count as inside. */
+export interface Rect extends Point {
+  w: number;
+  h: number;
+}
+
+export type Shape =
+  | { shape: "rect"; w: number; h: number; dx?: number; dy?: number }
+  | { shape: "circle"; radius: number }
+  | { shape: "cone"; radius: number; angle: number; band_angle?: number }
+  | { shape: "cells"; range: number }
+  | { shape: "none" };
+
+export type View = Shape & { band?: number; height?: number; line_of_sight?: boolean };
+
+export interface Rules {
+  hide?: number[];
+  show?: number[];
+  layers?: number;
+  detects?: number;
+  group_sight?: boolean;
+  diffs?: boolean;
+  linger?: number;
+  max_enters?: number;
+  max_visible?: number;
+  max_updates?: number;
+  tiers?: { beyond: number; every: number }[];
+}
+
+/** Ids and groups are whole numbers from 0 to 2^53 - 1. `null` is a field's default. */
+export interface Entity extends Point {
+  id: number;
+  z?: number | null;
+  facing?: number | null;
+  tag?: number | null;
+  /** Left out, it is the world's default view; `null` is none. */
+  view?: View | null;
+  rules?: Rules | null;
+  layers?: number | null;
+  stealth?: number | null;
+  global?: boolean | null;
+  owner?: number | null;
+  group?: number | null;
+  radius?: number | null;
+  seen_from?: number | null;
+  priority?: number | null;
+  watch_events?: boolean | null;
+}
+
+export interface Config {
+  cell?: { w: number; h: number };
+  default_view?: View;
+  max_entities?: number;
+  max_pairs?: number;
+}
+
+/** An entity as an observer is told of it. A field that is left out is 0. */
+export interface Seen<Id = number> extends Point {
+  id: Id;
+  tag?: number;
+  z?: number;
+  facing?: number;
+}
+
+/** Apply `leave`, then `enter`. `gone` is the part of `leave` that was removed from the world. */
+export interface Diff {
+  observer: number;
+  leave: number[];
+  gone: number[];
+  enter: Seen[];
+}
+
+export interface TickStats {
+  tick: number;
+  entities: number;
+  enters: number;
+  leaves: number;
+  /** Both are 0 unless pair memory ran out. */
+  early_leaves: number;
+  deferred_enters: number;
+}
+
+export interface Walls {
+  /** A character for each tile, from the least y. `@`, `O` and `T` block. */
+  rows: string[];
+  tile?: number;
+  x?: number;
+  y?: number;
+}

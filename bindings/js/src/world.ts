@@ -1,0 +1,272 @@
+import { AoiError, memory, readText, wasm, withMemory, type Allocate } from "./module.js";
+import { ENTITY, readEntity, refuseOthers, writeConfig, writeEntity } from "./structs.js";
+import type { Config, Diff, Entity, Point, Rect, Seen, TickStats, Walls } from "./types.js";
+import { i32, id, invalid, number, readId, u32, writeBytes, writeFloats, writeIds } from "./values.js";
+
+const CODES = ["invalid", "unknown_entity", "full"] as const;
+const [ENTER, GONE, WATCHED] = [1, 3, 4];
+/** The sizes of AoiTick, and of AoiEvent and AoiSeen. */
+const [TICK_BYTES, ITEM_BYTES] = [56, 32];
+
+const orphans = new FinalizationRegistry<number>((handle) => wasm().aoi_world_free(handle));
+
+/** One map, room or instance. Changes are staged, and `tick` commits them. A call that throws changes nothing. */
+export class World {
+  /** What the last `tick` did. */
+  stats: TickStats = { tick: 0, entities: 0, enters: 0, leaves: 0, early_leaves: 0, deferred_enters: 0 };
+  /** Those with `watch_events` that gained their first watcher at the last tick, or lost their last. */
+  watchEvents: { id: number; watched: boolean }[] = [];
+  #handle = wasm().aoi_world_new();
+
+  constructor(config: Config = {}) {
+    orphans.register(this, this.#handle, this);
+    withMemory((allocate) => this.#call("configure", writeConfig(allocate, config)));
+  }
+
+  /** The world that `snapshot` was taken of, here or in Rust or C. */
+  static restore(snapshot: Uint8Array): World {
+    const world = new World();
+    withMemory((allocate) => world.#call("restore", writeBytes(allocate, snapshot), snapshot.length));
+    return world;
+  }
+
+  /** Gives its memory back now, rather than at garbage collection. */
+  free(): void {
+    orphans.unregister(this);
+    wasm().aoi_world_free(this.#handle);
+    this.#handle = 0;
+  }
+
+  /** Adds entities, or replaces all fields of those that exist. */
+  insert(entities: Entity | readonly Entity[]): void {
+    const batch = [entities].flat();
+    withMemory((allocate) => {
+      const at = allocate(ENTITY.bytes * batch.length);
+      batch.forEach((entity, index) => writeEntity(allocate, at + ENTITY.bytes * index, entity));
+      this.#call("insert", at, batch.length);
+    });
+  }
+
+  /** Changes only the fields that are named. */
+  update(entity: number, change: Partial<Omit<Entity, "id">>): void {
+    this.insert({ ...this.#read(entity), ...change, id: entity });
+  }
+
+  /** The entity as staged. */
+  get(entity: number): Entity | undefined {
+    try {
+      return this.#read(entity);
+    } catch (error) {
+      if (error instanceof AoiError && error.code === "unknown_entity") return undefined;
+      throw error;
+    }
+  }
+
+  /** Moves many at once, which is the fast way. `xy` has an x and a y for each id. */
+  move(ids: ArrayLike<number>, xy: ArrayLike<number>): void {
+    withMemory((allocate) =>
+      this.#call(
+        "move",
+        writeIds(allocate, "ids", ids),
+        writeFloats(allocate, "xy", xy, 2 * ids.length),
+        ids.length,
+      ),
+    );
+  }
+
+  turn(ids: ArrayLike<number>, degrees: ArrayLike<number>): void {
+    withMemory((allocate) =>
+      this.#call(
+        "turn",
+        writeIds(allocate, "ids", ids),
+        writeFloats(allocate, "degrees", degrees, ids.length),
+        ids.length,
+      ),
+    );
+  }
+
+  /** Marks entities as changed, so that their watchers are `due` an update. */
+  touch(ids: ArrayLike<number>): void {
+    withMemory((allocate) => this.#call("touch", writeIds(allocate, "ids", ids), ids.length));
+  }
+
+  remove(ids: ArrayLike<number>): void {
+    withMemory((allocate) => this.#call("remove", writeIds(allocate, "ids", ids), ids.length));
+  }
+
+  setWalls({ rows, tile = 1, x = 0, y = 0, ...rest }: Walls): void {
+    refuseOthers("", rest);
+    const columns = rows[0]?.length ?? 0;
+    const odd = rows.findIndex((row) => row.length !== columns || /[^@OT.GSW]/.test(row));
+    if (odd >= 0) invalid(`\`rows[${odd}]\` must be ${columns} of the tiles @, O, T, ., G, S and W`);
+    const tiles = Uint8Array.from(rows.join(""), (letter) => Number("@OT".includes(letter)));
+    withMemory((allocate) =>
+      this.#call(
+        "set_walls",
+        writeBytes(allocate, tiles),
+        columns,
+        rows.length,
+        number("tile", tile),
+        number("x", x),
+        number("y", y),
+      ),
+    );
+  }
+
+  /** Closes or opens one tile, as a door does. */
+  setWall(column: number, row: number, wall: boolean): void {
+    this.#call("set_wall", u32("column", column), u32("row", row), wall ? 1 : 0);
+  }
+
+  /** Commits all that is staged, and returns a diff for each observer whose visible set changed. */
+  tick(): Diff[] {
+    return withMemory((allocate) => {
+      const at = this.#sized(allocate, TICK_BYTES);
+      this.#call("tick", at);
+      const data = memory();
+      const [tick, enters, leaves, early_leaves, deferred_enters] = [8, 16, 24, 32, 40].map((offset) =>
+        readId(data, at + offset),
+      );
+      this.stats = {
+        tick,
+        entities: data.getUint32(at + 4, true),
+        enters,
+        leaves,
+        early_leaves,
+        deferred_enters,
+      };
+      return this.#readEvents(data, data.getUint32(at + 48, true), data.getUint32(at + 52, true));
+    });
+  }
+
+  /** What `observer` saw at the last tick. Like the other lists, it ascends by id. */
+  visible(observer: number): Seen[] {
+    return this.#list("visible", id("observer", observer));
+  }
+
+  watchers(target: number): Seen[] {
+    return this.#list("watchers", id("target", target));
+  }
+
+  /** The visible entities whose changes `observer` is due at the last tick. */
+  due(observer: number): Seen[] {
+    return this.#list("due", id("observer", observer));
+  }
+
+  inRect({ x, y, w, h }: Rect): Seen[] {
+    return this.#list("in_rect", number("x", x), number("y", y), number("w", w), number("h", h));
+  }
+
+  inCircle({ x, y }: Point, radius: number): Seen[] {
+    return this.#list("in_circle", number("x", x), number("y", y), number("radius", radius));
+  }
+
+  /** The entities in the window with these two corner cells. */
+  inCells(from: Point, to: Point): Seen[] {
+    return this.#list("in_cells", ...[from.x, from.y, to.x, to.y].map((value) => i32("cell", value)));
+  }
+
+  /** The nearest first. */
+  nearest({ x, y }: Point, k: number): Seen[] {
+    return this.#list("nearest", number("x", x), number("y", y), u32("k", k));
+  }
+
+  /** Whether `observer` saw `target` at the last tick, and the rule that decided. */
+  explain(observer: number, target: number): { visible: boolean; reason: string } {
+    return withMemory((allocate) => {
+      const at = allocate(8);
+      this.#call("sees", id("observer", observer), id("target", target), at, at + 4);
+      return { visible: memory().getUint8(at) !== 0, reason: readText(memory().getUint32(at + 4, true)) };
+    });
+  }
+
+  snapshot(): Uint8Array {
+    return withMemory((allocate) => {
+      const at = allocate(8);
+      this.#call("snapshot", at, at + 4);
+      return new Uint8Array(
+        wasm().memory.buffer,
+        memory().getUint32(at, true),
+        memory().getUint32(at + 4, true),
+      ).slice();
+    });
+  }
+
+  #call(name: string, ...args: (number | bigint)[]): void {
+    if (this.#handle === 0) invalid("this world was freed");
+    const status = wasm()[`aoi_${name}`](this.#handle, ...args);
+    if (status !== 0)
+      throw new AoiError(CODES[status - 1] ?? "broken", readText(wasm().aoi_error(this.#handle)));
+  }
+
+  /** A struct for the module to fill. */
+  #sized(allocate: Allocate, bytes: number): number {
+    const at = allocate(bytes);
+    memory().setUint32(at, bytes, true);
+    return at;
+  }
+
+  #read(entity: number): Entity {
+    return withMemory((allocate) => {
+      const at = this.#sized(allocate, ENTITY.bytes);
+      this.#call("get", id("id", entity), at);
+      return readEntity(at);
+    });
+  }
+
+  #list(name: string, ...args: (number | bigint)[]): Seen[] {
+    return withMemory((allocate) => {
+      const list = allocate(8);
+      this.#call(name, ...args, list);
+      const data = memory();
+      return Array.from({ length: data.getUint32(list + 4, true) }, (_, index) => {
+        const at = data.getUint32(list, true) + ITEM_BYTES * index;
+        const float = (offset: number): number => data.getFloat32(at + offset, true);
+        return {
+          id: readId(data, at),
+          x: float(8),
+          y: float(12),
+          z: float(16),
+          facing: float(20),
+          tag: data.getUint32(at + 24, true),
+        };
+      });
+    });
+  }
+
+  #readEvents(data: DataView, first: number, count: number): Diff[] {
+    const diffs: Diff[] = [];
+    let diff: Diff | undefined;
+    this.watchEvents = [];
+    for (let at = first; at < first + ITEM_BYTES * count; at += ITEM_BYTES) {
+      const observer = readId(data, at);
+      const target = readId(data, at + 8);
+      const kind = data.getUint32(at + 28, true);
+      if (kind >= WATCHED) {
+        this.watchEvents.push({ id: target, watched: kind === WATCHED });
+        continue;
+      }
+      if (diff?.observer !== observer) diffs.push((diff = { observer, leave: [], gone: [], enter: [] }));
+      if (kind === ENTER) {
+        const seen = {
+          id: target,
+          x: data.getFloat32(at + 16, true),
+          y: data.getFloat32(at + 20, true),
+          tag: data.getUint32(at + 24, true),
+        };
+        diff.enter = append(diff.enter, seen);
+      } else {
+        diff.leave = append(diff.leave, target);
+        if (kind === GONE) diff.gone.push(target);
+      }
+    }
+    return diffs;
+  }
+}
+
+/** Most lists hold one item, and the first `push` would make room for seventeen. */
+function append<T>(list: T[], item: T): T[] {
+  if (list.length === 0) return [item];
+  list.push(item);
+  return list;
+}

@@ -1,0 +1,215 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { diffViewport, distance, init, isVisible, ViewPool, World } from "../dist/index.js";
+import { random, startServer, VIEW } from "./support.js";
+
+await init();
+
+function arena(config) {
+  const world = new World(config);
+  world.insert([
+    { id: 1, x: 0, y: 0, view: VIEW },
+    { id: 2, x: 6, y: 8, tag: 7 },
+  ]);
+  assert.deepEqual(world.tick(), [
+    { observer: 1, leave: [], gone: [], enter: [{ id: 2, x: 6, y: 8, tag: 7 }] },
+  ]);
+  return world;
+}
+
+const ids = (list) => list.map((seen) => seen.id);
+
+test("every field comes back as it was inserted", () => {
+  const world = new World();
+  const entity = {
+    id: 2 ** 53 - 1,
+    x: 1,
+    y: 2,
+    z: 3,
+    facing: 90,
+    tag: 2 ** 32 - 1,
+    layers: 0,
+    stealth: 1,
+    global: true,
+    owner: 0,
+    group: 2 ** 40,
+    radius: 0.5,
+    seen_from: 0,
+    priority: -2,
+    watch_events: true,
+    view: { shape: "cone", radius: 9, angle: 0, band: 1, band_angle: 5, height: 0, line_of_sight: true },
+    rules: {
+      hide: [7, 2 ** 33],
+      show: [9],
+      layers: 2,
+      detects: 3,
+      group_sight: true,
+      diffs: false,
+      linger: 4,
+      max_enters: 0,
+      max_visible: 6,
+      max_updates: 7,
+      tiers: [{ beyond: 5, every: 2 }],
+    },
+  };
+  world.insert(entity);
+  world.update(entity.id, { x: 4, group: null });
+  delete entity.group;
+  assert.deepEqual(World.restore(world.snapshot()).get(entity.id), { ...entity, x: 4 });
+  assert.equal(world.get(5), undefined);
+});
+
+test("a bad argument throws and changes nothing", () => {
+  const world = arena({ max_entities: 3 });
+  const [before, at] = [world.snapshot(), { x: 0, y: 0 }];
+  for (const [call, code, message] of [
+    [
+      () =>
+        world.insert([
+          { id: 2, ...at },
+          { id: 3, x: NaN, y: 0 },
+        ]),
+      "invalid",
+      /item 1: `x` must be/,
+    ],
+    [
+      () =>
+        world.insert([
+          { id: 3, ...at },
+          { id: 4, ...at },
+        ]),
+      "full",
+      /3 entities/,
+    ],
+    [() => world.insert({ id: 1.5, ...at }), "invalid", /`id` must be a whole number/],
+    [() => world.insert({ id: 3, x: "1", y: 0 }), "invalid", /`x` must be a number/],
+    [() => world.update(1, { raduis: 1 }), "invalid", /`raduis` is no field/],
+    [() => world.update(1, { view: { shape: "circle" } }), "invalid", /`view.radius`/],
+    [() => world.update(1, { rules: { layers: -1 } }), "invalid", /`rules.layers`/],
+    [() => world.move([2, 9], [50, 0, 0, 0]), "unknown_entity", /no entity 9/],
+    [() => world.move([2], [50]), "invalid", /must have 2 numbers/],
+    [() => world.remove(2), "invalid", /`ids.length`/],
+    [() => world.setWalls({ rows: ["..", "."] }), "invalid", /rows\[1\]/],
+    [() => new World({ cell: { w: 0, h: 1 } }), "invalid", /`cell.w`/],
+    [() => World.restore(before.slice(1)), "invalid", /damaged/],
+  ]) {
+    assert.throws(call, { name: "AoiError", code, message });
+  }
+  assert.deepEqual(world.snapshot(), before);
+  world.free();
+  assert.throws(() => world.tick(), /freed/);
+});
+
+test("queries, updates and watch events answer as of the last tick", () => {
+  const world = arena();
+  world.update(2, { watch_events: true });
+  world.touch([2]);
+  world.tick();
+  world.remove([2]);
+  assert.deepEqual(world.watchEvents, [{ id: 2, watched: true }]);
+  assert.deepEqual([world.visible(1), world.due(1), world.watchers(2)].map(ids), [[2], [2], [1]]);
+  const corner = { x: 6, y: 8 };
+  const found = [
+    world.nearest(corner, 5),
+    world.inCircle(corner, 10),
+    world.inRect({ ...corner, w: 0, h: 0 }),
+    world.inCells(corner, corner),
+  ];
+  assert.deepEqual(found.map(ids), [[2, 1], [1, 2], [2], []]);
+  assert.deepEqual(world.explain(1, 2), {
+    visible: true,
+    reason: "it is inside the view (10 against a limit of 10)",
+  });
+  assert.deepEqual(world.tick(), [{ observer: 1, leave: [2], gone: [2], enter: [] }]);
+});
+
+test("wasm gives the events of the native build, with rules and walls", async (t) => {
+  const [server, world, next] = [await startServer(t), new World(), random(1)];
+  const pick = (...options) => options[Math.floor(next() * options.length)];
+  const walls = { tile: 8, rows: [".@...", "...@.", ".....", "@..@."] };
+  await server.send("PUT", "w", {});
+  await fetch(`${server.url}/v1/worlds/w/walls`, { method: "PUT", body: JSON.stringify(walls) });
+  world.setWalls(walls);
+  const views = [
+    VIEW,
+    null,
+    { ...VIEW, line_of_sight: true },
+    { shape: "rect", w: 20, h: 9, band: 3 },
+    { ...VIEW, shape: "cone", angle: 100 },
+    { shape: "cells", range: 9 },
+  ];
+  const rules = [
+    null,
+    null,
+    { linger: 2 },
+    { max_visible: 3 },
+    { group_sight: true },
+    { hide: [1, 2], show: [3] },
+  ];
+  const entity = (id) => ({
+    id,
+    x: 60 * next(),
+    y: 60 * next(),
+    facing: 360 * next(),
+    view: pick(...views),
+    rules: pick(...rules),
+    radius: pick(0, 0, 2),
+    group: pick(null, null, null, id % 9),
+  });
+  const ascending = (a, b) => a - b;
+  let upsert = Array.from({ length: 200 }, (_, id) => entity(id));
+  for (let tick = 0; tick < 30; tick++) {
+    world.insert(upsert);
+    const diffs = world
+      .tick()
+      .map((diff) => ({
+        ...diff,
+        leave: diff.leave.sort(ascending),
+        enter: ids(diff.enter).sort(ascending),
+      }));
+    assert.ok(diffs.length > 50);
+    assert.deepEqual(
+      diffs.sort((a, b) => a.observer - b.observer),
+      (await server.send("POST", "w/tick", { upsert })).diffs,
+    );
+    upsert = upsert.map((old) =>
+      next() < 0.05 ? entity(old.id) : { ...old, x: old.x + 2 * next() - 1, y: old.y + 2 * next() - 1 },
+    );
+  }
+});
+
+test("the helpers follow the basic rule", () => {
+  const viewport = { x: 0, y: 0, w: 100, h: 100 };
+  assert.deepEqual(
+    [
+      [105, true],
+      [105, false],
+      [120, true],
+    ].map(([x, was]) => isVisible({ x, y: 50 }, viewport, 10, was)),
+    [true, false, false],
+  );
+  const positions = new Map([
+    [1, { x: 50, y: 50 }],
+    [2, { x: 200, y: 50 }],
+    [3, { x: 20, y: 20 }],
+  ]);
+  assert.deepEqual(diffViewport([1, 2, 9], positions, viewport, 10), {
+    enter: [3],
+    leave: [2, 9],
+    visible: new Set([1, 3]),
+  });
+  assert.equal(distance({ x: 0, y: 0 }, { x: 6, y: 8 }), 10);
+});
+
+test("the pool reuses objects by tag and shrugs off mistakes", () => {
+  const [stock, log] = [["c", "b", "a"], []];
+  const pool = new ViewPool({
+    make: () => stock.pop(),
+    activate: (object, { id }) => log.push(`${object}=${id}`),
+    park: (object) => log.push(`-${object}`),
+  });
+  pool.apply({ leave: [9], enter: [{ id: 1 }, { id: 1 }, { id: 2 }] });
+  pool.apply({ leave: [1], enter: [{ id: 3, tag: 5 }, { id: 4 }, { id: 5 }] });
+  assert.deepEqual([log, pool.ids(), pool.leave(5)], [["a=1", "b=2", "-a", "c=3", "a=4"], [2, 3, 4], false]);
+});
