@@ -1,11 +1,11 @@
-//! Arithmetic on one `f32` or on eight.
+//! Arithmetic on one `f32` or on a vector of them.
 //!
-//! Every operation is a plain IEEE one, never fused, so both widths give the same bits.
+//! Every operation is a plain IEEE one, never fused, so all widths give the same bits.
 
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, i32x8, mask32x8, u32x8};
+use fearless_simd::{f32x4, f32x8, i32x4, i32x8, mask32x4, mask32x8, u32x4, u32x8};
 
 use crate::geometry::{larger, smaller};
 
@@ -103,49 +103,60 @@ impl Lanes for f32 {
     }
 }
 
-impl<S: Simd> Lanes for f32x8<S> {
-    const WIDTH: usize = 8;
-    const BLOCK: usize = BLOCK;
-    type Mask = mask32x8<S>;
-    type Words = u32x8<S>;
-    type Buffer = [u32; 4 * BLOCK];
+/// Implements [`Lanes`] for a vector of `$width` lanes. `$start` lists where a block's vectors start.
+macro_rules! vector {
+    ($width:literal, [$($start:literal),*], $floats:ident, $words:ident, $ints:ident, $mask:ident) => {
+        impl<S: Simd> Lanes for $floats<S> {
+            const WIDTH: usize = $width;
+            const BLOCK: usize = $width * [$($start),*].len();
+            type Mask = $mask<S>;
+            type Words = $words<S>;
+            type Buffer = [u32; 4 * BLOCK];
 
-    inlined! {
-        fn buffer() -> Self::Buffer { [0; 4 * BLOCK] }
-        fn splat(self, value: f32) -> Self { SimdBase::splat(self.simd, value) }
-        fn load(self, values: &[f32]) -> Self { Self::from_slice(self.simd, &values[..8]) }
-        fn abs(self) -> Self { self.simd.abs_f32x8(self) }
-        fn min(self, other: Self) -> Self { self.simd.min_f32x8(self, other) }
-        fn max(self, other: Self) -> Self { self.simd.max_f32x8(self, other) }
-        fn at_most(self, other: Self) -> mask32x8<S> { self.simd_le(other) }
-        fn bits(mask: mask32x8<S>) -> u32 { mask.to_bitmask() as u32 }
-        fn words(self, words: &[u32]) -> u32x8<S> { u32x8::from_slice(self.simd, &words[..8]) }
-        fn other_than(words: u32x8<S>, word: u32) -> mask32x8<S> { !words.simd_eq(word) }
+            inlined! {
+                fn buffer() -> Self::Buffer { [0; 4 * BLOCK] }
+                fn for_each_vector(mut work: impl FnMut(usize)) { $(work($start);)* }
+                fn splat(self, value: f32) -> Self { SimdBase::splat(self.simd, value) }
+                fn load(self, from: &[f32]) -> Self { Self::from_slice(self.simd, &from[..$width]) }
+                fn abs(self) -> Self { SimdBase::abs(self) }
+                fn min(self, other: Self) -> Self { SimdBase::min(self, other) }
+                fn max(self, other: Self) -> Self { SimdBase::max(self, other) }
+                fn at_most(self, other: Self) -> $mask<S> { self.simd_le(other) }
+                fn bits(mask: $mask<S>) -> u32 { mask.to_bitmask() as u32 }
+                fn other_than(words: $words<S>, word: u32) -> $mask<S> { !words.simd_eq(word) }
 
-        fn for_each_vector(mut work: impl FnMut(usize)) {
-            work(0);
-            work(8);
-            work(16);
+                fn words(self, words: &[u32]) -> $words<S> {
+                    $words::from_slice(self.simd, &words[..$width])
+                }
+
+                fn gather(self, lane: impl Fn(usize) -> f32) -> Self {
+                    let mut lanes = [0.0; $width];
+                    for (index, value) in lanes.iter_mut().enumerate() {
+                        *value = lane(index);
+                    }
+                    Self::from_slice(self.simd, &lanes)
+                }
+
+                fn first(self, count: usize, offset: usize) -> $mask<S> {
+                    let lanes = $ints::from_slice(self.simd, &[0, 1, 2, 3, 4, 5, 6, 7][..$width]);
+                    (lanes + offset as i32).simd_lt(count as i32)
+                }
+
+                fn store_or(words: $words<S>, wanted: $mask<S>, filler: u32, out: &mut [u32; 8]) {
+                    let filler = $words::splat(words.simd, filler);
+                    wanted.select(words, filler).store_slice(&mut out[..$width]);
+                }
+
+                fn pack(words: $words<S>, wanted: $mask<S>, flagged: $mask<S>, out: &mut [u32]) -> usize {
+                    let [flag, none] = [$words::splat(words.simd, FLAG), $words::splat(words.simd, 0)];
+                    let words = words | flagged.select(flag, none);
+                    words.compress(wanted).store_slice(&mut out[..$width]);
+                    (wanted.to_bitmask() as u8).count_ones() as usize
+                }
+            }
         }
-
-        fn gather(self, lane: impl Fn(usize) -> f32) -> Self {
-            let lanes = [lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7)];
-            Self::from_slice(self.simd, &lanes)
-        }
-
-        fn first(self, count: usize, offset: usize) -> mask32x8<S> {
-            let lanes = i32x8::from_slice(self.simd, &[0, 1, 2, 3, 4, 5, 6, 7]) + offset as i32;
-            lanes.simd_lt(count as i32)
-        }
-
-        fn store_or(words: u32x8<S>, wanted: mask32x8<S>, filler: u32, out: &mut [u32; 8]) {
-            wanted.select(words, u32x8::splat(words.simd, filler)).store_slice(out);
-        }
-
-        fn pack(words: u32x8<S>, wanted: mask32x8<S>, flagged: mask32x8<S>, out: &mut [u32]) -> usize {
-            let words = words | flagged.select(u32x8::splat(words.simd, FLAG), u32x8::splat(words.simd, 0));
-            words.simd.compress_u32x8(words, wanted).store_slice(&mut out[..8]);
-            (wanted.to_bitmask() as u8).count_ones() as usize
-        }
-    }
+    };
 }
+
+vector!(8, [0, 8, 16], f32x8, u32x8, i32x8, mask32x8);
+vector!(4, [0, 4, 8], f32x4, u32x4, i32x4, mask32x4);

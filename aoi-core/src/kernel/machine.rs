@@ -1,6 +1,6 @@
 //! Running a job with the instructions that the CPU has.
 
-use fearless_simd::{Level, Simd, SimdBase, f32x8};
+use fearless_simd::{Level, Simd, SimdBase, f32x4};
 
 use super::{BLOCK, Lanes};
 use crate::config;
@@ -41,7 +41,7 @@ impl Machine {
     pub fn run(self, job: &mut impl Job) {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = self.0.and_then(Level::as_avx2) {
-            return run_wide(avx2, job);
+            return run_wide::<_, fearless_simd::f32x8<_>>(avx2, job);
         }
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let baseline = self.0.and_then(Level::as_sse2);
@@ -57,7 +57,7 @@ impl Machine {
         )))]
         let baseline = self.0.and(None::<fearless_simd::Fallback>);
         match baseline {
-            Some(simd) => run_wide(simd, job),
+            Some(simd) => run_wide::<_, f32x4<_>>(simd, job),
             None => run_scalar(job),
         }
     }
@@ -69,9 +69,9 @@ fn run_scalar(job: &mut impl Job) {
 }
 
 #[inline(always)]
-fn run_wide<S: Simd>(simd: S, job: &mut impl Job) {
+fn run_wide<S: Simd, L: Lanes + SimdBase<S, Element = f32>>(simd: S, job: &mut impl Job) {
     simd.vectorize(
         #[inline(always)]
-        || job.run::<f32x8<S>>(SimdBase::splat(simd, 0.0)),
+        || job.run::<L>(SimdBase::splat(simd, 0.0)),
     );
 }

@@ -161,13 +161,11 @@ test("wasm gives the events of the native build, with rules and walls", async (t
   let upsert = Array.from({ length: 200 }, (_, id) => entity(id));
   for (let tick = 0; tick < 30; tick++) {
     world.insert(upsert);
-    const diffs = world
-      .tick()
-      .map((diff) => ({
-        ...diff,
-        leave: diff.leave.sort(ascending),
-        enter: ids(diff.enter).sort(ascending),
-      }));
+    const diffs = world.tick().map((diff) => ({
+      ...diff,
+      leave: diff.leave.sort(ascending),
+      enter: ids(diff.enter).sort(ascending),
+    }));
     assert.ok(diffs.length > 50);
     assert.deepEqual(
       diffs.sort((a, b) => a.observer - b.observer),
