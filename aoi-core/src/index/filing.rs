@@ -24,7 +24,16 @@ pub(crate) struct Survey {
     pub entities: usize,
     /// The typical reach of a view, or some length on the world's scale if it has none.
     pub reach: f32,
-    pub has_observers: bool,
+    pub observers: usize,
+    pub has_views: bool,
+}
+
+impl Survey {
+    /// A rebuild costs by the entity and drift by the observer, so with few observers it pays to
+    /// let entities drift farther.
+    fn patience(&self) -> f32 {
+        (self.entities / self.observers.max(1)).isqrt().clamp(1, 3) as f32
+    }
 }
 
 pub(crate) struct Filing<'a> {
@@ -133,10 +142,13 @@ impl Filing<'_> {
     pub fn update(&mut self, queue: &[u32], survey: Survey, spare: &mut [u32]) {
         let recent = self.shelves.entries - self.shelves.settled_entries;
         // The recent set costs every scan a little, and itself a rebuild each time that it grows.
-        let allowance = (survey.used / 2).saturating_sub(self.shelves.debt);
+        // When many observers are about to scan, that little is more than a full rebuild costs.
+        let scans = survey.observers.min(3 * queue.len());
+        let allowance = (survey.used / 2).saturating_sub(self.shelves.debt + 6 * scans);
         let most = allowance.min(survey.used / 16).saturating_sub(recent);
         let evicted = self.move_in_place(queue, spare, most);
-        let overdue = recent > survey.used / 16 || allowance == 0;
+        let overdue =
+            recent > survey.used / 16 || (allowance == 0 && recent + self.shelves.debt > 0);
         if evicted == 0 && !overdue {
             return;
         }
@@ -313,7 +325,7 @@ impl Filing<'_> {
                 if shelf.grid.row_height > 0.0 { shelf.grid.row_height } else { highest / 3.0 };
             let row_height = smaller(larger(guess, lowest), highest);
             shelf.grid = Grid::new(shelf.bounds, row_height, bucket, share - 1);
-            shelf.slack = shelf.grid.row_height * SLACK;
+            shelf.slack = shelf.grid.row_height * SLACK * sort.survey.patience();
             bucket += shelf.grid.buckets + 1;
         }
         bucket as usize
@@ -357,7 +369,7 @@ impl Filing<'_> {
                 smaller(larger(libm::sqrtf(ENTITIES_PER_SQUARE / density), lowest), highest);
             fits &= (0.6..1.6).contains(&(ideal / grid.row_height));
             shelf.grid.row_height = ideal;
-            shelf.crowded = ideal < sort.survey.reach / 3.0;
+            shelf.crowded = ideal < sort.survey.reach / 5.0;
         }
         fits
     }
@@ -427,6 +439,6 @@ fn admit(shelf: &mut Shelf, kinds: KindTable<'_>, kind: u32) {
 fn row_height_limits(shelf: &Shelf, survey: Survey) -> (f32, f32) {
     let scanned_from = larger(larger(shelf.body, shelf.seen_from), survey.reach);
     let highest =
-        if survey.has_observers { 2.0 * scanned_from } else { crate::MAX_COORDINATE / 1024.0 };
+        if survey.has_views { 2.0 * scanned_from } else { crate::MAX_COORDINATE / 1024.0 };
     (scanned_from / 6.0, larger(highest, scanned_from))
 }

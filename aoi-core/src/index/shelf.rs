@@ -49,7 +49,7 @@ pub(crate) struct Shelf {
     pub has_observers: bool,
     pub has_landmarks: bool,
     pub has_halves: bool,
-    /// A view spans so many entries that it pays to skip its middle.
+    /// A view spans so many blocks of entries that it pays to skip its middle.
     pub crowded: bool,
     pub(super) grid: Grid,
 }

@@ -233,12 +233,12 @@ impl<S: Storage> World<S> {
     }
 
     fn survey(&self) -> Survey {
-        let Census { entities, views, reach_bits, .. } = self.census;
+        let Census { entities, observers, views, reach_bits, .. } = self.census;
         let cell = self.config().cell();
         // The mean of the bits is close to the geometric mean, which a few huge views do not sway.
         let typical = reach_bits.checked_div(views).map(|bits| f32::from_bits(bits as u32));
         let reach = typical.unwrap_or(cell.w().min(cell.h()));
-        Survey { used: self.tables.entities.used, entities, reach, has_observers: views > 0 }
+        Survey { used: self.tables.entities.used, entities, reach, observers, has_views: views > 0 }
     }
 }
 
