@@ -59,3 +59,8 @@ pub fn describe_view(view: &View) -> String {
         _ => "none".into(),
     }
 }
+
+/// `value` to two significant digits.
+pub fn tidy(value: f32) -> f32 {
+    format!("{value:.1e}").parse().unwrap_or(value)
+}

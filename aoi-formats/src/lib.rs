@@ -18,8 +18,9 @@ mod trace;
 
 pub use id::{Id, IdKind, Names};
 pub use image::Image;
-pub use lens::{Lens, describe_view, parse_band};
+pub use lens::{Lens, describe_view, parse_band, tidy};
 pub use map::TileMap;
+pub use scene::is_in_wall;
 pub use show::{Show, corners, is_tick_rate};
 pub use source::{DEMOS, SourceOptions};
 pub use spec::{CellSpec, EntitySpec, RulesSpec, ViewSpec, WallsSpec, nullable};

@@ -2,6 +2,7 @@
 
 mod access;
 mod app;
+mod drain;
 mod handle;
 mod metrics;
 mod options;

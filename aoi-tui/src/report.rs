@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result};
 use aoi_core::{DiffBuffer, Shape, View};
-use aoi_formats::{Id, Show, describe_view};
+use aoi_formats::{Id, Show, describe_view, tidy};
 
 use crate::flicker::{FLICKER_TICKS, Flicker};
 
@@ -52,11 +52,6 @@ pub fn reach(view: &View) -> f32 {
         Shape::Cells { range, .. } => range,
         _ => 0.0,
     }
-}
-
-/// `value` to two significant digits.
-pub fn tidy(value: f32) -> f32 {
-    format!("{value:.1e}").parse().unwrap_or(value)
 }
 
 /// With no `bands`, it tries some shares of the view, and the source's own.

@@ -49,7 +49,7 @@ pub fn run(mut app: App) -> Result<()> {
 
     let (mut stale, mut next_frame) = (true, Instant::now());
     while !app.quit && !signalled.load(Relaxed) {
-        if stale && Instant::now() >= next_frame {
+        if stale && Instant::now() >= next_frame && !event::poll(Duration::ZERO)? {
             terminal.draw(|frame| ui::draw(frame, &mut app, colour))?;
             (stale, next_frame) = (false, Instant::now() + SHORTEST_FRAME);
         }

@@ -34,7 +34,7 @@ struct Options {
     /// Run only these beside aoi-core
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::PEERS.iter().map(|peer| peer.name).chain(["parallel", "none"])))]
     peers: Vec<String>,
-    /// How many ticks to time [default: 100, and 20 for million]
+    /// How many ticks to time [default: 100, and 10 for million]
     #[arg(long)]
     ticks: Option<usize>,
     /// A Moving AI map for the walls load [default: a grid of rooms]

@@ -127,7 +127,7 @@ pub fn race(
         }
     }
 
-    let (warm_up, usual) = if load.is_huge() { (10, 20) } else { (50, 100) };
+    let (warm_up, usual) = if load.is_huge() { (10, 10) } else { (50, 100) };
     for runner in &mut runners {
         runner.run(warm_up);
         (runner.digest.enters, runner.digest.leaves, runner.millis) = (0, 0, Vec::new());

@@ -24,7 +24,7 @@ pub fn print(load: &Load, rows: &[Row]) {
         };
         let (megabytes, ratio) = (row.peak_bytes as f64 / 1e6, row.median_ms / ours.median_ms);
         println!(
-            "  {name:<32}{:>11.4}{:>11.4}{:>11.4}{megabytes:>10.1}{ratio:>9.2}",
+            "  {name:<32}{:>11.4}{:>11.4}{:>11.4}{megabytes:>10.1} {ratio:>8.2}",
             row.median_ms, row.mean_ms, row.p99_ms
         );
     }

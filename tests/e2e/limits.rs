@@ -15,6 +15,8 @@ fn each_limit_is_named() {
         "--max-streams=1",
     ]);
     server.send("POST", "w/batch", " ".repeat(301)).assert_problem(413, "--max-body-bytes");
+    server.send("POST", "w/batch", " ".repeat(30 << 20)).assert_problem(413, "--max-body-bytes");
+    server.send("POST", "typo/batch", " ".repeat(30 << 20)).assert_problem(404, "no world");
     server.send("POST", "w/batch", json!({"remove": [1, 2, 3]})).assert_problem(413, "--max-batch");
     server.send("PUT", "second", "").assert_problem(409, "--max-worlds");
     server.send("PUT", "w", json!({"max_entities": 10})).assert_problem(422, "--max-entities");

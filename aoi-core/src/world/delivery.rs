@@ -1,6 +1,7 @@
 //! Storing a refreshed observer's pairs, and making its diff agree with what fitted.
 
 use super::Ledger;
+use crate::config::Config;
 use crate::diff::TickStats;
 use crate::geometry::larger;
 use crate::index::{CLASSES, RESTLESS};
@@ -13,13 +14,22 @@ pub(super) const ENTERED: u8 = 1;
 pub(super) const IN_DOUBT: u8 = 2;
 
 pub(super) struct Delivery<'a, S: Storage> {
-    pub scene: &'a Scene<'a>,
+    scene: &'a Scene<'a>,
     pub ledger: &'a mut Ledger<S>,
-    pub max_pairs: usize,
-    pub stats: &'a mut TickStats,
+    max_pairs: usize,
+    stats: &'a mut TickStats,
 }
 
-impl<S: Storage> Delivery<'_, S> {
+impl<'a, S: Storage> Delivery<'a, S> {
+    pub fn new(
+        scene: &'a Scene<'a>,
+        config: &Config,
+        ledger: &'a mut Ledger<S>,
+        stats: &'a mut TickStats,
+    ) -> Self {
+        Self { scene, ledger, max_pairs: config.max_pairs(), stats }
+    }
+
     /// Stores as much of `keep` as fits, and returns how much.
     #[inline(always)]
     pub fn store(

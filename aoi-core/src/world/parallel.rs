@@ -148,11 +148,9 @@ impl<S: Storage> World<S> {
         stats: &mut TickStats,
         visit: &mut dyn FnMut(Diff<'_>),
     ) {
-        let scene = self.tables.scene();
+        let (scene, mut scratch) = (self.tables.scene(), self.bench.scratch());
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
-        let mut scratch = self.bench.scratch();
-        let max_pairs = self.tables.config.max_pairs();
-        let mut delivery = Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats };
+        let mut delivery = Delivery::new(&scene, &self.tables.config, &mut self.ledger, stats);
         let Crew { benches, waves: [current, previous] } = &mut self.crew;
         let (wave_len, mut waiting) = (OBSERVERS_PER_BATCH * current.len(), 0);
 

@@ -55,11 +55,9 @@ impl<S: Storage> World<S> {
         stats: &mut TickStats,
         visit: &mut dyn FnMut(Diff<'_>),
     ) {
-        let scene = self.tables.scene();
+        let (scene, mut scratch) = (self.tables.scene(), self.bench.scratch());
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
-        let mut scratch = self.bench.scratch();
-        let max_pairs = self.tables.config.max_pairs();
-        let mut delivery = Delivery { scene: &scene, ledger: &mut self.ledger, max_pairs, stats };
+        let mut delivery = Delivery::new(&scene, &self.tables.config, &mut self.ledger, stats);
         for round in scene.rounds(&plan) {
             for index in round.range.clone() {
                 let pairs = delivery.ledger.pairs.table();

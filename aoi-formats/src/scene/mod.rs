@@ -13,6 +13,7 @@ use serde::Deserialize;
 use toml::{Spanned, Table};
 
 pub(crate) use motion::Troupe;
+pub use motion::is_in_wall;
 use motion::{Actor, Motion};
 
 use crate::text::Lines;
@@ -215,7 +216,7 @@ impl Builder {
     fn open_spot(&mut self, [x, y, w, h]: [f32; 4]) -> Point {
         let rng = &mut self.troupe.rng;
         let mut spot = || Point::new(x + w * rng.f32(), y + h * rng.f32());
-        let open = (0..100).map(|_| spot()).find(|&at| !motion::is_in_wall(&self.world, at));
+        let open = (0..100).map(|_| spot()).find(|&at| !is_in_wall(&self.world, at));
         open.unwrap_or_else(spot)
     }
 }

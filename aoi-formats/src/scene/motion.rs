@@ -123,7 +123,8 @@ impl Actor {
     }
 }
 
-pub(super) fn is_in_wall(world: &World, at: Point) -> bool {
+/// Whether `at` is on a wall tile, as staged.
+pub fn is_in_wall(world: &World, at: Point) -> bool {
     world.wall_layout().is_some_and(|layout| {
         let [column, row] =
             [at.x - layout.origin().x, at.y - layout.origin().y].map(|it| it / layout.tile());

@@ -3,6 +3,7 @@
 use aoi_core::{Entity, Error, Neighbour, View, World};
 
 use super::Trace;
+use crate::tidy;
 
 /// A view is chosen to hold about this many, in the busiest frame.
 const TYPICAL_NEIGHBOURS: usize = 6;
@@ -82,7 +83,6 @@ impl Replay {
             );
         }
         reaches.sort_by(f32::total_cmp);
-        let tidy = |value: f32| format!("{value:.1e}").parse().unwrap_or(value);
         let radius = tidy(reaches.get(reaches.len() / 2).map_or(1.0, |&it| it.min(1e7)));
         Ok(View::circle(radius).with_band(tidy(radius / 10.0)))
     }

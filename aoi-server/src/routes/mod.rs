@@ -70,6 +70,7 @@ pub fn router(app: &Arc<App>) -> Router {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
         })
         .layer(middleware::from_fn_with_state(app.clone(), access::guard))
+        .layer(middleware::map_request(crate::drain::drain_unread))
         .with_state(app.clone());
     match &app.options.access.allow_origin[..] {
         [] => router,

@@ -1,9 +1,9 @@
 //! The steps by which keys change a view.
 
 use aoi_core::{Shape, View};
-use aoi_formats::Lens;
+use aoi_formats::{Lens, tidy};
 
-use crate::report::{reach, tidy};
+use crate::report::reach;
 
 fn reshape(view: View, shape: View) -> View {
     Lens { shape: Some(shape), band: None }.over(view)

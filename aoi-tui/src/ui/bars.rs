@@ -1,6 +1,6 @@
 //! The title above the map, and the legend and prompt below it.
 
-use aoi_formats::printable;
+use aoi_formats::{printable, tidy};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
@@ -75,6 +75,6 @@ fn describe(app: &App) -> String {
     format!(
         " {name} │ {time} │ {state} │ {} entities │ {} across",
         app.world().len(),
-        crate::report::tidy((high[0] - low[0]) as f32)
+        tidy((high[0] - low[0]) as f32)
     )
 }

@@ -1,6 +1,7 @@
 //! The map: views, cells, walls and entities, in that order.
 
 use aoi_core::{Point, World};
+use aoi_formats::is_in_wall;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 use ratatui::widgets::Widget;
@@ -93,20 +94,14 @@ fn draw_views(app: &App, focus: &Focus, buffer: &mut Buffer) {
 /// The walls, and a cross at each corner of a cell if they are far enough apart to tell.
 fn draw_ground(app: &App, buffer: &mut Buffer) {
     let (world, [width, height]) = (app.world(), app.camera.character().map(|size| size as f32));
-    let (cell, walls) = (world.config().cell(), world.wall_layout());
+    let cell = world.config().cell();
     let shows_cells = cell.w() >= 3.0 * width && cell.h() >= 1.5 * height;
     for at in app.camera.screen.positions() {
         let Point { x, y } = app.camera.point_at(at);
         let crosses = |middle: f32, size: f32, cell: f32| {
             ((middle - size / 2.0) / cell).ceil() != ((middle + size / 2.0) / cell).ceil()
         };
-        let is_wall = |y: f32| {
-            walls.is_some_and(|walls| {
-                let [column, row] =
-                    [x - walls.origin().x, y - walls.origin().y].map(|it| it / walls.tile());
-                column >= 0.0 && row >= 0.0 && world.is_wall(column as u32, row as u32)
-            })
-        };
+        let is_wall = |y: f32| is_in_wall(world, Point::new(x, y));
         // Half blocks make the tiles square.
         let symbol = match [y - height / 4.0, y + height / 4.0].map(is_wall) {
             [true, true] => "█",
