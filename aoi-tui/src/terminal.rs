@@ -16,6 +16,8 @@ use crate::ui;
 
 /// How soon a signal is noticed while nothing else happens.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
+/// Given no time at all, crossterm does not look for input.
+const GLANCE: Duration = Duration::from_micros(200);
 /// Ticks may come faster than a terminal is worth drawing to.
 const SHORTEST_FRAME: Duration = Duration::from_millis(30);
 
@@ -49,7 +51,7 @@ pub fn run(mut app: App) -> Result<()> {
 
     let (mut stale, mut next_frame) = (true, Instant::now());
     while !app.quit && !signalled.load(Relaxed) {
-        if stale && Instant::now() >= next_frame && !event::poll(Duration::ZERO)? {
+        if stale && Instant::now() >= next_frame && !event::poll(GLANCE)? {
             terminal.draw(|frame| ui::draw(frame, &mut app, colour))?;
             (stale, next_frame) = (false, Instant::now() + SHORTEST_FRAME);
         }
@@ -57,9 +59,9 @@ pub fn run(mut app: App) -> Result<()> {
         let wait = wake.map_or(LONGEST_WAIT, |at| {
             at.saturating_duration_since(Instant::now()).min(LONGEST_WAIT)
         });
-        if event::poll(wait)? {
+        if event::poll(wait.max(GLANCE))? {
             // All waiting input goes before the next tick, and is answered at once.
-            while event::poll(Duration::ZERO)? {
+            while event::poll(GLANCE)? {
                 if app.handle(&event::read()?) {
                     (stale, next_frame) = (true, Instant::now());
                 }

@@ -57,9 +57,11 @@ impl Herd {
         let towns: Vec<_> = (0..20).map(|_| square(map.spot(&mut rng), 600.0)).collect();
         let pen = |id: usize| match load.ground {
             Ground::Square(side) => square([0.0; 2], side),
-            Ground::Towns if id % 2 == 0 => map,
+            Ground::Towns if id.is_multiple_of(2) => map,
             Ground::Towns => towns[id / 2 % towns.len()],
-            Ground::TwoSquares(side) => square([if id % 2 == 0 { -5e6 } else { 5e6 }, 0.0], side),
+            Ground::TwoSquares(side) => {
+                square([if id.is_multiple_of(2) { -5e6 } else { 5e6 }, 0.0], side)
+            }
             Ground::Line(length) => Pen { corner: [0.0; 2], size: [0.0, length] },
         };
         let positions = (0..load.entities).map(|id| pen(id).spot(&mut rng)).collect();

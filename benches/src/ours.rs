@@ -94,7 +94,7 @@ fn twisted(entity: Entity, id: u32, twist: Twist) -> Entity {
         // A quarter are on a second layer that half can see. All have bodies, and half are in
         // parties of five. Five are landmarks and five are global.
         (Twist::Rules, _) => entity
-            .with_layers(if id % 4 == 0 { 2 } else { 1 })
+            .with_layers(if id.is_multiple_of(4) { 2 } else { 1 })
             .with_rules(Rules::new().with_layers(if id % 8 < 4 { 3 } else { 1 }))
             .with_radius([0.5, 1.0, 3.0][id as usize % 3])
             .with_group((id % 10 < 5).then_some((id / 10).into()))

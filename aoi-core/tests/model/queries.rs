@@ -7,6 +7,8 @@ use aoi_core::{Area, Cell, CellWindow, Entity, Neighbour, Point, Reason, Rect, S
 use crate::oracle::{Sets, offset, within};
 use crate::trial::{Trial, seen};
 
+type Test<'a> = &'a dyn Fn(&Entity) -> bool;
+
 fn sorted(for_each: impl FnOnce(&mut dyn FnMut(Seen))) -> Vec<u64> {
     let mut ids = Vec::new();
     for_each(&mut |seen| ids.push(seen.id));
@@ -73,7 +75,7 @@ impl<S: Storage> Trial<S> {
         let cell =
             |point: Point| Cell::new((point.x / w).floor() as i32, (point.y / h).floor() as i32);
         let window = CellWindow::new(cell(at), cell(self.script.point()));
-        let areas: [(Area, &dyn Fn(&Entity) -> bool); 3] = [
+        let areas: [(Area, Test<'_>); 3] = [
             (Area::Circle(at, size), &|it| within(offset(&probe, it), size)),
             (Area::Rect(Rect::new(at.x, at.y, size, size)), &|it| {
                 <[f32; 2]>::from(offset(&probe, it)).iter().all(|d| (0.0..=size).contains(d))

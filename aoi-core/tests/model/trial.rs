@@ -7,6 +7,9 @@ use aoi_core::{CellSize, Config, DiffBuffer, Entity, Error, Seen, Storage, TickS
 use crate::oracle::{Being, Sets, Stage};
 use crate::script::{Change, Script};
 
+/// Leave, gone and enter.
+type Lists = (Vec<u64>, Vec<u64>, Vec<Seen>);
+
 /// What a run exercised, so that a test can show that it was not vacuous.
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -202,9 +205,7 @@ impl<S: Storage> Trial<S> {
                 (*id, &leave[..], &gone[..], &enter[..])
             );
         }
-        let total = |count: fn(&(Vec<u64>, Vec<u64>, Vec<Seen>)) -> usize| {
-            expected.values().map(count).sum::<usize>() as u64
-        };
+        let total = |count: fn(&Lists) -> usize| expected.values().map(count).sum::<usize>() as u64;
         assert_eq!((buffer.iter().len(), stats.diffs), (expected.len(), expected.len()));
         assert_eq!(
             (stats.leaves, stats.enters),

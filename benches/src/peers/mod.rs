@@ -77,7 +77,7 @@ impl Watchers {
 /// Sorts the observers, given by their index, along rows of cells. Walkers take many ticks to
 /// spoil the order.
 fn keep_in_spatial_order(order: &mut [u32], herd: &Herd, tick: u32) {
-    if tick % 32 == 0 || herd.load.motion == crate::load::Motion::Teleport {
+    if tick.is_multiple_of(32) || herd.load.motion == crate::load::Motion::Teleport {
         order.sort_by_cached_key(|&index| {
             let [x, y] = herd.positions[herd.sights[index as usize].id as usize];
             ((y / 220.0) as i32, x as i32)
