@@ -19,20 +19,20 @@ impl Diff<'_> {
     /// Whose diff this is.
     #[inline]
     pub fn observer(&self) -> u64 {
-        self.roster.get(self.observer).id
+        self.roster.id(self.observer)
     }
 
     /// The ids that it no longer sees.
     #[inline]
     pub fn leave(&self) -> impl ExactSizeIterator<Item = u64> + '_ {
-        self.leave.iter().map(|&slot| self.roster.get(slot).id)
+        self.leave.iter().map(|&slot| self.roster.id(slot))
     }
 
     /// Those of [`leave`](Self::leave) that were removed from the world, in its order.
     #[inline]
     pub fn gone(&self) -> impl Iterator<Item = u64> + '_ {
-        let records = self.leave.iter().map(|&slot| self.roster.get(slot));
-        records.filter(|record| !record.next.exists()).map(|record| record.id)
+        let gone = self.leave.iter().filter(|&&slot| !self.roster.get(slot).next.exists());
+        gone.map(|&slot| self.roster.id(slot))
     }
 
     /// The entities that it now sees and did not before.

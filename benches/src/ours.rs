@@ -71,11 +71,7 @@ impl Engine for Ours {
         };
         match herd.load.reads {
             Reads::Nothing => {}
-            Reads::VisibleSets => {
-                for id in herd.sights.iter().map(|sight| sight.id.into()) {
-                    world.for_each_visible(id, |seen| digest.read(id, seen.id));
-                }
-            }
+            Reads::VisibleSets => world.for_each_pair(|id, seen| digest.read(id, seen.id)),
             Reads::WatchersOfMovers => {
                 for id in herd.movers.iter().map(|&id| id.into()) {
                     world.for_each_watcher(id, |watcher| digest.read(watcher, id));

@@ -5,6 +5,7 @@ use super::{Bits, Shelves};
 use crate::geometry::{Bounds, Point, larger, smaller};
 use crate::kernel::BLOCK;
 use crate::tables::{Flags, KindTable, Record, State, When};
+use crate::view::Shape;
 
 /// Rows are as tall as a square that holds this many entities. The best height depends on the
 /// density alone: wider views make both more rows and longer runs.
@@ -43,6 +44,7 @@ pub(crate) struct Filing<'a> {
     pub(super) places: &'a mut [u32],
     pub(super) bodies: &'a mut [f32],
     pub(super) seen_from: &'a mut [f32],
+    pub(super) reaches: &'a mut [f32],
     pub(super) buckets: &'a mut [u32],
     pub(super) shelves: &'a mut Shelves,
     pub(super) records: &'a mut [Record],
@@ -176,11 +178,12 @@ impl Filing<'_> {
             }
             let shelf = &mut self.shelves.all[usize::from(record.shelf)];
             // Rounded up, so that many tiny steps are never lost.
-            let odometer = (record.odometer + record.step()) * 1.000_001;
-            if odometer <= shelf.slack && !record.flags.contains(Flags::RESTYLED) {
-                record.odometer = odometer;
-                if odometer > shelf.drift {
-                    shelf.drift = odometer;
+            let notch = shelf.slack / 255.0;
+            let odometer = f32::from(record.odometer) + record.step() / notch + 1.001;
+            if odometer < 256.0 && !record.flags.contains(Flags::RESTYLED) {
+                record.odometer = odometer as u8;
+                if odometer * notch > shelf.drift {
+                    shelf.drift = odometer * notch;
                 }
                 let entry = self.places[slot as usize] as usize;
                 self.x[When::Next as usize][entry] = record.next.position.x;
@@ -251,6 +254,7 @@ impl Filing<'_> {
         }
         self.scatter(sort);
         self.fill(first_entry..first_entry + total);
+        self.list_reaches(sort);
 
         let shelves = &mut self.shelves;
         (shelves.entries, shelves.fresh_from) = (first_entry + total, first_entry);
@@ -269,7 +273,8 @@ impl Filing<'_> {
         let first_shelf = sort.first_shelf();
         for (shelf, number) in self.shelves.all.iter_mut().zip(0..).skip(first_shelf) {
             let (bounds, grid) = (Bounds::EMPTY, shelf.grid);
-            *shelf = Shelf { bounds, core: f32::INFINITY, number, grid, ..Shelf::EMPTY };
+            let (core, least_reach) = (f32::INFINITY, f32::INFINITY);
+            *shelf = Shelf { bounds, core, least_reach, round: true, number, grid, ..Shelf::EMPTY };
         }
         let mut classifier = Classifier::new(self.kinds, sort);
         for slot in sort.slots() {
@@ -326,7 +331,7 @@ impl Filing<'_> {
             let row_height = smaller(larger(guess, lowest), highest);
             shelf.grid = Grid::new(shelf.bounds, row_height, bucket, share - 1);
             shelf.slack = shelf.grid.row_height * SLACK * sort.survey.patience();
-            bucket += shelf.grid.buckets + 1;
+            bucket += shelf.grid.words();
         }
         bucket as usize
     }
@@ -338,7 +343,7 @@ impl Filing<'_> {
             sort.pieces(record, |Piece { state, .. }| {
                 let shelf = &self.shelves.all[classifier.shelf(state.kind, record.flags).0];
                 if shelf.grid.buckets > 0 {
-                    self.buckets[shelf.bucket(state.position)] += 1;
+                    *shelf.grid.enter(self.buckets, state.position) += 1;
                 }
             });
         }
@@ -385,7 +390,7 @@ impl Filing<'_> {
                 let index = classifier.shelf(state.kind, record.flags).0;
                 let shelf = &self.shelves.all[index];
                 let entry = if shelf.grid.buckets > 0 {
-                    let end = &mut self.buckets[shelf.bucket(state.position)];
+                    let end = shelf.grid.enter(self.buckets, state.position);
                     *end -= 1;
                     *end
                 } else {
@@ -395,7 +400,7 @@ impl Filing<'_> {
                 self.slots[entry as usize] = slot as u32 | lacks;
                 (number, self.places[slot]) = (index as u8, entry);
             });
-            (record.shelf, record.odometer) = (number, 0.0);
+            (record.shelf, record.odometer) = (number, 0);
         }
     }
 
@@ -418,6 +423,17 @@ impl Filing<'_> {
             }
         }
     }
+
+    fn list_reaches(&mut self, sort: &Sort<'_>) {
+        for index in self.stocked(sort) {
+            let shelf = &mut self.shelves.all[index];
+            shelf.lists_reaches = shelf.least_reach < shelf.reach && !self.reaches.is_empty();
+            for entry in shelf.entries().filter(|_| shelf.lists_reaches) {
+                let kind = self.records[self.slots[entry] as usize].next.kind;
+                self.reaches[entry] = self.kinds.get(kind).signed_reach();
+            }
+        }
+    }
 }
 
 /// Widens the shelf's extremes to cover `kind`.
@@ -432,6 +448,15 @@ fn admit(shelf: &mut Shelf, kinds: KindTable<'_>, kind: u32) {
         shelf.has_observers = true;
         (shelf.reach, shelf.core) =
             (larger(shelf.reach, kind.reach), smaller(shelf.core, kind.core));
+        shelf.least_reach = smaller(shelf.least_reach, kind.signed_reach());
+        shelf.round &= matches!(kind.view.shape(), Shape::Circle { .. } | Shape::Cone { .. });
+        if kind.core > 0.0 {
+            let radius =
+                if let Shape::Circle { radius } = kind.view.shape() { radius } else { kind.core };
+            for (margin, sure) in shelf.margins.iter_mut().zip([kind.core, radius]) {
+                *margin = larger(*margin, kind.reach - sure);
+            }
+        }
     }
 }
 

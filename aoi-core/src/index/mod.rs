@@ -14,6 +14,7 @@
 
 mod filing;
 mod shelf;
+mod sieve;
 
 use filing::Filing;
 pub(crate) use filing::Survey;
@@ -53,6 +54,8 @@ pub(crate) struct Index<S: Storage> {
     bodies: RulePerEntity<S, f32, 2>,
     /// NaN for an entity that is no landmark.
     seen_from: RulePerEntity<S, f32, 2>,
+    /// See [`Kind::signed_reach`](crate::tables::Kind::signed_reach). Empty until views differ.
+    reaches: RulePerEntity<S, f32, 2>,
     /// For each shelf, where the entries of each of its buckets start.
     buckets: S::Buckets,
     shelves: Shelves,
@@ -66,6 +69,7 @@ impl<S: Storage> Index<S> {
         places: Column::EMPTY,
         bodies: Column::EMPTY,
         seen_from: Column::EMPTY,
+        reaches: Column::EMPTY,
         buckets: Column::EMPTY,
         shelves: Shelves {
             all: [Shelf::EMPTY; 2 * CLASSES],
@@ -83,9 +87,14 @@ impl<S: Storage> Index<S> {
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
         let slots = slots + BLOCK;
         self.x.iter_mut().chain(&mut self.y).try_for_each(|column| column.grow(slots))?;
+        self.reaches.grow(if self.reaches.is_empty() { 0 } else { slots })?;
         self.buckets.grow(slots)?;
         self.places.grow(slots)?;
         self.slots.grow(slots)
+    }
+
+    pub fn expect_varied_views(&mut self) -> Result<(), Error> {
+        self.reaches.grow(self.places.len())
     }
 
     pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
@@ -102,6 +111,7 @@ impl<S: Storage> Index<S> {
             places: &self.places,
             bodies: &self.bodies,
             seen_from: &self.seen_from,
+            reaches: &self.reaches,
             buckets: &self.buckets,
             shelves: &self.shelves,
         }
@@ -116,6 +126,7 @@ impl<S: Storage> Index<S> {
             places: &mut self.places,
             bodies: &mut self.bodies,
             seen_from: &mut self.seen_from,
+            reaches: &mut self.reaches,
             buckets: &mut self.buckets,
             shelves: &mut self.shelves,
             records,
@@ -163,6 +174,7 @@ pub(crate) struct Entries<'a> {
     pub places: &'a [u32],
     pub bodies: &'a [f32],
     pub seen_from: &'a [f32],
+    pub reaches: &'a [f32],
     pub buckets: &'a [u32],
     shelves: &'a Shelves,
 }

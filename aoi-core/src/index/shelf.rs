@@ -6,7 +6,9 @@
 
 use core::ops::Range;
 
+use super::sieve;
 use crate::geometry::{Bounds, Point, larger};
+use crate::kernel::VECTORS;
 
 /// Classes: no observer; four sizes of view; the restless; three sizes of body or landmark.
 pub(crate) const CLASSES: usize = 9;
@@ -42,6 +44,14 @@ pub(crate) struct Shelf {
     /// The greatest reach and the least core of its observers.
     pub reach: f32,
     pub core: f32,
+    /// By metric (squares, circles): how far inside its reach a view may start to be sure.
+    pub(super) margins: [f32; 2],
+    /// The least reach of its observers; negative if one is sure of nothing.
+    pub(super) least_reach: f32,
+    /// Every view of its observers is within a circle of its reach.
+    pub round: bool,
+    /// Its observers differ, and [`Entries::reaches`](super::Entries::reaches) says how.
+    pub lists_reaches: bool,
     /// The highest priority, or 0.
     pub priority: i32,
     /// Its place among all shelves.
@@ -67,6 +77,14 @@ pub(super) struct Grid {
     pub first_bucket: u32,
     /// Zero for a shelf so small that it is one run.
     pub buckets: u32,
+    /// The words of its [`sieve`], which follow the buckets. Zero unless it wraps.
+    sieve: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct GridCell {
+    pub column: u32,
+    pub row: u32,
 }
 
 #[allow(clippy::useless_conversion, clippy::unnecessary_cast, reason = "`Real` differs by target")]
@@ -79,6 +97,7 @@ impl Grid {
         mask: 0,
         first_bucket: 0,
         buckets: 0,
+        sieve: 0,
     };
 
     /// A grid over `bounds`, in at most `room` buckets.
@@ -95,7 +114,7 @@ impl Grid {
         let wraps = room / rows < ideal_columns.div_ceil(3);
         let columns = if wraps { ideal_columns } else { ideal_columns.min(room / rows) };
         let (buckets, mask, stride) = if wraps {
-            let buckets = 1 << room.ilog2();
+            let buckets = 1 << (room - room / 8).ilog2();
             // Odd, so that a single column also visits every bucket.
             (buckets, buckets - 1, (libm::sqrtf(buckets as f32 * ASPECT) as u32) | 1)
         } else {
@@ -107,24 +126,60 @@ impl Grid {
         };
         let cells_per_unit =
             [per_unit(columns, span[0], row_height / ASPECT), per_unit(rows, span[1], row_height)];
-        Self { row_height, origin, cells_per_unit, stride, mask, first_bucket, buckets }
+        // Without a cache, strangers cost too little to be worth the code.
+        let sieve = (room - buckets)
+            .checked_ilog2()
+            .filter(|_| wraps && VECTORS)
+            .map_or(0, |bits| 1 << bits);
+        Self { row_height, origin, cells_per_unit, stride, mask, first_bucket, buckets, sieve }
     }
 
     /// The column and row of a point within the bounds. Neither ever decreases as the point's
     /// coordinate grows, which is all that scans rely on.
     #[inline(always)]
-    fn cell(&self, point: Point) -> (u32, u32) {
+    fn cell(&self, point: Point) -> GridCell {
         // Adding this leaves the nearest whole number in the low bits, faster than a cast does.
         let (magic, digits) = (1.0 / Real::EPSILON, Real::MANTISSA_DIGITS.min(33) - 1);
         let along = |axis: usize, at: f32| {
             let cell = (Real::from(at) - self.origin[axis]) * self.cells_per_unit[axis] + magic;
             (u64::from(cell.to_bits()) & ((1 << digits) - 1)) as u32
         };
-        (along(0, point.x), along(1, point.y))
+        GridCell { column: along(0, point.x), row: along(1, point.y) }
     }
 
     pub fn wraps(&self) -> bool {
         self.mask != u32::MAX
+    }
+
+    /// The words that it takes of the buckets' column.
+    pub fn words(&self) -> u32 {
+        self.buckets + 1 + self.sieve
+    }
+
+    #[inline(always)]
+    fn sieve(&self) -> Option<Range<usize>> {
+        let start = (self.first_bucket + self.buckets + 1) as usize;
+        (VECTORS && self.sieve > 0).then(|| start..start + self.sieve as usize)
+    }
+
+    /// Notes an entry at `point`, and returns the word of its bucket.
+    #[inline(always)]
+    pub fn enter<'a>(&self, buckets: &'a mut [u32], point: Point) -> &'a mut u32 {
+        let cell = self.cell(point);
+        if let Some(words) = self.sieve() {
+            sieve::add(&mut buckets[words], cell);
+        }
+        &mut buckets[(self.first_bucket + self.bucket(cell)) as usize]
+    }
+
+    /// The first and last cells of `window` that may have entries.
+    #[inline(always)]
+    fn corners(&self, buckets: &[u32], window: Bounds) -> Option<[GridCell; 2]> {
+        let corners = [self.cell(window.min), self.cell(window.max)];
+        match self.sieve() {
+            Some(words) => sieve::trim(&buckets[words], corners),
+            None => Some(corners),
+        }
     }
 
     pub fn cells_per_area(&self) -> f32 {
@@ -132,7 +187,7 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn bucket(&self, (column, row): (u32, u32)) -> u32 {
+    fn bucket(&self, GridCell { column, row }: GridCell) -> u32 {
         row.wrapping_mul(self.stride).wrapping_add(column) & self.mask
     }
 }
@@ -148,6 +203,10 @@ impl Shelf {
         seen_from: 0.0,
         reach: 0.0,
         core: 0.0,
+        margins: [0.0; 2],
+        least_reach: 0.0,
+        round: false,
+        lists_reaches: false,
         priority: 0,
         number: 0,
         has_observers: false,
@@ -162,13 +221,42 @@ impl Shelf {
         self.number % CLASSES as u8
     }
 
+    /// A target is in view if it is this much nearer than the observer's listed reach, or than
+    /// the shelf's where none is listed.
+    #[inline(always)]
+    pub fn margin(&self) -> f32 {
+        let spread = if self.lists_reaches { 0.0 } else { self.reach - self.least_reach };
+        self.margins[usize::from(self.round)] + spread
+    }
+
     pub fn entries(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    #[inline(always)]
-    pub(super) fn bucket(&self, point: Point) -> usize {
-        (self.grid.first_bucket + self.grid.bucket(self.grid.cell(point))) as usize
+    /// All its entries, down one narrow strip of the grid after another. What the neighbours of a
+    /// row have loaded is then still in the cache for the next, however wide the world. With each
+    /// run comes how far ahead lie the entries that are about to come into reach.
+    pub fn tour<'a>(
+        &self,
+        buckets: &'a [u32],
+    ) -> impl Iterator<Item = (Range<usize>, usize)> + use<'a> {
+        const STRIP: u32 = 256;
+        let (Grid { stride, first_bucket, .. }, whole) = (self.grid, self.entries());
+        let in_strips = VECTORS && !self.grid.wraps() && stride > 2 * STRIP;
+        let (strips, rows) =
+            if in_strips { (stride.div_ceil(STRIP), self.grid.buckets / stride) } else { (1, 1) };
+        let lead = (self.reach / self.grid.row_height + 2.0) as u32;
+        (0..strips * rows).map(move |step| {
+            let (strip, row) = (step / rows, step % rows);
+            let edge = |strip: u32, row: u32| {
+                buckets[(first_bucket + row * stride + stride.min(strip * STRIP)) as usize] as usize
+            };
+            if !in_strips {
+                return (whole.clone(), 0);
+            }
+            let run = edge(strip, row)..edge(strip + 1, row);
+            (run.clone(), edge(strip, row.saturating_add(lead).min(rows - 1)) - run.start)
+        })
     }
 
     /// Disjoint runs of entries that include all with a position in `window`.
@@ -181,8 +269,8 @@ impl Shelf {
         if grid.buckets == 0 {
             return Runs { pending: self.start..self.end, ..Runs::NONE };
         }
-        let (min, max) = (grid.cell(window.min), grid.cell(window.max));
-        let (mut width, mut rows) = (max.0 - min.0 + 1, max.1 - min.1 + 1);
+        let Some([min, max]) = grid.corners(buckets, window) else { return Runs::NONE };
+        let (mut width, mut rows) = (max.column - min.column + 1, max.row - min.row + 1);
         let span = u64::from(rows - 1) * u64::from(grid.stride) + u64::from(width);
         if width > grid.stride || span > grid.buckets.into() {
             // The rows would overlap, so they merge into one.
@@ -206,12 +294,15 @@ impl Shelf {
         let (mut runs, grid) = (self.runs(buckets, window), &self.grid);
         let window = window.grown(self.drift).intersection(self.bounds);
         let hole = hole.grown(-self.drift).intersection(window);
-        if runs.rows > 2 && !hole.is_empty() {
-            let [min, max, low, high] =
-                [window.min, window.max, hole.min, hole.max].map(|at| grid.cell(at));
-            if low.0 + 1 < high.0 && low.1 + 1 < high.1 {
-                runs.hole_columns = low.0 + 1 - min.0..high.0 - min.0;
-                runs.hole_rows = max.1 + 1 - high.1..max.1 - low.1;
+        if runs.rows > 2
+            && !hole.is_empty()
+            && let Some([min, max]) = grid.corners(buckets, window)
+        {
+            let (low, high) = (grid.cell(hole.min), grid.cell(hole.max));
+            if low.column + 1 < high.column {
+                runs.hole_columns = low.column + 1 - min.column..high.column - min.column;
+                runs.hole_rows =
+                    (max.row + 1).saturating_sub(high.row)..max.row.saturating_sub(low.row);
             }
         }
         runs

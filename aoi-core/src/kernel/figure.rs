@@ -173,6 +173,7 @@ impl Form {
 }
 
 impl Outline for Figure {
+    #[inline(always)]
     fn of(view: &View, origin: Point, facing: f32, staying: bool, cell: CellSize) -> Self {
         Self::of(view, origin, facing, staying, cell)
     }

@@ -59,7 +59,7 @@ impl Scene<'_> {
                 notes.add(observer, target);
             }
         };
-        self.links.slots(Tie::ShownBy, record.id, When::Next).for_each(&mut note);
+        self.links.slots(Tie::ShownBy, self.roster.id(target), When::Next).for_each(&mut note);
         let [last, next] = When::BOTH.map(|when| self.traits(record, when));
         let if_changed = |last: Option<u64>, next| {
             [last, next].into_iter().flatten().filter(move |_| last != next)

@@ -165,7 +165,7 @@ impl Scene<'_> {
         let mut best: Option<((u8, f32), Explanation)> = None;
         self.for_each_eye(observer, &mut |eye| {
             let mut told = self.explain_eye(eye, target, visible);
-            told.eye = (eye.slot != observer.slot).then(|| self.roster.get(eye.slot).id);
+            told.eye = (eye.slot != observer.slot).then(|| self.roster.id(eye.slot));
             let miss = match (told.reason, told.measured.zip(told.limit)) {
                 (Reason::InView | Reason::Landmark, _) => (0, 0.0),
                 (Reason::HeldByBand, _) => (1, 0.0),
@@ -221,7 +221,7 @@ impl Scene<'_> {
                 _ if in_plane => return Explanation::unseen(Reason::Wall),
                 _ => match eye.view.shape() {
                     Shape::Cone { radius, angle } if distance <= radius + traits.radius => {
-                        let facing = self.roster.get(eye.slot).last.facing;
+                        let facing = self.roster.look(eye.slot, When::Last).facing;
                         (
                             Reason::OutOfAngle,
                             (degrees_off(facing, eye.position, position), angle / 2.0),

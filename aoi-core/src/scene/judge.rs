@@ -4,7 +4,7 @@ use super::Scene;
 use crate::entity::Traits;
 use crate::geometry::Point;
 use crate::kernel::{Disc, Figure, Form, Oblong, Outline, Region, VECTORS};
-use crate::tables::{Flags, Link, Record, State, Tie, When};
+use crate::tables::{Flags, Link, Record, Tie, When};
 use crate::view::{Shape, View};
 
 /// What the rules say before place is considered.
@@ -78,12 +78,12 @@ pub(super) struct Viewer<'a> {
 
 impl<'a> Scene<'a> {
     #[inline(always)]
-    pub(super) fn figure(&self, slot: u32, when: When, staying: bool) -> Figure {
+    pub(super) fn outline<O: Outline>(&self, slot: u32, when: When, staying: bool) -> O {
         let state = self.roster.get(slot).state(when);
-        Figure::of(
+        O::of(
             &self.kinds.get(state.kind).view,
             state.position,
-            state.facing,
+            self.roster.look(slot, when).facing,
             staying,
             self.cell,
         )
@@ -92,7 +92,7 @@ impl<'a> Scene<'a> {
     pub(super) fn eye(&self, slot: u32, when: When) -> Eye<'a> {
         let state = self.roster.get(slot).state(when);
         let (view, position) = (&self.kinds.get(state.kind).view, state.position);
-        let [entering, staying] = [false, true].map(|staying| self.figure(slot, when, staying));
+        let [entering, staying] = [false, true].map(|staying| self.outline(slot, when, staying));
         Eye { slot, when, position, view, entering, staying }
     }
 
@@ -120,15 +120,15 @@ impl<'a> Scene<'a> {
             return Gate::Nobody;
         }
         if observer.record.flags.contains(Flags::LISTS) {
-            if self.links.contains(Link::new(Tie::Hides, slot, record.id), when) {
+            if self.links.contains(Link::new(Tie::Hides, slot, self.roster.id(target)), when) {
                 return Gate::Hidden;
             }
-            if self.links.contains(Link::new(Tie::Shows, slot, record.id), when) {
+            if self.links.contains(Link::new(Tie::Shows, slot, self.roster.id(target)), when) {
                 return Gate::Shown;
             }
         }
         let (traits, rules) = (self.traits(record, when), &observer.traits.rules);
-        if traits.owner == Some(observer.record.id) {
+        if traits.owner == Some(self.roster.id(observer.slot)) {
             Gate::Owned
         } else if observer.traits.group.is_some() && traits.group == observer.traits.group {
             Gate::Grouped
@@ -179,8 +179,8 @@ impl<'a> Scene<'a> {
         if let Some(rules) = self.rulebook.filter(|_| !self.is_plain(record, target)) {
             return (rules.zone)(self, slot, target, when);
         }
-        let (from, to) = (record.state(when), self.roster.get(target).state(when).position);
-        match self.kinds.get(from.kind).form {
+        let (from, to) = ((slot, when), self.roster.get(target).state(when).position);
+        match self.kinds.get(record.state(when).kind).form {
             Form::Oblong if VECTORS => self.zone_in::<Oblong>(from, to),
             Form::Disc if VECTORS => self.zone_in::<Disc>(from, to),
             _ => self.zone_in_figure(from, to),
@@ -188,16 +188,13 @@ impl<'a> Scene<'a> {
     }
 
     #[inline(never)]
-    fn zone_in_figure(&self, from: &State, to: Point) -> Zone {
+    fn zone_in_figure(&self, from: (u32, When), to: Point) -> Zone {
         self.zone_in::<Figure>(from, to)
     }
 
     #[inline(always)]
-    fn zone_in<O: Outline>(&self, from: &State, to: Point) -> Zone {
-        let view = &self.kinds.get(from.kind).view;
-        let covered = |staying| {
-            O::of(view, from.position, from.facing, staying, self.cell).covers(to.x, to.y, None)
-        };
+    fn zone_in<O: Outline>(&self, (slot, when): (u32, When), to: Point) -> Zone {
+        let covered = |staying| self.outline::<O>(slot, when, staying).covers(to.x, to.y, None);
         [Zone::Out, Zone::Band, Zone::Sure]
             [usize::from(covered(true)) + usize::from(covered(false))]
     }
@@ -232,7 +229,7 @@ impl<'a> Scene<'a> {
         };
         let shown = links.ends(Tie::Shows, observer.slot.into(), when);
         offer(&mut shown.filter_map(|id| self.roster.find(id, when)), Gate::Shown);
-        offer(&mut links.slots(Tie::Owns, observer.record.id, when), Gate::Owned);
+        offer(&mut links.slots(Tie::Owns, self.roster.id(observer.slot), when), Gate::Owned);
         if let Some(group) = observer.traits.group {
             offer(&mut links.members(group, when), Gate::Grouped);
         }
@@ -247,7 +244,7 @@ impl<'a> Scene<'a> {
         }
         let when = observer.when;
         let mut lend_with_units = |holder: u32| {
-            let units = self.links.slots(Tie::Owns, self.roster.get(holder).id, when);
+            let units = self.links.slots(Tie::Owns, self.roster.id(holder), when);
             for slot in [holder].into_iter().chain(units).filter(|&slot| slot != observer.slot) {
                 if self.kinds.get(self.roster.get(slot).state(when).kind).has_view {
                     visit(&self.eye(slot, when));
@@ -269,6 +266,6 @@ impl<'a> Scene<'a> {
         let has_view = |unit: u32| self.kinds.get(self.roster.get(unit).next.kind).has_view;
         self.observes(record, When::Next)
             && ((traits.rules.group_sight && traits.group.is_some())
-                || self.links.slots(Tie::Owns, record.id, When::Next).any(has_view))
+                || self.links.slots(Tie::Owns, self.roster.id(slot), When::Next).any(has_view))
     }
 }

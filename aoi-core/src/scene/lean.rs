@@ -17,7 +17,7 @@ use super::sweep::{Catch, Extent, Sweep, retain};
 use super::{Plan, Scratch};
 use crate::index::Bits;
 use crate::kernel::{Disc, FLAG, Figure, Form, Job, Lanes, Oblong, Outline, Region, VECTORS};
-use crate::tables::{Flags, Kind, List, Record, When};
+use crate::tables::{Flags, Kind, PairTable, Record, When};
 
 struct Lean<'a, 's> {
     scene: &'a Scene<'a>,
@@ -38,7 +38,7 @@ impl Scene<'_> {
     pub(super) fn refresh_lean(
         &self,
         slot: u32,
-        held: List<'_>,
+        pairs: PairTable<'_>,
         plan: &Plan<'_>,
         scratch: &mut Scratch<'_>,
     ) {
@@ -50,10 +50,11 @@ impl Scene<'_> {
             | kind.view.height().is_some()
             | (record.step() > kind.reach));
         if steady {
+            let held = pairs.list(slot);
             held.copy_to(scratch.keep.room);
             scratch.keep.len = held.len;
         } else {
-            self.gather_all(slot, held, scratch);
+            self.gather_all(slot, pairs, scratch);
         }
         let scans = steady & (plan.dense | record.flags.contains(Flags::UPDATED));
         let mut job =
@@ -66,8 +67,8 @@ impl Scene<'_> {
     }
 
     #[inline(never)]
-    fn gather_all(&self, slot: u32, held: List<'_>, scratch: &mut Scratch<'_>) {
-        self.for_each_visible(slot, held, &mut |hits| scratch.keep.append(hits));
+    fn gather_all(&self, slot: u32, pairs: PairTable<'_>, scratch: &mut Scratch<'_>) {
+        self.for_each_visible(slot, pairs, &mut |hits| scratch.keep.append(hits));
         self.for_each_sure(slot, When::Next, &mut |hits| scratch.enter.append(hits));
     }
 
@@ -107,8 +108,8 @@ impl<O: Outline> Job for As<'_, '_, '_, O> {
 impl Lean<'_, '_> {
     #[inline(always)]
     fn view<O: Outline>(&self, when: When, staying: bool) -> O {
-        let state = self.record.state(when);
-        O::of(&self.kind.view, state.position, state.facing, staying, self.scene.cell)
+        let facing = self.scene.roster.look(self.slot, when).facing;
+        O::of(&self.kind.view, self.record.state(when).position, facing, staying, self.scene.cell)
     }
 
     /// Gathers the entries that are in one of the two views and not in the other.

@@ -16,6 +16,7 @@ mod schedule;
 mod scratch;
 mod sets;
 mod sweep;
+mod watchers;
 mod whole;
 
 pub use area::{Area, Neighbour};
@@ -33,7 +34,7 @@ use sweep::Search;
 use crate::geometry::CellSize;
 use crate::index::Entries;
 use crate::kernel::Machine;
-use crate::tables::{Flags, KindTable, LinkTable, List, Record, Roster, WallMap, When};
+use crate::tables::{Flags, KindTable, LinkTable, PairTable, Record, Roster, WallMap, When};
 
 /// A world's tables, lent for reading.
 pub(crate) struct Scene<'a> {
@@ -60,13 +61,13 @@ pub(crate) struct Scene<'a> {
 pub(crate) struct Rulebook {
     zone: fn(&Scene<'_>, u32, u32, When) -> Zone,
     for_each_sure: fn(&Scene<'_>, Search, Visit<'_>),
-    refresh_whole: fn(&Scene<'_>, u32, List<'_>, &mut Scratch<'_>) -> Outcome,
+    refresh_whole: fn(&Scene<'_>, u32, PairTable<'_>, &mut Scratch<'_>) -> Outcome,
 }
 
 pub(crate) static RULEBOOK: Rulebook = Rulebook {
     zone: |scene, slot, target, when| scene.zone_by_rules(slot, target, when),
     for_each_sure: |scene, search, found| scene.for_each_sure_by_rules(search, found),
-    refresh_whole: |scene, slot, list, scratch| scene.refresh_whole(slot, list, scratch),
+    refresh_whole: |scene, slot, pairs, scratch| scene.refresh_whole(slot, pairs, scratch),
 };
 
 /// Takes slots, some at a time.

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::{Scene, Scratch};
 use crate::index::RESTLESS;
-use crate::kernel::VECTORS;
+use crate::kernel::{VECTORS, prefetch};
 use crate::tables::{Flags, PairTable, When};
 
 /// What a refresh found, besides the lists in the [`Scratch`].
@@ -58,8 +58,11 @@ impl Round {
 enum Source {
     /// The queue, for those that stop observing. They go first, to free their pairs.
     Departed,
-    /// The index, whose order keeps neighbours' data in the cache.
-    Entries,
+    /// The index, whose order keeps neighbours' data in the cache. Those `lead` entries ahead
+    /// will soon be neighbours.
+    Entries {
+        lead: usize,
+    },
     Queue,
 }
 
@@ -69,26 +72,64 @@ impl<'a> Scene<'a> {
         let (dense, queue) = (plan.dense, 0..plan.queue.len());
         let departed =
             plan.restyled.then(|| Round { source: Source::Departed, range: queue.clone() });
-        let shelves = (self.entries.shelves())
-            .filter(move |shelf| shelf.has_observers && (dense || shelf.class() == RESTLESS))
-            .map(|shelf| Round { source: Source::Entries, range: shelf.entries() });
         let queued = (!dense).then_some(Round { source: Source::Queue, range: queue });
-        departed.into_iter().chain(shelves).chain(queued)
+        departed.into_iter().chain(self.tours(dense)).chain(queued)
+    }
+
+    /// The index: `all` observers' shelves, or only those of the restless.
+    fn tours(&self, all: bool) -> impl Iterator<Item = Round> + use<'a> {
+        let buckets = self.entries.buckets;
+        (self.entries.shelves())
+            .filter(move |shelf| shelf.has_observers && (all || shelf.class() == RESTLESS))
+            .flat_map(move |shelf| shelf.tour(buckets))
+            .map(|(range, lead)| Round { source: Source::Entries { lead }, range })
+    }
+
+    /// Between ticks: every observer, among some who are not, in the order of the index.
+    pub fn for_each_observer(&self, pairs: PairTable<'_>, visit: &mut dyn FnMut(u32)) {
+        for round in self.tours(true) {
+            for index in round.range.clone() {
+                self.look_ahead(&round, self.entries.slots, index, pairs);
+                if !self.entries.x[When::Last as usize][index].is_nan() {
+                    visit(self.entries.slots[index]);
+                }
+            }
+        }
     }
 
     /// Starts loading what the observers a little past `index` will need. One observer's work is a
     /// chain of dependent loads, while these all overlap.
     #[inline(always)]
-    fn look_ahead(&self, round: &Round, index: usize, pairs: PairTable<'_>) {
-        const AHEAD: usize = 32;
-        if VECTORS && index.is_multiple_of(AHEAD) && matches!(round.source, Source::Entries) {
-            let slots = self.entries.slots[..round.range.end].iter().skip(index).take(AHEAD);
-            let loads = slots.map(|&slot| {
-                let kind = self.kinds.get(self.roster.get(slot).next.kind);
-                pairs.start(slot) ^ self.entries.places[slot as usize] ^ kind.reach.to_bits()
-            });
-            core::hint::black_box(loads.fold(0, |all, one| all ^ one));
+    fn look_ahead(&self, round: &Round, slots: &[u32], index: usize, pairs: PairTable<'_>) {
+        const BATCH: usize = 4;
+        if VECTORS && index.is_multiple_of(BATCH) {
+            let batch = |ahead: usize| slots.get(index + ahead..)?.first_chunk::<BATCH>();
+            for &slot in batch(3 * BATCH).into_iter().flatten() {
+                self.prefetch_observer(slot, pairs);
+                prefetch(self.entries.places, slot);
+            }
+            batch(BATCH).into_iter().flatten().for_each(|&slot| self.prefetch_view(slot, pairs));
+            if let Source::Entries { lead: lead @ 1.. } = round.source {
+                for &slot in batch(lead).into_iter().flatten() {
+                    prefetch(self.entries.places, slot);
+                    prefetch(self.roster.ids, slot);
+                }
+            }
         }
+    }
+
+    /// The first link of the chain: what is found by the slot.
+    #[inline(always)]
+    pub(super) fn prefetch_observer(&self, slot: u32, pairs: PairTable<'_>) {
+        self.roster.prefetch(slot);
+        pairs.prefetch_start(slot);
+    }
+
+    /// The second link: what those point to.
+    #[inline(always)]
+    pub(super) fn prefetch_view(&self, slot: u32, pairs: PairTable<'_>) {
+        self.kinds.prefetch(self.roster.get(slot).last.kind);
+        pairs.prefetch_list(slot);
     }
 
     /// The observer to refresh at `index` of `round`, if there is one.
@@ -100,19 +141,20 @@ impl<'a> Scene<'a> {
         index: usize,
         pairs: PairTable<'_>,
     ) -> Option<u32> {
-        self.look_ahead(round, index, pairs);
-        let slot = match round.source {
-            Source::Entries => self.entries.slots[index],
-            Source::Departed | Source::Queue => plan.queue[index],
+        let slots = match round.source {
+            Source::Entries { .. } => self.entries.slots,
+            Source::Departed | Source::Queue => plan.queue,
         };
+        self.look_ahead(round, slots, index, pairs);
+        let slot = slots[index];
         let record = self.roster.get(slot);
         let due = match (round.source, self.observes(record, When::Next)) {
-            (Source::Entries, true) => self.entries.places[slot as usize] as usize == index,
+            (Source::Entries { .. }, true) => self.entries.places[slot as usize] as usize == index,
             (Source::Queue, true) => {
                 usize::from(record.shelf) % crate::index::CLASSES != RESTLESS.into()
             }
             (Source::Departed, false) => {
-                let successor = || self.roster.find(record.id, When::Next);
+                let successor = || self.roster.find(self.roster.id(slot), When::Next);
                 self.observes(record, When::Last)
                     && !successor()
                         .is_some_and(|slot| self.observes(self.roster.get(slot), When::Next))
@@ -132,15 +174,15 @@ impl<'a> Scene<'a> {
         scratch: &mut Scratch<'_>,
     ) -> Outcome {
         scratch.clear();
-        let (record, list) = (self.roster.get(slot), pairs.list(slot));
+        let record = self.roster.get(slot);
         let mut predecessor = None;
         if record.flags.contains(Flags::RESTYLED) {
             let departs = !self.observes(record, When::Next);
             if !record.last.exists() {
-                predecessor = self.roster.find(record.id, When::Last);
+                predecessor = self.roster.find(self.roster.id(slot), When::Last);
             }
             if let Some(gone) = predecessor.or(departs.then_some(slot)) {
-                self.for_each_visible(gone, pairs.list(gone), &mut |hits| {
+                self.for_each_visible(gone, pairs, &mut |hits| {
                     scratch.leave.append(hits);
                 });
             }
@@ -149,9 +191,9 @@ impl<'a> Scene<'a> {
             }
         }
         if let Some(rules) = self.rulebook.filter(|_| self.stores_all(record, When::Next)) {
-            return Outcome { predecessor, ..(rules.refresh_whole)(self, slot, list, scratch) };
+            return Outcome { predecessor, ..(rules.refresh_whole)(self, slot, pairs, scratch) };
         }
-        self.refresh_lean(slot, list, plan, scratch);
+        self.refresh_lean(slot, pairs, plan, scratch);
         Outcome { predecessor, ..Outcome::default() }
     }
 }

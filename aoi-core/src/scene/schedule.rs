@@ -8,7 +8,7 @@ use super::Scene;
 use super::judge::Viewer;
 use super::whole::{Ranked, memo};
 use crate::rules::Rules;
-use crate::tables::{Flags, List, Record, When, mix};
+use crate::tables::{Flags, PairTable, Record, When, mix};
 
 impl Scene<'_> {
     /// Ticks since `record` was last updated.
@@ -16,9 +16,12 @@ impl Scene<'_> {
         (self.tick as u32).wrapping_sub(record.changed_at)
     }
 
-    fn has_turn(&self, target: &Record, period: u16) -> bool {
+    fn has_turn(&self, target: u32, period: u16) -> bool {
         period == 1
-            || self.tick.wrapping_add(mix(target.id) >> 32).is_multiple_of(u64::from(period))
+            || self
+                .tick
+                .wrapping_add(mix(self.roster.id(target)) >> 32)
+                .is_multiple_of(u64::from(period))
     }
 
     fn period(rules: &Rules, observer: &Record, target: &Record, when: When) -> u16 {
@@ -27,7 +30,8 @@ impl Scene<'_> {
         tier.map_or(1, |tier| tier.every)
     }
 
-    fn is_due_by_tier(&self, rules: &Rules, observer: &Record, target: &Record) -> bool {
+    fn is_due_by_tier(&self, rules: &Rules, observer: &Record, slot: u32) -> bool {
+        let target = self.roster.get(slot);
         let (age, slowest) =
             (self.age(target), rules.tiers().iter().map(|tier| tier.every).max().unwrap_or(1));
         if age >= slowest.into() {
@@ -37,24 +41,24 @@ impl Scene<'_> {
         // An observer that has moved since may have changed tiers and missed each tier's turn. The
         // slowest turn makes up for that, at the price of one repeat.
         let recent = age < period.into();
-        (recent && self.has_turn(target, period))
-            || ((recent || self.age(observer) < age) && self.has_turn(target, slowest))
+        (recent && self.has_turn(slot, period))
+            || ((recent || self.age(observer) < age) && self.has_turn(slot, slowest))
     }
 
     /// The visible targets that do not linger, each with its memo.
-    fn for_each_tracked(&self, slot: u32, list: List<'_>, visit: &mut dyn FnMut(u32, u32)) {
+    fn for_each_tracked(&self, slot: u32, pairs: PairTable<'_>, visit: &mut dyn FnMut(u32, u32)) {
         if self.stores_all(self.roster.get(slot), When::Last) {
-            let tracked = list.items().filter(|(_, memo)| memo & memo::LINGERING == 0);
+            let tracked = pairs.list(slot).items().filter(|(_, memo)| memo & memo::LINGERING == 0);
             tracked.for_each(|(target, memo)| visit(target, memo));
         } else {
-            self.for_each_visible(slot, list, &mut |hits| {
+            self.for_each_visible(slot, pairs, &mut |hits| {
                 hits.iter().for_each(|&target| visit(target, 0));
             });
         }
     }
 
-    pub fn for_each_moved(&self, slot: u32, list: List<'_>, visit: &mut dyn FnMut(u32)) {
-        self.for_each_tracked(slot, list, &mut |target, _| {
+    pub fn for_each_moved(&self, slot: u32, pairs: PairTable<'_>, visit: &mut dyn FnMut(u32)) {
+        self.for_each_tracked(slot, pairs, &mut |target, _| {
             let record = self.roster.get(target);
             if record.flags.contains(Flags::MOVED) && self.age(record) == 0 {
                 visit(target);
@@ -62,12 +66,12 @@ impl Scene<'_> {
         });
     }
 
-    pub fn for_each_due(&self, slot: u32, list: List<'_>, visit: &mut dyn FnMut(u32)) {
+    pub fn for_each_due(&self, slot: u32, pairs: PairTable<'_>, visit: &mut dyn FnMut(u32)) {
         let observer = self.roster.get(slot);
         let rules = &self.traits(observer, When::Last).rules;
         let all = observer.flags.contains(Flags::RESCHEDULED);
-        self.for_each_tracked(slot, list, &mut |target, memo| {
-            let by_tier = || all || self.is_due_by_tier(rules, observer, self.roster.get(target));
+        self.for_each_tracked(slot, pairs, &mut |target, memo| {
+            let by_tier = || all || self.is_due_by_tier(rules, observer, target);
             if memo & memo::DUE != 0 || (rules.max_updates.is_none() && by_tier()) {
                 visit(target);
             }
@@ -101,8 +105,10 @@ impl Scene<'_> {
             let had_turn = item.memo & memo::COUNT > 0;
             if item.memo & (memo::OWED | memo::LINGERING) == memo::OWED
                 && (had_turn
-                    || self
-                        .has_turn(target, Self::period(rules, observer.record, target, When::Next)))
+                    || self.has_turn(
+                        item.slot,
+                        Self::period(rules, observer.record, target, When::Next),
+                    ))
             {
                 item.memo += u32::from(item.memo & memo::COUNT < memo::COUNT);
                 item.key = self.rank(observer, item.slot, item.memo);

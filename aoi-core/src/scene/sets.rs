@@ -1,22 +1,33 @@
-//! Visible sets and watchers, derived from positions and the stored pairs.
+//! Visible sets, derived from positions and the stored pairs.
 
 use super::judge::{Gate, Way, Zone};
 use super::sweep::{Extent, Search, retain};
 use super::whole::memo;
 use super::{Scene, Visit};
-use crate::geometry::{Bounds, Point, larger};
-use crate::kernel::Figure;
-use crate::tables::{List, PairTable, Tie, When};
+use crate::geometry::larger;
+use crate::kernel::{Disc, Form, Oblong, Outline, VECTORS};
+use crate::tables::{PairTable, When};
 
 impl Scene<'_> {
     /// The targets that a lean observer sees whatever the history, each once.
     #[inline]
     pub(super) fn for_each_sure(&self, slot: u32, when: When, found: Visit<'_>) {
-        let search = Search { except: slot, ..Search::new(self.figure(slot, when, false), when) };
-        match self.rulebook {
-            Some(rules) => (rules.for_each_sure)(self, search, found),
-            None => self.find(search, &mut |hits| found(hits)),
+        let kind = self.kinds.get(self.roster.get(slot).state(when).kind);
+        match (self.rulebook, kind.form) {
+            (Some(rules), _) => (rules.for_each_sure)(self, self.in_view(slot, when), found),
+            (None, Form::Oblong) if VECTORS => {
+                self.find_as(self.in_view::<Oblong>(slot, when), &mut |hits| found(hits))
+            }
+            (None, Form::Disc) if VECTORS => {
+                self.find_as(self.in_view::<Disc>(slot, when), &mut |hits| found(hits))
+            }
+            (None, _) => self.find(self.in_view(slot, when), &mut |hits| found(hits)),
         }
+    }
+
+    #[inline(always)]
+    fn in_view<O: Outline>(&self, slot: u32, when: When) -> Search<O> {
+        Search { except: slot, ..Search::new(self.outline(slot, when, false), when) }
     }
 
     pub(super) fn for_each_sure_by_rules(&self, search: Search, found: Visit<'_>) {
@@ -38,12 +49,12 @@ impl Scene<'_> {
     }
 
     /// What `slot` saw at the last tick.
-    pub fn for_each_visible(&self, slot: u32, list: List<'_>, found: Visit<'_>) {
+    pub fn for_each_visible(&self, slot: u32, pairs: PairTable<'_>, found: Visit<'_>) {
         let record = self.roster.get(slot);
         if self.observes(record, When::Last) && !self.stores_all(record, When::Last) {
             self.for_each_sure(slot, When::Last, found);
         }
-        list.parts().into_iter().filter(|part| !part.is_empty()).for_each(found);
+        pairs.list(slot).parts().into_iter().filter(|part| !part.is_empty()).for_each(found);
     }
 
     /// Whether `slot` saw `target` at the last tick.
@@ -76,55 +87,5 @@ impl Scene<'_> {
     pub(super) fn extent(&self, target: u32, when: When) -> f32 {
         let traits = self.traits(self.roster.get(target), when);
         larger(traits.radius, traits.seen_from.unwrap_or(0.0))
-    }
-
-    /// The observers that saw `target` at the last tick, each once. `strays` bounds the pairs that
-    /// no view does: see [`Outcome::stray`](super::Outcome::stray).
-    pub fn for_each_watcher(
-        &self,
-        target: u32,
-        pairs: PairTable<'_>,
-        strays: [f32; 2],
-        found: Visit<'_>,
-    ) {
-        let (record, when) = (self.roster.get(target), When::Last);
-        let traits = self.traits(record, when);
-        let gate = |slot: u32| self.gate(&self.viewer(slot, when), target);
-        let linked = |gate: Gate| matches!(gate, Gate::Shown | Gate::Owned | Gate::Grouped);
-
-        let extent =
-            if traits.global { 4.0 * crate::MAX_COORDINATE } else { self.extent(target, when) };
-        for audience in self.entries.audiences() {
-            let stray = strays[usize::from(audience.restless)];
-            let limit = |reach: f32| larger((reach + extent) * 1.001, stray);
-            let (place, reach) = (record.last.position, limit(audience.reach));
-            let around = Figure::boxed(Bounds::around(place, Point::new(reach, reach)));
-            self.find(Search::new(around, when).among(audience), &mut |hits| {
-                // This pass has no branch, so its cache misses overlap.
-                let slop = Bounds::rounding(place.x.abs() + place.y.abs());
-                let mut hits = retain(hits, |slot| {
-                    let observer = &self.roster.get(slot).last;
-                    observer.position.axis_distance(place)
-                        <= limit(self.kinds.get(observer.kind).reach) + slop
-                });
-                if !self.links.is_empty() {
-                    hits = retain(hits, |slot| !linked(gate(slot)));
-                }
-                found(retain(hits, |slot| self.sees(slot, target, pairs)));
-            });
-        }
-        if self.links.is_empty() {
-            return;
-        }
-        let mut offer = |slots: &mut dyn Iterator<Item = u32>, deciding: Gate| {
-            slots
-                .filter(|&slot| gate(slot) == deciding && self.sees(slot, target, pairs))
-                .for_each(|slot| found(&[slot]));
-        };
-        offer(&mut self.links.slots(Tie::ShownBy, record.id, when), Gate::Shown);
-        offer(&mut traits.owner.and_then(|id| self.roster.find(id, when)).into_iter(), Gate::Owned);
-        if let Some(group) = traits.group {
-            offer(&mut self.links.slots(Tie::GroupObserver, group, when), Gate::Grouped);
-        }
     }
 }

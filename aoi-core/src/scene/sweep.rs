@@ -134,8 +134,8 @@ pub(super) enum Extent {
 
 /// A search for the entities that are in a figure in one version.
 #[derive(Clone, Copy)]
-pub(super) struct Search {
-    pub figure: Figure,
+pub(super) struct Search<R = Figure> {
+    pub figure: R,
     pub when: When,
     pub extent: Extent,
     pub except: u32,
@@ -143,12 +143,20 @@ pub(super) struct Search {
     pub shelves: u32,
 }
 
-impl Search {
+impl<R> Search<R> {
     #[inline(always)]
-    pub fn new(figure: Figure, when: When) -> Self {
+    pub fn new(figure: R, when: When) -> Self {
         Self { figure, when, extent: Extent::Point, except: u32::MAX, shelves: u32::MAX }
     }
 
+    #[inline(always)]
+    fn of<T>(self, figure: T) -> Search<T> {
+        let Self { when, extent, except, shelves, .. } = self;
+        Search { figure, when, extent, except, shelves }
+    }
+}
+
+impl Search {
     /// The landmarks that are seen from `origin`, with `band` to spare.
     pub fn landmarks(origin: Point, band: f32, when: When) -> Self {
         Self { extent: Extent::Landmark, ..Self::new(Figure::circle(origin, band), when) }
@@ -162,20 +170,19 @@ impl Search {
 
 struct Find<'a, 'f, R> {
     scene: &'a Scene<'a>,
-    region: R,
-    search: &'a Search,
+    search: Search<R>,
     found: Found<'f>,
 }
 
 impl<R: Region> Job for Find<'_, '_, R> {
     #[inline(always)]
     fn run<L: Lanes>(&mut self, like: L) {
-        let (&Search { when, extent, except, shelves, .. }, entries) =
+        let (Search { figure, when, extent, except, shelves }, entries) =
             (self.search, &self.scene.entries);
-        let (first, mut catch) = ((self.region, when), Catch::new());
+        let (first, mut catch) = ((figure, when), Catch::new());
         for shelf in entries.shelves_among(shelves) {
             let (sizes, largest) = self.scene.sizes(shelf, extent);
-            let runs = shelf.runs(entries.buckets, self.region.outer().grown(largest));
+            let runs = shelf.runs(entries.buckets, figure.outer().grown(largest));
             let sweep = Sweep { first, second: (Nowhere, when), sizes, except: Some(except) };
             sweep.run(like, entries, runs, &mut catch, self.found);
         }
@@ -201,19 +208,17 @@ impl<'a> Scene<'a> {
         if search.extent == Extent::Landmark {
             search.shelves &= self.entries.landmark_shelves();
         }
-        let (scene, search, machine) = (self, &search, self.machine);
         match search.figure {
             _ if search.shelves == 0 => {}
-            Figure::Rect(region) if VECTORS => {
-                machine.run(&mut Find { scene, region, search, found })
-            }
-            Figure::Circle(region) if VECTORS => {
-                machine.run(&mut Find { scene, region, search, found })
-            }
-            Figure::Frame(region) if VECTORS => {
-                machine.run(&mut Find { scene, region, search, found })
-            }
-            region => machine.run(&mut Find { scene, region, search, found }),
+            Figure::Rect(region) if VECTORS => self.find_as(search.of(region), found),
+            Figure::Circle(region) if VECTORS => self.find_as(search.of(region), found),
+            Figure::Frame(region) if VECTORS => self.find_as(search.of(region), found),
+            _ => self.find_as(search, found),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn find_as(&self, search: Search<impl Region>, found: Found<'_>) {
+        self.machine.run(&mut Find { scene: self, search, found });
     }
 }

@@ -9,7 +9,7 @@ use super::{Outcome, Scratch};
 use crate::geometry::larger;
 use crate::kernel::Figure;
 use crate::storage::Zero;
-use crate::tables::{Flags, List, When};
+use crate::tables::{Flags, PairTable, When};
 
 /// What is remembered beside each target of a whole set.
 pub(super) mod memo {
@@ -47,12 +47,12 @@ impl Scene<'_> {
     pub(super) fn refresh_whole(
         &self,
         slot: u32,
-        list: List<'_>,
+        pairs: PairTable<'_>,
         scratch: &mut Scratch<'_>,
     ) -> Outcome {
         let observer = self.viewer(slot, When::Next);
         let rules = &observer.traits.rules;
-        let (count, by_place) = self.gather_candidates(&observer, list, scratch);
+        let (count, by_place) = self.gather_candidates(&observer, pairs, scratch);
         let Scratch { keep, leave, enter, marks, memos, ranked } = scratch;
         let ranks = rules.max_enters.or(rules.max_visible).is_some();
 
@@ -118,7 +118,7 @@ impl Scene<'_> {
     fn gather_candidates(
         &self,
         observer: &Viewer<'_>,
-        list: List<'_>,
+        pairs: PairTable<'_>,
         scratch: &mut Scratch<'_>,
     ) -> (usize, usize) {
         let (slot, Scratch { marks, ranked, .. }) = (observer.slot, scratch);
@@ -135,9 +135,12 @@ impl Scene<'_> {
 
         let mut others = 0;
         if self.stores_all(observer.record, When::Last) {
-            list.items().for_each(|(target, memo)| others = add(ranked, marks, target, memo, SAW));
+            pairs
+                .list(slot)
+                .items()
+                .for_each(|(target, memo)| others = add(ranked, marks, target, memo, SAW));
         } else {
-            self.for_each_visible(slot, list, &mut |hits| {
+            self.for_each_visible(slot, pairs, &mut |hits| {
                 hits.iter().for_each(|&target| others = add(ranked, marks, target, 0, SAW));
             });
         }
@@ -239,7 +242,7 @@ impl Scene<'_> {
     /// By key; then the visible first; then by id.
     #[inline]
     pub(super) fn compare(&self, a: &Ranked, b: &Ranked) -> Ordering {
-        let tie_break = |item: &Ranked| (item.memo & memo::NEW, self.roster.get(item.slot).id);
+        let tie_break = |item: &Ranked| (item.memo & memo::NEW, self.roster.id(item.slot));
         a.key.cmp(&b.key).then_with(|| tie_break(a).cmp(&tie_break(b)))
     }
 

@@ -69,6 +69,10 @@ impl Zero for u32 {
     const ZERO: Self = 0;
 }
 
+impl Zero for u64 {
+    const ZERO: Self = 0;
+}
+
 impl Zero for f32 {
     const ZERO: Self = 0.0;
 }

@@ -6,12 +6,13 @@ use super::chains::{Chains, mix};
 use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{CellSize, Point, larger, smaller};
-use crate::kernel::{Figure, Form, Region};
+use crate::kernel::{Figure, Form, Region, prefetch};
 use crate::storage::{Column, PerKind, RulePerKind, Storage, Zero, next_capacity};
 use crate::view::{Shape, View};
 
 /// A view, and what the engine derives from it and the traits.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(target_pointer_width = "64", repr(align(64)))]
 pub(crate) struct Kind {
     pub view: View,
     pub form: Form,
@@ -53,6 +54,11 @@ impl Zero for Traits {
 impl Kind {
     pub fn view(&self) -> Option<View> {
         self.has_view.then_some(self.view)
+    }
+
+    /// Its reach, negated if it has no core.
+    pub fn signed_reach(&self) -> f32 {
+        if self.core > 0.0 { self.reach } else { -self.reach }
     }
 
     pub fn needs_rules(view: Option<&View>, traits: &Traits) -> bool {
@@ -229,6 +235,11 @@ impl<'a> KindTable<'a> {
     #[inline(always)]
     pub fn get(&self, kind: u32) -> &'a Kind {
         self.rows.get((kind as usize).wrapping_sub(1)).unwrap_or(&Kind::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, kind: u32) {
+        prefetch(self.rows, kind.wrapping_sub(1));
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ mod pairs;
 mod walls;
 
 pub(crate) use chains::mix;
-pub(crate) use entities::{Entities, Flags, Record, Roster, State, When};
+pub(crate) use entities::{Entities, Flags, Look, Record, Roster, State, When};
 pub(crate) use kinds::{Kind, KindTable, Kinds};
 pub(crate) use links::{Link, LinkTable, Links, Tie};
 pub(crate) use pairs::{List, PairTable, Pairs, Source};

@@ -8,6 +8,7 @@
 //! A list is `[owner, length, targets…]`, then one memo for each target if it is a whole set.
 
 use crate::error::Error;
+use crate::kernel::prefetch;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
 
 const HEADER: usize = 2;
@@ -190,8 +191,13 @@ pub(crate) struct PairTable<'a> {
 
 impl<'a> PairTable<'a> {
     #[inline(always)]
-    pub fn start(self, observer: u32) -> u32 {
-        self.starts[observer as usize]
+    pub fn prefetch_start(self, observer: u32) {
+        prefetch(self.starts, observer);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_list(self, observer: u32) {
+        prefetch(self.ring, self.starts[observer as usize]);
     }
 
     #[inline(always)]

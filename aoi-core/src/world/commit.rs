@@ -22,12 +22,17 @@ impl<S: Storage> World<S> {
             let slot = entities.queue[index];
             let record = &mut entities.records[slot as usize];
             let flags = record.flags;
-            record.flags -= Flags::QUEUED | Flags::CHANGED | Flags::NOTED | Flags::RESCHEDULED;
+            record.flags -=
+                Flags::QUEUED | Flags::CHANGED | Flags::NOTED | Flags::RESCHEDULED | Flags::DRESSED;
             if flags.contains(Flags::UPDATED) {
                 record.changed_at = tick;
             }
-            if let Some([last, next]) = entities.z.get_mut(slot as usize) {
+            if flags.contains(Flags::DRESSED) {
+                let [last, next] = &mut entities.looks[slot as usize];
                 *last = *next;
+                if let Some([last, next]) = entities.z.get_mut(slot as usize) {
+                    *last = *next;
+                }
             }
             if flags.contains(Flags::RESTYLED) {
                 self.commit_restyled(slot);

@@ -25,6 +25,8 @@ const BATCHES_PER_THREAD: usize = 32;
 pub(super) struct Crew {
     /// For each thread but the caller's.
     benches: Vec<Workbench<Heap>>,
+    /// The observers of each batch of a wave.
+    wave: Vec<Round>,
     /// The wave being refreshed, and the one being handed out.
     waves: [Vec<Batch>; 2],
 }
@@ -46,7 +48,8 @@ struct Refreshed {
 }
 
 impl Crew {
-    pub const EMPTY: Self = Self { benches: Vec::new(), waves: [Vec::new(), Vec::new()] };
+    pub const EMPTY: Self =
+        Self { benches: Vec::new(), wave: Vec::new(), waves: [Vec::new(), Vec::new()] };
 
     fn equip(&mut self, threads: usize, slots: usize, rules: bool) -> Result<(), Error> {
         self.benches.resize_with(threads - 1, || Workbench::EMPTY);
@@ -151,17 +154,22 @@ impl<S: Storage> World<S> {
         let (scene, mut scratch) = (self.tables.scene(), self.bench.scratch());
         let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
         let mut delivery = Delivery::new(&scene, &self.tables.config, &mut self.ledger, stats);
-        let Crew { benches, waves: [current, previous] } = &mut self.crew;
-        let (wave_len, mut waiting) = (OBSERVERS_PER_BATCH * current.len(), 0);
-
-        for wave in scene.rounds(&plan).flat_map(|round| round.split(wave_len)) {
-            let batches = wave.range.len().div_ceil(OBSERVERS_PER_BATCH);
-            let queue = Mutex::new(current.iter_mut().zip(wave.split(OBSERVERS_PER_BATCH)));
+        let Crew { benches, wave, waves: [current, previous] } = &mut self.crew;
+        let mut parts = scene.rounds(&plan).flat_map(|round| round.split(OBSERVERS_PER_BATCH));
+        let mut waiting = 0;
+        loop {
+            wave.clear();
+            wave.extend(parts.by_ref().take(current.len()));
+            let batches = wave.len();
+            if batches == 0 {
+                break;
+            }
+            let queue = Mutex::new(current.iter_mut().zip(&*wave));
             let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
             let pairs = delivery.ledger.pairs.table();
             let work = |scratch: &mut Scratch<'_>| {
                 while let Some((batch, part)) = next() {
-                    batch.fill(&scene, &plan, pairs, &part, scratch);
+                    batch.fill(&scene, &plan, pairs, part, scratch);
                 }
             };
             rayon::in_place_scope(|scope| {

@@ -60,12 +60,15 @@ impl<S: Storage> World<S> {
         let (mut changed, mut all_flags) = (0, Flags::empty());
         for &slot in &entities.queue[..entities.queued] {
             let record = &mut entities.records[slot as usize];
-            let (last, next) = (&record.last, &record.next);
-            let rose = entities.z.get(slot as usize).is_some_and(|[last, next]| last != next);
-            let moved = last.exists()
-                & next.exists()
-                & ((last.position != next.position) | (last.facing != next.facing) | rose);
-            if moved | (last.tag != next.tag) | record.flags.contains(Flags::UPDATED) {
+            let (mut moved, mut retagged) = (record.last.position != record.next.position, false);
+            if record.flags.contains(Flags::DRESSED) {
+                let [last, next] = entities.looks[slot as usize];
+                let rose = entities.z.get(slot as usize).is_some_and(|[last, next]| last != next);
+                moved |= (last.facing != next.facing) | rose;
+                retagged = last.tag != next.tag;
+            }
+            moved &= record.last.exists() & record.next.exists();
+            if moved | retagged | record.flags.contains(Flags::UPDATED) {
                 record.flags.set(Flags::MOVED, moved);
                 record.flags |= Flags::UPDATED;
             }

@@ -17,9 +17,20 @@ impl<S: Storage> World<S> {
     #[inline]
     pub fn for_each_visible(&self, observer: u64, mut visit: impl FnMut(Seen)) {
         let Some(slot) = self.ticked(observer) else { return };
-        let scene = self.tables.scene();
-        scene.for_each_visible(slot, self.ledger.pairs.table().list(slot), &mut |hits| {
-            hits.iter().for_each(|&target| visit(scene.roster.seen(target, When::Last)));
+        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
+        pairs.prefetch_list(slot);
+        scene.for_each_visible(slot, pairs, &mut |hits| scene.roster.show(hits, &mut visit));
+    }
+
+    /// Visits every observer's id with each entity that it saw at the last tick, one observer after
+    /// another. That is faster than asking for each set by id, since neighbours come together.
+    pub fn for_each_pair(&self, mut visit: impl FnMut(u64, Seen)) {
+        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
+        scene.for_each_observer(pairs, &mut |slot| {
+            let observer = scene.roster.id(slot);
+            scene.for_each_visible(slot, pairs, &mut |hits| {
+                scene.roster.show(hits, |seen| visit(observer, seen))
+            });
         });
     }
 
@@ -29,7 +40,7 @@ impl<S: Storage> World<S> {
         let Some(slot) = self.ticked(target) else { return };
         let scene = self.tables.scene();
         scene.for_each_watcher(slot, self.ledger.pairs.table(), self.ledger.strays, &mut |hits| {
-            hits.iter().for_each(|&observer| visit(scene.roster.get(observer).id));
+            hits.iter().for_each(|&observer| visit(scene.roster.id(observer)));
         });
     }
 
@@ -38,9 +49,10 @@ impl<S: Storage> World<S> {
     /// One that moved into view is both here and in the diff. One that lingers is not here.
     pub fn for_each_moved(&self, observer: u64, mut visit: impl FnMut(Seen)) {
         let Some(slot) = self.ticked(observer) else { return };
-        let (scene, list) = (self.tables.scene(), self.ledger.pairs.table().list(slot));
-        scene
-            .for_each_moved(slot, list, &mut |target| visit(scene.roster.seen(target, When::Last)));
+        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
+        scene.for_each_moved(slot, pairs, &mut |target| {
+            visit(scene.roster.seen(target, When::Last))
+        });
     }
 
     /// Visits those that `observer` sees and is due an update of at the last tick.
@@ -50,16 +62,14 @@ impl<S: Storage> World<S> {
     /// off, but the last always arrives if this is called after every tick.
     pub fn for_each_due(&self, observer: u64, mut visit: impl FnMut(Seen)) {
         let Some(slot) = self.ticked(observer) else { return };
-        let (scene, list) = (self.tables.scene(), self.ledger.pairs.table().list(slot));
-        scene.for_each_due(slot, list, &mut |target| visit(scene.roster.seen(target, When::Last)));
+        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
+        scene.for_each_due(slot, pairs, &mut |target| visit(scene.roster.seen(target, When::Last)));
     }
 
     /// Visits the entities that were in `area` at the last tick.
     pub fn for_each_in(&self, area: Area, mut visit: impl FnMut(Seen)) -> Result<(), Error> {
         let scene = self.tables.scene();
-        scene.for_each_in(area, &mut |hits| {
-            hits.iter().for_each(|&slot| visit(scene.roster.seen(slot, When::Last)))
-        })
+        scene.for_each_in(area, &mut |hits| scene.roster.show(hits, &mut visit))
     }
 
     /// Fills `buffer` with the entities that were nearest to `point` at the last tick, by distance
@@ -114,8 +124,11 @@ impl<S: Storage> World<S> {
     /// those that [asked](crate::Entity::with_watch_events). A removed entity gets no event.
     pub fn watch_events(&self) -> impl ExactSizeIterator<Item = WatchEvent> + '_ {
         self.ledger.watch[..self.ledger.watch_len].iter().map(|&slot| {
-            let record = &self.tables.entities.records[slot as usize];
-            WatchEvent { id: record.id, watched: record.flags.contains(Flags::WATCHED) }
+            let roster = self.tables.entities.roster();
+            WatchEvent {
+                id: roster.id(slot),
+                watched: roster.get(slot).flags.contains(Flags::WATCHED),
+            }
         })
     }
 

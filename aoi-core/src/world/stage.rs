@@ -7,7 +7,7 @@ use crate::entity::{Entity, Traits};
 use crate::error::{Error, check_coordinate};
 use crate::geometry::Point;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
-use crate::tables::{Flags, Kind, KindTable, Link, Record, State, Tie, WallLayout, When};
+use crate::tables::{Flags, Kind, KindTable, Link, Look, Record, State, Tie, WallLayout, When};
 use crate::view::View;
 
 impl<S: Storage> World<S> {
@@ -39,8 +39,9 @@ impl<S: Storage> World<S> {
                 slot
             }
         };
-        let next = &mut self.tables.entities.enqueue(slot, Flags::empty()).next;
-        (next.position, next.facing, next.tag) = (entity.position, entity.facing, entity.tag);
+        self.tables.entities.enqueue(slot, Flags::DRESSED).next.position = entity.position;
+        self.tables.entities.looks[slot as usize][When::Next as usize] =
+            Look { facing: entity.facing, tag: entity.tag };
         if let Some(z) = self.tables.entities.z.get_mut(slot as usize) {
             z[When::Next as usize] = entity.z;
         }
@@ -76,7 +77,8 @@ impl<S: Storage> World<S> {
     pub fn turn_to(&mut self, id: u64, degrees: f32) -> Result<(), Error> {
         check_coordinate("facing", degrees)?;
         let slot = self.slot(id)?;
-        self.tables.entities.enqueue(slot, Flags::empty()).next.facing = degrees;
+        self.tables.entities.enqueue(slot, Flags::DRESSED);
+        self.tables.entities.looks[slot as usize][When::Next as usize].facing = degrees;
         Ok(())
     }
 
@@ -140,8 +142,8 @@ impl<S: Storage> World<S> {
 
     /// The ids of all entities, as staged, in no promised order.
     pub fn ids(&self) -> impl Iterator<Item = u64> + '_ {
-        let records = &self.tables.entities.records[..self.tables.entities.used];
-        records.iter().filter(|record| record.next.exists()).map(|record| record.id)
+        let (roster, slots) = (self.tables.entities.roster(), 0..self.tables.entities.used as u32);
+        slots.filter(move |&slot| roster.get(slot).next.exists()).map(move |slot| roster.id(slot))
     }
 
     /// The number of entities that there will be after the next tick.
@@ -182,7 +184,8 @@ impl<S: Storage> World<S> {
 
     pub(super) fn describe(&self, slot: u32, when: When) -> Entity {
         let (roster, kinds) = (self.tables.entities.roster(), self.tables.kinds.table());
-        let State { position, facing, tag, kind } = *roster.get(slot).state(when);
+        let State { position, kind } = *roster.get(slot).state(when);
+        let Look { facing, tag } = roster.look(slot, when);
         let (view, traits) = (Some(kinds.get(kind).view()), *kinds.traits(kind));
         Entity { position, z: roster.z(slot, when), facing, tag, view, traits }
     }
@@ -214,6 +217,9 @@ impl<S: Storage> World<S> {
     ) -> Result<u32, Error> {
         let tables = &mut self.tables;
         let kind = tables.kinds.acquire(view, traits, tables.config.cell())?;
+        if kind > 1 {
+            tables.index.expect_varied_views().inspect_err(|_| tables.kinds.release(kind))?;
+        }
         if !tables.has_rules() {
             return Ok(kind);
         }
@@ -250,28 +256,30 @@ impl<S: Storage> World<S> {
         if self.contains(observer) && self.listed(observer, tie).eq(ids.iter().copied()) {
             return Ok(());
         }
-        self.extend_list(observer, tie, ids, true)
+        let slot = self.make_room_in_list(observer, tie, ids)?;
+        self.clear_list(slot, tie);
+        self.extend_list(slot, tie, ids);
+        Ok(())
     }
 
-    pub(super) fn extend_list(
+    /// Returns the observer's slot.
+    pub(super) fn make_room_in_list(
         &mut self,
         observer: u64,
         tie: Tie,
         ids: &[u64],
-        clear_first: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<u32, Error> {
         let slot = self.slot(observer)?;
         self.enable_rules()?;
-        let links = || ids.iter().flat_map(|&id| list_links(tie, slot, id));
-        let added = links().filter(|&link| !self.tables.links.table().knows(link)).count();
-        self.tables.links.reserve(added)?;
+        let links = ids.iter().flat_map(|&id| list_links(tie, slot, id));
+        let added = links.filter(|&link| !self.tables.links.table().knows(link)).count();
+        self.tables.links.reserve(added).map(|()| slot)
+    }
 
+    pub(super) fn extend_list(&mut self, slot: u32, tie: Tie, ids: &[u64]) {
         self.tables.entities.enqueue(slot, Flags::RESTYLED | Flags::RULED | Flags::LISTS);
-        if clear_first {
-            self.clear_list(slot, tie);
-        }
-        links().for_each(|link| self.tables.links.stage(link, true));
-        Ok(())
+        let links = ids.iter().flat_map(|&id| list_links(tie, slot, id));
+        links.for_each(|link| self.tables.links.stage(link, true));
     }
 
     fn clear_list(&mut self, slot: u32, tie: Tie) {

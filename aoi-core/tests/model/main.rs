@@ -2,6 +2,7 @@
 //!
 //! `AOI_SEEDS=5000` tries more worlds, and `AOI_SEED=17` repeats one.
 
+mod ground;
 mod oracle;
 mod queries;
 mod script;

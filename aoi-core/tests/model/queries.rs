@@ -36,6 +36,13 @@ impl<S: Storage> Trial<S> {
     }
 
     pub fn check_sets(&self) {
+        let mut pairs = Vec::new();
+        self.world.for_each_pair(|id, seen| pairs.push((id, seen.id)));
+        pairs.sort_unstable();
+        assert!(
+            self.sets.iter().flat_map(|(&id, set)| set.keys().map(move |&it| (id, it))).eq(pairs)
+        );
+
         let mut watchers = self.watchers();
         for id in self.script.all_ids() {
             let set: Vec<_> =

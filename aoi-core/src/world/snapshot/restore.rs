@@ -40,11 +40,11 @@ impl<S: Storage> World<S> {
                     self.set_hidden(id, &[])?;
                     self.set_shown(id, &[])?;
                 }
-                step::HIDE => {
-                    self.extend_list(script.get()?, Tie::Hides, &[script.get()?], false)?
-                }
-                step::SHOW => {
-                    self.extend_list(script.get()?, Tie::Shows, &[script.get()?], false)?
+                step::HIDE | step::SHOW => {
+                    let tie = if step == step::HIDE { Tie::Hides } else { Tie::Shows };
+                    let (observer, id) = script.get()?;
+                    let slot = self.make_room_in_list(observer, tie, &[id])?;
+                    self.extend_list(slot, tie, &[id]);
                 }
                 step::WALLS => self.play_walls(&mut script)?,
                 step::CONFIGURE => {

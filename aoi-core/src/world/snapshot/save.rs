@@ -45,7 +45,7 @@ impl<S: Storage> Saver<'_, S> {
         for &slot in entities.queue() {
             let record = roster.get(slot);
             if record.last.exists() && !record.next.exists() {
-                self.out.put((step::REMOVE, record.id));
+                self.out.put((step::REMOVE, roster.id(slot)));
             }
         }
         for &slot in entities.queue().iter().filter(|&&slot| roster.get(slot).next.exists()) {
@@ -59,20 +59,20 @@ impl<S: Storage> Saver<'_, S> {
 
     fn entity(&mut self, slot: u32, when: When) {
         let tables = &self.world.tables;
-        let record = &tables.entities.records[slot as usize];
+        let (record, id) = (tables.entities.roster().get(slot), tables.entities.roster().id(slot));
         let entity @ Entity { position, z, facing, tag, .. } = self.world.describe(slot, when);
         if core::mem::replace(&mut self.style, record.state(when).kind) != self.style {
             self.out.put((step::STYLE, entity.view(), entity.traits));
         }
-        self.out.put((step::INSERT, record.id, (position, z, facing, tag)));
+        self.out.put((step::INSERT, id, (position, z, facing, tag)));
         if when == When::Next && record.flags.contains(Flags::UPDATED) {
-            self.out.put((step::TOUCH, record.id));
+            self.out.put((step::TOUCH, id));
         }
         if record.flags.contains(Flags::LISTS) {
-            self.out.put((step::UNLIST, record.id));
+            self.out.put((step::UNLIST, id));
             for (tie, step) in [(Tie::Hides, step::HIDE), (Tie::Shows, step::SHOW)] {
                 let ids = tables.links.table().ends(tie, slot.into(), when);
-                ids.for_each(|id| self.out.put((step, record.id, id)));
+                ids.for_each(|listed| self.out.put((step, id, listed)));
             }
         }
     }
@@ -93,10 +93,10 @@ impl<S: Storage> Saver<'_, S> {
         let age = (self.world.last_tick() as u32).wrapping_sub(record.changed_at);
         let [moved, rescheduled, watched] = [Flags::MOVED, Flags::RESCHEDULED, Flags::WATCHED]
             .map(|flag| record.flags.contains(flag));
-        self.out.put((step::HISTORY, record.id, age, (moved, rescheduled, watched)));
+        self.out.put((step::HISTORY, roster.id(slot), age, (moved, rescheduled, watched)));
         self.out.put((list.whole, list.len as u32));
         for (target, memo) in list.items() {
-            self.out.put(roster.get(target).id);
+            self.out.put(roster.id(target));
             if list.whole {
                 self.out.put(memo);
             }
