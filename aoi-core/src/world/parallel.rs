@@ -105,6 +105,10 @@ impl Batch {
 
     fn store<S: Storage>(&mut self, delivery: &mut Delivery<'_, S>, scratch: &mut Scratch<'_>) {
         let words = &mut self.words;
+        // Another core read these last, or so long ago that they have left the cache.
+        let pairs = delivery.ledger.pairs.table();
+        self.observers.iter().for_each(|observer| pairs.prefetch_start(observer.slot));
+        self.observers.iter().for_each(|observer| pairs.prefetch_list(observer.slot));
         for Refreshed { slot, outcome, keep, leave, enter } in &mut self.observers {
             let list = Source { words: &words[keep.start..], len: keep.len() };
             let stored = delivery.store(*slot, outcome, list, &words[keep.end..]);
