@@ -1,4 +1,4 @@
-//! What all requests share: the settings, the worlds by name, and the store.
+//! What all requests share: the settings, the worlds by name, and where they are stored.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,12 +9,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::cluster::Cluster;
 use crate::handle::Handle;
 use crate::metrics::Metrics;
 use crate::options::Options;
 use crate::problem::{Outcome, Problem};
 use crate::room::{Room, Settings};
-use crate::store::Store;
+use crate::store::{Disk, Log};
 
 const MAX_NAME_BYTES: usize = 128;
 /// How many bodies of the largest size may be in memory at once.
@@ -23,7 +24,8 @@ const LARGEST_BODIES: usize = 8;
 pub struct App {
     pub options: Options,
     pub metrics: Metrics,
-    pub store: Option<Store>,
+    pub disk: Option<Arc<Disk>>,
+    pub cluster: Option<Arc<Cluster>>,
     pub shutdown: CancellationToken,
     /// What shutdown waits for.
     pub tasks: TaskTracker,
@@ -33,6 +35,13 @@ pub struct App {
     worlds: Mutex<BTreeMap<String, Arc<Handle>>>,
     /// Held from finding a name free until its world is stored and listed.
     founding: Mutex<()>,
+}
+
+/// A cluster's leave to make a world on this node.
+#[derive(Clone)]
+pub struct Charter {
+    pub log: Arc<dyn Log>,
+    pub _exclusive: Arc<tokio::sync::OwnedMutexGuard<()>>,
 }
 
 /// No invariant here spans a panic, so a poisoned lock is as good as any.
@@ -51,27 +60,46 @@ fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_.:@".contains(c)
 }
 
+pub fn check_name(name: &str) -> Outcome<()> {
+    if name.len() > MAX_NAME_BYTES
+        || !name.chars().all(is_name_char)
+        || name.chars().all(|c| c == '.')
+    {
+        return Err(Problem::bad_value(format!(
+            "a world's name is 1 to {MAX_NAME_BYTES} of the letters, digits and `-_.:@`, and not only dots"
+        )));
+    }
+    Ok(())
+}
+
 impl App {
     /// Loads the stored worlds and the source, and sets them ticking.
-    pub fn start(options: Options) -> Result<Arc<Self>> {
+    pub fn start(options: Options, cluster: Option<Arc<Cluster>>) -> Result<Arc<Self>> {
         let show =
             options.source.as_ref().map(|source| options.reading.open(source)).transpose()?;
         let mut rooms = Vec::new();
         let mut load = |name: &str, stored| {
             Room::load(name, stored, &options.limits).map(|room| rooms.push(room))
         };
-        let store = options.data_dir.as_ref().map(|dir| Store::open(dir, &mut load)).transpose()?;
+        let disk = options
+            .data_dir
+            .as_ref()
+            .map(|dir| Disk::open(dir, &mut load))
+            .transpose()?
+            .map(Arc::new);
         match &options.data_dir {
             Some(dir) => {
                 tracing::info!("worlds are stored in {}; found {}", dir.display(), rooms.len())
             }
+            None if cluster.is_some() => {}
             None => tracing::info!(
                 "worlds are in memory only, and end with the process; see --data-dir"
             ),
         }
         let app = Arc::new(Self {
             metrics: Metrics::new(),
-            store,
+            disk,
+            cluster,
             shutdown: CancellationToken::new(),
             tasks: TaskTracker::new(),
             body_bytes: Arc::new(Semaphore::new(LARGEST_BODIES * options.limits.max_body_bytes)),
@@ -80,7 +108,11 @@ impl App {
             founding: Mutex::default(),
             options,
         });
-        rooms.into_iter().for_each(|room| drop(app.list(room)));
+        for (room, disk) in rooms.into_iter().zip(app.disk.iter().cycle()) {
+            let log = disk.log(&room.name);
+            app.list(room.kept_in(log));
+        }
+        app.cluster.iter().for_each(|cluster| cluster.take_part(&app));
 
         if let Some(show) = show {
             show.notes.iter().for_each(|note| tracing::info!("{note}"));
@@ -101,7 +133,7 @@ impl App {
         Ok(app)
     }
 
-    fn list(self: &Arc<Self>, room: Room) -> Arc<Handle> {
+    pub fn list(self: &Arc<Self>, room: Room) -> Arc<Handle> {
         let handle = Handle::spawn(room, self.clone());
         lock(&self.worlds).insert(handle.name.clone(), handle.clone());
         handle
@@ -115,16 +147,18 @@ impl App {
         lock(&self.worlds).values().cloned().collect()
     }
 
+    pub fn entities(&self) -> usize {
+        lock(&self.worlds).values().map(|world| world.pulse.borrow().entities).sum()
+    }
+
     /// Makes the world unless it exists, and returns whether it did. It blocks.
-    pub fn found(self: &Arc<Self>, name: &str, settings: &Settings) -> Outcome<bool> {
-        if name.len() > MAX_NAME_BYTES
-            || !name.chars().all(is_name_char)
-            || name.chars().all(|c| c == '.')
-        {
-            return Err(Problem::bad_value(format!(
-                "a world's name is 1 to {MAX_NAME_BYTES} of the letters, digits and `-_.:@`, and not only dots"
-            )));
-        }
+    pub fn found(
+        self: &Arc<Self>,
+        name: &str,
+        settings: &Settings,
+        charter: Option<Charter>,
+    ) -> Outcome<bool> {
+        check_name(name)?;
         let _founding = lock(&self.founding);
         if self.find(name).is_ok() {
             return Ok(false);
@@ -135,7 +169,12 @@ impl App {
                 "full: the limit is {limit} worlds (--max-worlds)"
             )));
         }
-        self.list(Room::create(name, settings, self)?);
+        let log = match (&self.cluster, &charter) {
+            (Some(_), None) => return Err(Problem::moved()),
+            (_, Some(charter)) => Some(charter.log.clone()),
+            (None, None) => self.disk.as_ref().map(|disk| disk.log(name)),
+        };
+        self.list(Room::create(name, settings, log, self)?);
         Ok(true)
     }
 

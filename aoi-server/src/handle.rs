@@ -8,8 +8,9 @@ use tokio::sync::{RwLock, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::app::{App, blocking, no_such_world};
-use crate::problem::Outcome;
-use crate::room::{Command, Room};
+use crate::problem::{Outcome, Problem};
+use crate::room::{Command, Fate, Room};
+use crate::store::Log;
 
 /// In a world of up to this many entities, a query about one is too quick to be worth a thread.
 const SMALL_WORLD: usize = 20_000;
@@ -23,27 +24,53 @@ pub struct Pulse {
     pub entities: usize,
     pub tick_hz: f64,
     #[serde(skip)]
-    pub deleted: bool,
+    pub fate: Fate,
 }
 
 pub struct Handle {
     pub name: String,
     pub app: Arc<App>,
     pub pulse: watch::Sender<Pulse>,
+    log: Option<Arc<dyn Log>>,
     room: Arc<RwLock<Room>>,
 }
 
 impl Handle {
     pub fn spawn(room: Room, app: Arc<App>) -> Arc<Self> {
         let (name, pulse) = (room.name.clone(), watch::Sender::new(room.pulse()));
-        let handle = Arc::new(Self { name, app, pulse, room: Arc::new(RwLock::new(room)) });
+        let handle = Arc::new(Self {
+            name,
+            app,
+            pulse,
+            log: room.log.clone(),
+            room: Arc::new(RwLock::new(room)),
+        });
         let App { tasks, shutdown, .. } = &*handle.app;
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(handle.clone().keep_time()));
         handle
     }
 
     fn check_alive(&self, room: &Room) -> Outcome<()> {
-        if room.deleted { Err(no_such_world(&self.name)) } else { Ok(()) }
+        match room.fate {
+            Fate::Deleted => Err(no_such_world(&self.name)),
+            _ if self.is_current() => Ok(()),
+            _ => Err(Problem::moved()),
+        }
+    }
+
+    /// Whether this is the one copy of a world that exists.
+    pub fn is_current(&self) -> bool {
+        self.pulse.borrow().fate == Fate::Alive
+            && self.log.as_ref().is_none_or(|log| log.is_current())
+    }
+
+    /// Lets go of this copy, once the change under way is done.
+    pub async fn evict(&self) {
+        let mut room = self.room.write().await;
+        if room.fate == Fate::Alive {
+            room.abandon(&self.app);
+            self.pulse.send_replace(room.pulse());
+        }
     }
 
     /// Answers a question about one entity.
@@ -82,23 +109,23 @@ impl Handle {
         .await
     }
 
-    /// Ticks the world at whatever rate it is set to, until it is deleted.
+    /// Ticks the world at whatever rate it is set to, for as long as it is here.
     async fn keep_time(self: Arc<Self>) {
         let (mut pulse, mut last) = (self.pulse.subscribe(), Instant::now());
         loop {
-            let Pulse { tick_hz, deleted, .. } = *pulse.borrow();
-            if deleted {
+            let Pulse { tick_hz, fate, .. } = *pulse.borrow();
+            if fate != Fate::Alive {
                 return;
             }
             let period = Duration::try_from_secs_f64(1.0 / tick_hz).unwrap_or_default();
             tokio::select! {
-                _ = pulse.wait_for(|now| now.tick_hz != tick_hz || now.deleted) => {
+                _ = pulse.wait_for(|now| now.tick_hz != tick_hz || now.fate != fate) => {
                     last = Instant::now();
                     continue;
                 }
                 () = sleep_until(last + period), if tick_hz > 0.0 => last += period,
             }
-            // A refused tick is logged by the store, and the next one tries again.
+            // A refused tick is counted, and the next one tries again.
             let _ = self
                 .change(|room, app| {
                     if room.tick_hz() > 0.0 { room.execute(Command::tick(), app) } else { Ok(()) }

@@ -1,7 +1,11 @@
 //! `aoi-server`: many independent worlds over HTTP. `docs/server.md` is its manual.
 
+#![cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster moves worlds"))]
+
 mod access;
 mod app;
+#[cfg_attr(not(feature = "cluster"), path = "cluster/absent.rs")]
+mod cluster;
 mod drain;
 mod handle;
 mod metrics;
@@ -16,9 +20,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use tokio::net::TcpListener;
 
 use app::App;
+use cluster::Cluster;
 use options::Options;
 
 /// Ticks and stores wait on the CPU or the disk, so more threads would only queue elsewhere.
@@ -26,10 +30,13 @@ const BLOCKING_THREADS: usize = 64;
 
 async fn run(options: Options) -> Result<()> {
     options.check()?;
-    let listener = TcpListener::bind(options.listen)
-        .await
+    let listener = serve::listen(options.listen)
         .with_context(|| format!("cannot listen on {}", options.listen))?;
-    let app = App::start(options)?;
+    let cluster = match &options.cluster.nats[..] {
+        [] => None,
+        _ => Some(Cluster::connect(&options.cluster, listener.local_addr()?).await?),
+    };
+    let app = App::start(options, cluster)?;
     serve::serve(listener, app).await
 }
 

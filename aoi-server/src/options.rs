@@ -35,6 +35,8 @@ pub struct Options {
     #[command(flatten)]
     pub access: AccessOptions,
     #[command(flatten)]
+    pub cluster: ClusterOptions,
+    #[command(flatten)]
     pub limits: Limits,
     #[command(flatten)]
     pub reading: SourceOptions,
@@ -64,6 +66,32 @@ pub struct AccessOptions {
     /// On loopback, also answer to this host name, as behind a proxy
     #[arg(long, env = "AOI_ALLOW_HOST", value_name = "NAME", value_delimiter = ',')]
     pub allow_host: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterOptions {
+    /// Join a cluster through these NATS servers; a URL may hold USER:PASSWORD@ or TOKEN@
+    #[arg(long, env = "AOI_NATS", value_name = "URL", value_delimiter = ',', hide_env_values = true, conflicts_with_all = ["data_dir", "source"])]
+    pub nats: Vec<String>,
+    /// Sign in to NATS with this credentials file
+    #[arg(long, env = "AOI_NATS_CREDS", value_name = "FILE", requires = "nats")]
+    pub nats_creds: Option<PathBuf>,
+    /// Require TLS of NATS, and trust the authority in this PEM file
+    #[arg(long, env = "AOI_NATS_CA", value_name = "FILE", requires = "nats")]
+    pub nats_ca: Option<PathBuf>,
+    /// How many copies NATS keeps, from 1 to 5; the first node to start decides
+    #[arg(long, env = "AOI_NATS_REPLICAS", value_name = "N", default_value_t = 1, value_parser = up_to(5), requires = "nats")]
+    pub nats_replicas: usize,
+    /// The cluster's name, which starts its streams and subjects
+    #[arg(long, env = "AOI_CLUSTER", value_name = "NAME", default_value = "aoi", value_parser = parse_cluster, requires = "nats")]
+    pub cluster: String,
+    /// Where the other nodes reach this one [default: where it listens]
+    #[arg(long, env = "AOI_ADVERTISE", value_name = "HOST:PORT", value_parser = parse_authority, requires = "nats")]
+    pub advertise: Option<String>,
+    /// Publish every diff on the subject NAME.diffs.WORLD.OBSERVER
+    #[arg(long, env = "AOI_PUBLISH_DIFFS", value_parser = BoolishValueParser::new(), requires = "nats")]
+    pub publish_diffs: bool,
 }
 
 #[derive(clap::Args)]
@@ -108,6 +136,20 @@ fn up_to(most: u64) -> RangedU64ValueParser<usize> {
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     let addresses = text.to_socket_addrs().into_iter().flatten();
     addresses.min().ok_or("expected HOST:PORT, such as 127.0.0.1:7070")
+}
+
+fn parse_cluster(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    (is_plain && (1..=32).contains(&text.len()))
+        .then(|| text.into())
+        .ok_or("expected 1 to 32 letters, digits and hyphens")
+}
+
+fn parse_authority(text: &str) -> Result<String, &'static str> {
+    let has_port = text.parse().is_ok_and(|it: axum::http::uri::Authority| it.port().is_some());
+    (has_port && !text.contains('@'))
+        .then(|| text.into())
+        .ok_or("expected HOST:PORT, such as 10.0.0.5:7070")
 }
 
 fn parse_origin(text: &str) -> Result<String, &'static str> {

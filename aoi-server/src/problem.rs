@@ -12,8 +12,8 @@ const MAX_DETAIL_BYTES: usize = 1_000;
 
 pub type Outcome<T = Response> = Result<T, Problem>;
 
-/// Why a request was refused. Nothing of it was applied.
-#[derive(Debug, Serialize, utoipa::ToSchema)]
+/// Why a request was refused. Nothing of it was applied, unless the status is 503.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Problem {
     #[schema(value_type = String)]
     r#type: &'static str,
@@ -60,6 +60,26 @@ impl Problem {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
     }
 
+    pub fn not_stored(cause: impl Display) -> Self {
+        Self::new(
+            StatusCode::INSUFFICIENT_STORAGE,
+            format!("the write could not be stored, and was not applied: {cause}"),
+        )
+    }
+
+    pub fn unavailable(detail: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+    }
+
+    /// Nothing was done, and another node may be able to. Clients never get this one.
+    pub fn moved() -> Self {
+        Self::new(StatusCode::MISDIRECTED_REQUEST, "the world is between two owners")
+    }
+
+    pub fn is_moved(&self) -> bool {
+        self.status == StatusCode::MISDIRECTED_REQUEST
+    }
+
     pub fn internal(detail: impl Display) -> Self {
         tracing::error!("{detail:#}");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
@@ -71,11 +91,12 @@ impl IntoResponse for Problem {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let mut response =
             (status, [(header::CONTENT_TYPE, PROBLEM_JSON)], axum::Json(self)).into_response();
-        if status == StatusCode::UNAUTHORIZED {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
+        let (name, value) = match status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
         response
     }
 }

@@ -1,6 +1,7 @@
 //! Accepting connections within the limits, and stopping gracefully.
 
 use std::io::Write;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
 
 use crate::app::App;
@@ -21,20 +22,35 @@ const GRACE: Duration = Duration::from_secs(3);
 /// Bounds a request's head, and what waits in memory for a reader that has stalled.
 const CONNECTION_BUFFER_BYTES: usize = 64 << 10;
 
+/// The system's default queue is short for the crowd that comes back after a restart.
+pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(4_096)
+}
+
 pub async fn serve(listener: TcpListener, app: Arc<App>) -> Result<()> {
     let (router, stop) = (routes::router(&app), stop_signal()?);
     // Many systems allow only 1,024 files at first, far below the limit on connections.
     let _ = rlimit::increase_nofile_limit(app.options.limits.max_connections as u64 + 256);
     // A closed standard output is no reason not to serve.
     let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr()?);
+    let leave = async {
+        stop.await;
+        tracing::info!("shutting down");
+        if let Some(cluster) = &app.cluster {
+            cluster.leave(&app).await;
+        }
+    };
     tokio::select! {
         result = accept(listener, router, &app) => result?,
-        () = stop => tracing::info!("shutting down"),
+        () = leave => {}
     }
     app.shutdown.cancel();
     app.tasks.close();
     let _ = tokio::time::timeout(GRACE, app.tasks.wait()).await;
-    app.store.iter().for_each(|store| store.close());
+    app.disk.iter().for_each(|disk| disk.close());
     Ok(())
 }
 

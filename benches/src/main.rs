@@ -25,8 +25,8 @@ use load::{Against, LOADS};
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Options {
-    /// The loads to run [default: all but server]
-    #[arg(value_parser = PossibleValuesParser::new(LOADS.iter().map(|load| load.name).chain(["server"])))]
+    /// The loads to run [default: all but server and cluster]
+    #[arg(value_parser = PossibleValuesParser::new(LOADS.iter().map(|load| load.name).chain(["server", "cluster"])))]
     loads: Vec<String>,
     /// Print a JSON line for each load and engine
     #[arg(long)]
@@ -67,6 +67,9 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     }
     if options.loads.iter().any(|load| load == "server") {
         server::run(&tiles);
+    }
+    if options.loads.iter().any(|load| load == "cluster") {
+        server::cluster::run();
     }
     if let Some(path) = &options.chart {
         std::fs::write(path, chart::svg(&bars)?)?;

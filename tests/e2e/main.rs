@@ -1,7 +1,9 @@
 //! The two binaries, as their users run them.
 
 mod access;
+mod cluster;
 mod durability;
+mod failover;
 mod files;
 mod limits;
 mod live_view;

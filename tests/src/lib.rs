@@ -1,6 +1,7 @@
 //! Runs the real binaries for the end-to-end tests, and runs the manual's Rust examples.
 
 mod events;
+mod nats;
 mod screen;
 mod server;
 
@@ -10,6 +11,7 @@ use std::sync::Once;
 use std::time::{Duration, Instant};
 
 pub use events::Events;
+pub use nats::{Nats, NatsClient};
 pub use screen::Screen;
 pub use server::{Reply, Server};
 

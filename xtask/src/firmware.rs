@@ -1,12 +1,12 @@
 //! The firmware under QEMU: that it gives the host's events, and what it costs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::cross;
-use crate::tools::{fetched, has, target_dir};
+use crate::tools::{has, target_dir, unpack_debian};
 
 struct Board {
     name: &'static str,
@@ -34,23 +34,6 @@ const BOARDS: [Board; 2] = [
     },
 ];
 
-/// Where Debian's QEMU is unpacked; `None` if the system has its own. Installing it could replace
-/// other packages.
-fn unpack_qemu(sh: &Shell) -> Result<Option<PathBuf>> {
-    let unpack = |folder: &PathBuf| {
-        let plan = cmd!(sh, "apt-get install -s --no-install-recommends qemu-system-arm").read()?;
-        let packages =
-            plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next());
-        let downloads = sh.create_temp_dir()?;
-        let (_inside, _) = (sh.push_dir(downloads.path()), sh.create_dir(folder)?);
-        cmd!(sh, "apt-get download -qq {packages...}").run()?;
-        sh.read_dir(".")?
-            .iter()
-            .try_for_each(|package| Ok(cmd!(sh, "dpkg -x {package} {folder}").quiet().run()?))
-    };
-    (!has(sh, "qemu-system-arm")).then(|| fetched(sh, "qemu-system-arm", unpack)).transpose()
-}
-
 fn qemu<'a>(sh: &'a Shell, unpacked: Option<&Path>) -> Cmd<'a> {
     let Some(root) = unpacked else { return sh.cmd("qemu-system-arm") };
     let libraries = ["usr/lib", "lib"]
@@ -71,7 +54,8 @@ fn flash_bytes(elf: &[u8]) -> usize {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let (unpacked, built) = (unpack_qemu(sh)?, target_dir(sh));
+    let unpacked = (!has(sh, "qemu-system-arm")).then(|| unpack_debian(sh, "qemu-system-arm"));
+    let (unpacked, built) = (unpacked.transpose()?, target_dir(sh));
     let (_inside, _shared) =
         (sh.push_dir("tests/firmware"), sh.push_env("CARGO_TARGET_DIR", &built));
     cmd!(sh, "cargo fmt --check").run()?;

@@ -48,6 +48,10 @@ fn run() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
     let manifest = root.join("Cargo.toml");
     if let Task::Bench { arguments } = task {
+        if arguments.iter().any(|load| load == "cluster") {
+            let _root = sh.push_dir(root);
+            sh.set_var("NATS_SERVER", suites::nats_server(&sh)?);
+        }
         return Ok(cmd!(
             sh,
             "cargo run --release --manifest-path {manifest} -p aoi-bench -- {arguments...}"

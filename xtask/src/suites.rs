@@ -1,10 +1,12 @@
 //! The suites of `cargo xtask test`.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::tools::Missing;
+use crate::tools::{Missing, has, unpack_debian};
 use crate::{bindings, cross, firmware, openapi};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -13,6 +15,8 @@ pub enum Suite {
     Lint,
     /// The model test, the scenes, the screens, both binaries end to end, and the docs' examples
     Rust,
+    /// Several servers on a real NATS, through failures
+    Cluster,
     /// The core for microcontrollers, and the firmware under QEMU
     Firmware,
     /// The C library, under valgrind
@@ -34,6 +38,7 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
             Suite::Rust => {
                 build_binaries(sh).and_then(|()| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
             }
+            Suite::Cluster => cluster(sh),
             Suite::Firmware => no_std(sh).and_then(|()| firmware::test(sh)),
             Suite::C => bindings::test_c(sh),
             Suite::Js => bindings::test_js(sh),
@@ -60,12 +65,29 @@ pub fn build_binaries(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo build {PRODUCT...} --bins").run()?)
 }
 
+pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
+    Ok(match sh.var_os("NATS_SERVER") {
+        Some(path) => path.into(),
+        None if has(sh, "nats-server") => "nats-server".into(),
+        None => unpack_debian(sh, "nats-server")?.join("usr/sbin/nats-server"),
+    })
+}
+
+fn cluster(sh: &Shell) -> Result<()> {
+    let nats = nats_server(sh)?;
+    build_binaries(sh)?;
+    let tests =
+        cmd!(sh, "cargo test {PRODUCT...} --test e2e -- --ignored --show-output --test-threads=4");
+    Ok(tests.env("NATS_SERVER", nats).run()?)
+}
+
 fn lint(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
     cmd!(sh, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
     for features in ["", "alloc", "serde"] {
         cmd!(sh, "cargo clippy -p aoi-core --features={features} -- -D warnings").run()?;
     }
+    cmd!(sh, "cargo clippy -p aoi-server --no-default-features -- -D warnings").run()?;
     Ok(cmd!(sh, "cargo doc -p aoi-core --all-features --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?)

@@ -44,3 +44,19 @@ pub fn fetched(
     }
     Ok(folder)
 }
+
+/// Where a Debian package is unpacked, with those that it lacks. Installing it would need root, and
+/// could start a service or replace other packages.
+pub fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
+    fetched(sh, name, |folder| {
+        let plan =
+            cmd!(sh, "apt-get install -s --reinstall --no-install-recommends {name}").read()?;
+        let packages =
+            plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next());
+        let downloads = sh.create_temp_dir()?;
+        let (_inside, _) = (sh.push_dir(downloads.path()), sh.create_dir(folder)?);
+        cmd!(sh, "apt-get download -qq {packages...}").run()?;
+        let unpack = |package| Ok(cmd!(sh, "dpkg -x {package} {folder}").quiet().run()?);
+        sh.read_dir(".")?.into_iter().try_for_each(unpack)
+    })
+}

@@ -1,14 +1,15 @@
 //! A world in the store: an image, and the commands since.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use aoi_formats::Image;
-use axum::http::StatusCode;
 
 use super::{Command, Room};
 use crate::app::App;
 use crate::options::Limits;
 use crate::problem::{Outcome, Problem};
-use crate::store::{Stored, Write};
+use crate::store::{Log, Stored};
 
 /// A new image replaces the log once that is this long, which bounds the time to start.
 const MAX_COMMANDS: u64 = 500;
@@ -57,11 +58,15 @@ impl Room {
         Ok(room)
     }
 
+    pub fn kept_in(self, log: Arc<dyn Log>) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
     /// Makes the world, and `command` as the next thing to happen to it, survive a crash.
     ///
     /// An image is taken before the command, so the last tick can be replayed for a retry.
     pub(super) fn store(&mut self, command: Option<&Command>, app: &App) -> Outcome<()> {
-        let Some(store) = &app.store else { return Ok(()) };
+        let Some(log) = &self.log else { return Ok(()) };
         let image = self
             .journal
             .needs_image()
@@ -75,29 +80,15 @@ impl Room {
         });
         command.iter().for_each(|bytes| journal.count(bytes));
         let first = if image.is_some() { 0 } else { journal.commands };
-        let written = store.write(Write {
-            world: self.name.clone(),
-            first,
-            records: image.into_iter().chain(command).collect(),
-        });
+        let written = log.write(first, image.into_iter().chain(command).collect());
         // After a failure the store may hold either state, and only an image is right for both.
         self.journal = if written.is_ok() { journal } else { Journal::default() };
-        written.map_err(|cause| refusal(&cause, app))
+        written.inspect_err(|_| _ = app.metrics.store_failures.inc())
     }
 
     pub(super) fn erase(&mut self, app: &App) -> Outcome<()> {
-        let Some(store) = &app.store else { return Ok(()) };
+        let Some(log) = &self.log else { return Ok(()) };
         self.journal.demand_image();
-        store
-            .write(Write { world: self.name.clone(), first: 0, records: Vec::new() })
-            .map_err(|cause| refusal(&cause, app))
+        log.write(0, Vec::new()).inspect_err(|_| _ = app.metrics.store_failures.inc())
     }
-}
-
-fn refusal(cause: &str, app: &App) -> Problem {
-    app.metrics.store_failures.inc();
-    Problem::new(
-        StatusCode::INSUFFICIENT_STORAGE,
-        format!("the write could not be stored, and was not applied: {cause}"),
-    )
 }

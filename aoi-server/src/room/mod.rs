@@ -26,11 +26,20 @@ pub use frame::{DiffView, Frame, TickReply};
 use crate::app::App;
 use crate::handle::Pulse;
 use crate::problem::{Outcome, Problem};
+use crate::store::Log;
 use expiry::Expiry;
 use history::History;
 use journal::Journal;
 
 const DEFAULT_MAX_ENTITIES: usize = 1_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Alive,
+    Deleted,
+    /// It lives on, but this copy of it is out of date.
+    Moved,
+}
 
 pub struct Room {
     pub name: String,
@@ -40,7 +49,9 @@ pub struct Room {
     /// How long the last tick took.
     pub tick_time: Duration,
     pub history: History,
-    pub deleted: bool,
+    pub fate: Fate,
+    /// Where it is stored, unless it is in memory only.
+    pub log: Option<Arc<dyn Log>>,
     kept: Kept,
     /// The hidden and shown ids of all entities.
     listed: usize,
@@ -76,7 +87,8 @@ impl Room {
             stats,
             tick_time: Duration::ZERO,
             history,
-            deleted: false,
+            fate: Fate::Alive,
+            log: None,
             kept,
             listed,
             journal,
@@ -90,6 +102,7 @@ impl Room {
         world: World,
         names: Names,
         settings: &Settings,
+        log: Option<Arc<dyn Log>>,
         app: &App,
     ) -> Outcome<Self> {
         let mut secret = [0; 32];
@@ -107,15 +120,26 @@ impl Room {
             Settings { max_entities: settings.max_entities.or(Some(usual)), ..settings.clone() };
         room.check_settings(&settings, &app.options.limits)?;
         room.configure(&settings).map_err(Problem::internal)?;
-        Ok(room)
+        Ok(Self { log, ..room })
     }
 
-    pub fn create(name: &str, settings: &Settings, app: &App) -> Outcome<Self> {
+    pub fn create(
+        name: &str,
+        settings: &Settings,
+        log: Option<Arc<dyn Log>>,
+        app: &App,
+    ) -> Outcome<Self> {
         let cell = settings.cell.map(|cell| cell.size()).transpose().map_err(Problem::bad_value)?;
         let world = World::with_config(aoi_core::Config::new().with_cell(cell.unwrap_or_default()))
             .map_err(Problem::internal)?;
-        let mut room =
-            Self::new(name, world, Names::new(settings.ids.unwrap_or_default()), settings, app)?;
+        let mut room = Self::new(
+            name,
+            world,
+            Names::new(settings.ids.unwrap_or_default()),
+            settings,
+            log,
+            app,
+        )?;
         room.store(None, app)?;
         Ok(room)
     }
@@ -131,6 +155,7 @@ impl Room {
             show.start().map_err(Problem::bad_value)?,
             show.names().clone(),
             &settings,
+            app.disk.as_ref().map(|disk| disk.log(name)),
             app,
         )?;
         room.show = Some(show);
@@ -154,6 +179,7 @@ impl Room {
             app.metrics.record_tick(&self.stats, self.tick_time);
             app.metrics.oversized_ticks.inc_by((!frame.is_whole()).into());
             app.metrics.lagging_readers.inc_by(self.feed_all(&frame));
+            app.cluster.iter().for_each(|cluster| cluster.announce(app, self, &frame));
         }
         Ok(())
     }
@@ -197,10 +223,17 @@ impl Room {
 
     pub fn delete(&mut self, app: &App) -> Outcome<()> {
         self.erase(app)?;
-        self.deleted = true;
+        self.fate = Fate::Deleted;
         self.close_feeds();
         app.unlist(&self.name);
         Ok(())
+    }
+
+    /// Ends its streams without `closed`, so that their clients come back for more.
+    pub fn abandon(&mut self, app: &App) {
+        self.fate = Fate::Moved;
+        self.feeds = Mutex::default();
+        app.unlist(&self.name);
     }
 
     pub fn pulse(&self) -> Pulse {
@@ -208,7 +241,7 @@ impl Room {
             tick: self.world.last_tick(),
             entities: self.world.len(),
             tick_hz: self.tick_hz(),
-            deleted: self.deleted,
+            fate: self.fate,
         }
     }
 

@@ -31,6 +31,7 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
             "4XX",
             "400 malformed, 401 and 403 access, 404 unknown, 408 too slow, 409 conflict or full, 413 too large, 422 a bad value, 429 too many streams",
         ),
+        ("503", "In a cluster: try again after `Retry-After`. A write may have been applied"),
         ("507", "The write could not be stored, and was not applied"),
     ];
     for item in api.paths.paths.values_mut() {

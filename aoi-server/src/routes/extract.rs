@@ -75,15 +75,20 @@ impl FromRequestParts<Arc<App>> for In {
 }
 
 /// A whole body, within the limits. Hold it while what was parsed from it lives.
+#[derive(Clone, Default)]
 pub struct Body {
     pub bytes: Bytes,
-    _share: Option<OwnedSemaphorePermit>,
+    _share: Option<Arc<OwnedSemaphorePermit>>,
 }
 
 impl FromRequest<Arc<App>> for Body {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Outcome<Self> {
+        // A cluster reads it early, to be able to send it again.
+        if let Some(body) = request.extensions().get::<Self>() {
+            return Ok(body.clone());
+        }
         let limits = &app.options.limits;
         let too_large = || {
             Problem::too_large(format!(
@@ -112,7 +117,7 @@ impl FromRequest<Arc<App>> for Body {
                 }
                 bytes.extend_from_slice(&chunk);
             }
-            Ok(Self { bytes: bytes.into(), _share: share })
+            Ok(Self { bytes: bytes.into(), _share: share.map(Arc::new) })
         };
         let too_slow = format!(
             "the body took longer than the limit of {} seconds (--idle-seconds)",

@@ -29,6 +29,9 @@ use crate::access;
 use crate::app::App;
 use crate::problem::{Outcome, Problem};
 
+#[cfg(feature = "cluster")]
+pub use extract::{At, Body, WorldPath};
+
 pub fn router(app: &Arc<App>) -> Router {
     let (router, api) = OpenApiRouter::with_openapi(document::outline())
         .routes(routes!(worlds::list_worlds))
@@ -68,7 +71,9 @@ pub fn router(app: &Arc<App>) -> Router {
         .fallback(async || Problem::unknown("there is no such route; /docs lists them"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
-        })
+        });
+    let router = (app.cluster.iter())
+        .fold(router, |router, cluster| cluster.relay(app, router))
         .layer(middleware::from_fn_with_state(app.clone(), access::guard))
         .layer(middleware::map_request(crate::drain::drain_unread))
         .with_state(app.clone());

@@ -20,9 +20,8 @@ pub async fn healthz() -> &'static str {
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "operation", responses((status = OK, description = "Prometheus text", body = String)))]
 pub async fn metrics(State(app): State<Arc<App>>, headers: HeaderMap) -> Outcome {
-    let worlds = app.all();
-    app.metrics.worlds.set(worlds.len() as i64);
-    app.metrics.entities.set(worlds.iter().map(|world| world.pulse.borrow().entities as i64).sum());
+    app.metrics.worlds.set(app.all().len() as i64);
+    app.metrics.entities.set(app.entities() as i64);
     app.metrics.streams.set(app.open_streams() as i64);
     let accepted =
         headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();

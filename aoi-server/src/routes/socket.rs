@@ -21,7 +21,7 @@ use super::ticks::{parse_cursor, parse_observers, write_reply};
 use crate::access::Role;
 use crate::handle::{Handle, Pulse};
 use crate::problem::{Outcome, Problem};
-use crate::room::{Batch, Command, Cursor, Room, TickReply};
+use crate::room::{Batch, Command, Cursor, Fate, Room, TickReply};
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -155,15 +155,18 @@ impl Session {
         let (app, mut pulse) = (self.world.app.clone(), self.world.pulse.subscribe());
         loop {
             if let Err(problem) = self.catch_up().await {
-                return if pulse.borrow().deleted {
-                    Ok((close_code::NORMAL, "the world was deleted"))
-                } else {
-                    Err(problem)
+                return match pulse.borrow().fate {
+                    Fate::Deleted => Ok((close_code::NORMAL, "the world was deleted")),
+                    _ if problem.is_moved() => {
+                        Ok((close_code::RESTART, "the world has moved; connect again"))
+                    }
+                    _ => Err(problem),
                 };
             }
             let sent = self.cursor.map_or(0, |cursor| cursor.tick);
-            let news =
-                async { drop(pulse.wait_for(|now: &Pulse| now.tick > sent || now.deleted).await) };
+            let news = async {
+                drop(pulse.wait_for(|now: &Pulse| now.tick > sent || now.fate != Fate::Alive).await)
+            };
             let message = tokio::select! {
                 () = app.shutdown.cancelled() => return Ok((close_code::AWAY, "the server is shutting down")),
                 () = news => continue,
@@ -182,6 +185,9 @@ impl Session {
                 Ok(Some(Ok(message))) => {
                     let answer = match self.obey(message).await {
                         Ok(tick) => Outgoing::Ack { tick },
+                        Err(problem) if problem.is_moved() => {
+                            Outgoing::Error { status: 503, detail: problem.detail }
+                        }
                         Err(Problem { status, detail, .. }) => Outgoing::Error { status, detail },
                     };
                     // The diffs of a tick come before its acknowledgement.

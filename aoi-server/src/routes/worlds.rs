@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use aoi_core::TickStats;
 use aoi_formats::{CellSpec, IdKind, Image, ViewSpec};
+use axum::Extension;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
@@ -12,7 +13,7 @@ use utoipa::ToSchema;
 
 use super::extract::{At, Body, In, WorldPath};
 use super::{created_if, json};
-use crate::app::{App, blocking};
+use crate::app::{App, Charter, blocking};
 use crate::handle::Pulse;
 use crate::problem::{Outcome, Problem};
 use crate::room::{Command, Room, Settings};
@@ -68,6 +69,7 @@ pub async fn list_worlds(State(app): State<Arc<App>>) -> Outcome {
     let worlds = app
         .all()
         .into_iter()
+        .filter(|world| world.is_current())
         .map(|world| WorldSummary { name: world.name.clone(), pulse: *world.pulse.borrow() });
     json(Worlds { worlds: worlds.collect() })
 }
@@ -82,11 +84,16 @@ pub async fn list_worlds(State(app): State<Arc<App>>) -> Outcome {
 pub async fn put_world(
     State(app): State<Arc<App>>,
     At(path): At<WorldPath>,
+    charter: Option<Extension<Charter>>,
     body: Body,
 ) -> Outcome {
     let settings: Settings = body.json().await?;
     let (created, world, settings) = blocking(move || {
-        Ok((app.found(&path.world, &settings)?, app.find(&path.world)?, settings))
+        Ok((
+            app.found(&path.world, &settings, charter.map(|it| it.0))?,
+            app.find(&path.world)?,
+            settings,
+        ))
     })
     .await?;
     let reply = world.change(move |room, app| {

@@ -1,5 +1,7 @@
 //! `cargo xtask bench server`: the real server on loopback, driven from this process.
 
+pub mod cluster;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::thread;

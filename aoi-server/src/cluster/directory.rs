@@ -1,0 +1,182 @@
+//! This node's copy of who is alive and who owns what. It only steers: no promise rests on it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures_util::TryFutureExt;
+use tokio_util::sync::CancellationToken;
+
+use super::lease::Notice;
+use super::nats::Nats;
+use crate::app::lock;
+use crate::problem::Outcome;
+
+/// In a node's load, a world counts as this many entities besides its own.
+const WORLD_WEIGHT: usize = 1_000;
+/// How long the mark of a deleted world stays. A node that lags more has lost its lease.
+const MARK_LIFE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Node {
+    pub id: String,
+    pub notice: Notice,
+    /// Fires when its lease is found to have ended.
+    pub gone: CancellationToken,
+}
+
+pub enum Owner {
+    NoSuchWorld,
+    Gone,
+    Alive(Node),
+}
+
+pub struct Directory {
+    nats: Arc<Nats>,
+    known: Mutex<Known>,
+    /// Held while reading from NATS.
+    reading: tokio::sync::Mutex<Reading>,
+}
+
+#[derive(Default)]
+struct Known {
+    nodes: BTreeMap<String, Node>,
+    /// From world to node.
+    owners: BTreeMap<String, String>,
+    /// When each mark of a deleted world was read, its world and its sequence.
+    marks: VecDeque<(Instant, String, u64)>,
+}
+
+#[derive(Default)]
+struct Reading {
+    /// The last sequence read of the owners.
+    cursor: u64,
+    /// When the last reading began, and how it ended.
+    last: Option<(Instant, Outcome<()>)>,
+}
+
+impl Known {
+    fn loads(&self) -> BTreeMap<&str, usize> {
+        let mut loads: BTreeMap<_, _> =
+            self.nodes.values().map(|node| (&*node.id, node.notice.entities)).collect();
+        for owner in self.owners.values() {
+            loads.entry(owner).and_modify(|load| *load += WORLD_WEIGHT);
+        }
+        loads
+    }
+}
+
+impl Directory {
+    pub fn new(nats: Arc<Nats>) -> Self {
+        Self { nats, known: Mutex::default(), reading: Default::default() }
+    }
+
+    /// Learns all that happened before the call. Callers that wait together share one reading.
+    pub async fn refresh(&self) -> Outcome<()> {
+        let (asked, mut reading) = (Instant::now(), self.reading.lock().await);
+        if let Some((_, outcome)) = reading.last.as_ref().filter(|(began, _)| *began > asked) {
+            return outcome.clone();
+        }
+        let began = Instant::now();
+        // Owners come first, so that each one's lease, taken earlier, is seen too.
+        let outcome = self.read_owners(&mut reading.cursor).and_then(|()| self.read_nodes()).await;
+        reading.last.insert((began, outcome)).1.clone()
+    }
+
+    async fn read_owners(&self, cursor: &mut u64) -> Outcome<()> {
+        while let Some(message) = self.nats.next(&self.nats.owners, *cursor).await? {
+            let (world, mut known) = (self.nats.owners.key(&message), lock(&self.known));
+            if message.payload.is_empty() {
+                known.owners.remove(&world);
+                known.marks.push_back((Instant::now(), world, message.sequence));
+            } else {
+                known.owners.insert(world, String::from_utf8_lossy(&message.payload).into());
+            }
+            *cursor = message.sequence;
+        }
+        Ok(())
+    }
+
+    async fn read_nodes(&self) -> Outcome<()> {
+        let (mut notices, mut cursor) = (BTreeMap::new(), 0);
+        while let Some(message) = self.nats.next(&self.nats.leases, cursor).await? {
+            notices.insert(
+                self.nats.leases.key(&message),
+                serde_json::from_slice(&message.payload).ok(),
+            );
+            cursor = message.sequence;
+        }
+        let nodes = &mut lock(&self.known).nodes;
+        let mut before = std::mem::take(nodes);
+        for (id, notice) in notices.into_iter().filter_map(|(id, notice)| Some((id, notice?))) {
+            let gone = before.remove(&id).map(|node| node.gone).unwrap_or_default();
+            nodes.insert(id.clone(), Node { id, notice, gone });
+        }
+        before.values().for_each(|node| node.gone.cancel());
+        Ok(())
+    }
+
+    /// Makes the next reading start over, for a node that may have missed marks.
+    pub async fn forget_owners(&self) {
+        let mut reading = self.reading.lock().await;
+        *reading = Reading::default();
+        lock(&self.known).owners.clear();
+    }
+
+    /// Drops old marks from NATS, so that rooms which come and go leave nothing behind.
+    pub async fn tidy(&self) {
+        let old = |(read, ..): &(Instant, _, _)| read.elapsed() > MARK_LIFE;
+        let marks: Vec<_> = {
+            let marks = &mut lock(&self.known).marks;
+            marks.drain(..marks.partition_point(old).min(256)).collect()
+        };
+        for (_, world, sequence) in marks {
+            self.nats.purge(&self.nats.owners, &world, sequence + 1).await;
+        }
+    }
+
+    pub fn nodes(&self) -> Vec<Node> {
+        lock(&self.known).nodes.values().cloned().collect()
+    }
+
+    pub fn worlds(&self) -> Vec<String> {
+        lock(&self.known).owners.keys().cloned().collect()
+    }
+
+    pub fn owner(&self, world: &str) -> Owner {
+        let known = lock(&self.known);
+        let alive = |id| known.nodes.get(id).cloned().map_or(Owner::Gone, Owner::Alive);
+        known.owners.get(world).map_or(Owner::NoSuchWorld, alive)
+    }
+
+    pub fn lightest(&self) -> Option<Node> {
+        let known = lock(&self.known);
+        known
+            .loads()
+            .into_iter()
+            .min_by_key(|&(_, load)| load)
+            .map(|(id, _)| known.nodes[id].clone())
+    }
+
+    /// The worlds that `node` should have: its own, and its share of those whose owner is gone.
+    /// Every node deals those out alike, each to the lightest.
+    pub fn share_of(&self, node: &str) -> Vec<String> {
+        let known = lock(&self.known);
+        let mut loads = known.loads();
+        let mut deal = || {
+            let (id, load) = loads.iter_mut().min_by_key(|(_, load)| **load)?;
+            *load += WORLD_WEIGHT;
+            Some(*id)
+        };
+        let is_share = |(_, owner): &(_, &String)| {
+            if known.nodes.contains_key(*owner) { *owner == node } else { deal() == Some(node) }
+        };
+        known.owners.iter().filter(is_share).map(|(world, _)| world.clone()).collect()
+    }
+
+    /// Whether `node` still has worlds, and there is anyone to take them.
+    pub fn awaits_heirs(&self, node: &str) -> bool {
+        let known = lock(&self.known);
+        !known.nodes.is_empty() && known.owners.values().any(|owner| owner == node)
+    }
+}
