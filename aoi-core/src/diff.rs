@@ -52,7 +52,7 @@ impl fmt::Debug for Diff<'_> {
 }
 
 /// What one tick did.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 #[non_exhaustive]
 pub struct TickStats {
@@ -78,7 +78,7 @@ pub struct TickStats {
 
 /// An entity that [asked for it](crate::Entity::with_watch_events) gained its first watcher or
 /// lost its last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct WatchEvent {
     /// The entity.

@@ -245,7 +245,7 @@ impl Entity {
 
 /// An entity as of a tick: what a client needs to spawn it or move it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 #[non_exhaustive]
 pub struct Seen {
     /// The caller's id for it.

@@ -106,7 +106,7 @@ impl core::error::Error for Error {}
 
 /// Refuses `value` unless `valid`.
 #[inline]
-pub(crate) fn require(
+pub(crate) const fn require(
     valid: bool,
     field: &'static str,
     value: f32,
@@ -126,8 +126,8 @@ pub(crate) fn check_size(field: &'static str, value: f32) -> Result<(), Error> {
 }
 
 /// Cells and tiles are divisors, so they have a floor that keeps their indices within `i32`.
-pub(crate) fn check_divisor(field: &'static str, value: f32) -> Result<(), Error> {
-    let valid = (1.0 / 64.0..=MAX_COORDINATE).contains(&value);
+pub(crate) const fn check_divisor(field: &'static str, value: f32) -> Result<(), Error> {
+    let valid = value >= 1.0 / 64.0 && value <= MAX_COORDINATE;
     require(valid, field, value, "a number from 1/64 to 16777216")
 }
 

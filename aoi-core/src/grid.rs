@@ -18,10 +18,10 @@ use crate::world::World;
 /// use aoi_core::{Cell, CellSize, Grid};
 ///
 /// let mut grid = Grid::new(CellSize::new(10.0, 10.0)?);
-/// grid.insert(1, (-0.5, 25.0))?;
+/// grid.insert(1, -0.5, 25.0)?;
 /// assert_eq!(grid.cell_of(1), Some(Cell::new(-1, 2)));
 ///
-/// let window = grid.window((0.0, 0.0), 20.0)?;
+/// let window = grid.window((0.0, 0.0), 20.0, 0.0)?;
 /// grid.for_each_in(window, |id, position| println!("{id} is at {position:?}"));
 /// # Ok::<(), aoi_core::Error>(())
 /// ```
@@ -63,13 +63,17 @@ impl<S: Storage> Grid<S> {
     }
 
     /// The cells that are seen from `point` with a vision `range`; see [`CellSize::window`].
-    pub fn window(&self, point: impl Into<Point>, range: f32) -> Result<CellWindow, Error> {
-        self.cell_size().window(point, range, 0.0)
+    pub fn window(
+        &self,
+        point: impl Into<Point>,
+        range: f32,
+        band: f32,
+    ) -> Result<CellWindow, Error> {
+        self.cell_size().window(point, range, band)
     }
 
     /// Adds an object, or moves it if the id is known.
-    pub fn insert(&mut self, id: u64, position: impl Into<Point>) -> Result<(), Error> {
-        let Point { x, y } = position.into();
+    pub fn insert(&mut self, id: u64, x: f32, y: f32) -> Result<(), Error> {
         match self.world.insert(id, Entity::at(x, y)) {
             Err(Error::FullUntilTick) => {
                 self.world.tick(|_| {});
@@ -109,6 +113,6 @@ impl<S: Storage> Grid<S> {
     pub fn for_each_in(&mut self, window: CellWindow, mut visit: impl FnMut(u64, Point)) {
         self.world.tick(|_| {});
         // Every window is a valid area.
-        let _ = self.world.for_each_in(Area::Cells(window), |seen| visit(seen.id, seen.position));
+        let _ = self.world.for_each_in(Area::cells(window), |seen| visit(seen.id, seen.position));
     }
 }

@@ -22,24 +22,24 @@ pub fn is_visible(point: impl Into<Point>, viewport: Rect, band: f32, was_visibl
 /// What changed in one viewport, for sets of up to `N` ids. Every list ascends.
 ///
 /// ```
-/// use aoi_core::{Rect, ViewportDiff};
+/// use aoi_core::{Rect, InlineViewportDiff};
 ///
 /// let viewport = Rect::new(0.0, 0.0, 100.0, 100.0);
 /// let positions = [(1, (50.0, 50.0)), (2, (200.0, 50.0)), (3, (20.0, 20.0))];
-/// let diff = ViewportDiff::<8>::new(&[1, 2], positions, viewport, 10.0)?;
+/// let diff = InlineViewportDiff::<8>::new(&[1, 2], positions, viewport, 10.0)?;
 /// assert_eq!(diff.enter(), [3]);
 /// assert_eq!(diff.leave(), [2]);
 /// assert_eq!(diff.visible(), [1, 3]);
 /// # Ok::<(), aoi_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct ViewportDiff<const N: usize> {
+pub struct InlineViewportDiff<const N: usize> {
     enter: Vec<u64, N>,
     leave: Vec<u64, N>,
     visible: Vec<u64, N>,
 }
 
-impl<const N: usize> ViewportDiff<N> {
+impl<const N: usize> InlineViewportDiff<N> {
     /// Compares the `previous` visible set, in any order, with what is visible among `positions`.
     /// An id that has no position leaves.
     pub fn new<P: Into<Point>>(

@@ -1,27 +1,13 @@
-//! An area-of-interest engine. Every tick it tells each observer which entities entered and left
-//! its view, with a hysteresis band so that nothing flickers at the edge.
-//!
-//! ```
-//! use aoi_core::{Entity, View, World};
-//!
-//! let mut world = World::new();
-//! world.insert(1, Entity::at(0.0, 0.0).with_view(View::circle(10.0).with_band(2.0)))?;
-//! world.insert(2, Entity::at(6.0, 8.0))?;
-//! world.tick(|diff| println!("{diff:?}")); // 1: leave [], enter [2]
-//!
-//! world.move_to(2, 13.0, 0.0)?;
-//! world.tick(|diff| println!("{diff:?}")); // 1: leave [2], enter []
-//! # Ok::<(), aoi_core::Error>(())
-//! ```
+#![doc = include_str!("../README.md")]
 //!
 //! Each layer works alone:
 //!
 //! | Layer | Start at |
 //! |---|---|
-//! | The hysteresis test and diff for one viewport | [`is_visible`], [`ViewportDiff`] |
+//! | The hysteresis test and diff for one viewport | [`is_visible`], [`InlineViewportDiff`] |
 //! | Objects in cells | [`Grid`] |
 //! | Observers, rules and ticks | [`World`], [`InlineWorld`] |
-//! | Recycling a client's objects | [`ViewPool`] |
+//! | Recycling a client's objects | [`InlineViewPool`] |
 //!
 //! # Features
 //!
@@ -30,7 +16,7 @@
 //! - `alloc`: heap storage, which `World::new` needs.
 //! - `std`: `alloc`, and run-time choice of vector instructions. Servers want this.
 //! - `parallel`: `std`, and `World::tick_parallel` on rayon.
-//! - `serde`: `Serialize` and `Deserialize` for the plain value types.
+//! - `serde`: `Serialize` and `Deserialize` for points, rects, cells and what a tick reports.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -68,10 +54,10 @@ pub use entity::{Entity, Seen};
 pub use error::{Error, MAX_COORDINATE};
 pub use geometry::{Cell, CellSize, CellWindow, Point, Rect};
 pub use grid::{Grid, InlineGrid};
-pub use hysteresis::{ViewportDiff, is_visible};
-pub use pool::{PoolHooks, ViewPool};
+pub use hysteresis::{InlineViewportDiff, is_visible};
+pub use pool::{InlineViewPool, PoolHooks};
 pub use rules::{Rules, Tier};
-pub use scene::{Area, Explanation, Neighbour, Reason};
+pub use scene::{Area, DecidingRule, Explanation, Neighbour};
 #[cfg(feature = "alloc")]
 pub use storage::Heap;
 pub use storage::{Inline, NoRules, Storage, WithRules};

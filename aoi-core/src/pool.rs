@@ -5,7 +5,7 @@ use heapless::Vec;
 use crate::diff::Diff;
 use crate::entity::Seen;
 
-/// How a [`ViewPool`] makes, shows and hides a client's objects.
+/// How a [`InlineViewPool`] makes, shows and hides a client's objects.
 pub trait PoolHooks {
     /// A sprite, a node or whatever stands for an entity.
     type Object;
@@ -29,19 +29,19 @@ struct Pooled<T> {
 
 /// Up to `N` client objects, each active for one entity or parked for reuse by the same tag.
 #[derive(Debug)]
-pub struct ViewPool<T, const N: usize> {
+pub struct InlineViewPool<T, const N: usize> {
     /// The active objects by ascending id, then the parked ones.
     objects: Vec<Pooled<T>, N>,
     active: usize,
 }
 
-impl<T, const N: usize> Default for ViewPool<T, N> {
+impl<T, const N: usize> Default for InlineViewPool<T, N> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<T, const N: usize> ViewPool<T, N> {
+impl<T, const N: usize> InlineViewPool<T, N> {
     /// An empty pool.
     pub const fn new() -> Self {
         Self { objects: Vec::new(), active: 0 }
@@ -100,6 +100,11 @@ impl<T, const N: usize> ViewPool<T, N> {
     }
 
     /// The object that is active for `id`.
+    pub fn get(&self, id: u64) -> Option<&T> {
+        Some(&self.objects[self.find(id).ok()?].object)
+    }
+
+    /// [`get`](Self::get), to change it.
     pub fn get_mut(&mut self, id: u64) -> Option<&mut T> {
         let place = self.find(id).ok()?;
         Some(&mut self.objects[place].object)
@@ -111,7 +116,7 @@ impl<T, const N: usize> ViewPool<T, N> {
     }
 
     /// How many objects wait for reuse.
-    pub fn parked(&self) -> usize {
+    pub fn parked_len(&self) -> usize {
         self.objects.len() - self.active
     }
 

@@ -3,10 +3,9 @@
 use crate::error::{Error, check_angle, check_coordinate, check_size, require};
 use crate::geometry::Point;
 
-/// The outline of a [`View`], placed at its observer.
+/// The outline of a [`View`], placed at its observer. Its layout in memory is no promise.
+// The `repr` makes `None` all zero, for inline worlds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 #[repr(u8)]
 pub enum Shape {
@@ -46,7 +45,6 @@ pub enum Shape {
 ///
 /// The world checks the numbers when it is given the view.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[must_use]
 pub struct View {
     shape: Shape,
@@ -107,8 +105,8 @@ impl View {
     }
 
     /// Sees only targets within `height` above or below, plus the band when staying.
-    pub const fn with_height(mut self, height: f32) -> Self {
-        self.height = Some(height);
+    pub const fn with_height(mut self, height: Option<f32>) -> Self {
+        self.height = height;
         self
     }
 

@@ -11,12 +11,8 @@ pub struct Lens {
 
 impl Lens {
     pub fn over(self, view: View) -> View {
-        let reshape = |shape: View| {
-            view.height()
-                .into_iter()
-                .fold(shape, View::with_height)
-                .with_line_of_sight(view.line_of_sight())
-        };
+        let reshape =
+            |shape: View| shape.with_height(view.height()).with_line_of_sight(view.line_of_sight());
         self.shape.map_or(view, reshape).with_band(self.band.unwrap_or(view.band()))
     }
 }
@@ -57,6 +53,16 @@ pub fn describe_view(view: &View) -> String {
         Shape::Cone { radius, angle, .. } => format!("cone:{radius}:{angle}"),
         Shape::Cells { range, .. } => format!("cells:{range}"),
         _ => "none".into(),
+    }
+}
+
+/// How far a view reaches, roughly.
+pub fn reach(view: &View) -> f32 {
+    match view.shape() {
+        Shape::Rect { w, h, .. } => w.min(h) / 2.0,
+        Shape::Circle { radius, .. } | Shape::Cone { radius, .. } => radius,
+        Shape::Cells { range, .. } => range,
+        _ => 0.0,
     }
 }
 

@@ -5,10 +5,12 @@
 
 #![doc(hidden)]
 
+mod completions;
 mod id;
 mod image;
 mod lens;
 mod map;
+mod moves;
 mod scene;
 mod show;
 mod source;
@@ -16,10 +18,12 @@ mod spec;
 mod text;
 mod trace;
 
+pub use completions::Completions;
 pub use id::{Id, IdKind, Names};
 pub use image::Image;
-pub use lens::{Lens, describe_view, parse_band, tidy};
+pub use lens::{Lens, describe_view, parse_band, reach, tidy};
 pub use map::TileMap;
+pub use moves::{MoveMessage, read_moves};
 pub use scene::is_in_wall;
 pub use show::{Show, corners, is_tick_rate};
 pub use source::{DEMOS, SourceOptions};

@@ -76,7 +76,7 @@ impl SourceOptions {
             match file_name.to_lowercase().trim_end_matches(".gz").rsplit_once('.') {
                 Some((_, "toml")) => self.scene(name, input, source.parent().unwrap_or(source)),
                 Some((_, "map")) => {
-                    self.scene(name, Scene::around(&TileMap::read(input)?).as_bytes(), source)
+                    self.perform(name, Scene::around(&TileMap::read(input)?, self.cell)?)
                 }
                 _ => self.trace(name, input),
             }
@@ -85,11 +85,14 @@ impl SourceOptions {
     }
 
     pub fn scene(&self, name: &str, input: impl Read, folder: &Path) -> Result<Show> {
+        self.perform(name, Scene::read(input, folder, self.cell)?)
+    }
+
+    fn perform(&self, name: &str, scene: Scene) -> Result<Show> {
         ensure!(
             self.columns.is_none() && self.keep_gaps.is_none(),
             "--columns and --keep-gaps are for traces, not scenes"
         );
-        let scene = Scene::read(input, folder, self.cell)?;
         let troupe = scene.troupe.clone();
         Ok(self.show(name, Script::Scene(Box::new(scene), troupe), Vec::new()))
     }

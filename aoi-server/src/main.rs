@@ -29,6 +29,9 @@ use options::Options;
 const BLOCKING_THREADS: usize = 64;
 
 async fn run(options: Options) -> Result<()> {
+    if let Some(printed) = options.completions.print::<Options>() {
+        return Ok(printed?);
+    }
     options.check()?;
     let listener = serve::listen(options.listen)
         .with_context(|| format!("cannot listen on {}", options.listen))?;

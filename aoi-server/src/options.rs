@@ -4,7 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use aoi_formats::SourceOptions;
+use aoi_formats::{Completions, SourceOptions};
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use tracing::level_filters::LevelFilter;
 
@@ -32,6 +32,8 @@ pub struct Options {
     /// How often the source's world ticks by itself; with 0, each tick request plays a frame
     #[arg(long, env = "AOI_TICK_HZ", value_name = "HZ", requires = "source")]
     pub tick_hz: Option<f64>,
+    #[command(flatten)]
+    pub completions: Completions,
     #[command(flatten)]
     pub access: AccessOptions,
     #[command(flatten)]

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use aoi_formats::{DEMOS, SourceOptions, parse_band};
+use aoi_formats::{Completions, DEMOS, SourceOptions, parse_band};
 use clap::Parser;
 
 use app::App;
@@ -41,10 +41,15 @@ struct Options {
     #[arg(long, env = "AOI_TOKEN", value_name = "T", hide_env_values = true)]
     token: Option<String>,
     #[command(flatten)]
+    completions: Completions,
+    #[command(flatten)]
     reading: SourceOptions,
 }
 
 fn run(options: Options) -> Result<()> {
+    if let Some(printed) = options.completions.print::<Options>() {
+        return Ok(printed?);
+    }
     let (name, mut out) = (options.source.to_string_lossy(), io::stdout());
     let prints = options.events || options.summary.is_some();
     if options.print_scene {

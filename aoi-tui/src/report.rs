@@ -4,8 +4,8 @@ use std::fmt;
 use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result};
-use aoi_core::{DiffBuffer, Shape, View};
-use aoi_formats::{Id, Show, describe_view, tidy};
+use aoi_core::DiffBuffer;
+use aoi_formats::{Id, Show, describe_view, reach, tidy};
 
 use crate::flicker::{FLICKER_TICKS, Flicker};
 
@@ -42,16 +42,6 @@ pub fn events(show: &mut Show, ticks: usize, out: impl Write) -> Result<()> {
         }
     }
     Ok(out.flush()?)
-}
-
-/// How far a view reaches, roughly.
-pub fn reach(view: &View) -> f32 {
-    match view.shape() {
-        Shape::Rect { w, h, .. } => w.min(h) / 2.0,
-        Shape::Circle { radius, .. } | Shape::Cone { radius, .. } => radius,
-        Shape::Cells { range, .. } => range,
-        _ => 0.0,
-    }
 }
 
 /// With no `bands`, it tries some shares of the view, and the source's own.

@@ -7,6 +7,7 @@ mod failover;
 mod files;
 mod limits;
 mod live_view;
+mod manual;
 mod routes;
 mod rules;
 mod sockets;

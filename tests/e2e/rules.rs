@@ -41,10 +41,7 @@ fn a_zoom_keeps_a_hide_and_watch_events_follow() {
     assert_eq!(server.get("w/entities/1/sees/2")["rule"], "hidden");
     tick(json!({"id": 1, "rules": null}));
     tick(json!({"id": 2, "touch": true}));
-    assert_eq!(
-        server.get("w/entities/1/updates")["entities"],
-        json!([{"id": 2, "x": 6.0, "y": 8.0}])
-    );
+    assert_eq!(server.get("w/entities/1/due")["entities"], json!([{"id": 2, "x": 6.0, "y": 8.0}]));
 }
 
 const MAP: &str = "type octile\r\nheight 2\r\nwidth 4\r\nmap\r\n..T.\r\n.S@W\r\n";

@@ -16,7 +16,7 @@ pub use screen::Screen;
 pub use server::{Reply, Server};
 
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"), include_str!("../../docs/recipes.md"))]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"), include_str!("../../docs/recipes.md"), include_str!("../../docs/firmware.md"))]
 struct Manual;
 
 /// How long a test waits for something that should happen at once, even on a crowded machine.

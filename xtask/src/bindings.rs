@@ -16,7 +16,7 @@ pub fn header(sh: &Shell) -> Result<String> {
 pub fn test_c(sh: &Shell) -> Result<()> {
     ensure!(
         sh.read_file(HEADER)? == header(sh)?,
-        "{HEADER} is out of date; run `cargo xtask header`"
+        "{HEADER} is out of date; run `cargo xtask generate`"
     );
     require(sh, &["cc", "c++", "valgrind"])?;
     cmd!(sh, "cargo build --release -p aoi-c").run()?;

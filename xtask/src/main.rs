@@ -1,8 +1,11 @@
 //! The project's tasks: `cargo xtask --help`.
 
 mod bindings;
+mod compat;
 mod cross;
 mod firmware;
+mod fuzz;
+mod install;
 mod openapi;
 mod suites;
 mod tools;
@@ -29,10 +32,25 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Check the Rust API, the C header and the OpenAPI document against an earlier commit
+    Compat {
+        #[arg(value_name = "REV")]
+        revision: String,
+    },
+    /// Fuzz one reader, or each in turn
+    Fuzz {
+        #[arg(value_parser = fuzz::TARGETS)]
+        target: Option<String>,
+        /// For each target
+        #[arg(long, default_value_t = 60)]
+        seconds: u32,
+    },
+    /// Install the binaries and use the library from outside, by git URL and from packages
+    Install,
     /// Build the npm package in bindings/js
     Js,
-    /// Generate the C header
-    Header,
+    /// Generate the C header and docs/openapi.json
+    Generate,
     /// Draw docs/live-view.svg from the real live view
     Picture,
 }
@@ -63,7 +81,13 @@ fn run() -> Result<()> {
         Task::Test { suite } => suites::run(&sh, suite),
         Task::Lint => suites::run(&sh, Some(Suite::Lint)),
         Task::Js => bindings::build_js(&sh),
-        Task::Header => Ok(sh.write_file(bindings::HEADER, bindings::header(&sh)?)?),
+        Task::Compat { revision } => compat::check(&sh, &revision),
+        Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
+        Task::Install => install::check(&sh),
+        Task::Generate => {
+            sh.write_file(bindings::HEADER, bindings::header(&sh)?)?;
+            Ok(cmd!(sh, "cargo run -p aoi-tests --example openapi -- docs/openapi.json").run()?)
+        }
         _ => Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?),
     }
 }

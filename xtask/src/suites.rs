@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::tools::{Missing, has, unpack_debian};
+use crate::tools::{Missing, cargo_tool, has, unpack_debian};
 use crate::{bindings, cross, firmware, openapi};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -25,6 +25,8 @@ pub enum Suite {
     Js,
     /// schemathesis against the server
     Openapi,
+    /// cargo-deny, on the licences of all dependencies
+    Licences,
 }
 
 /// The benchmark is left out of test builds, since its peers take long to compile.
@@ -43,6 +45,8 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
             Suite::C => bindings::test_c(sh),
             Suite::Js => bindings::test_js(sh),
             Suite::Openapi => openapi::test(sh),
+            Suite::Licences => cargo_tool(sh, "cargo-deny")
+                .and_then(|deny| Ok(cmd!(sh, "{deny} check licenses").run()?)),
         };
         match result.with_context(|| format!("the {suite:?} suite")) {
             Err(error) if error.is::<Missing>() && sh.var_os("CI").is_none() => skipped.push(error),
@@ -83,7 +87,8 @@ fn cluster(sh: &Shell) -> Result<()> {
 
 fn lint(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
-    cmd!(sh, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
+    cmd!(sh, "cargo clippy --workspace --all-targets --features aoi-fuzz/libfuzzer -- -D warnings")
+        .run()?;
     for features in ["", "alloc", "serde"] {
         cmd!(sh, "cargo clippy -p aoi-core --features={features} -- -D warnings").run()?;
     }

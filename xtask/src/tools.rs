@@ -60,3 +60,21 @@ pub fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
         sh.read_dir(".")?.into_iter().try_for_each(unpack)
     })
 }
+
+/// A cargo subcommand's program: the system's, or else one built under `target/`.
+pub fn cargo_tool(sh: &Shell, name: &str) -> Result<PathBuf> {
+    if has(sh, name) {
+        return Ok(name.into());
+    }
+    let install = |folder: &PathBuf| {
+        let _debug = sh.push_env("CARGO_PROFILE_DEV_DEBUG", "false");
+        // conda-forge has some ready built, which saves minutes.
+        let prebuilt = cmd!(sh, "micromamba create -qy -p {folder} -c conda-forge {name}")
+            .ignore_stdout()
+            .ignore_stderr()
+            .run();
+        Ok(prebuilt
+            .or_else(|_| cmd!(sh, "cargo install --locked --debug --root {folder} {name}").run())?)
+    };
+    Ok(fetched(sh, name, install)?.join("bin").join(name))
+}

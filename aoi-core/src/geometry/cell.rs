@@ -60,10 +60,11 @@ impl Default for CellSize {
 
 impl CellSize {
     /// Cells `w` wide and `h` high, each from 1/64 to 2^24.
-    pub fn new(w: f32, h: f32) -> Result<Self, Error> {
-        check_divisor("cell.w", w)?;
-        check_divisor("cell.h", h)?;
-        Ok(Self { w, h })
+    pub const fn new(w: f32, h: f32) -> Result<Self, Error> {
+        match (check_divisor("cell.w", w), check_divisor("cell.h", h)) {
+            (Err(error), _) | (_, Err(error)) => Err(error),
+            _ => Ok(Self { w, h }),
+        }
     }
 
     /// The width of a cell.

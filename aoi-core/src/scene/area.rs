@@ -9,15 +9,31 @@ use crate::kernel::Figure;
 use crate::tables::When;
 
 /// A region to list the entities of. Edges count as inside, and bodies are not considered.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Area(Outline);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Area {
-    /// A rectangle.
+enum Outline {
     Rect(Rect),
-    /// A disc, by its centre and radius.
     Circle(Point, f32),
-    /// Whole cells.
     Cells(CellWindow),
+}
+
+impl Area {
+    /// A rectangle.
+    pub const fn rect(rect: Rect) -> Self {
+        Self(Outline::Rect(rect))
+    }
+
+    /// Everything within `radius` of `centre`.
+    pub fn circle(centre: impl Into<Point>, radius: f32) -> Self {
+        Self(Outline::Circle(centre.into(), radius))
+    }
+
+    /// Whole cells.
+    pub const fn cells(window: CellWindow) -> Self {
+        Self(Outline::Cells(window))
+    }
 }
 
 /// One answer to a nearest-k query.
@@ -32,19 +48,19 @@ pub struct Neighbour {
 
 impl Scene<'_> {
     pub fn for_each_in(&self, area: Area, found: Found<'_>) -> Result<(), Error> {
-        let figure = match area {
-            Area::Rect(rect) => {
+        let figure = match area.0 {
+            Outline::Rect(rect) => {
                 rect.check()?;
                 let (min, max) =
                     (Point::new(rect.x, rect.y), Point::new(rect.x + rect.w, rect.y + rect.h));
                 Figure::boxed(Bounds { min, max })
             }
-            Area::Circle(origin, radius) => {
+            Outline::Circle(origin, radius) => {
                 origin.check()?;
                 check_size("radius", radius)?;
                 Figure::circle(origin, radius)
             }
-            Area::Cells(window) => Figure::cells(window, self.cell),
+            Outline::Cells(window) => Figure::cells(window, self.cell),
         };
         self.find(Search::new(figure, When::Last), found);
         Ok(())

@@ -15,7 +15,7 @@ use crate::view::Shape;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
-pub enum Reason {
+pub enum DecidingRule {
     /// One of the two was added after the last tick.
     NotTicked,
     /// Nobody sees itself.
@@ -58,7 +58,7 @@ pub enum Reason {
     Waiting,
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for DecidingRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotTicked => "one of the two has not been ticked yet",
@@ -92,7 +92,7 @@ pub struct Explanation {
     /// Whether the target is in the observer's visible set.
     pub visible: bool,
     /// The deciding rule.
-    pub reason: Reason,
+    pub rule: DecidingRule,
     /// What the rule measured: a distance, along the worse axis for a rect and in cells for
     /// `cells`; degrees for an angle; ticks for lingering; a count for a cap.
     pub measured: Option<f32>,
@@ -103,18 +103,18 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    pub(crate) fn unseen(reason: Reason) -> Self {
-        Self { visible: false, reason, measured: None, limit: None, eye: None }
+    pub(crate) fn unseen(rule: DecidingRule) -> Self {
+        Self { visible: false, rule, measured: None, limit: None, eye: None }
     }
 
-    fn measuring(reason: Reason, (measured, limit): (f32, f32)) -> Self {
-        Self { measured: Some(measured), limit: Some(limit), ..Self::unseen(reason) }
+    fn measuring(rule: DecidingRule, (measured, limit): (f32, f32)) -> Self {
+        Self { measured: Some(measured), limit: Some(limit), ..Self::unseen(rule) }
     }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.reason.fmt(f)?;
+        self.rule.fmt(f)?;
         if let (Some(measured), Some(limit)) = (self.measured, self.limit) {
             let tidy = |value: f32| libm::round(f64::from(value) * 1e4) / 1e4;
             write!(f, " ({} against a limit of {})", tidy(measured) as f32, tidy(limit) as f32)?;
@@ -127,17 +127,17 @@ impl Scene<'_> {
     pub fn explain(&self, slot: u32, target: u32, pairs: PairTable<'_>) -> Explanation {
         let (observer, list) = (self.viewer(slot, When::Last), pairs.list(slot));
         let visible = self.sees(slot, target, pairs);
-        let reason = match self.gate(&observer, target) {
-            Gate::Nobody => Reason::Itself,
-            _ if !self.observes(observer.record, When::Last) => Reason::NotObserver,
-            gate if gate.is_always() && !visible => Reason::Waiting,
-            Gate::Hidden => Reason::Hidden,
-            Gate::Shown => Reason::Shown,
-            Gate::Owned => Reason::Owned,
-            Gate::Grouped => Reason::SameGroup,
-            Gate::OtherLayer => Reason::OtherLayer,
-            Gate::Stealthy => Reason::Stealth,
-            Gate::Global => Reason::Global,
+        let rule = match self.gate(&observer, target) {
+            Gate::Nobody => DecidingRule::Itself,
+            _ if !self.observes(observer.record, When::Last) => DecidingRule::NotObserver,
+            gate if gate.is_always() && !visible => DecidingRule::Waiting,
+            Gate::Hidden => DecidingRule::Hidden,
+            Gate::Shown => DecidingRule::Shown,
+            Gate::Owned => DecidingRule::Owned,
+            Gate::Grouped => DecidingRule::SameGroup,
+            Gate::OtherLayer => DecidingRule::OtherLayer,
+            Gate::Stealthy => DecidingRule::Stealth,
+            Gate::Global => DecidingRule::Global,
             Gate::ByPlace => {
                 return Explanation {
                     visible,
@@ -145,7 +145,7 @@ impl Scene<'_> {
                 };
             }
         };
-        Explanation { visible, ..Explanation::unseen(reason) }
+        Explanation { visible, ..Explanation::unseen(rule) }
     }
 
     fn explain_place(
@@ -158,7 +158,7 @@ impl Scene<'_> {
         let rules = &observer.traits.rules;
         if let Some(memo) = list.find(target).filter(|memo| memo & memo::LINGERING != 0) {
             let ticks = (memo & memo::COUNT) as f32;
-            return Explanation::measuring(Reason::Lingering, (ticks, rules.linger.into()));
+            return Explanation::measuring(DecidingRule::Lingering, (ticks, rules.linger.into()));
         }
 
         // The eye that came nearest to seeing it speaks for all.
@@ -166,11 +166,11 @@ impl Scene<'_> {
         self.for_each_eye(observer, &mut |eye| {
             let mut told = self.explain_eye(eye, target, visible);
             told.eye = (eye.slot != observer.slot).then(|| self.roster.id(eye.slot));
-            let miss = match (told.reason, told.measured.zip(told.limit)) {
-                (Reason::InView | Reason::Landmark, _) => (0, 0.0),
-                (Reason::HeldByBand, _) => (1, 0.0),
-                (Reason::OutOfView, Some((measured, limit))) => (3, measured - limit),
-                (Reason::OutOfView, None) => (4, 0.0),
+            let miss = match (told.rule, told.measured.zip(told.limit)) {
+                (DecidingRule::InView | DecidingRule::Landmark, _) => (0, 0.0),
+                (DecidingRule::HeldByBand, _) => (1, 0.0),
+                (DecidingRule::OutOfView, Some((measured, limit))) => (3, measured - limit),
+                (DecidingRule::OutOfView, None) => (4, 0.0),
                 _ => (2, 0.0),
             };
             if best.as_ref().is_none_or(|(least, _)| miss < *least) {
@@ -185,14 +185,14 @@ impl Scene<'_> {
                     .count();
                 match rules.max_visible.filter(|&cap| counted >= cap as usize) {
                     Some(cap) => Explanation::measuring(
-                        Reason::Outranked,
+                        DecidingRule::Outranked,
                         (counted as f32 + 1.0, cap as f32),
                     ),
-                    None => Explanation::unseen(Reason::Waiting),
+                    None => Explanation::unseen(DecidingRule::Waiting),
                 }
             }
             Some((_, told)) => told,
-            None => Explanation::unseen(Reason::OutOfView),
+            None => Explanation::unseen(DecidingRule::OutOfView),
         }
     }
 
@@ -207,31 +207,33 @@ impl Scene<'_> {
         };
         let in_plane = eye.entering.holds(position, traits.radius);
 
-        let (reason, measure) =
+        let (rule, measure) =
             match (self.place(eye, target, false), self.place(eye, target, visible)) {
-                _ if eye.is_blind() => return Explanation::unseen(Reason::OutOfView),
-                (Some(Way::View), _) => (Reason::InView, view(false)),
-                (Some(Way::Landmark), _) => (Reason::Landmark, landmark(false)),
-                (_, Some(Way::View)) if in_plane => (Reason::HeldByBand, rise(true)),
-                (_, Some(Way::View)) => (Reason::HeldByBand, view(true)),
-                (_, Some(Way::Landmark)) => (Reason::HeldByBand, landmark(true)),
+                _ if eye.is_blind() => return Explanation::unseen(DecidingRule::OutOfView),
+                (Some(Way::View), _) => (DecidingRule::InView, view(false)),
+                (Some(Way::Landmark), _) => (DecidingRule::Landmark, landmark(false)),
+                (_, Some(Way::View)) if in_plane => (DecidingRule::HeldByBand, rise(true)),
+                (_, Some(Way::View)) => (DecidingRule::HeldByBand, view(true)),
+                (_, Some(Way::Landmark)) => (DecidingRule::HeldByBand, landmark(true)),
                 _ if in_plane && eye.view.height().is_some() && rise(false).0 > rise(false).1 => {
-                    (Reason::OutOfHeight, rise(false))
+                    (DecidingRule::OutOfHeight, rise(false))
                 }
-                _ if in_plane => return Explanation::unseen(Reason::Wall),
+                _ if in_plane => return Explanation::unseen(DecidingRule::Wall),
                 _ => match eye.view.shape() {
                     Shape::Cone { radius, angle } if distance <= radius + traits.radius => {
                         let facing = self.roster.look(eye.slot, When::Last).facing;
                         (
-                            Reason::OutOfAngle,
+                            DecidingRule::OutOfAngle,
                             (degrees_off(facing, eye.position, position), angle / 2.0),
                         )
                     }
-                    _ if landmark(false).1 > view(false).1 => (Reason::OutOfView, landmark(false)),
-                    _ => (Reason::OutOfView, view(false)),
+                    _ if landmark(false).1 > view(false).1 => {
+                        (DecidingRule::OutOfView, landmark(false))
+                    }
+                    _ => (DecidingRule::OutOfView, view(false)),
                 },
             };
-        Explanation::measuring(reason, measure)
+        Explanation::measuring(rule, measure)
     }
 
     /// How far out `position` is in the view's own terms, and how far the view goes.

@@ -21,7 +21,7 @@ mod whole;
 
 pub use area::{Area, Neighbour};
 pub(crate) use disturb::Notes;
-pub use explain::{Explanation, Reason};
+pub use explain::{DecidingRule, Explanation};
 #[cfg(feature = "parallel")]
 pub(crate) use refresh::Round;
 pub(crate) use refresh::{Outcome, Plan};

@@ -8,7 +8,7 @@ use crate::diff::WatchEvent;
 use crate::entity::Seen;
 use crate::error::Error;
 use crate::geometry::Point;
-use crate::scene::{Area, Explanation, Neighbour, Reason};
+use crate::scene::{Area, DecidingRule, Explanation, Neighbour};
 use crate::storage::Storage;
 use crate::tables::{Flags, When};
 
@@ -116,7 +116,7 @@ impl<S: Storage> World<S> {
             Some((slot, target)) => {
                 self.tables.scene().explain(slot, target, self.ledger.pairs.table())
             }
-            None => Explanation::unseen(Reason::NotTicked),
+            None => Explanation::unseen(DecidingRule::NotTicked),
         })
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aoi_core::{Area, Cell, CellWindow, Entity, Neighbour, Point, Reason, Rect, Seen, Storage};
+use aoi_core::{
+    Area, Cell, CellWindow, DecidingRule, Entity, Neighbour, Point, Rect, Seen, Storage,
+};
 
 use crate::oracle::{Sets, offset, within};
 use crate::trial::{Trial, seen};
@@ -57,13 +59,15 @@ impl<S: Storage> Trial<S> {
     }
 
     pub fn check_pairs(&mut self) {
-        use Reason::{Global, HeldByBand, InView, Landmark, Lingering, Owned, SameGroup, Shown};
+        use DecidingRule::{
+            Global, HeldByBand, InView, Landmark, Lingering, Owned, SameGroup, Shown,
+        };
         let id = self.script.id();
         for &target in self.last.beings.keys().filter(|_| self.last.beings.contains_key(&id)) {
             let sighting = self.sets.get(&id).and_then(|set| set.get(&target));
             let why = self.world.explain(id, target).unwrap();
             let for_sight = matches!(
-                why.reason,
+                why.rule,
                 Shown | Owned | SameGroup | Global | InView | Landmark | HeldByBand | Lingering
             );
             assert_eq!(
@@ -71,7 +75,7 @@ impl<S: Storage> Trial<S> {
                 [sighting.is_some(); 3],
                 "{id} {target} {why:?}"
             );
-            assert_eq!(why.reason == Lingering, sighting.is_some_and(|it| it.lingered > 0));
+            assert_eq!(why.rule == Lingering, sighting.is_some_and(|it| it.lingered > 0));
         }
     }
 
@@ -83,17 +87,17 @@ impl<S: Storage> Trial<S> {
             |point: Point| Cell::new((point.x / w).floor() as i32, (point.y / h).floor() as i32);
         let window = CellWindow::new(cell(at), cell(self.script.point()));
         let areas: [(Area, Test<'_>); 3] = [
-            (Area::Circle(at, size), &|it| within(offset(&probe, it), size)),
-            (Area::Rect(Rect::new(at.x, at.y, size, size)), &|it| {
+            (Area::circle(at, size), &|it| within(offset(&probe, it), size)),
+            (Area::rect(Rect::new(at.x, at.y, size, size)), &|it| {
                 <[f32; 2]>::from(offset(&probe, it)).iter().all(|d| (0.0..=size).contains(d))
             }),
-            (Area::Cells(window), &|it| window.contains(cell(it.position()))),
+            (Area::cells(window), &|it| window.contains(cell(it.position()))),
         ];
         let all = || self.last.beings.iter().map(|(&id, being)| (id, &being.entity));
         for (area, holds) in areas {
             let expected: Vec<_> = all().filter(|(_, it)| holds(it)).map(|(id, _)| id).collect();
             assert_eq!(
-                sorted(|visit| self.world.for_each_in(area, visit).unwrap()),
+                sorted(|visit| self.world.for_each_in(area.clone(), visit).unwrap()),
                 expected,
                 "{area:?}"
             );

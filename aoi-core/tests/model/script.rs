@@ -105,7 +105,7 @@ impl Script {
         if self.rng.f32() < self.observer_chance {
             let mut view = self.views[self.rng.usize(..self.views.len())];
             if self.draws(0) {
-                view = view.with_height(self.pick(&[0.0, 2.0]));
+                view = view.with_height(Some(self.pick(&[0.0, 2.0])));
             }
             entity = entity.with_view(view.with_line_of_sight(self.draws(1)));
         }

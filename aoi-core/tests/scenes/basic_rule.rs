@@ -97,7 +97,7 @@ fn edges_are_inside_for_diffs_and_queries_alike() {
     assert_eq!(tick(&mut world), "1:+2+3+4");
     let mut found = Vec::new();
     world
-        .for_each_in(Area::Circle(Point::new(0.0, 0.0), 10.0), |seen| found.push(seen.id))
+        .for_each_in(Area::circle(Point::new(0.0, 0.0), 10.0), |seen| found.push(seen.id))
         .unwrap();
     found.sort_unstable();
     assert_eq!(found, [O, 2, 3, 4]);

@@ -71,7 +71,7 @@ fn sight_never_slips_between_diagonal_walls() {
 #[test]
 fn why_names_the_deciding_rule_with_its_numbers() {
     let mut world = scene();
-    let cone = View::cone(10.0, 90.0).with_band(2.0).with_height(3.0);
+    let cone = View::cone(10.0, 90.0).with_band(2.0).with_height(Some(3.0));
     world.update(O, |it| it.with_view(cone).with_rules(Rules::new().with_linger(1))).unwrap();
     for (target, expected) in [
         (Entity::at(15.0, 0.0), "it is outside the view (15 against a limit of 10)"),

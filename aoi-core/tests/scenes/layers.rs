@@ -1,8 +1,8 @@
 //! The layers that work without a world.
 
 use aoi_core::{
-    Cell, CellSize, CellWindow, Error, InlineGrid, PoolHooks, Rect, Seen, ViewPool, ViewportDiff,
-    is_visible,
+    Cell, CellSize, CellWindow, Error, InlineGrid, InlineViewPool, InlineViewportDiff, PoolHooks,
+    Rect, Seen, is_visible,
 };
 
 const VIEWPORT: Rect = Rect::new(0.0, 0.0, 100.0, 100.0);
@@ -18,12 +18,12 @@ fn the_band_keeps_a_point_and_admits_none() {
 #[test]
 fn the_standalone_diff_gives_enters_leaves_and_the_new_set() {
     let positions = [(1, (50.0, 50.0)), (2, (200.0, 50.0)), (3, (20.0, 20.0))];
-    let diff = ViewportDiff::<4>::new(&[2, 1], positions, VIEWPORT, 10.0).unwrap();
+    let diff = InlineViewportDiff::<4>::new(&[2, 1], positions, VIEWPORT, 10.0).unwrap();
     assert_eq!([diff.enter(), diff.leave(), diff.visible()], [&[3][..], &[2], &[1, 3]]);
-    let unplaced = ViewportDiff::<4>::new(&[1, 9], positions, VIEWPORT, 10.0).unwrap();
+    let unplaced = InlineViewportDiff::<4>::new(&[1, 9], positions, VIEWPORT, 10.0).unwrap();
     assert_eq!(unplaced.leave(), [9]);
     assert!(matches!(
-        ViewportDiff::<1>::new(&[], positions, VIEWPORT, 0.0),
+        InlineViewportDiff::<1>::new(&[], positions, VIEWPORT, 0.0),
         Err(Error::Full { .. })
     ));
 }
@@ -38,12 +38,12 @@ fn the_grid_follows_adds_moves_and_removals() {
         if rng.u8(..4) == 0 {
             assert_eq!(grid.remove(id as u64).is_ok(), cells[id].take().is_some());
         } else {
-            grid.insert(id as u64, point).unwrap();
+            grid.insert(id as u64, point.0, point.1).unwrap();
             cells[id] = Some(cell);
         }
         assert_eq!(grid.cell_of(id as u64), cells[id]);
 
-        let window = grid.window(point, 9.0).unwrap();
+        let window = grid.window(point, 9.0, 0.0).unwrap();
         assert_eq!(
             window,
             CellWindow::new(Cell::new(cell.x - 1, cell.y - 2), Cell::new(cell.x + 1, cell.y + 2))
@@ -82,7 +82,7 @@ impl PoolHooks for Workshop {
 #[test]
 fn the_pool_reuses_objects_and_shrugs_off_mistakes() {
     let (mut pool, mut hooks) =
-        (ViewPool::<u32, 4>::new(), Workshop { stock: 0..2, log: Vec::new() });
+        (InlineViewPool::<u32, 4>::new(), Workshop { stock: 0..2, log: Vec::new() });
     let entered =
         [20, 10, 20, 30].map(|id| pool.enter(&Seen::new(id, (0.0, 0.0)), &mut hooks).copied());
     assert_eq!(entered, [Some(0), Some(1), Some(0), None]);

@@ -10,8 +10,10 @@ fn sample() -> World {
     let mut world = scene();
     let layout = WallLayout::new(5, 7, 2.0).with_origin(100.0, 0.0);
     world.set_walls(layout, |column, _| column == 2).unwrap();
-    let view =
-        View::cone(30.0, 120.0).with_band_angle(5.0).with_height(4.0).with_line_of_sight(true);
+    let view = View::cone(30.0, 120.0)
+        .with_band_angle(5.0)
+        .with_height(Some(4.0))
+        .with_line_of_sight(true);
     let rules =
         Rules::new().with_linger(3).with_max_visible(Some(9)).with_tier(8.0, 2).with_detects(4);
     world

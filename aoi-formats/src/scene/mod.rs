@@ -59,35 +59,34 @@ struct Builder {
 }
 
 impl Scene {
-    /// The text of a scene in which to explore a bare map.
-    pub fn around(tiles: &TileMap) -> String {
-        let (columns, rows) = (tiles.columns, tiles.rows);
-        let row = |row| {
-            (0..columns)
-                .map(|column| if tiles.is_wall(column, row) { '@' } else { '.' })
-                .collect::<String>()
-        };
-        let lines: String = (0..rows).map(|at| format!("'{}',\n", row(at))).collect();
-        let (area, count) = (
-            format!("area = [0, 0, {columns}, {rows}]"),
-            (u64::from(columns) * u64::from(rows) / 100).min(5_000),
-        );
-        format!(
+    /// A scene in which to explore a bare map.
+    pub fn around(tiles: &TileMap, cell: Option<CellSize>) -> Result<Self> {
+        let area = format!("area = [0, 0, {}, {}]", tiles.columns, tiles.rows);
+        let count = (u64::from(tiles.columns) * u64::from(tiles.rows) / 100).min(5_000);
+        let cast = format!(
             "player = 1\n\
              default_view = {{ shape = 'circle', radius = 15, band = 2, line_of_sight = true }}\n\
-             walls.rows = [{lines}]\n\
              [[entities]]\nid = 1\n{area}\n\
              [[entities]]\nid = 2\ncount = {count}\n{area}\nmotion.speed = 0.3"
-        )
+        );
+        Self::build(&cast, Path::new(""), cell, Some(tiles))
     }
 
     /// Files that the scene names are looked for in `folder`. `cell` overrides the scene's own.
     pub fn read(input: impl Read, folder: &Path, cell: Option<CellSize>) -> Result<Self> {
-        let text = Lines::new(input)?.into_text(MAX_SCENE_BYTES)?;
+        Self::build(&Lines::new(input)?.into_text(MAX_SCENE_BYTES)?, folder, cell, None)
+    }
+
+    fn build(
+        text: &str,
+        folder: &Path,
+        cell: Option<CellSize>,
+        ground: Option<&TileMap>,
+    ) -> Result<Self> {
         let line = |span: std::ops::Range<usize>| {
             format!("line {}", 1 + text[..span.start].matches('\n').count())
         };
-        let file: SceneFile = toml::from_str(&text).map_err(|error| {
+        let file: SceneFile = toml::from_str(text).map_err(|error| {
             anyhow::anyhow!("{}: {}", line(error.span().unwrap_or_default()), error.message())
         })?;
         let format = file.format.unwrap_or(FORMAT);
@@ -111,6 +110,7 @@ impl Scene {
         let world = World::with_config(cell.into_iter().fold(config, Config::with_cell))?;
         let troupe = Troupe { actors: Vec::new(), rng: Rng::with_seed(file.seed) };
         let mut builder = Builder { world, names: Names::new(file.ids), troupe };
+        ground.map_or(Ok(()), |tiles| WallsSpec::default().stage(tiles, &mut builder.world))?;
         if let Some(walls) = file.walls {
             let span = walls.span();
             builder.add_walls(walls.into_inner(), folder).with_context(|| line(span))?;
@@ -167,8 +167,7 @@ impl Builder {
                 .with_context(|| path.display().to_string())?,
             None => spec.tiles()?,
         };
-        let layout = spec.layout(&tiles)?;
-        Ok(self.world.set_walls(layout, |column, row| tiles.is_wall(column, row))?)
+        spec.stage(&tiles, &mut self.world)
     }
 
     fn add_entities(&mut self, mut table: Table) -> Result<()> {

@@ -56,7 +56,7 @@ pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
 
 /// The width and height of a cell, each from 1/64 to 2^24.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Cell))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = CellSize))]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct CellSpec {
     pub w: f32,

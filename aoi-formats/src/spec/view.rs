@@ -70,7 +70,8 @@ impl ViewSpec {
         if let Some((name, _)) = sizes.iter().find(|size| size.1.is_some()) {
             bail!("`view.{name}` does not go with the shape `{}`", shape());
         }
-        let view = (self.height.into_iter().fold(view, View::with_height))
+        let view = view
+            .with_height(self.height)
             .with_band(self.band.unwrap_or(0.0))
             .with_band_angle(self.band_angle.unwrap_or(0.0))
             .with_offset(self.dx.unwrap_or(0.0), self.dy.unwrap_or(0.0))

@@ -43,6 +43,10 @@ impl WallsSpec {
         Ok(layout)
     }
 
+    pub fn stage(&self, tiles: &TileMap, world: &mut World) -> Result<()> {
+        Ok(world.set_walls(self.layout(tiles)?, |column, row| tiles.is_wall(column, row))?)
+    }
+
     /// The walls as staged.
     pub fn describe(world: &World) -> Self {
         let layout = world.wall_layout().unwrap_or(WallLayout::new(0, 0, 1.0));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use aoi_core::{Diff, World};
-use aoi_formats::EntitySpec;
+use aoi_formats::{EntitySpec, read_moves};
 
 use super::{Command, Frame, Room, Settings};
 use crate::options::Limits;
@@ -30,16 +30,12 @@ impl Room {
             }
             Command::Replace(entity) => self.upsert(entity, true)?,
             Command::Move { moves, .. } => {
-                for (id, to) in moves.iter() {
+                for (id, to) in read_moves(moves) {
                     self.world.move_to(id, to.x, to.y)?;
                     self.kept.expiry.renew(id, None, self.world.last_tick());
                 }
             }
-            Command::Walls(walls) => {
-                let tiles = walls.tiles()?;
-                self.world
-                    .set_walls(walls.layout(&tiles)?, |column, row| tiles.is_wall(column, row))?;
-            }
+            Command::Walls(walls) => walls.stage(&walls.tiles()?, &mut self.world)?,
             Command::Tiles(tiles) => tiles
                 .iter()
                 .try_for_each(|tile| self.world.set_wall(tile.column, tile.row, tile.wall))?,

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use aoi_core::{Entity, Error};
-use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate};
+use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
-use super::{Command, Moves, Room, Settings, Tile};
+use super::{Command, Room, Settings, Tile};
 use crate::options::Limits;
 use crate::problem::{Outcome, Problem};
 
@@ -32,7 +32,7 @@ impl Room {
             }
             Command::Replace(entity) => self.check_batch(&[], std::slice::from_ref(entity)),
             Command::Move { moves, .. } => {
-                check_length(moves.iter().len(), limits).and_then(|()| self.check_moves(moves))
+                check_length(read_moves(moves).len(), limits).and_then(|()| self.check_moves(moves))
             }
             Command::Walls(walls) => walls
                 .tiles()
@@ -125,11 +125,11 @@ impl Room {
         Ok(())
     }
 
-    fn check_moves(&self, moves: &Moves) -> Outcome<()> {
+    fn check_moves(&self, moves: &[u8]) -> Outcome<()> {
         if self.names.kind() != IdKind::Integer {
             return Err(Problem::conflict("the binary form needs a world with integer ids"));
         }
-        for (index, (id, to)) in moves.iter().enumerate() {
+        for (index, (id, to)) in read_moves(moves).enumerate() {
             let refuse = |fault: &dyn std::fmt::Display| {
                 Problem::bad_value(format!("move[{index}], id {id}: {fault}"))
             };

@@ -1,7 +1,6 @@
 //! The changes that a world takes, as requests give them and as the store keeps them.
 
 use anyhow::{Context, Result};
-use aoi_core::Point;
 use aoi_formats::{CellSpec, EntitySpec, Id, IdKind, ViewSpec, WallsSpec, nullable};
 use axum::body::Bytes;
 use serde::{Deserialize, Serialize};
@@ -52,27 +51,6 @@ pub struct Tile {
 
 aoi_formats::objects!(Settings, Batch, Tile);
 
-/// Positions in the binary form: a `u64` id and two `f32`, little-endian, for each.
-#[derive(Default)]
-pub struct Moves(pub Bytes);
-
-impl Moves {
-    pub const ITEM_BYTES: usize = 16;
-
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u64, Point)> + '_ {
-        self.0.as_chunks::<{ Self::ITEM_BYTES }>().0.iter().map(|&item| {
-            let bits = u128::from_le_bytes(item);
-            (
-                bits as u64,
-                Point::new(
-                    f32::from_bits((bits >> 64) as u32),
-                    f32::from_bits((bits >> 96) as u32),
-                ),
-            )
-        })
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
@@ -84,8 +62,9 @@ pub enum Command {
     /// An entity whose unnamed fields go back to their defaults.
     Replace(EntitySpec),
     Move {
+        /// For [`read_moves`](aoi_formats::read_moves).
         #[serde(skip)]
-        moves: Moves,
+        moves: Bytes,
         tick: bool,
     },
     Walls(WallsSpec),
@@ -106,7 +85,7 @@ impl Command {
         let mut bytes = serde_json::to_vec(self)?;
         bytes.push(b'\n');
         if let Self::Move { moves, .. } = self {
-            bytes.extend_from_slice(&moves.0);
+            bytes.extend_from_slice(moves);
         }
         Ok(bytes)
     }
@@ -116,7 +95,7 @@ impl Command {
             bytes.iter().position(|&byte| byte == b'\n').context("a command is cut short")?;
         let mut command = serde_json::from_slice(&bytes[..line])?;
         if let Self::Move { moves, .. } = &mut command {
-            moves.0 = Bytes::copy_from_slice(&bytes[line + 1..]);
+            *moves = Bytes::copy_from_slice(&bytes[line + 1..]);
         }
         Ok(command)
     }

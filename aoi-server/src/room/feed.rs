@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use aoi_core::{Reason, Seen};
+use aoi_core::{DecidingRule, Seen};
 use aoi_formats::Id;
 use axum::body::Bytes;
 use serde::Serialize;
@@ -198,7 +198,7 @@ impl Room {
         moved.retain(|entry| {
             let pair = self.names.find(&feed.observer).zip(self.names.find(&entry.id));
             pair.and_then(|(id, target)| self.world.explain(id, target).ok())
-                .is_some_and(|why| why.reason != Reason::Lingering)
+                .is_some_and(|why| why.rule != DecidingRule::Lingering)
         });
         feed.send(
             self,

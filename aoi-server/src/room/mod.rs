@@ -19,7 +19,7 @@ use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, Names, Show};
 use serde::{Deserialize, Serialize};
 
-pub use command::{Batch, Command, Moves, Settings, Tile};
+pub use command::{Batch, Command, Settings, Tile};
 pub use feed::{Cursor, Entry, Subscription};
 pub use frame::{DiffView, Frame, TickReply};
 

@@ -1,37 +1,13 @@
-//! The socket's binary messages. `docs/server.md` gives the layout.
+//! The binary messages that a socket sends. `docs/server.md` gives the layout.
 
 use aoi_formats::Id;
-use axum::body::Bytes;
 
 use super::sight::VisibleSet;
-use crate::problem::{Outcome, Problem};
-use crate::room::{DiffView, Moves};
+use crate::room::DiffView;
 
 /// The first byte of a message. A new layout gets a new number.
-const MOVE: u8 = 1;
-const MOVE_AND_TICK: u8 = 2;
 const SNAPSHOT: u8 = 3;
 const DIFFS: u8 = 4;
-
-/// The moves; and if it is to tick, the tick's number if given.
-pub fn read(message: &Bytes) -> Outcome<(Moves, Option<Option<u64>>)> {
-    let (kind, tick, items) = match message.split_first_chunk::<9>() {
-        Some(([kind @ (MOVE | MOVE_AND_TICK), tick @ ..], items))
-            if items.len() % Moves::ITEM_BYTES == 0 =>
-        {
-            (*kind, u64::from_le_bytes(*tick), items)
-        }
-        _ => {
-            return Err(Problem::malformed(
-                "a binary message is the byte 1 or 2, a u64 tick, and 16 bytes for each move",
-            ));
-        }
-    };
-    Ok((
-        Moves(message.slice_ref(items)),
-        (kind == MOVE_AND_TICK).then_some((tick != 0).then_some(tick)),
-    ))
-}
 
 pub fn snapshot(tick: u64, epoch: u32, sets: &[VisibleSet]) -> Vec<u8> {
     let mut bytes = write(SNAPSHOT, tick, sets.iter().map(|set| (&set.observer, [&set.ids[..]])));

@@ -55,7 +55,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .routes(routes!(ticks::diffs))
         .routes(routes!(sight::visible))
         .routes(routes!(sight::watchers))
-        .routes(routes!(sight::updates))
+        .routes(routes!(sight::due))
         .routes(routes!(sight::sees))
         .routes(routes!(sight::all_visible))
         .routes(routes!(sight::query))

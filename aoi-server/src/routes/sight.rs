@@ -1,6 +1,6 @@
 //! Questions about the last tick.
 
-use aoi_core::{Area, Cell, CellWindow, Neighbour, Point, Reason, Rect, World};
+use aoi_core::{Area, Cell, CellWindow, DecidingRule, Neighbour, Point, Rect, World};
 use aoi_formats::Id;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -53,7 +53,7 @@ struct Why {
     reason: String,
     /// The deciding rule, as a name such as `in_view`, `held_by_band` or `wall`.
     #[schema(value_type = String)]
-    rule: Reason,
+    rule: DecidingRule,
     /// What the rule measured, and the most that it allows.
     measured: Option<f32>,
     limit: Option<f32>,
@@ -82,8 +82,8 @@ pub async fn watchers(world: In, At(path): At<EntityPath>) -> Outcome {
 }
 
 /// The visible entities whose changes an observer is due at the last tick
-#[utoipa::path(get, path = "/v1/worlds/{world}/entities/{id}/updates", tag = "sight", params(EntityPath), responses((status = OK, description = "By id", body = Entries)))]
-pub async fn updates(In(world): In, At(path): At<EntityPath>) -> Outcome {
+#[utoipa::path(get, path = "/v1/worlds/{world}/entities/{id}/due", tag = "sight", params(EntityPath), responses((status = OK, description = "By id", body = Entries)))]
+pub async fn due(In(world): In, At(path): At<EntityPath>) -> Outcome {
     let answer = move |room: &Room| {
         let observer = room.known(&room.parse_id(&path.id)?)?;
         json(Entries {
@@ -112,7 +112,7 @@ pub async fn sees(
             tick,
             visible: why.visible,
             reason,
-            rule: why.reason,
+            rule: why.rule,
             measured: why.measured,
             limit: why.limit,
             eye,
@@ -184,12 +184,12 @@ fn nearest(room: &Room, text: &str) -> Outcome<Vec<Entry>> {
 fn find(room: &Room, place: Place) -> Outcome<Vec<Entry>> {
     let area = match (place.rect, place.circle, place.cells, place.nearest) {
         (Some(text), None, None, None) => {
-            numbers(&text, "rect=x,y,w,h").map(|[x, y, w, h]| Area::Rect(Rect::new(x, y, w, h)))
+            numbers(&text, "rect=x,y,w,h").map(|[x, y, w, h]| Area::rect(Rect::new(x, y, w, h)))
         }
         (None, Some(text), None, None) => numbers(&text, "circle=x,y,radius")
-            .map(|[x, y, radius]| Area::Circle(Point::new(x, y), radius)),
+            .map(|[x, y, radius]| Area::circle(Point::new(x, y), radius)),
         (None, None, Some(text), None) => numbers(&text, "cells=x0,y0,x1,y1 in whole numbers")
-            .map(|[a, b, c, d]| Area::Cells(CellWindow::new(Cell::new(a, b), Cell::new(c, d)))),
+            .map(|[a, b, c, d]| Area::cells(CellWindow::new(Cell::new(a, b), Cell::new(c, d)))),
         (None, None, None, Some(text)) => return nearest(room, &text),
         _ => Err(Problem::malformed(
             "give one of rect=x,y,w,h, circle=x,y,radius, cells=x0,y0,x1,y1 and nearest=x,y,k",

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use aoi_formats::{EntitySpec, Id, IdKind};
+use aoi_formats::{EntitySpec, Id, IdKind, MoveMessage};
 use axum::Extension;
 use axum::extract::WebSocketUpgrade;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
@@ -202,8 +202,9 @@ impl Session {
     async fn obey(&mut self, message: Message) -> Outcome<u64> {
         self.role.require(Role::Writer)?;
         let (command, number) = if let Message::Binary(bytes) = &message {
-            let (moves, tick) = binary::read(bytes)?;
-            (Command::Move { moves, tick: tick.is_some() }, tick.flatten())
+            let MoveMessage { ticks, tick, items } =
+                MoveMessage::read(bytes).map_err(Problem::malformed)?;
+            (Command::Move { moves: bytes.slice_ref(items), tick: ticks }, tick)
         } else {
             let Incoming { r#type, remove, upsert, tick } = parse_json(message.into_data()).await?;
             (

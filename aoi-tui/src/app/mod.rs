@@ -72,7 +72,7 @@ impl App {
         if let Some(view) =
             app.observer.and_then(|id| app.world().get(id)?.view()).filter(|_| app.following)
         {
-            app.camera.limit_span(4.8 * (crate::report::reach(&view) + view.band()));
+            app.camera.limit_span(4.8 * (aoi_formats::reach(&view) + view.band()));
         }
         app
     }

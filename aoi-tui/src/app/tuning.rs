@@ -3,7 +3,7 @@
 use aoi_core::{Shape, View};
 use aoi_formats::{Lens, tidy};
 
-use crate::report::reach;
+use aoi_formats::reach;
 
 fn reshape(view: View, shape: View) -> View {
     Lens { shape: Some(shape), band: None }.over(view)

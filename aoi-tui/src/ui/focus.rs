@@ -1,6 +1,6 @@
 //! Where each entity stands with the chosen observer.
 
-use aoi_core::Reason;
+use aoi_core::DecidingRule;
 use ratatui::style::{Color, Style};
 
 use crate::app::App;
@@ -45,9 +45,9 @@ impl Focus {
     pub fn of(app: &App) -> Self {
         let (world, Some(observer)) = (app.world(), app.observer) else { return Self::default() };
         let is_held = |&id: &u64| {
-            world
-                .explain(observer, id)
-                .is_ok_and(|why| matches!(why.reason, Reason::HeldByBand | Reason::Lingering))
+            world.explain(observer, id).is_ok_and(|why| {
+                matches!(why.rule, DecidingRule::HeldByBand | DecidingRule::Lingering)
+            })
         };
         let (held, visible) = world.visible(observer).into_iter().partition(is_held);
         let view = world.get(observer).and_then(|it| it.view());

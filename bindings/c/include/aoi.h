@@ -3,11 +3,18 @@
 #ifndef AOI_H
 #define AOI_H
 
-/* Generated from bindings/c/src by `cargo xtask header`. */
+/* Generated from bindings/c/src by `cargo xtask generate`. */
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define AOI_EXPLANATION_VISIBLE 1
+
+// `measured` and `limit` count.
+#define AOI_EXPLANATION_HAS_MEASURED 2
+
+#define AOI_EXPLANATION_HAS_EYE 4
 
 #define AOI_EVENT_ENTER 1
 
@@ -136,6 +143,23 @@ typedef struct AoiEntity {
   const struct AoiRules *rules;
 } AoiEntity;
 
+// The rule that decided a pair. Its texts last until the next `aoi_explain`.
+typedef struct AoiExplanation {
+  // sizeof(AoiExplanation)
+  uint32_t size;
+  // AOI_EXPLANATION_… bits.
+  uint32_t flags;
+  // The entity through whose eye it was measured, if not the observer.
+  uint64_t eye;
+  // What the rule measured, and the most that it allows.
+  float measured;
+  float limit;
+  // The rule's name, such as `in_view`, `held_by_band` or `wall`.
+  const char *rule;
+  // The same as a sentence.
+  const char *reason;
+} AoiExplanation;
+
 // An entity as of the last tick. This struct never grows.
 typedef struct AoiSeen {
   uint64_t id;
@@ -149,19 +173,22 @@ typedef struct AoiSeen {
 } AoiSeen;
 
 // The answer to a query, by ascending id unless it says otherwise. It lasts until the next query.
+// This struct never grows.
 typedef struct AoiList {
   const struct AoiSeen *items;
   size_t count;
 } AoiList;
 
-// One event. This struct never grows. `x`, `y` and `tag` are the target's, for an enter.
+// One event. This struct never grows. From `x` to `tag` it is the target's, for an enter.
 typedef struct AoiEvent {
   uint64_t observer;
   uint64_t target;
   float x;
   float y;
+  float z;
+  float facing;
   uint32_t tag;
-  // An AOI_EVENT_….
+  // An AOI_EVENT_…. Skip any that you do not know, since more may be added.
   uint32_t kind;
 } AoiEvent;
 
@@ -231,6 +258,12 @@ AoiStatus aoi_touch(struct AoiWorld *world, const uint64_t *ids, size_t count);
 // Removes entities. An id may be listed twice.
 AoiStatus aoi_remove(struct AoiWorld *world, const uint64_t *ids, size_t count);
 
+// Why `observer` does or does not see `target`. Set `explanation->size` first.
+AoiStatus aoi_explain(struct AoiWorld *world,
+                      uint64_t observer,
+                      uint64_t target,
+                      struct AoiExplanation *explanation);
+
 // What `observer` sees; nothing if it was not there at the last tick.
 AoiStatus aoi_visible(struct AoiWorld *world, uint64_t observer, struct AoiList *list);
 
@@ -266,13 +299,8 @@ AoiStatus aoi_in_cells(struct AoiWorld *world,
 // Up to `k` entities nearest to (x, y), by distance.
 AoiStatus aoi_nearest(struct AoiWorld *world, float x, float y, uint32_t k, struct AoiList *list);
 
-// Whether `observer` sees `target`. Unless `reason` is null it gets the deciding rule as a
-// sentence, which lasts until the next `aoi_sees`.
-AoiStatus aoi_sees(struct AoiWorld *world,
-                   uint64_t observer,
-                   uint64_t target,
-                   bool *visible,
-                   const char **reason);
+// Whether `observer` sees `target`; false if either was not there at the last tick.
+AoiStatus aoi_sees(struct AoiWorld *world, uint64_t observer, uint64_t target, bool *visible);
 
 // Commits all that is staged. Set `tick->size` first.
 AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);

@@ -9,6 +9,7 @@
 
 mod boundary;
 mod entities;
+mod explain;
 mod queries;
 mod ticks;
 mod types;

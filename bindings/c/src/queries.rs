@@ -1,7 +1,5 @@
 //! Questions about the last tick.
 
-use std::ffi::{CString, c_char};
-
 use aoi_core::{Area, Cell, CellWindow, Error, Neighbour, Point, Rect, Seen, World};
 
 use crate::boundary::{AoiStatus, Out, call};
@@ -21,6 +19,7 @@ pub struct AoiSeen {
 }
 
 /// The answer to a query, by ascending id unless it says otherwise. It lasts until the next query.
+/// This struct never grows.
 #[repr(C)]
 pub struct AoiList {
     pub items: *const AoiSeen,
@@ -109,7 +108,7 @@ pub unsafe extern "C" fn aoi_in_rect(
     h: f32,
     list: *mut AoiList,
 ) -> AoiStatus {
-    unsafe { inside(world, list, Area::Rect(Rect::new(x, y, w, h))) }
+    unsafe { inside(world, list, Area::rect(Rect::new(x, y, w, h))) }
 }
 
 /// The entities within `radius` of (x, y).
@@ -121,7 +120,7 @@ pub unsafe extern "C" fn aoi_in_circle(
     radius: f32,
     list: *mut AoiList,
 ) -> AoiStatus {
-    unsafe { inside(world, list, Area::Circle(Point::new(x, y), radius)) }
+    unsafe { inside(world, list, Area::circle(Point::new(x, y), radius)) }
 }
 
 /// The entities in the window with these two corner cells.
@@ -135,7 +134,7 @@ pub unsafe extern "C" fn aoi_in_cells(
     list: *mut AoiList,
 ) -> AoiStatus {
     unsafe {
-        inside(world, list, Area::Cells(CellWindow::new(Cell::new(x0, y0), Cell::new(x1, y1))))
+        inside(world, list, Area::cells(CellWindow::new(Cell::new(x0, y0), Cell::new(x1, y1))))
     }
 }
 
@@ -161,25 +160,15 @@ pub unsafe extern "C" fn aoi_nearest(
     }
 }
 
-/// Whether `observer` sees `target`. Unless `reason` is null it gets the deciding rule as a
-/// sentence, which lasts until the next `aoi_sees`.
+/// Whether `observer` sees `target`; false if either was not there at the last tick.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aoi_sees(
     world: *mut AoiWorld,
     observer: u64,
     target: u64,
     visible: *mut bool,
-    reason: *mut *const c_char,
 ) -> AoiStatus {
     unsafe {
-        call(world, |world| {
-            let why = world.core.explain(observer, target)?;
-            Out::new(visible)?.set(why.visible);
-            if let Ok(out) = Out::new(reason) {
-                world.reason = CString::new(why.to_string()).unwrap_or_default();
-                out.set(world.reason.as_ptr());
-            }
-            Ok(())
-        })
+        call(world, |world| Out::new(visible).map(|out| out.set(world.core.sees(observer, target))))
     }
 }

@@ -14,15 +14,17 @@ pub const AOI_EVENT_WATCHED: u32 = 4;
 /// It lost its last.
 pub const AOI_EVENT_UNWATCHED: u32 = 5;
 
-/// One event. This struct never grows. `x`, `y` and `tag` are the target's, for an enter.
+/// One event. This struct never grows. From `x` to `tag` it is the target's, for an enter.
 #[repr(C)]
 pub struct AoiEvent {
     pub observer: u64,
     pub target: u64,
     pub x: f32,
     pub y: f32,
+    pub z: f32,
+    pub facing: f32,
     pub tag: u32,
-    /// An AOI_EVENT_….
+    /// An AOI_EVENT_…. Skip any that you do not know, since more may be added.
     pub kind: u32,
 }
 
@@ -51,7 +53,7 @@ unsafe impl Growing for AoiTick {
 }
 
 fn bare(kind: u32, observer: u64, target: u64) -> AoiEvent {
-    AoiEvent { observer, target, x: 0.0, y: 0.0, tag: 0, kind }
+    AoiEvent { observer, target, x: 0.0, y: 0.0, z: 0.0, facing: 0.0, tag: 0, kind }
 }
 
 /// Commits all that is staged. Set `tick->size` first.
@@ -71,9 +73,11 @@ pub unsafe extern "C" fn aoi_tick(world: *mut AoiWorld, tick: *mut AoiTick) -> A
                         id,
                     )
                 }));
-                let enter = |Seen { id, position, tag, .. }| AoiEvent {
+                let enter = |Seen { id, position, z, facing, tag, .. }| AoiEvent {
                     x: position.x,
                     y: position.y,
+                    z,
+                    facing,
                     tag,
                     ..bare(AOI_EVENT_ENTER, observer, id)
                 };

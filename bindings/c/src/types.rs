@@ -166,7 +166,7 @@ impl AoiView {
             .with_band_angle(self.band_angle)
             .with_offset(self.dx, self.dy)
             .with_line_of_sight(line_of_sight);
-        Ok(if has_height { view.with_height(self.height) } else { view })
+        Ok(view.with_height(has_height.then_some(self.height)))
     }
 
     pub(crate) fn of(view: View) -> Self {

@@ -19,7 +19,7 @@ pub struct AoiWorld {
     pub(crate) events: Vec<AoiEvent>,
     pub(crate) list: Vec<AoiSeen>,
     pub(crate) described: (AoiView, AoiRules, [Vec<u64>; 2]),
-    pub(crate) reason: CString,
+    pub(crate) explained: [CString; 2],
     snapshot: Vec<u8>,
 }
 

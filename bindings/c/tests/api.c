@@ -74,9 +74,11 @@ static void rules_survive_reading_and_inserting_again(AoiWorld *world) {
     assert(entity.x == 1 && entity.group == 4 && entity.view->band == 2 && entity.rules->tier_every[0] == 3);
     assert(tick(world).events->kind == AOI_EVENT_LEAVE);
     bool visible;
-    const char *reason;
-    OK(aoi_sees(world, 1, 2, &visible, &reason));
-    assert(!visible && !strcmp(reason, "the observer hides it"));
+    AoiExplanation why = {.size = sizeof why};
+    OK(aoi_sees(world, 1, 2, &visible));
+    OK(aoi_explain(world, 1, 2, &why));
+    assert(!visible && why.flags == 0);
+    assert(!strcmp(why.rule, "hidden") && !strcmp(why.reason, "the observer hides it"));
 }
 
 static void queries_answer_as_of_the_last_tick(AoiWorld *world) {

@@ -3,6 +3,7 @@
 import type { ViewPool } from "./pool.js";
 import type { Seen } from "./types.js";
 
+/** The settings of `follow`. */
 export interface FollowOptions<Id = number> {
   /** For servers and tools. Give a browser a ticket in the URL instead. */
   token?: string;
@@ -12,6 +13,7 @@ export interface FollowOptions<Id = number> {
   onConnection?: (connected: boolean) => void;
 }
 
+/** A stream that is being followed. */
 export interface Follower {
   /** Resolves when the observer no longer exists, or on `stop`. Rejects if the server refuses, or a hook throws. */
   done: Promise<void>;

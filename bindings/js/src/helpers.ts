@@ -4,6 +4,7 @@ import { wasm } from "./module.js";
 import type { Point, Rect } from "./types.js";
 import { number } from "./values.js";
 
+/** The straight-line distance. */
 export function distance(a: Point, b: Point): number {
   return Math.hypot(b.x - a.x, b.y - a.y);
 }
@@ -16,6 +17,7 @@ export function isVisible(point: Point, { x, y, w, h }: Rect, band: number, wasV
   return wasm().aoi_is_visible(...numbers, wasVisible ? 1 : 0) !== 0;
 }
 
+/** What changed in one viewport. */
 export interface ViewportDiff<Id> {
   enter: Id[];
   leave: Id[];

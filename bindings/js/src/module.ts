@@ -9,7 +9,8 @@ export class AoiError extends Error {
   override name = "AoiError";
 
   constructor(
-    readonly code: "invalid" | "unknown_entity" | "full" | "broken",
+    /** `invalid`, `unknown_entity`, `full` or `broken`. More may be added. */
+    readonly code: string,
     message: string,
   ) {
     super(message);

@@ -62,10 +62,12 @@ export class ViewPool<T, Id = number> {
     this.apply({ leave: this.ids().filter((id) => !wanted.has(id)), enter: [], moved: entities });
   }
 
+  /** The object that is active for `id`. */
   get(id: Id): T | undefined {
     return this.#active.get(id)?.object;
   }
 
+  /** The entities that have an active object. */
   ids(): Id[] {
     return [...this.#active.keys()];
   }

@@ -1,5 +1,6 @@
 // Entities, views and rules have the field names of the server's JSON, so one object serves both.
 
+/** A position in the plane. */
 export interface Point {
   x: number;
   y: number;
@@ -11,6 +12,7 @@ export interface Rect extends Point {
   h: number;
 }
 
+/** The outline of a view. Angles are in degrees. */
 export type Shape =
   | { shape: "rect"; w: number; h: number; dx?: number; dy?: number }
   | { shape: "circle"; radius: number }
@@ -18,8 +20,10 @@ export type Shape =
   | { shape: "cells"; range: number }
   | { shape: "none" };
 
+/** What an observer sees by place, and the `band` in which it keeps what it sees. */
 export type View = Shape & { band?: number; height?: number; line_of_sight?: boolean };
 
+/** How an observer filters, limits and schedules what it sees. */
 export interface Rules {
   hide?: number[];
   show?: number[];
@@ -54,6 +58,7 @@ export interface Entity extends Point {
   watch_events?: boolean | null;
 }
 
+/** A world's settings. None needs tuning for speed. */
 export interface Config {
   cell?: { w: number; h: number };
   default_view?: View;
@@ -77,6 +82,32 @@ export interface Diff {
   enter: Seen[];
 }
 
+/** One answer of `nearest`. */
+export interface Neighbour extends Seen {
+  distance: number;
+}
+
+/** An entity gained its first watcher, or lost its last. */
+export interface WatchEvent {
+  id: number;
+  watched: boolean;
+}
+
+/** The rule that decided a pair. */
+export interface Explanation {
+  visible: boolean;
+  /** Its name, such as `in_view`, `held_by_band` or `wall`. More may be added. */
+  rule: string;
+  /** The same as a sentence. */
+  reason: string;
+  /** What the rule measured, and the most that it allows. */
+  measured?: number;
+  limit?: number;
+  /** The entity through whose eye it was measured, if not the observer. */
+  eye?: number;
+}
+
+/** What one tick did. */
 export interface TickStats {
   tick: number;
   entities: number;
@@ -87,6 +118,7 @@ export interface TickStats {
   deferred_enters: number;
 }
 
+/** Square tiles of side `tile`, from the corner (x, y). Outside them all is open. */
 export interface Walls {
   /** A character for each tile, from the least y. `@`, `O` and `T` block. */
   rows: string[];

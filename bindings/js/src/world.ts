@@ -1,21 +1,32 @@
 import { AoiError, memory, readText, wasm, withMemory, type Allocate } from "./module.js";
 import { ENTITY, readEntity, refuseOthers, writeConfig, writeEntity } from "./structs.js";
-import type { Config, Diff, Entity, Point, Rect, Seen, TickStats, Walls } from "./types.js";
+import type {
+  Config,
+  Diff,
+  Entity,
+  Explanation,
+  Neighbour,
+  Point,
+  Rect,
+  Seen,
+  TickStats,
+  Walls,
+  WatchEvent,
+} from "./types.js";
 import { i32, id, invalid, number, readId, u32, writeBytes, writeFloats, writeIds } from "./values.js";
 
 const CODES = ["invalid", "unknown_entity", "full"] as const;
 const [ENTER, GONE, WATCHED] = [1, 3, 4];
-/** The sizes of AoiTick, and of AoiEvent and AoiSeen. */
-const [TICK_BYTES, ITEM_BYTES] = [56, 32];
+const [VISIBLE, HAS_MEASURED, HAS_EYE] = [1, 2, 4];
+/** The sizes of AoiTick, AoiEvent, AoiSeen and AoiExplanation. */
+const [TICK_BYTES, EVENT_BYTES, SEEN_BYTES, EXPLANATION_BYTES] = [56, 40, 32, 32];
 
 const orphans = new FinalizationRegistry<number>((handle) => wasm().aoi_world_free(handle));
 
 /** One map, room or instance. Changes are staged, and `tick` commits them. A call that throws changes nothing. */
 export class World {
-  /** What the last `tick` did. */
-  stats: TickStats = { tick: 0, entities: 0, enters: 0, leaves: 0, early_leaves: 0, deferred_enters: 0 };
-  /** Those with `watch_events` that gained their first watcher at the last tick, or lost their last. */
-  watchEvents: { id: number; watched: boolean }[] = [];
+  #stats: TickStats = { tick: 0, entities: 0, enters: 0, leaves: 0, early_leaves: 0, deferred_enters: 0 };
+  #watchEvents: WatchEvent[] = [];
   #handle = wasm().aoi_world_new();
 
   constructor(config: Config = {}) {
@@ -28,6 +39,16 @@ export class World {
     const world = new World();
     withMemory((allocate) => world.#call("restore", writeBytes(allocate, snapshot), snapshot.length));
     return world;
+  }
+
+  /** What the last call of `tick` did. */
+  get stats(): Readonly<TickStats> {
+    return this.#stats;
+  }
+
+  /** Those with `watch_events` that gained their first watcher at the last tick, or lost their last. */
+  get watchEvents(): readonly WatchEvent[] {
+    return this.#watchEvents;
   }
 
   /** Gives its memory back now, rather than at garbage collection. */
@@ -74,6 +95,7 @@ export class World {
     );
   }
 
+  /** Turns many at once, each to face so many degrees. */
   turn(ids: ArrayLike<number>, degrees: ArrayLike<number>): void {
     withMemory((allocate) =>
       this.#call(
@@ -90,10 +112,12 @@ export class World {
     withMemory((allocate) => this.#call("touch", writeIds(allocate, "ids", ids), ids.length));
   }
 
+  /** Removes entities. Adding an id again makes a new entity. */
   remove(ids: ArrayLike<number>): void {
     withMemory((allocate) => this.#call("remove", writeIds(allocate, "ids", ids), ids.length));
   }
 
+  /** Replaces all walls. */
   setWalls({ rows, tile = 1, x = 0, y = 0, ...rest }: Walls): void {
     refuseOthers("", rest);
     const columns = rows[0]?.length ?? 0;
@@ -127,7 +151,7 @@ export class World {
       const [tick, enters, leaves, early_leaves, deferred_enters] = [8, 16, 24, 32, 40].map((offset) =>
         readId(data, at + offset),
       );
-      this.stats = {
+      this.#stats = {
         tick,
         entities: data.getUint32(at + 4, true),
         enters,
@@ -144,6 +168,7 @@ export class World {
     return this.#list("visible", id("observer", observer));
   }
 
+  /** Who saw `target` at the last tick. */
   watchers(target: number): Seen[] {
     return this.#list("watchers", id("target", target));
   }
@@ -153,10 +178,12 @@ export class World {
     return this.#list("due", id("observer", observer));
   }
 
+  /** The entities that were in the rect at the last tick. */
   inRect({ x, y, w, h }: Rect): Seen[] {
     return this.#list("in_rect", number("x", x), number("y", y), number("w", w), number("h", h));
   }
 
+  /** Those that were within `radius` of the point. */
   inCircle({ x, y }: Point, radius: number): Seen[] {
     return this.#list("in_circle", number("x", x), number("y", y), number("radius", radius));
   }
@@ -166,20 +193,30 @@ export class World {
     return this.#list("in_cells", ...[from.x, from.y, to.x, to.y].map((value) => i32("cell", value)));
   }
 
-  /** The nearest first. */
-  nearest({ x, y }: Point, k: number): Seen[] {
-    return this.#list("nearest", number("x", x), number("y", y), u32("k", k));
+  /** Up to `k` entities, the nearest first. */
+  nearest({ x, y }: Point, k: number): Neighbour[] {
+    return this.#items(readNeighbour, "nearest", number("x", x), number("y", y), u32("k", k));
   }
 
   /** Whether `observer` saw `target` at the last tick, and the rule that decided. */
-  explain(observer: number, target: number): { visible: boolean; reason: string } {
+  explain(observer: number, target: number): Explanation {
     return withMemory((allocate) => {
-      const at = allocate(8);
-      this.#call("sees", id("observer", observer), id("target", target), at, at + 4);
-      return { visible: memory().getUint8(at) !== 0, reason: readText(memory().getUint32(at + 4, true)) };
+      const at = this.#sized(allocate, EXPLANATION_BYTES);
+      this.#call("explain", id("observer", observer), id("target", target), at);
+      const data = memory();
+      const [flags, rule, reason] = [4, 24, 28].map((offset) => data.getUint32(at + offset, true));
+      const [measured, limit] = [16, 20].map((offset) => data.getFloat32(at + offset, true));
+      return {
+        visible: (flags & VISIBLE) !== 0,
+        rule: readText(rule),
+        reason: readText(reason),
+        ...(flags & HAS_MEASURED ? { measured, limit } : {}),
+        ...(flags & HAS_EYE ? { eye: readId(data, at + 8) } : {}),
+      };
     });
   }
 
+  /** The whole world as bytes, for `World.restore`. */
   snapshot(): Uint8Array {
     return withMemory((allocate) => {
       const at = allocate(8);
@@ -215,46 +252,34 @@ export class World {
   }
 
   #list(name: string, ...args: (number | bigint)[]): Seen[] {
+    return this.#items(readSeen, name, ...args);
+  }
+
+  #items<T>(read: (data: DataView, at: number) => T, name: string, ...args: (number | bigint)[]): T[] {
     return withMemory((allocate) => {
       const list = allocate(8);
       this.#call(name, ...args, list);
       const data = memory();
-      return Array.from({ length: data.getUint32(list + 4, true) }, (_, index) => {
-        const at = data.getUint32(list, true) + ITEM_BYTES * index;
-        const float = (offset: number): number => data.getFloat32(at + offset, true);
-        return {
-          id: readId(data, at),
-          x: float(8),
-          y: float(12),
-          z: float(16),
-          facing: float(20),
-          tag: data.getUint32(at + 24, true),
-        };
-      });
+      const [first, length] = [list, list + 4].map((at) => data.getUint32(at, true));
+      return Array.from({ length }, (_, index) => read(data, first + SEEN_BYTES * index));
     });
   }
 
   #readEvents(data: DataView, first: number, count: number): Diff[] {
     const diffs: Diff[] = [];
     let diff: Diff | undefined;
-    this.watchEvents = [];
-    for (let at = first; at < first + ITEM_BYTES * count; at += ITEM_BYTES) {
+    this.#watchEvents = [];
+    for (let at = first; at < first + EVENT_BYTES * count; at += EVENT_BYTES) {
       const observer = readId(data, at);
       const target = readId(data, at + 8);
-      const kind = data.getUint32(at + 28, true);
+      const kind = data.getUint32(at + 36, true);
       if (kind >= WATCHED) {
-        this.watchEvents.push({ id: target, watched: kind === WATCHED });
+        this.#watchEvents.push({ id: target, watched: kind === WATCHED });
         continue;
       }
       if (diff?.observer !== observer) diffs.push((diff = { observer, leave: [], gone: [], enter: [] }));
       if (kind === ENTER) {
-        const seen = {
-          id: target,
-          x: data.getFloat32(at + 16, true),
-          y: data.getFloat32(at + 20, true),
-          tag: data.getUint32(at + 24, true),
-        };
-        diff.enter = append(diff.enter, seen);
+        diff.enter = append(diff.enter, readSeen(data, at + 8));
       } else {
         diff.leave = append(diff.leave, target);
         if (kind === GONE) diff.gone.push(target);
@@ -262,6 +287,22 @@ export class World {
     }
     return diffs;
   }
+}
+
+/** An AoiSeen, or the part of an AoiEvent that is laid out alike. */
+function readSeen(data: DataView, at: number): Seen {
+  return {
+    id: readId(data, at),
+    x: data.getFloat32(at + 8, true),
+    y: data.getFloat32(at + 12, true),
+    z: data.getFloat32(at + 16, true),
+    facing: data.getFloat32(at + 20, true),
+    tag: data.getUint32(at + 24, true),
+  };
+}
+
+function readNeighbour(data: DataView, at: number): Neighbour {
+  return { ...readSeen(data, at), distance: data.getFloat32(at + 28, true) };
 }
 
 /** Most lists hold one item, and the first `push` would make room for seventeen. */

@@ -5,13 +5,34 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 
-test("the tarball installs in an empty project, where the README's example compiles and runs", (t) => {
+/** What the manual's client takes from Cocos Creator and from the game. It is compiled, and not run. */
+const COCOS = `
+interface Node { parent: Node; active: boolean; setPosition(x: number, y: number): void }
+declare const map: Node, prefabs: object[], server: string, me: number;
+declare function instantiate(prefab: object): Node;
+declare function newTicket(): Promise<string>;
+`;
+
+test("the tarball installs in an empty project, where the manual's examples compile and run", (t) => {
   const cwd = mkdtempSync(join(tmpdir(), "aoi-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   const run = (program, ...args) => execFileSync(program, args, { cwd, encoding: "utf8" }).trim();
   writeFileSync(join(cwd, "package.json"), '{"type":"module"}');
   run("npm", "install", "--offline", "--no-audit", "--no-fund", run("npm", "pack", "--silent", resolve(".")));
-  writeFileSync(join(cwd, "main.ts"), readFileSync("README.md", "utf8").split(/```(?:js)?/)[1]);
-  run(resolve("node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "--target", "es2022", "main.ts");
-  assert.equal(run(process.execPath, "main.js"), "[ { id: 2, x: 6, y: 8, tag: 0 } ]");
+  const examples = (path) =>
+    [...readFileSync(path, "utf8").matchAll(/```[jt]s\n(.*?)```/gs)].map((match) => match[1]);
+  const [world, client] = examples("../../docs/typescript.md");
+  const sources = { "readme.ts": examples("README.md")[0], "world.ts": world, "client.ts": client + COCOS };
+  for (const [name, text] of Object.entries(sources)) writeFileSync(join(cwd, name), text);
+  run(
+    resolve("node_modules/.bin/tsc"),
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2022",
+    ...Object.keys(sources),
+  );
+  assert.equal(run(process.execPath, "readme.js"), "[ { id: 2, x: 6, y: 8, z: 0, facing: 0, tag: 0 } ]");
+  assert.equal(run(process.execPath, "world.js"), "");
 });

@@ -13,7 +13,7 @@ function arena(config) {
     { id: 2, x: 6, y: 8, tag: 7 },
   ]);
   assert.deepEqual(world.tick(), [
-    { observer: 1, leave: [], gone: [], enter: [{ id: 2, x: 6, y: 8, tag: 7 }] },
+    { observer: 1, leave: [], gone: [], enter: [{ id: 2, x: 6, y: 8, z: 0, facing: 0, tag: 7 }] },
   ]);
   return world;
 }
@@ -119,6 +119,9 @@ test("queries, updates and watch events answer as of the last tick", () => {
   assert.deepEqual(found.map(ids), [[2, 1], [1, 2], [2], []]);
   assert.deepEqual(world.explain(1, 2), {
     visible: true,
+    rule: "in_view",
+    measured: 10,
+    limit: 10,
     reason: "it is inside the view (10 against a limit of 10)",
   });
   assert.deepEqual(world.tick(), [{ observer: 1, leave: [2], gone: [2], enter: [] }]);

@@ -168,7 +168,7 @@ impl Value for View {
         let (band, band_angle, Point { x, y }) = from.get()?;
         let view = view.with_band(band).with_band_angle(band_angle).with_offset(x, y);
         let (height, line_of_sight): (Option<f32>, _) = from.get()?;
-        Ok(height.into_iter().fold(view, Self::with_height).with_line_of_sight(line_of_sight))
+        Ok(view.with_height(height).with_line_of_sight(line_of_sight))
     }
 }
 

@@ -1,0 +1,59 @@
+//! What the manual and `--help` show, done as written. Its Rust examples are doctests of this crate.
+
+use std::process::Command;
+
+use aoi_tests::{Server, binary};
+use serde_json::Value;
+
+use crate::tui;
+
+const README: &str = include_str!("../../README.md");
+
+/// The fenced block of `page` that holds `marker`, without its first line.
+fn block<'a>(page: &'a str, marker: &str) -> &'a str {
+    let block = page.split("```").skip(1).step_by(2).find(|block| block.contains(marker));
+    block.unwrap().split_once('\n').unwrap().1
+}
+
+fn output(command: &mut Command) -> String {
+    let output = command.env("no_proxy", "*").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_readmes_requests_get_its_reply() {
+    let (server, script) = (Server::start(&[]), block(README, "curl"));
+    let (requests, reply) = script[script.find("curl").unwrap()..].split_once("# ").unwrap();
+    let printed = output(
+        Command::new("sh").args(["-ec", &requests.replace("localhost:7070", &server.address)]),
+    );
+    assert!(printed.ends_with(reply.trim()), "{printed}");
+}
+
+#[test]
+fn the_scene_of_the_formats_page_plays() {
+    let folder = tempfile::tempdir().unwrap();
+    let [scene, map] = ["scene.toml", "keep.map"].map(|name| folder.path().join(name));
+    std::fs::write(&scene, block(include_str!("../../docs/formats.md"), "[[entities]]")).unwrap();
+    std::fs::write(map, "type octile\nheight 1\nwidth 2\nmap\n.@\n").unwrap();
+    assert!(tui(&format!("{} --events", scene.display()), b"").unwrap().0.contains(",enter,wolf-"));
+}
+
+#[test]
+fn the_saved_openapi_document_is_the_one_served() {
+    let saved: Value = serde_json::from_str(include_str!("../../docs/openapi.json")).unwrap();
+    assert!(Server::start(&[]).get("/openapi.json") == saved, "run `cargo xtask generate`");
+}
+
+#[test]
+fn both_binaries_describe_themselves() {
+    for name in ["aoi-server", "aoi-tui"] {
+        let run = |arguments: &[&str]| output(Command::new(binary(name)).args(arguments));
+        assert_eq!(run(&["--version"]).trim(), format!("{name} {}", env!("CARGO_PKG_VERSION")));
+        assert!(run(&["--help"]).contains("--band <B>"));
+        for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+            assert!(run(&["--completions", shell]).contains("keep-gaps"));
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Coverage-guided fuzzing, on the stable compiler.
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::tools::target_dir;
+
+pub const TARGETS: [&str; 5] = ["trace", "scene", "map", "snapshot", "binary"];
+
+const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
+    -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
+    -Cllvm-args=-sanitizer-coverage-trace-compares";
+const LIMITS: [&str; 4] =
+    ["-rss_limit_mb=1024", "-malloc_limit_mb=512", "-timeout=10", "-max_len=4096"];
+
+pub fn run(sh: &Shell, only: Option<&str>, seconds: u32) -> Result<()> {
+    // With a target named, build scripts and macros are left without the instrumentation.
+    let (host, home) = (cmd!(sh, "rustc --print host-tuple").read()?, target_dir(sh).join("fuzz"));
+    cmd!(sh, "cargo build -p aoi-fuzz --features libfuzzer --target {host} --target-dir {home}")
+        .env("RUSTFLAGS", COVERAGE)
+        .run()?;
+    let (fuzzer, seconds) = (home.join(host).join("debug/aoi-fuzz"), seconds.to_string());
+    for target in TARGETS.into_iter().filter(|&target| only.is_none_or(|only| only == target)) {
+        let corpus = sh.create_dir(home.join("corpus").join(target))?;
+        cmd!(sh, "{fuzzer} {LIMITS...} -max_total_time={seconds} -verbosity=0 -print_final_stats=1 -artifact_prefix={home}/ {corpus} tests/fuzz/inputs/{target}")
+            .env("AOI_FUZZ", target)
+            .run()
+            .with_context(|| format!("a finding: mend it, and keep its input in tests/fuzz/inputs/{target}"))?;
+    }
+    Ok(())
+}
