@@ -9,4 +9,6 @@ static TARGET: LazyLock<aoi_fuzz::Target> = LazyLock::new(|| {
     aoi_fuzz::TARGETS.iter().find(|target| target.0 == name).expect("AOI_FUZZ names a target").1
 });
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = TARGET(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    TARGET(bytes);
+});
