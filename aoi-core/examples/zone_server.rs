@@ -65,7 +65,7 @@ fn chase(world: &mut World, id: u64) -> Result<bool, Error> {
         .min_by(|a, b| here.distance(*a).total_cmp(&here.distance(*b)));
     let Some(prey) = nearest else { return Ok(false) };
     let step = (0.8 / here.distance(prey)).min(1.0);
-    world.move_to(id, here.x + (prey.x - here.x) * step, here.y + (prey.y - here.y) * step)?;
+    world.move_to(id, (here.x + (prey.x - here.x) * step, here.y + (prey.y - here.y) * step))?;
     Ok(here.distance(prey) < 2.0)
 }
 
@@ -87,8 +87,7 @@ fn main() -> Result<(), Error> {
     for tick in 1..=TICKS {
         // Play. All of this is staged, so everyone acts on what the last tick showed.
         for id in PLAYERS {
-            let Point { x, y } = path(id, tick);
-            world.move_to(id, x, y)?;
+            world.move_to(id, path(id, tick))?;
         }
         for (id, _) in spawns.extract_if(.., |_, due| *due == tick) {
             world.insert(id, monster(id))?;

@@ -58,9 +58,9 @@ impl Entity {
         Self { position, z: 0.0, facing: 0.0, tag: 0, view: None, traits: Traits::DEFAULT }
     }
 
-    /// Puts it at (x, y).
-    pub const fn with_position(mut self, x: f32, y: f32) -> Self {
-        self.position = Point::new(x, y);
+    /// Puts it somewhere else.
+    pub fn with_position(mut self, position: impl Into<Point>) -> Self {
+        self.position = position.into();
         self
     }
 

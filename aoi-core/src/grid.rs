@@ -18,7 +18,7 @@ use crate::world::World;
 /// use aoi_core::{Cell, CellSize, Grid};
 ///
 /// let mut grid = Grid::new(CellSize::new(10.0, 10.0)?);
-/// grid.insert(1, -0.5, 25.0)?;
+/// grid.insert(1, (-0.5, 25.0))?;
 /// assert_eq!(grid.cell_of(1), Some(Cell::new(-1, 2)));
 ///
 /// let window = grid.window((0.0, 0.0), 20.0, 0.0)?;
@@ -73,7 +73,8 @@ impl<S: Storage> Grid<S> {
     }
 
     /// Adds an object, or moves it if the id is known.
-    pub fn insert(&mut self, id: u64, x: f32, y: f32) -> Result<(), Error> {
+    pub fn insert(&mut self, id: u64, position: impl Into<Point>) -> Result<(), Error> {
+        let Point { x, y } = position.into();
         match self.world.insert(id, Entity::at(x, y)) {
             Err(Error::FullUntilTick) => {
                 self.world.tick(|_| {});

@@ -5,7 +5,7 @@ use heapless::Vec;
 use crate::diff::Diff;
 use crate::entity::Seen;
 
-/// How a [`InlineViewPool`] makes, shows and hides a client's objects.
+/// How an [`InlineViewPool`] makes, shows and hides a client's objects.
 pub trait PoolHooks {
     /// A sprite, a node or whatever stands for an entity.
     type Object;

@@ -15,8 +15,10 @@ use crate::store::Log;
 /// In a world of up to this many entities, a query about one is too quick to be worth a thread.
 const SMALL_WORLD: usize = 20_000;
 
-/// What is known of a world without its lock.
+/// A world's counts.
+// They can be read without its lock.
 #[derive(Clone, Copy, PartialEq, Serialize, utoipa::ToSchema)]
+#[schema(as = WorldCounts)]
 pub struct Pulse {
     /// The number of the last tick.
     pub tick: u64,

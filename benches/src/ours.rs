@@ -49,7 +49,7 @@ impl Ours {
         }
         for &id in &herd.movers {
             let ([x, y], id) = (herd.positions[id as usize], u64::from(id) * self.id_stride);
-            if churns { self.world.remove(id)? } else { self.world.move_to(id, x, y)? }
+            if churns { self.world.remove(id)? } else { self.world.move_to(id, (x, y))? }
         }
         Ok(())
     }

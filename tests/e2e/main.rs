@@ -13,6 +13,7 @@ mod rules;
 mod sockets;
 mod streams;
 mod traces;
+mod traffic;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -41,6 +41,17 @@ fn the_scene_of_the_formats_page_plays() {
 }
 
 #[test]
+fn the_python_example_passes_its_own_checks() {
+    let (server, script) = (
+        Server::start(&[]),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../aoi-server/examples/patrol.py"),
+    );
+    let printed =
+        output(Command::new("python3").args([script, &format!("http://{}", server.address)]));
+    assert!(!printed.is_empty() && server.get("/v1/worlds")["worlds"][0].is_null());
+}
+
+#[test]
 fn the_saved_openapi_document_is_the_one_served() {
     let saved: Value = serde_json::from_str(include_str!("../../docs/openapi.json")).unwrap();
     assert!(Server::start(&[]).get("/openapi.json") == saved, "run `cargo xtask generate`");

@@ -71,9 +71,10 @@ pub fn test_js(sh: &Shell) -> Result<()> {
         sh.push_env("AOI_SERVER_BINARY", target_dir(sh).join("debug/aoi-server")),
         sh.push_dir("bindings/js"),
     );
-    cmd!(sh, "npx prettier --check src test bench example/main.js").run()?;
+    cmd!(sh, "npx prettier --check src test bench example/main.js example/room.js").run()?;
     cmd!(sh, "npx eslint --max-warnings 0 .").run()?;
     cmd!(sh, "node --test test/world.test.js test/client.test.js test/package.test.js").run()?;
+    cmd!(sh, "node example/room.js").run()?;
     require(sh, &["chromium"])?;
     Ok(cmd!(sh, "node --test test/page.test.js").run()?)
 }

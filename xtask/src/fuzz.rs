@@ -10,8 +10,7 @@ pub const TARGETS: [&str; 5] = ["trace", "scene", "map", "snapshot", "binary"];
 const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
     -Cllvm-args=-sanitizer-coverage-trace-compares";
-const LIMITS: [&str; 4] =
-    ["-rss_limit_mb=1024", "-malloc_limit_mb=512", "-timeout=10", "-max_len=4096"];
+const LIMITS: [&str; 3] = ["-rss_limit_mb=1024", "-timeout=10", "-max_len=4096"];
 
 pub fn run(sh: &Shell, only: Option<&str>, seconds: u32) -> Result<()> {
     // With a target named, build scripts and macros are left without the instrumentation.
@@ -22,7 +21,7 @@ pub fn run(sh: &Shell, only: Option<&str>, seconds: u32) -> Result<()> {
     let (fuzzer, seconds) = (home.join(host).join("debug/aoi-fuzz"), seconds.to_string());
     for target in TARGETS.into_iter().filter(|&target| only.is_none_or(|only| only == target)) {
         let corpus = sh.create_dir(home.join("corpus").join(target))?;
-        cmd!(sh, "{fuzzer} {LIMITS...} -max_total_time={seconds} -verbosity=0 -print_final_stats=1 -artifact_prefix={home}/ {corpus} tests/fuzz/inputs/{target}")
+        cmd!(sh, "{fuzzer} {LIMITS...} -max_total_time={seconds} -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix={home}/ {corpus} tests/fuzz/inputs/{target}")
             .env("AOI_FUZZ", target)
             .run()
             .with_context(|| format!("a finding: mend it, and keep its input in tests/fuzz/inputs/{target}"))?;

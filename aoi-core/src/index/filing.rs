@@ -1,11 +1,11 @@
 //! Bringing the index up to the next tick: in place where possible, else by a counting sort.
 
-use super::shelf::{CLASSES, Grid, RESTLESS, Shelf};
-use super::{Bits, Shelves};
+use super::classes::{CLASSES, Classifier, admit};
+use super::grid::Grid;
+use super::{Bits, Shelf, Shelves};
 use crate::geometry::{Bounds, Point, larger, smaller};
 use crate::kernel::BLOCK;
 use crate::tables::{Flags, KindTable, Record, State, When};
-use crate::view::Shape;
 
 /// Rows are as tall as a square that holds this many entities. The best height depends on the
 /// density alone: wider views make both more rows and longer runs.
@@ -73,6 +73,10 @@ impl Sort<'_> {
         if self.members.is_some() { CLASSES } else { 0 }
     }
 
+    fn classifier<'a>(&self, kinds: KindTable<'a>) -> Classifier<'a> {
+        Classifier::new(kinds, self.survey.reach, self.first_shelf())
+    }
+
     #[inline(always)]
     fn slots(&self) -> impl Iterator<Item = usize> {
         let len = self.members.map_or(self.survey.used, <[u32]>::len);
@@ -88,52 +92,6 @@ impl Sort<'_> {
         }
         if record.next.exists() {
             file(Piece { state: record.next, lacks: if whole { 0 } else { NO_LAST } });
-        }
-    }
-}
-
-/// Remembers the last kind's shelf, since neighbouring slots tend to be alike.
-struct Classifier<'a> {
-    kinds: KindTable<'a>,
-    reach: f32,
-    first_shelf: usize,
-    known: Option<((u32, bool), usize)>,
-}
-
-impl<'a> Classifier<'a> {
-    fn new(kinds: KindTable<'a>, sort: &Sort<'_>) -> Self {
-        Self { kinds, reach: sort.survey.reach, first_shelf: sort.first_shelf(), known: None }
-    }
-
-    /// The shelf for `kind`, and whether the kind differs from the one before.
-    #[inline(always)]
-    fn shelf(&mut self, kind: u32, flags: Flags) -> (usize, bool) {
-        let key = (kind, flags.contains(Flags::BORROWS));
-        match self.known {
-            Some((known, shelf)) if known == key => (shelf, false),
-            _ => {
-                let shelf = self.first_shelf + self.class(kind, key.1);
-                self.known = Some((key, shelf));
-                (shelf, true)
-            }
-        }
-    }
-
-    #[inline]
-    fn class(&self, kind: u32, borrows: bool) -> usize {
-        let (traits, kind) = (self.kinds.traits(kind), self.kinds.get(kind));
-        let above = |size: f32, steps: &[f32]| {
-            steps.iter().filter(|&&step| size > step * self.reach).count()
-        };
-        if kind.observes && (borrows || traits.rules.max_updates.is_some()) {
-            RESTLESS.into()
-        } else if traits.seen_from.is_some() || traits.radius > self.reach / 4.0 {
-            let extent = larger(traits.radius, traits.seen_from.unwrap_or(0.0));
-            usize::from(RESTLESS) + 1 + above(extent, &[2.0, 16.0])
-        } else if kind.observes {
-            1 + above(kind.reach, &[2.0, 8.0, 64.0])
-        } else {
-            0
         }
     }
 }
@@ -276,7 +234,7 @@ impl Filing<'_> {
             let (core, least_reach) = (f32::INFINITY, f32::INFINITY);
             *shelf = Shelf { bounds, core, least_reach, round: true, number, grid, ..Shelf::EMPTY };
         }
-        let mut classifier = Classifier::new(self.kinds, sort);
+        let mut classifier = sort.classifier(self.kinds);
         for slot in sort.slots() {
             let record = &self.records[slot];
             sort.pieces(record, |Piece { state, lacks }| {
@@ -337,7 +295,7 @@ impl Filing<'_> {
     }
 
     fn count(&mut self, sort: &Sort<'_>) {
-        let mut classifier = Classifier::new(self.kinds, sort);
+        let mut classifier = sort.classifier(self.kinds);
         for slot in sort.slots() {
             let record = &self.records[slot];
             sort.pieces(record, |Piece { state, .. }| {
@@ -381,7 +339,7 @@ impl Filing<'_> {
 
     /// Deals each entry's slot into its bucket from the back, which leaves the bucket's start.
     fn scatter(&mut self, sort: &Sort<'_>) {
-        let mut classifier = Classifier::new(self.kinds, sort);
+        let mut classifier = sort.classifier(self.kinds);
         let mut dealt = [0; 2 * CLASSES];
         for slot in sort.slots() {
             let record = &mut self.records[slot];
@@ -431,30 +389,6 @@ impl Filing<'_> {
             for entry in shelf.entries().filter(|_| shelf.lists_reaches) {
                 let kind = self.records[self.slots[entry] as usize].next.kind;
                 self.reaches[entry] = self.kinds.get(kind).signed_reach();
-            }
-        }
-    }
-}
-
-/// Widens the shelf's extremes to cover `kind`.
-fn admit(shelf: &mut Shelf, kinds: KindTable<'_>, kind: u32) {
-    let (traits, kind) = (kinds.traits(kind), kinds.get(kind));
-    shelf.priority = shelf.priority.max(traits.priority);
-    shelf.body = larger(shelf.body, traits.radius);
-    if let Some(seen_from) = traits.seen_from {
-        (shelf.has_landmarks, shelf.seen_from) = (true, larger(shelf.seen_from, seen_from));
-    }
-    if kind.observes {
-        shelf.has_observers = true;
-        (shelf.reach, shelf.core) =
-            (larger(shelf.reach, kind.reach), smaller(shelf.core, kind.core));
-        shelf.least_reach = smaller(shelf.least_reach, kind.signed_reach());
-        shelf.round &= matches!(kind.view.shape(), Shape::Circle { .. } | Shape::Cone { .. });
-        if kind.core > 0.0 {
-            let radius =
-                if let Shape::Circle { radius } = kind.view.shape() { radius } else { kind.core };
-            for (margin, sure) in shelf.margins.iter_mut().zip([kind.core, radius]) {
-                *margin = larger(*margin, kind.reach - sure);
             }
         }
     }

@@ -12,13 +12,16 @@
 //!   with only the last position, and one with only the next. The missing position is NaN.
 //! - Between ticks both positions are equal, and each entity has exactly one entry that is not NaN.
 
+mod classes;
 mod filing;
+mod grid;
 mod shelf;
 mod sieve;
 
+pub(crate) use classes::{CLASSES, RESTLESS};
 use filing::Filing;
 pub(crate) use filing::Survey;
-pub(crate) use shelf::{CLASSES, RESTLESS, Runs, Shelf};
+pub(crate) use shelf::{Runs, Shelf};
 
 use crate::error::Error;
 use crate::geometry::{larger, smaller};

@@ -4,7 +4,7 @@
 //! The sieve is a Bloom filter of one bit for each row and group of columns. Neighbouring rows share
 //! a word and neighbouring groups a cache line, so a few loads answer for a whole window.
 
-use super::shelf::GridCell;
+use super::grid::GridCell;
 
 const COLUMNS_PER_BIT: u32 = 16;
 /// A window with more groups than this is too wide to be empty.

@@ -96,7 +96,8 @@ pub struct Explanation {
     /// What the rule measured: a distance, along the worse axis for a rect and in cells for
     /// `cells`; degrees for an angle; ticks for lingering; a count for a cap.
     pub measured: Option<f32>,
-    /// The most that the rule allows, in the same unit.
+    /// The most that the rule allows, in the same unit. For a pair that is not visible, that is the
+    /// limit for entering.
     pub limit: Option<f32>,
     /// The entity through whose eye it was measured, if not the observer.
     pub eye: Option<u64>,

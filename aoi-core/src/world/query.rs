@@ -59,14 +59,15 @@ impl<S: Storage> World<S> {
     ///
     /// A change is a move, a turn, a new tag or a [`touch`](Self::touch). The observer's
     /// [tiers](crate::Rules::with_tier) and [budget](crate::Rules::with_max_updates) can put one
-    /// off, but the last always arrives if this is called after every tick.
+    /// off, but the last always arrives if this is called after every tick. One that moved into
+    /// view is both here and in the diff.
     pub fn for_each_due(&self, observer: u64, mut visit: impl FnMut(Seen)) {
         let Some(slot) = self.ticked(observer) else { return };
         let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
         scene.for_each_due(slot, pairs, &mut |target| visit(scene.roster.seen(target, When::Last)));
     }
 
-    /// Visits the entities that were in `area` at the last tick.
+    /// Visits the entities whose centres were in `area` at the last tick.
     pub fn for_each_in(&self, area: Area, mut visit: impl FnMut(Seen)) -> Result<(), Error> {
         let scene = self.tables.scene();
         scene.for_each_in(area, &mut |hits| scene.roster.show(hits, &mut visit))

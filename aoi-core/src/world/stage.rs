@@ -64,8 +64,8 @@ impl<S: Storage> World<S> {
 
     /// Moves an entity, by any distance. This is the fast way to do so.
     #[inline]
-    pub fn move_to(&mut self, id: u64, x: f32, y: f32) -> Result<(), Error> {
-        let position = Point::new(x, y);
+    pub fn move_to(&mut self, id: u64, position: impl Into<Point>) -> Result<(), Error> {
+        let position = position.into();
         position.check()?;
         let slot = self.slot(id)?;
         self.tables.entities.enqueue(slot, Flags::empty()).next.position = position;

@@ -30,7 +30,7 @@ fn walk(place: fn(&mut Rng) -> [f32; 2]) {
                     } else {
                         at.map(|at| at + 4.0 * rng.f32() - 2.0)
                     };
-                    world.move_to(id, at[0], at[1]).unwrap();
+                    world.move_to(id, *at).unwrap();
                 }
             }
             world.tick(|diff| {

@@ -88,7 +88,7 @@ impl<S: Storage> Trial<S> {
         let world = &mut self.world;
         let result = match &change {
             Change::Insert(id, entity) => world.insert(*id, **entity),
-            Change::Move(id, to) => world.move_to(*id, to.x, to.y),
+            Change::Move(id, to) => world.move_to(*id, *to),
             Change::Turn(id, facing) => world.turn_to(*id, *facing),
             Change::Touch(id) => world.touch(*id),
             Change::Remove(id) => world.remove(*id),
@@ -112,7 +112,7 @@ impl<S: Storage> Trial<S> {
         let mut edit =
             |id: u64, edit: &dyn Fn(&mut Being)| edit(stage.beings.get_mut(&id).unwrap());
         match change {
-            Change::Move(id, to) => edit(id, &|it| it.entity = it.entity.with_position(to.x, to.y)),
+            Change::Move(id, to) => edit(id, &|it| it.entity = it.entity.with_position(to)),
             Change::Turn(id, facing) => edit(id, &|it| it.entity = it.entity.with_facing(facing)),
             Change::Hide(id, ids) => edit(id, &|it| it.hide = ids.iter().copied().collect()),
             Change::Show(id, ids) => edit(id, &|it| it.show = ids.iter().copied().collect()),

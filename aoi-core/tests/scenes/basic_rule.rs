@@ -69,7 +69,7 @@ fn negative_cells_round_down() {
 fn shifting_a_whole_scene_changes_no_event() {
     let play = |shift: f32| {
         let mut world = scene();
-        world.move_to(O, shift, shift).unwrap();
+        world.move_to(O, (shift, shift)).unwrap();
         world
             .insert(E, Entity::at(shift, shift).with_view(View::cells(10.0).with_band(2.0)))
             .unwrap();
@@ -83,7 +83,7 @@ fn shifting_a_whole_scene_changes_no_event() {
 #[test]
 fn crossing_a_cell_border_is_no_event() {
     let mut world = scene();
-    world.move_to(O, 10.0, 0.0).unwrap();
+    world.move_to(O, (10.0, 0.0)).unwrap();
     assert_eq!(put(&mut world, E, Entity::at(9.0, 0.0)), "1:+2");
     assert_eq!(walk(&mut world, E, 11.0, 0.0), NOTHING);
 }

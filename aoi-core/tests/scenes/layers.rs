@@ -38,7 +38,7 @@ fn the_grid_follows_adds_moves_and_removals() {
         if rng.u8(..4) == 0 {
             assert_eq!(grid.remove(id as u64).is_ok(), cells[id].take().is_some());
         } else {
-            grid.insert(id as u64, point.0, point.1).unwrap();
+            grid.insert(id as u64, point).unwrap();
             cells[id] = Some(cell);
         }
         assert_eq!(grid.cell_of(id as u64), cells[id]);

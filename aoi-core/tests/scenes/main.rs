@@ -51,7 +51,7 @@ fn put(world: &mut World, id: u64, entity: Entity) -> String {
 }
 
 fn walk(world: &mut World, id: u64, x: f32, y: f32) -> String {
-    world.move_to(id, x, y).unwrap();
+    world.move_to(id, (x, y)).unwrap();
     tick(world)
 }
 

@@ -9,7 +9,7 @@ fn a_bad_coordinate_is_refused_and_changes_nothing() {
     let before = world.snapshot();
     for (x, shown) in [(f32::NAN, "NaN"), (f32::INFINITY, "inf"), (1e30, "1e30")] {
         let expected = format!("`x` must be a number from -16777216 to 16777216, not {shown}");
-        assert_eq!(world.move_to(E, x, 0.0).unwrap_err().to_string(), expected);
+        assert_eq!(world.move_to(E, (x, 0.0)).unwrap_err().to_string(), expected);
         assert_eq!(world.insert(E, Entity::at(x, 0.0)).unwrap_err().to_string(), expected);
     }
     assert_eq!(world.snapshot(), before);
@@ -19,7 +19,7 @@ fn a_bad_coordinate_is_refused_and_changes_nothing() {
 fn each_bad_field_is_named() {
     let entity = Entity::at(0.0, 0.0);
     for (entity, name) in [
-        (entity.with_position(0.0, -2e7), "y"),
+        (entity.with_position((0.0, -2e7)), "y"),
         (entity.with_z(f32::NAN), "z"),
         (entity.with_facing(f32::INFINITY), "facing"),
         (entity.with_radius(-1.0), "radius"),

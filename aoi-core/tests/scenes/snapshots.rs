@@ -33,7 +33,7 @@ fn sample() -> World {
     world.set_hidden(O, &[F]).unwrap();
     world.set_shown(O, &[6]).unwrap();
     tick(&mut world);
-    world.move_to(5, 109.0, 1.0).unwrap();
+    world.move_to(5, (109.0, 1.0)).unwrap();
     walk(&mut world, E, 11.0, 0.0);
     world.remove(6).unwrap();
     world.insert(7, Entity::at(0.0, 3.0)).unwrap();

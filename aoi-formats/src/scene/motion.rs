@@ -85,7 +85,7 @@ impl Troupe {
         let (sin, cos) = heading.to_radians().sin_cos();
         let to = Point::new(from.x + distance * cos, from.y + distance * sin);
         let clear = !is_in_wall(world, to) || is_in_wall(world, from);
-        world.turn_to(id, heading).is_ok() && clear && world.move_to(id, to.x, to.y).is_ok()
+        world.turn_to(id, heading).is_ok() && clear && world.move_to(id, to).is_ok()
     }
 }
 

@@ -104,7 +104,7 @@ impl EntitySpec {
         }
 
         let Point { x, y } = entity.position();
-        let mut it = entity.with_position(self.x.unwrap_or(x), self.y.unwrap_or(y));
+        let mut it = entity.with_position((self.x.unwrap_or(x), self.y.unwrap_or(y)));
         if self.only_moves() {
             return Ok(it);
         }
@@ -171,7 +171,7 @@ impl EntitySpec {
     ) -> Result<()> {
         let moved = !replace
             && self.only_moves()
-            && self.position().is_some_and(|to| world.move_to(id, to.x, to.y).is_ok());
+            && self.position().is_some_and(|to| world.move_to(id, to).is_ok());
         if !moved {
             let base = world.get(id).filter(|_| !replace).unwrap_or(Entity::at(0.0, 0.0));
             world.insert(id, self.change(base, |owner| names.intern(owner))?)?;

@@ -17,7 +17,7 @@ pub struct WallsSpec {
     pub y: Option<f32>,
     /// The side of a tile; 1 by default.
     pub tile: Option<f32>,
-    /// A character for each tile, from the least y. `@`, `O` and `T` block, and `.` is open.
+    /// A character for each tile, from the least y. `@`, `O` and `T` block, and `.`, `G`, `S` and `W` are open.
     pub rows: Option<Vec<String>>,
     /// The text of a Moving AI `.map` file.
     pub map: Option<String>,

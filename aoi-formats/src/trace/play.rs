@@ -43,7 +43,7 @@ impl Replay {
         }
         for sample in self.trace.frame(frame) {
             let (id, at) = (ids[sample.entity as usize], sample.position);
-            if world.move_to(id, at.x, at.y).is_err() {
+            if world.move_to(id, at).is_err() {
                 world.insert(id, Entity::at(at.x, at.y))?;
             }
             world.turn_to(id, sample.facing)?;

@@ -31,7 +31,7 @@ impl Room {
             Command::Replace(entity) => self.upsert(entity, true)?,
             Command::Move { moves, .. } => {
                 for (id, to) in read_moves(moves) {
-                    self.world.move_to(id, to.x, to.y)?;
+                    self.world.move_to(id, to)?;
                     self.kept.expiry.renew(id, None, self.world.last_tick());
                 }
             }

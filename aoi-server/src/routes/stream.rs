@@ -66,8 +66,9 @@ impl Reader {
 
 /// Follow one observer
 ///
-/// The events are `snapshot`, which replaces all that the client holds; `diff`; and `closed`, when
-/// the id no longer exists.
+/// - `snapshot` replaces all that the client holds: `{"tick","entities":[Entry],"observer":Entry}`
+/// - `diff`: `{"tick","leave":[Id],"gone":[Id],"enter":[Entry],"moved":[Entry],"observer":Entry}`
+/// - `closed` is last, when the id no longer exists: `{"tick"}`
 #[utoipa::path(
     get, path = "/v1/worlds/{world}/entities/{id}/stream", tag = "streams", params(EntityPath, Opening),
     responses((status = OK, description = "Server-sent events", content_type = "text/event-stream"))

@@ -106,7 +106,7 @@ pub unsafe extern "C" fn aoi_move(
                 .zip(places)
                 .try_for_each(|(index, &[x, y])| item(index, Entity::at(x, y).check()))?;
             require(core, ids)?;
-            Ok(ids.iter().zip(places).try_for_each(|(&id, &[x, y])| core.move_to(id, x, y))?)
+            Ok(ids.iter().zip(places).try_for_each(|(&id, &[x, y])| core.move_to(id, (x, y)))?)
         })
     }
 }

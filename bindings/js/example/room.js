@@ -52,11 +52,11 @@ const bots = NAMES.map((name, id) => ({ id, name, pool: new ViewPool(hooks), pel
 function steer({ id, pool }) {
   const me = world.get(id);
   const appeal = (sprite) => sprite.radius / distance(me, sprite);
-  const sprites = pool.ids().map((other) => pool.get(other));
+  const sprites = pool.active().map(([, sprite]) => sprite);
   const meals = sprites.filter((sprite) => outweighs(me, sprite)).sort((a, b) => appeal(b) - appeal(a));
   const goal = meals[0] ?? { x: ROOM_SIZE / 2, y: ROOM_SIZE / 2 };
   const step = Math.min(1, 3 / distance(me, goal));
-  world.move([id], [me.x + (goal.x - me.x) * step, me.y + (goal.y - me.y) * step]);
+  world.moveTo(id, { x: me.x + (goal.x - me.x) * step, y: me.y + (goal.y - me.y) * step });
 }
 
 /** Swallows what lay under the bot's blob at the last tick. */
@@ -68,10 +68,10 @@ function eat(bot, eaten) {
     eaten.add(meal.id);
     me.radius = Math.hypot(me.radius, meal.radius);
     world.update(bot.id, sized(me.radius));
-    world.touch([bot.id]); // Growing is not a move, so say that its watchers are due an update.
+    world.touch(bot.id); // Growing is not a move, so say that its watchers are due an update.
 
     // An id that is removed and added again is a new entity: its watchers get a leave for the old.
-    world.remove([meal.id]);
+    world.remove(meal.id);
     (meal.tag === BLOB ? spawnBlob : spawnPellet)(meal.id);
     bot[meal.tag === BLOB ? "blobs" : "pellets"]++;
   }
@@ -86,11 +86,11 @@ for (let tick = 1; tick <= TICKS; tick++) {
   const diffs = new Map(world.tick().map((diff) => [diff.observer, diff]));
   enters += world.stats.enters;
   for (const { id, name, pool } of bots) {
-    const { leave = [], enter = [] } = diffs.get(id) ?? {};
-    pool.apply({ leave, enter: enter.map(withRadius), moved: world.due(id).map(withRadius) });
+    const { leave, enter } = diffs.get(id) ?? {};
+    pool.apply({ leave, enter: enter?.map(withRadius), moved: world.due(id).map(withRadius) });
 
     const look = ({ x, y, radius }) => ({ x, y, radius });
-    const drawn = new Map(pool.ids().map((other) => [other, look(pool.get(other))]));
+    const drawn = new Map(pool.active().map(([other, sprite]) => [other, look(sprite)]));
     const visible = new Map(world.visible(id).map((seen) => [seen.id, look(withRadius(seen))]));
     assert.deepEqual(drawn, visible, `${name}'s pool at tick ${tick}`);
   }

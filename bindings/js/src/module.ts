@@ -42,16 +42,18 @@ export async function init(wasm?: URL | string | BufferSource): Promise<void> {
   loaded ??= instance.exports as Exports;
 }
 
+/** @internal */
 export function wasm(): Exports {
   if (!loaded) throw new Error("await init() first");
   return loaded;
 }
 
-/** Any call may grow the memory, which voids older views of it. */
+/** Any call may grow the memory, which voids older views of it. @internal */
 export function memory(): DataView {
   return new DataView(wasm().memory.buffer);
 }
 
+/** @internal */
 export function readText(at: number): string {
   const bytes = new Uint8Array(wasm().memory.buffer, at >>> 0);
   return new TextDecoder().decode(bytes.subarray(0, bytes.indexOf(0)));
@@ -60,6 +62,7 @@ export function readText(at: number): string {
 /** Gives zeroed memory that lasts until the call ends. */
 export type Allocate = (bytes: number) => number;
 
+/** @internal */
 export function withMemory<T>(call: (allocate: Allocate) => T): T {
   const blocks: [number, number][] = [];
   try {

@@ -74,16 +74,19 @@ export interface Seen<Id = number> extends Point {
   facing?: number;
 }
 
+/** The same from a `World`, which leaves nothing out. */
+export type FullSeen = Required<Seen>;
+
 /** Apply `leave`, then `enter`. `gone` is the part of `leave` that was removed from the world. */
 export interface Diff {
   observer: number;
   leave: number[];
   gone: number[];
-  enter: Seen[];
+  enter: FullSeen[];
 }
 
 /** One answer of `nearest`. */
-export interface Neighbour extends Seen {
+export interface Neighbour extends FullSeen {
   distance: number;
 }
 
@@ -120,7 +123,7 @@ export interface TickStats {
 
 /** Square tiles of side `tile`, from the corner (x, y). Outside them all is open. */
 export interface Walls {
-  /** A character for each tile, from the least y. `@`, `O` and `T` block. */
+  /** A character for each tile, from the least y. `@`, `O` and `T` block, and `.` is open. */
   rows: string[];
   tile?: number;
   x?: number;

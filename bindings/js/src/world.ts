@@ -5,10 +5,10 @@ import type {
   Diff,
   Entity,
   Explanation,
+  FullSeen,
   Neighbour,
   Point,
   Rect,
-  Seen,
   TickStats,
   Walls,
   WatchEvent,
@@ -46,7 +46,7 @@ export class World {
     return this.#stats;
   }
 
-  /** Those with `watch_events` that gained their first watcher at the last tick, or lost their last. */
+  /** Those with `watch_events` that gained their first watcher at the last tick, or lost their last. A removed one is not among them. */
   get watchEvents(): readonly WatchEvent[] {
     return this.#watchEvents;
   }
@@ -73,7 +73,7 @@ export class World {
     this.insert({ ...this.#read(entity), ...change, id: entity });
   }
 
-  /** The entity as staged. */
+  /** The entity as staged. Fields at their defaults are left out. */
   get(entity: number): Entity | undefined {
     try {
       return this.#read(entity);
@@ -81,6 +81,16 @@ export class World {
       if (error instanceof AoiError && error.code === "unknown_entity") return undefined;
       throw error;
     }
+  }
+
+  /** Moves one entity. */
+  moveTo(entity: number, { x, y }: Point): void {
+    this.move([entity], [x, y]);
+  }
+
+  /** Turns one entity to face so many degrees. */
+  turnTo(entity: number, degrees: number): void {
+    this.turn([entity], [degrees]);
   }
 
   /** Moves many at once, which is the fast way. `xy` has an x and a y for each id. */
@@ -108,13 +118,13 @@ export class World {
   }
 
   /** Marks entities as changed, so that their watchers are `due` an update. */
-  touch(ids: ArrayLike<number>): void {
-    withMemory((allocate) => this.#call("touch", writeIds(allocate, "ids", ids), ids.length));
+  touch(ids: number | ArrayLike<number>): void {
+    this.#callWithIds("touch", ids);
   }
 
   /** Removes entities. Adding an id again makes a new entity. */
-  remove(ids: ArrayLike<number>): void {
-    withMemory((allocate) => this.#call("remove", writeIds(allocate, "ids", ids), ids.length));
+  remove(ids: number | ArrayLike<number>): void {
+    this.#callWithIds("remove", ids);
   }
 
   /** Replaces all walls. */
@@ -122,7 +132,8 @@ export class World {
     refuseOthers("", rest);
     const columns = rows[0]?.length ?? 0;
     const odd = rows.findIndex((row) => row.length !== columns || /[^@OT.GSW]/.test(row));
-    if (odd >= 0) invalid(`\`rows[${odd}]\` must be ${columns} of the tiles @, O, T, ., G, S and W`);
+    if (odd >= 0)
+      invalid(`\`rows[${odd}]\` must have ${columns} tiles; @, O and T block, and ., G, S and W are open`);
     const tiles = Uint8Array.from(rows.join(""), (letter) => Number("@OT".includes(letter)));
     withMemory((allocate) =>
       this.#call(
@@ -164,32 +175,32 @@ export class World {
   }
 
   /** What `observer` saw at the last tick. Like the other lists, it ascends by id. */
-  visible(observer: number): Seen[] {
+  visible(observer: number): FullSeen[] {
     return this.#list("visible", id("observer", observer));
   }
 
   /** Who saw `target` at the last tick. */
-  watchers(target: number): Seen[] {
+  watchers(target: number): FullSeen[] {
     return this.#list("watchers", id("target", target));
   }
 
-  /** The visible entities whose changes `observer` is due at the last tick. */
-  due(observer: number): Seen[] {
+  /** The visible entities whose changes `observer` is due at the last tick. One that moved into view is here too. */
+  due(observer: number): FullSeen[] {
     return this.#list("due", id("observer", observer));
   }
 
-  /** The entities that were in the rect at the last tick. */
-  inRect({ x, y, w, h }: Rect): Seen[] {
+  /** The entities whose centres were in the rect at the last tick. */
+  inRect({ x, y, w, h }: Rect): FullSeen[] {
     return this.#list("in_rect", number("x", x), number("y", y), number("w", w), number("h", h));
   }
 
-  /** Those that were within `radius` of the point. */
-  inCircle({ x, y }: Point, radius: number): Seen[] {
+  /** Those whose centres were within `radius` of the point. */
+  inCircle({ x, y }: Point, radius: number): FullSeen[] {
     return this.#list("in_circle", number("x", x), number("y", y), number("radius", radius));
   }
 
   /** The entities in the window with these two corner cells. */
-  inCells(from: Point, to: Point): Seen[] {
+  inCells(from: Point, to: Point): FullSeen[] {
     return this.#list("in_cells", ...[from.x, from.y, to.x, to.y].map((value) => i32("cell", value)));
   }
 
@@ -236,6 +247,11 @@ export class World {
       throw new AoiError(CODES[status - 1] ?? "broken", readText(wasm().aoi_error(this.#handle)));
   }
 
+  #callWithIds(name: string, given: number | ArrayLike<number>): void {
+    const ids = typeof given === "number" ? [given] : given;
+    withMemory((allocate) => this.#call(name, writeIds(allocate, "ids", ids), ids.length));
+  }
+
   /** A struct for the module to fill. */
   #sized(allocate: Allocate, bytes: number): number {
     const at = allocate(bytes);
@@ -251,7 +267,7 @@ export class World {
     });
   }
 
-  #list(name: string, ...args: (number | bigint)[]): Seen[] {
+  #list(name: string, ...args: (number | bigint)[]): FullSeen[] {
     return this.#items(readSeen, name, ...args);
   }
 
@@ -290,7 +306,7 @@ export class World {
 }
 
 /** An AoiSeen, or the part of an AoiEvent that is laid out alike. */
-function readSeen(data: DataView, at: number): Seen {
+function readSeen(data: DataView, at: number): FullSeen {
   return {
     id: readId(data, at),
     x: data.getFloat32(at + 8, true),

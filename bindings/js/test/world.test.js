@@ -101,6 +101,13 @@ test("a bad argument throws and changes nothing", () => {
   assert.throws(() => world.tick(), /freed/);
 });
 
+test("one entity moves and turns without arrays", () => {
+  const world = arena();
+  world.moveTo(2, { x: 1, y: 2 });
+  world.turnTo(2, 90);
+  assert.deepEqual(world.tick()[0].enter, [{ id: 2, x: 1, y: 2, z: 0, facing: 90, tag: 7 }]);
+});
+
 test("queries, updates and watch events answer as of the last tick", () => {
   const world = arena();
   world.update(2, { watch_events: true });

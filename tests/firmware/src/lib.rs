@@ -45,7 +45,7 @@ pub fn step<S: Storage>(
         match tick {
             0 => world
                 .insert(id, Entity::at(x, y).with_view(View::circle(RADIUS).with_band(BAND)))?,
-            _ => world.move_to(id, x, y)?,
+            _ => world.move_to(id, (x, y))?,
         }
     }
     world.tick(|diff| {

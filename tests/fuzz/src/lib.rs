@@ -64,7 +64,7 @@ fn binary(bytes: &[u8]) -> Option<()> {
         if index % 16 == 0 {
             tick(&mut world);
         }
-        world.move_to(id, to.x, to.y).ok()?;
+        world.move_to(id, to).ok()?;
     }
     tick(&mut world);
     Some(())
