@@ -59,3 +59,17 @@ fn an_inline_world_never_allocates() {
     let mut world = Box::new(InlineWorld::<512, 5_000>::inline());
     assert_no_allocation(|| play(&mut world, Rules::new(), 48, |world| world.tick(|_| {}).enters));
 }
+
+#[test]
+fn a_world_takes_little_more_than_it_holds() {
+    let mut world = World::new();
+    let grown = allocation_counter::measure(|| {
+        (0..70_000).for_each(|id| world.insert(id, Entity::at(0.0, 0.0)).unwrap())
+    });
+    assert!(grown.bytes_current < 70_000 * 165, "{grown:?}");
+
+    let mut world = World::new();
+    world.reserve(1_000, 0).unwrap();
+    let pairs = allocation_counter::measure(|| world.reserve(1_000, 30_000).unwrap());
+    assert!((30_000 * 5..30_000 * 7).contains(&pairs.bytes_current), "{pairs:?}");
+}

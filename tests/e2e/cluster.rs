@@ -81,7 +81,9 @@ fn streams_sockets_and_tickets_pass_through() {
     let ticket = far.post("w/entities/1/ticket", json!({}))["ticket"].take();
     far.token = None;
     far.send("GET", "w", "").assert_problem(401, "token");
-    far.send("GET", "w/entities/1/stream?ticket=1.2", "").assert_problem(401, "ticket");
+    let refusal = far.send("GET", "w/entities/1/stream?ticket=1.2", "");
+    refusal.assert_problem(401, "ticket");
+    assert!(!refusal.headers.contains_key("aoi-node"));
     let mut events =
         far.stream(&format!("w/entities/1/stream?ticket={}", ticket.as_str().unwrap()), &[]);
     assert_eq!(events.next().unwrap().0, "snapshot");

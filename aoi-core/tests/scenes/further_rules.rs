@@ -67,29 +67,3 @@ fn sight_never_slips_between_diagonal_walls() {
     world.set_wall(1, 0, false).unwrap();
     assert_eq!(tick(&mut world), "1:+2");
 }
-
-#[test]
-fn why_names_the_deciding_rule_with_its_numbers() {
-    let mut world = scene();
-    let cone = View::cone(10.0, 90.0).with_band(2.0).with_height(Some(3.0));
-    world.update(O, |it| it.with_view(cone).with_rules(Rules::new().with_linger(1))).unwrap();
-    for (target, expected) in [
-        (Entity::at(15.0, 0.0), "it is outside the view (15 against a limit of 10)"),
-        (Entity::at(0.0, 5.0), "it is outside the cone's angle (90 against a limit of 45)"),
-        (Entity::at(5.0, 0.0).with_z(4.0), "it is too far above or below (4 against a limit of 3)"),
-        (Entity::at(5.0, 0.0).with_layers(2), "they share no layer"),
-        (Entity::at(5.0, 0.0).with_stealth(1), "its stealth is not detected"),
-        (Entity::at(50.0, 0.0).with_owner(Some(O)), "the observer owns it"),
-        (Entity::at(50.0, 0.0).with_global(true), "it is global"),
-        (
-            Entity::at(50.0, 0.0).with_seen_from(Some(60.0)),
-            "it is a landmark in range (50 against a limit of 60)",
-        ),
-        (Entity::at(5.0, 0.0), "it is inside the view (5 against a limit of 10)"),
-        (Entity::at(11.0, 0.0), "it is held by the band (11 against a limit of 12)"),
-        (Entity::at(13.0, 0.0), "it is out of sight, but lingers (1 against a limit of 1)"),
-    ] {
-        put(&mut world, E, target);
-        assert_eq!(world.explain(O, E).unwrap().to_string(), expected);
-    }
-}

@@ -91,3 +91,24 @@ fn the_pool_reuses_objects_and_shrugs_off_mistakes() {
     assert_eq!(hooks.log, ["0 shows 20", "1 shows 10", "0 parks", "0 shows 5"]);
     assert!(pool.active().eq([(5, &0), (10, &1)]));
 }
+
+#[test]
+fn a_full_pool_trades_a_parked_object_for_one_of_another_tag() {
+    let (mut pool, mut hooks) =
+        (InlineViewPool::<u32, 2>::new(), Workshop { stock: 0..9, log: Vec::new() });
+    let mut world = crate::scene();
+    for (id, tag) in [(2, 0), (3, 0), (4, 7)] {
+        world.insert(id, aoi_core::Entity::at(1.0, 0.0).with_tag(tag)).unwrap();
+        world.tick(|diff| pool.apply(&diff, &mut hooks));
+    }
+    assert_eq!(
+        ([2, 3, 4].map(|id| pool.get(id)), pool.parked_len()),
+        ([Some(&0), Some(&1), None], 0)
+    );
+    world.remove(2).unwrap();
+    world.tick(|diff| pool.apply(&diff, &mut hooks));
+    assert_eq!(pool.parked_len(), 1);
+    pool.enter(&world.seen(4).unwrap(), &mut hooks);
+    *pool.get_mut(3).unwrap() = 8;
+    assert!(pool.active().eq([(3, &8), (4, &2)]) && pool.parked_len() == 0);
+}

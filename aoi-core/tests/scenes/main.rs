@@ -3,8 +3,10 @@
 //! Unless one says otherwise, observer `O` is at (0, 0) with a circle of 10 and a band of 2.
 
 mod basic_rule;
+mod explanations;
 mod further_rules;
 mod layers;
+mod limits;
 mod refusals;
 mod snapshots;
 mod updates;

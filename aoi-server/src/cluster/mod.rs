@@ -138,7 +138,8 @@ impl Cluster {
         loop {
             sleep(lease::RENEWAL).await;
             let (lease, entities) = (self.lease(), app.entities());
-            if lease.renew(&self.nats, entities).await.is_err() && !lease.holds() {
+            let renewal = lease.renew(&self.nats, entities).await;
+            if renewal.is_err_and(|problem| problem.is_moved() || !lease.holds()) {
                 // A node comes back as a stranger, so nothing that it loaded before can be served.
                 if lease.end() {
                     tracing::warn!(

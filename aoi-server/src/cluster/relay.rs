@@ -19,6 +19,7 @@ use super::Cluster;
 use super::custody::{Errand, Place};
 use super::directory::Node;
 use super::forward::RELAYED;
+use crate::access::Role;
 use crate::app::{App, check_name};
 use crate::problem::{Outcome, Problem};
 use crate::routes::{At, Body, WorldPath};
@@ -110,7 +111,9 @@ impl Relay {
         if denied && handle.is_some_and(|handle| !handle.is_current()) {
             return Err(Problem::moved());
         }
-        if let Ok(address) = HeaderValue::from_str(&self.cluster.address) {
+        // The holder of a ticket learns nothing of the cluster, nor of which worlds there are.
+        let has_token = self.parts.extensions.get() >= Some(&Role::Reader);
+        if has_token && let Ok(address) = HeaderValue::from_str(&self.cluster.address) {
             response.headers_mut().insert(NODE, address);
         }
         Ok(response)
