@@ -67,3 +67,15 @@ fn sight_never_slips_between_diagonal_walls() {
     world.set_wall(1, 0, false).unwrap();
     assert_eq!(tick(&mut world), "1:+2");
 }
+
+#[test]
+fn a_door_far_past_the_view_hides_a_large_body() {
+    let mut world = scene();
+    world.set_walls(WallLayout::new(1, 1, 2.0).with_origin(45.0, -1.0), |_, _| false).unwrap();
+    world.update(O, |it| it.with_view(VIEW.with_line_of_sight(true))).unwrap();
+    assert_eq!(put(&mut world, E, Entity::at(55.0, 0.0).with_radius(50.0)), "1:+2");
+    for (closed, expected) in [(true, "1:-2"), (false, "1:+2")] {
+        world.set_wall(0, 0, closed).unwrap();
+        assert_eq!(tick(&mut world), expected);
+    }
+}

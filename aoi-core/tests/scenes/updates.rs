@@ -49,3 +49,28 @@ fn turns_are_staggered_by_id() {
     assert_eq!((per_tick.iter().sum::<u32>(), per_tick[4]), (400, 0));
     assert!(per_tick[..4].iter().all(|count| (70..130).contains(count)), "{per_tick:?}");
 }
+
+#[test]
+fn dropping_any_one_way_to_put_updates_off_pays_what_it_owed() {
+    let plain = Rules::new();
+    let puts_off =
+        [plain.with_tier(0.0, 1_000), plain.with_max_updates(Some(1)), plain.with_linger(3)];
+    for (rules, expected) in
+        puts_off.map(|rules| (rules, [2, 0])).into_iter().chain([(plain.with_detects(1), [0, 0])])
+    {
+        let mut world = scene();
+        world.update(O, |it| it.with_rules(rules)).unwrap();
+        [E, F].into_iter().for_each(|id| world.insert(id, Entity::at(5.0, 0.0)).unwrap());
+        tick(&mut world);
+        [E, F].into_iter().for_each(|id| world.touch(id).unwrap());
+        tick(&mut world);
+        world.update(O, |it| it.with_rules(plain)).unwrap();
+        let due = [(); 2].map(|()| {
+            let mut count = 0;
+            tick(&mut world);
+            world.for_each_due(O, |_| count += 1);
+            count
+        });
+        assert_eq!(due, expected, "{rules:?}");
+    }
+}

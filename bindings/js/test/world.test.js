@@ -89,7 +89,7 @@ test("a bad argument throws and changes nothing", () => {
     [() => world.update(1, { rules: { layers: -1 } }), "invalid", /`rules.layers`/],
     [() => world.move([2, 9], [50, 0, 0, 0]), "unknown_entity", /no entity 9/],
     [() => world.move([2], [50]), "invalid", /must have 2 numbers/],
-    [() => world.remove(2), "invalid", /`ids.length`/],
+    [() => world.remove({}), "invalid", /`ids.length`/],
     [() => world.setWalls({ rows: ["..", "."] }), "invalid", /rows\[1\]/],
     [() => new World({ cell: { w: 0, h: 1 } }), "invalid", /`cell.w`/],
     [() => World.restore(before.slice(1)), "invalid", /damaged/],
@@ -105,7 +105,8 @@ test("one entity moves and turns without arrays", () => {
   const world = arena();
   world.moveTo(2, { x: 1, y: 2 });
   world.turnTo(2, 90);
-  assert.deepEqual(world.tick()[0].enter, [{ id: 2, x: 1, y: 2, z: 0, facing: 90, tag: 7 }]);
+  world.tick();
+  assert.deepEqual(world.visible(1), [{ id: 2, x: 1, y: 2, z: 0, facing: 90, tag: 7 }]);
 });
 
 test("queries, updates and watch events answer as of the last tick", () => {
