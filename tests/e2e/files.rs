@@ -119,6 +119,7 @@ fn a_fault_is_named_with_its_line() {
     for (file, fault) in [
         (row("1,2,abc,0"), "line 5: x must be a finite number, not `abc`"),
         (row("1,2,NaN,0"), "line 5: x must be a finite number"),
+        (row("#N/A,2,0,0"), "line 5: the frame `#N/A`"),
         (row("1,2,,0"), "line 5: x is empty"),
         (row("1,2,1e30,0"), "line 5: x is 1e30 here"),
         (row("1,2,12.5"), "line 5: expected 4 fields, but found 3"),

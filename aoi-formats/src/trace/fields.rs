@@ -45,10 +45,15 @@ pub fn fields(line: &str, separator: u8) -> Vec<String> {
     all
 }
 
+/// What a spreadsheet writes in a cell whose formula failed. A row that starts so is no comment.
+const FAILED_CELLS: [&str; 8] =
+    ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
+
 /// What follows a comment's mark.
 pub fn comment(line: &str) -> Option<&str> {
     let line = line.trim_start_matches([' ', '\t', '"']);
-    (line.starts_with(['#', '%']) || line.starts_with("//"))
+    let is_marked = line.starts_with(['#', '%']) || line.starts_with("//");
+    (is_marked && !FAILED_CELLS.iter().any(|cell| line.starts_with(cell)))
         .then(|| line.trim_start_matches(['#', '%', '/']))
 }
 
