@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::text::printable;
+
 /// The longest text id, in bytes.
 pub const MAX_ID_BYTES: usize = 128;
 
@@ -23,7 +25,7 @@ impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => number.fmt(f),
-            Self::Text(text) => crate::printable(text).fmt(f),
+            Self::Text(text) => printable(text).fmt(f),
         }
     }
 }

@@ -5,7 +5,7 @@ use aoi_core::World;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Names;
+use crate::id::Names;
 
 const FORMAT: u32 = 1;
 

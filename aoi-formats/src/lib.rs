@@ -6,26 +6,31 @@
 #![doc(hidden)]
 
 mod completions;
+mod geometry;
 mod id;
 mod image;
-mod lens;
 mod map;
 mod moves;
+mod playback;
 mod scene;
-mod show;
 mod source;
 mod spec;
 mod text;
+mod tick_rate;
 mod trace;
+mod view_override;
+mod view_text;
 
 pub use completions::Completions;
+pub use geometry::{corners, is_in_wall};
 pub use id::{Id, IdKind, Names};
 pub use image::Image;
-pub use lens::{Lens, describe_view, parse_band, reach, tidy};
 pub use map::TileMap;
 pub use moves::{MoveMessage, read_moves};
-pub use scene::is_in_wall;
-pub use show::{Show, corners, is_tick_rate};
+pub use playback::Playback;
 pub use source::{DEMOS, SourceOptions};
 pub use spec::{CellSpec, EntitySpec, RulesSpec, ViewSpec, WallsSpec, nullable};
 pub use text::printable;
+pub use tick_rate::is_tick_rate;
+pub use view_override::ViewOverride;
+pub use view_text::{describe_view, parse_band, reach, tidy};

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use aoi_core::{CellSize, Config, Shape, View};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::lens::{parse_band, parse_cell, parse_view};
+use crate::map::TileMap;
+use crate::playback::{Content, Playback};
 use crate::scene::Scene;
-use crate::show::Script;
 use crate::trace::{Columns, Replay, Trace};
-use crate::{Lens, Show, TileMap, describe_view};
+use crate::view_override::ViewOverride;
+use crate::view_text::{describe_view, parse_band, parse_cell, parse_view};
 
 /// The built-in scenes, by name.
 pub const DEMOS: [(&str, &str); 4] = [
@@ -51,7 +52,7 @@ impl SourceOptions {
     }
 
     /// Opens a demo by its name, standard input for `-`, or else a file.
-    pub fn open(&self, source: &Path) -> Result<Show> {
+    pub fn open(&self, source: &Path) -> Result<Playback> {
         let file_name = source.file_name().unwrap_or_default().to_string_lossy();
         let name = file_name.split('.').next().unwrap_or_default();
         if let Some((_, text)) = DEMOS.iter().find(|(demo, _)| source.as_os_str() == *demo) {
@@ -76,7 +77,7 @@ impl SourceOptions {
             match file_name.to_lowercase().trim_end_matches(".gz").rsplit_once('.') {
                 Some((_, "toml")) => self.scene(name, input, source.parent().unwrap_or(source)),
                 Some((_, "map")) => {
-                    self.perform(name, Scene::around(&TileMap::read(input)?, self.cell)?)
+                    self.play_scene(name, Scene::around(&TileMap::read(input)?, self.cell)?)
                 }
                 _ => self.trace(name, input),
             }
@@ -84,20 +85,20 @@ impl SourceOptions {
         open().with_context(|| source.display().to_string())
     }
 
-    pub fn scene(&self, name: &str, input: impl Read, folder: &Path) -> Result<Show> {
-        self.perform(name, Scene::read(input, folder, self.cell)?)
+    pub fn scene(&self, name: &str, input: impl Read, folder: &Path) -> Result<Playback> {
+        self.play_scene(name, Scene::read(input, folder, self.cell)?)
     }
 
-    fn perform(&self, name: &str, scene: Scene) -> Result<Show> {
+    fn play_scene(&self, name: &str, scene: Scene) -> Result<Playback> {
         ensure!(
             self.columns.is_none() && self.keep_gaps.is_none(),
             "--columns and --keep-gaps are for traces, not scenes"
         );
-        let troupe = scene.troupe.clone();
-        Ok(self.show(name, Script::Scene(Box::new(scene), troupe), Vec::new()))
+        let movers = scene.movers.clone();
+        Ok(self.playback(name, Content::Scene(Box::new(scene), movers), Vec::new()))
     }
 
-    pub fn trace(&self, name: &str, input: impl Read) -> Result<Show> {
+    pub fn trace(&self, name: &str, input: impl Read) -> Result<Playback> {
         let (cell, mut notes) = (self.cell.unwrap_or_default(), Vec::new());
         let needs_facing = self.view.is_some_and(|view| matches!(view.shape(), Shape::Cone { .. }));
         let trace = Trace::read(input, self.columns.as_ref(), cell, needs_facing, &mut notes)?;
@@ -112,15 +113,15 @@ impl SourceOptions {
             ));
         }
         let config = Config::new().with_cell(cell).with_default_view(Some(view));
-        Ok(self.show(name, Script::Trace(Box::new(replay), config), notes))
+        Ok(self.playback(name, Content::Trace(Box::new(replay), config), notes))
     }
 
-    fn show(&self, name: &str, script: Script, notes: Vec<String>) -> Show {
-        Show {
+    fn playback(&self, name: &str, content: Content, notes: Vec<String>) -> Playback {
+        Playback {
             name: name.into(),
             notes,
-            lens: Lens { shape: self.view, band: self.band },
-            script,
+            view_override: ViewOverride { shape: self.view, band: self.band },
+            content,
             played: 0,
         }
     }

@@ -1,5 +1,6 @@
 //! `aoi-tui`: a live view of who sees whom, and the same as text. `docs/live-view.md` is its manual.
 
+mod activity;
 mod app;
 mod flicker;
 mod report;
@@ -68,16 +69,16 @@ fn run(options: Options) -> Result<()> {
         return terminal::run(App::new(Source::Remote(Remote::attach(&name, options.token)?)));
     }
 
-    let mut show = options.reading.open(&options.source)?;
+    let mut playback = options.reading.open(&options.source)?;
     if !prints {
         terminal::require()?;
-        return terminal::run(App::new(Source::Local(Local::new(show)?)));
+        return terminal::run(App::new(Source::Local(Local::new(playback)?)));
     }
-    show.notes.iter().for_each(|note| _ = writeln!(io::stderr(), "note: {note}"));
-    let ticks = options.ticks.or(show.frames()).unwrap_or(100);
+    playback.notes.iter().for_each(|note| _ = writeln!(io::stderr(), "note: {note}"));
+    let ticks = options.ticks.or(playback.frames()).unwrap_or(100);
     match options.summary {
-        Some(bands) => report::summary(&mut show, ticks, bands, out),
-        None => report::events(&mut show, ticks, out),
+        Some(bands) => report::summary(&mut playback, ticks, bands, out),
+        None => report::events(&mut playback, ticks, out),
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result};
 use aoi_core::DiffBuffer;
-use aoi_formats::{Id, Show, describe_view, reach, tidy};
+use aoi_formats::{Id, Playback, describe_view, reach, tidy};
 
 use crate::flicker::{FLICKER_TICKS, Flicker};
 
@@ -25,14 +25,14 @@ fn quoted(text: String) -> String {
     if text.contains([',', '"', ';']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
-pub fn events(show: &mut Show, ticks: usize, out: impl Write) -> Result<()> {
+pub fn events(playback: &mut Playback, ticks: usize, out: impl Write) -> Result<()> {
     let (mut world, mut diffs, mut out) =
-        (show.start()?, DiffBuffer::new(), BufWriter::with_capacity(1 << 16, out));
+        (playback.start()?, DiffBuffer::new(), BufWriter::with_capacity(1 << 16, out));
     writeln!(out, "frame,event,observer,target")?;
-    while show.played() < ticks && show.stage(&mut world)? {
+    while playback.played() < ticks && playback.stage(&mut world)? {
         world.tick_into(&mut diffs);
         diffs.sort();
-        let (frame, names) = (quoted(show.label()), show.names());
+        let (frame, names) = (quoted(playback.label()), playback.names());
         for diff in diffs.iter() {
             let observer = Field(&names.id(diff.observer)).to_string();
             let leaves = diff.leave.iter().map(|&id| ("leave", id));
@@ -46,12 +46,12 @@ pub fn events(show: &mut Show, ticks: usize, out: impl Write) -> Result<()> {
 
 /// With no `bands`, it tries some shares of the view, and the source's own.
 pub fn summary(
-    show: &mut Show,
+    playback: &mut Playback,
     ticks: usize,
     mut bands: Vec<f32>,
     mut out: impl Write,
 ) -> Result<()> {
-    let world = show.start()?;
+    let world = playback.start()?;
     let view = world
         .config()
         .default_view()
@@ -78,10 +78,10 @@ pub fn summary(
         "band", "enters", "leaves", "flickers", "mean pairs"
     )?;
     for band in bands {
-        show.lens.band = Some(band);
-        let (mut world, mut flicker) = (show.start()?, Flicker::default());
+        playback.view_override.band = Some(band);
+        let (mut world, mut flicker) = (playback.start()?, Flicker::default());
         let (mut enters, mut leaves, mut flickers, mut pairs) = (0, 0, 0, 0);
-        while show.played() < ticks && show.stage(&mut world)? {
+        while playback.played() < ticks && playback.stage(&mut world)? {
             let tick = world.last_tick();
             let stats = world.tick(|diff| {
                 flickers += flicker.count(
@@ -94,7 +94,7 @@ pub fn summary(
             (enters, leaves) = (enters + stats.enters, leaves + stats.leaves);
             pairs += enters - leaves;
         }
-        let mean = pairs as f64 / show.played().max(1) as f64;
+        let mean = pairs as f64 / playback.played().max(1) as f64;
         writeln!(out, "{band:>10}{enters:>12}{leaves:>12}{flickers:>12}{mean:>16.1}")?;
     }
     Ok(())

@@ -12,12 +12,15 @@ use fastrand::Rng;
 use serde::Deserialize;
 use toml::{Spanned, Table};
 
-pub(crate) use motion::Troupe;
-pub use motion::is_in_wall;
-use motion::{Actor, Motion};
+pub(crate) use motion::Movers;
+use motion::{Motion, Mover};
 
+use crate::geometry::is_in_wall;
+use crate::id::{Id, IdKind, Names};
+use crate::map::TileMap;
+use crate::spec::{CellSpec, EntitySpec, ViewSpec, WallsSpec};
 use crate::text::Lines;
-use crate::{CellSpec, EntitySpec, Id, IdKind, Names, TileMap, ViewSpec, WallsSpec};
+use crate::tick_rate::is_tick_rate;
 
 const FORMAT: u32 = 1;
 const MAX_SCENE_BYTES: usize = 64 << 20;
@@ -46,7 +49,7 @@ pub(crate) struct Scene {
     /// A snapshot with everything staged.
     pub start: Vec<u8>,
     pub names: Names,
-    pub troupe: Troupe,
+    pub movers: Movers,
     pub about: Option<String>,
     pub tick_hz: Option<f64>,
     pub player: Option<u64>,
@@ -55,7 +58,7 @@ pub(crate) struct Scene {
 struct Builder {
     world: World,
     names: Names,
-    troupe: Troupe,
+    movers: Movers,
 }
 
 impl Scene {
@@ -63,13 +66,13 @@ impl Scene {
     pub fn around(tiles: &TileMap, cell: Option<CellSize>) -> Result<Self> {
         let area = format!("area = [0, 0, {}, {}]", tiles.columns, tiles.rows);
         let count = (u64::from(tiles.columns) * u64::from(tiles.rows) / 100).min(5_000);
-        let cast = format!(
+        let text = format!(
             "player = 1\n\
              default_view = {{ shape = 'circle', radius = 15, band = 2, line_of_sight = true }}\n\
              [[entities]]\nid = 1\n{area}\n\
              [[entities]]\nid = 2\ncount = {count}\n{area}\nmotion.speed = 0.3"
         );
-        Self::build(&cast, Path::new(""), cell, Some(tiles))
+        Self::build(&text, Path::new(""), cell, Some(tiles))
     }
 
     /// Files that the scene names are looked for in `folder`. `cell` overrides the scene's own.
@@ -102,14 +105,14 @@ impl Scene {
         }
         if let Some(rate) = &file.tick_hz {
             ensure!(
-                crate::show::is_tick_rate(*rate.get_ref()),
+                is_tick_rate(*rate.get_ref()),
                 "{}: `tick_hz` must be 0, or from 0.01 to 1000",
                 line(rate.span())
             );
         }
         let world = World::with_config(cell.into_iter().fold(config, Config::with_cell))?;
-        let troupe = Troupe { actors: Vec::new(), rng: Rng::with_seed(file.seed) };
-        let mut builder = Builder { world, names: Names::new(file.ids), troupe };
+        let movers = Movers { all: Vec::new(), rng: Rng::with_seed(file.seed) };
+        let mut builder = Builder { world, names: Names::new(file.ids), movers };
         ground.map_or(Ok(()), |tiles| WallsSpec::default().stage(tiles, &mut builder.world))?;
         if let Some(walls) = file.walls {
             let span = walls.span();
@@ -120,7 +123,7 @@ impl Scene {
             builder.add_entities(entity.into_inner()).with_context(|| line(span))?;
         }
 
-        let Builder { world, names, troupe } = builder;
+        let Builder { world, names, movers } = builder;
         let find = |id: &Spanned<Id>| {
             let number = names.find(id.get_ref()).filter(|&number| world.contains(number));
             number.with_context(|| {
@@ -137,7 +140,7 @@ impl Scene {
             "the scene has no `[[entities]]` and no `[walls]`"
         );
         let tick_hz = file.tick_hz.map(Spanned::into_inner);
-        Ok(Self { start: world.snapshot(), names, troupe, about: file.about, tick_hz, player })
+        Ok(Self { start: world.snapshot(), names, movers, about: file.about, tick_hz, player })
     }
 }
 
@@ -200,11 +203,11 @@ impl Builder {
             (spec.x, spec.y) = (Some(at.x), Some(at.y));
             spec.stage(number, true, &mut self.world, &mut self.names)?;
             if let Some(motion) = &motion {
-                self.troupe.actors.push(Actor::new(
+                self.movers.all.push(Mover::new(
                     number,
                     motion.clone(),
                     area,
-                    &mut self.troupe.rng,
+                    &mut self.movers.rng,
                 ));
             }
         }
@@ -213,7 +216,7 @@ impl Builder {
 
     /// A random place in `area`, outside the walls if one turns up.
     fn open_spot(&mut self, [x, y, w, h]: [f32; 4]) -> Point {
-        let rng = &mut self.troupe.rng;
+        let rng = &mut self.movers.rng;
         let mut spot = || Point::new(x + w * rng.f32(), y + h * rng.f32());
         let open = (0..100).map(|_| spot()).find(|&at| !is_in_wall(&self.world, at));
         open.unwrap_or_else(spot)

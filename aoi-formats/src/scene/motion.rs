@@ -7,6 +7,8 @@ use aoi_core::{Point, Rect, World};
 use fastrand::Rng;
 use serde::Deserialize;
 
+use crate::geometry::is_in_wall;
+
 /// Speeds are in units a tick.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,11 +40,11 @@ impl Motion {
 }
 
 #[derive(Clone)]
-pub(super) struct Actor {
+pub(super) struct Mover {
     id: u64,
     motion: Motion,
     /// A wanderer heads back once it is outside.
-    pen: Option<Rect>,
+    area: Option<Rect>,
     /// In degrees.
     heading: f32,
     next_stop: usize,
@@ -50,32 +52,35 @@ pub(super) struct Actor {
 
 /// All who move.
 #[derive(Clone)]
-pub(crate) struct Troupe {
-    pub(super) actors: Vec<Actor>,
+pub(crate) struct Movers {
+    pub(super) all: Vec<Mover>,
     pub(super) rng: Rng,
 }
 
-impl Troupe {
+impl Movers {
     pub fn is_still(&self) -> bool {
-        self.actors.is_empty()
+        self.all.is_empty()
     }
 
     pub fn stage(&mut self, world: &mut World, player: Option<u64>) {
-        let (hunters, prey) =
+        let (watchers, player) =
             player.map_or_else(Default::default, |id| (world.watchers(id), world.seen(id)));
-        for actor in &mut self.actors {
-            let Some(at) = world.seen(actor.id).map(|it| it.position) else { continue };
-            let chase =
-                actor.motion.chase.zip(prey).filter(|_| hunters.binary_search(&actor.id).is_ok());
+        for mover in &mut self.all {
+            let Some(at) = world.seen(mover.id).map(|it| it.position) else { continue };
+            let chase = mover
+                .motion
+                .chase
+                .zip(player)
+                .filter(|_| watchers.binary_search(&mover.id).is_ok());
             let distance = match chase {
-                Some((speed, prey)) => actor.aim(at, prey.position, speed),
-                None => actor.roam(at, &mut self.rng),
+                Some((speed, player)) => mover.aim(at, player.position, speed),
+                None => mover.roam(at, &mut self.rng),
             };
             if distance > 0.0
-                && !Self::walk(world, actor.id, at, actor.heading, distance)
+                && !Self::walk(world, mover.id, at, mover.heading, distance)
                 && chase.is_none()
             {
-                actor.heading = 360.0 * self.rng.f32();
+                mover.heading = 360.0 * self.rng.f32();
             }
         }
     }
@@ -89,10 +94,10 @@ impl Troupe {
     }
 }
 
-impl Actor {
+impl Mover {
     pub fn new(id: u64, motion: Motion, area: Option<[f32; 4]>, rng: &mut Rng) -> Self {
-        let pen = area.map(|[x, y, w, h]| Rect::new(x, y, w, h));
-        Self { id, motion, pen, heading: 360.0 * rng.f32(), next_stop: 0 }
+        let area = area.map(|[x, y, w, h]| Rect::new(x, y, w, h));
+        Self { id, motion, area, heading: 360.0 * rng.f32(), next_stop: 0 }
     }
 
     /// Heads for `goal`, and returns how far to go.
@@ -109,10 +114,10 @@ impl Actor {
             }
             return self.aim(at, stop.into(), speed);
         }
-        if let Some(pen) = self.pen.filter(|pen| !pen.contains(at)) {
+        if let Some(area) = self.area.filter(|area| !area.contains(at)) {
             return self.aim(
                 at,
-                Point::new(pen.x + pen.w * rng.f32(), pen.y + pen.h * rng.f32()),
+                Point::new(area.x + area.w * rng.f32(), area.y + area.h * rng.f32()),
                 speed,
             );
         }
@@ -121,13 +126,4 @@ impl Actor {
         }
         speed
     }
-}
-
-/// Whether `at` is on a wall tile, as staged.
-pub fn is_in_wall(world: &World, at: Point) -> bool {
-    world.wall_layout().is_some_and(|layout| {
-        let [column, row] =
-            [at.x - layout.origin().x, at.y - layout.origin().y].map(|it| it / layout.tile());
-        column >= 0.0 && row >= 0.0 && world.is_wall(column as u32, row as u32)
-    })
 }

@@ -3,7 +3,7 @@
 mod columns;
 mod fields;
 mod layout;
-mod play;
+mod replay;
 mod rows;
 
 use std::io::Read;
@@ -15,11 +15,11 @@ pub(crate) use columns::Columns;
 use columns::Role;
 use fields::{Moment, whole};
 use layout::Layout;
-pub(crate) use play::Replay;
-use rows::{Row, Spellings, Table};
+pub(crate) use replay::Replay;
+use rows::{Dictionary, Row, Table};
 
+use crate::id::{IdKind, Names};
 use crate::text::{Lines, excerpt};
-use crate::{IdKind, Names};
 
 /// Where one entity is at one frame.
 #[derive(Clone, Copy, Default)]
@@ -120,7 +120,7 @@ fn rank<K: PartialOrd>(keys: &[K]) -> (Vec<usize>, Vec<usize>) {
     (firsts, ranks)
 }
 
-fn order_frames(frames: &Spellings) -> Result<(Vec<String>, Vec<usize>)> {
+fn order_frames(frames: &Dictionary) -> Result<(Vec<String>, Vec<usize>)> {
     let (mut moments, mut labels) = (Vec::<Moment>::new(), Vec::new());
     for (text, line) in &frames.all {
         let (moment, label) = Moment::parse(text).with_context(|| format!("line {line}"))?;
@@ -139,7 +139,7 @@ fn order_frames(frames: &Spellings) -> Result<(Vec<String>, Vec<usize>)> {
 }
 
 /// Whole numbers sort as numbers, and before any text.
-fn order_ids(ids: &Spellings) -> Result<(Names, Vec<u64>, Vec<usize>)> {
+fn order_ids(ids: &Dictionary) -> Result<(Names, Vec<u64>, Vec<usize>)> {
     // An exponent is a number's only if it follows a decimal point: `12e3` may be hexadecimal.
     let key = |text| {
         whole(text).filter(|_| !str::contains(text, ['e', 'E']) || text.contains('.')).ok_or(text)

@@ -14,7 +14,7 @@ const MAX_ROWS: usize = 100_000_000;
 
 pub struct Row {
     pub position: [f64; 2],
-    /// Indices of spellings.
+    /// Indices into the dictionaries.
     pub frame: u32,
     pub id: u32,
     pub facing: f32,
@@ -23,13 +23,13 @@ pub struct Row {
 
 /// The distinct texts of one column, each with the line where it first stands.
 #[derive(Default)]
-pub struct Spellings {
+pub struct Dictionary {
     pub all: Vec<(Box<str>, u32)>,
     indices: HashMap<Box<str>, u32>,
     last: usize,
 }
 
-impl Spellings {
+impl Dictionary {
     fn index(&mut self, text: &str, line: u32) -> u32 {
         // In a sorted file the text is nearly always the last one, or the one after it.
         let guess = (self.last..self.last + 2)
@@ -47,8 +47,8 @@ impl Spellings {
 #[derive(Default)]
 pub struct Table {
     pub rows: Vec<Row>,
-    pub frames: Spellings,
-    pub ids: Spellings,
+    pub frames: Dictionary,
+    pub ids: Dictionary,
     /// The first lines with a decimal point and with a decimal comma.
     marks: [Option<u32>; 2],
 }

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use aoi_core::{TickStats, World};
-use aoi_formats::{EntitySpec, Id, Names, Show};
+use aoi_formats::{EntitySpec, Id, Names, Playback};
 use serde::{Deserialize, Serialize};
 
 pub use command::{Batch, Command, Settings, Tile};
@@ -60,7 +60,7 @@ pub struct Room {
     journal: Journal,
     feeds: Mutex<Vec<feed::Feed>>,
     /// The source that moves its entities.
-    show: Option<Show>,
+    show: Option<Playback>,
 }
 
 /// What is stored with a world, besides the core's snapshot and the names.
@@ -145,7 +145,7 @@ impl Room {
     }
 
     /// The source's world, with its first frame ticked.
-    pub fn from_show(name: &str, mut show: Show, app: &App) -> Outcome<Self> {
+    pub fn from_show(name: &str, mut show: Playback, app: &App) -> Outcome<Self> {
         let settings = Settings {
             tick_hz: app.options.tick_hz.or(Some(show.tick_hz())),
             ..Settings::default()

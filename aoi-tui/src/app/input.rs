@@ -62,7 +62,8 @@ impl App {
             BackTab, Char, Down, End, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
         };
         let tenth =
-            self.source.show().and_then(|show| show.frames()).unwrap_or(0).div_ceil(10) as isize;
+            self.source.playback().and_then(|playback| playback.frames()).unwrap_or(0).div_ceil(10)
+                as isize;
         match key.code {
             Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => self.quit = true,
             code if self.prompt.is_some() => self.type_id(code)?,
@@ -174,8 +175,10 @@ impl App {
 
     fn walk(&mut self, x: i8, y: i8) {
         match &mut self.source {
-            Source::Local(local) if local.show.player().is_some() => {
-                local.show.walk_player(&mut local.world, f32::from(y).atan2(x.into()).to_degrees());
+            Source::Local(local) if local.playback.player().is_some() => {
+                local
+                    .playback
+                    .walk_player(&mut local.world, f32::from(y).atan2(x.into()).to_degrees());
             }
             _ => self.pan(6.0 * f64::from(x), 3.0 * f64::from(y)),
         }
@@ -210,10 +213,10 @@ impl App {
 
     fn seek(&mut self, frames: isize) -> Result<()> {
         match &mut self.source {
-            Source::Local(local) if local.show.frames().is_some() || frames == isize::MIN => {
-                let from = local.seeking.unwrap_or(local.show.played());
-                local.seek(from.saturating_add_signed(frames), &mut self.ledger)?;
-                local.continue_seek(&mut self.ledger, self.observer)
+            Source::Local(local) if local.playback.frames().is_some() || frames == isize::MIN => {
+                let from = local.seeking.unwrap_or(local.playback.played());
+                local.seek(from.saturating_add_signed(frames), &mut self.activity)?;
+                local.continue_seek(&mut self.activity, self.observer)
             }
             _ => bail!("only a trace can be sought in; Home starts a scene again"),
         }
@@ -229,9 +232,9 @@ impl App {
         let Source::Local(local) = &mut self.source else {
             bail!("a server's world cannot be changed from here")
         };
-        local.show.swap_view(&mut local.world, old, change(old))?;
+        local.playback.swap_view(&mut local.world, old, change(old))?;
         if is_still {
-            local.tick(&mut self.ledger, self.observer);
+            local.tick(&mut self.activity, self.observer);
         }
         Ok(())
     }

@@ -2,7 +2,6 @@
 
 mod camera;
 mod input;
-mod ledger;
 mod tuning;
 
 use std::time::{Duration, Instant};
@@ -13,15 +12,15 @@ use aoi_formats::corners;
 
 pub use camera::Camera;
 pub use input::{KEYS, Prompt};
-pub use ledger::{Ledger, Sample};
 
+use crate::activity::Activity;
 use crate::source::Source;
 
 const REMOTE_POLL: Duration = Duration::from_millis(25);
 
 pub struct App {
     pub source: Source,
-    pub ledger: Ledger,
+    pub activity: Activity,
     pub camera: Camera,
     /// Whose sight is shown, and whom it is asked about.
     pub observer: Option<u64>,
@@ -43,13 +42,13 @@ pub struct App {
 
 impl App {
     pub fn new(source: Source) -> Self {
-        let player = source.show().and_then(|show| show.player());
-        let message = source
-            .show()
-            .and_then(|show| show.about().map(str::to_owned).or(show.notes.last().cloned()));
+        let player = source.playback().and_then(|playback| playback.player());
+        let message = source.playback().and_then(|playback| {
+            playback.about().map(str::to_owned).or(playback.notes.last().cloned())
+        });
         let mut app = Self {
             source,
-            ledger: Ledger::default(),
+            activity: Activity::default(),
             camera: Camera::default(),
             observer: player,
             target: None,
@@ -86,7 +85,7 @@ impl App {
     }
 
     pub fn is_at_end(&self) -> bool {
-        self.source.show().is_some_and(|show| show.frames() == Some(show.played()))
+        self.source.playback().is_some_and(|playback| playback.frames() == Some(playback.played()))
     }
 
     /// When [`advance`](Self::advance) next has work; `None` while it can idle.
@@ -103,18 +102,18 @@ impl App {
         let was_empty = self.world().is_empty();
         match &mut self.source {
             Source::Local(local) if local.seeking.is_some() => {
-                let sought = local.continue_seek(&mut self.ledger, self.observer);
+                let sought = local.continue_seek(&mut self.activity, self.observer);
                 self.attempt(|_| sought);
             }
             _ if !is_due => return false,
             Source::Local(local) => {
-                let rate = Some(local.show.tick_hz()).filter(|&hz| hz > 0.0).unwrap_or(10.0);
+                let rate = Some(local.playback.tick_hz()).filter(|&hz| hz > 0.0).unwrap_or(10.0);
                 self.due = (self.due + Duration::from_secs_f64(1.0 / (rate * self.speed))).max(now);
                 self.attempt(Self::step);
             }
             Source::Remote(remote) => {
                 self.due = now + REMOTE_POLL;
-                if !remote.update(&mut self.ledger, self.observer) {
+                if !remote.update(&mut self.activity, self.observer) {
                     return false;
                 }
                 if was_empty {
@@ -129,10 +128,10 @@ impl App {
     fn step(&mut self) -> Result<()> {
         match &mut self.source {
             Source::Local(local) => local
-                .step(&mut self.ledger, self.observer)
+                .step(&mut self.activity, self.observer)
                 .map(drop)
                 .inspect_err(|_| self.paused = true),
-            Source::Remote(remote) => Ok(_ = remote.update(&mut self.ledger, self.observer)),
+            Source::Remote(remote) => Ok(_ = remote.update(&mut self.activity, self.observer)),
         }
     }
 
@@ -174,7 +173,7 @@ impl App {
         let present =
             || corners(world.ids().filter_map(|id| Some(world.get(id)?.position())).chain(walls));
         let [low, high] =
-            self.source.show().and_then(|show| show.corners()).unwrap_or_else(present);
+            self.source.playback().and_then(|playback| playback.corners()).unwrap_or_else(present);
         self.camera.fit(low, high);
         self.following = false;
     }

@@ -1,14 +1,13 @@
 //! The steps by which keys change a view.
 
 use aoi_core::{Shape, View};
-use aoi_formats::{Lens, tidy};
-
-use aoi_formats::reach;
+use aoi_formats::{ViewOverride, reach, tidy};
 
 fn reshape(view: View, shape: View) -> View {
-    Lens { shape: Some(shape), band: None }.over(view)
+    ViewOverride { shape: Some(shape), band: None }.apply(view)
 }
 
+#[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
 pub fn scale(view: View, factor: f32) -> View {
     let scaled = |size: f32| tidy(size * factor);
     let shape = match view.shape() {
@@ -20,6 +19,7 @@ pub fn scale(view: View, factor: f32) -> View {
             View::cone(scaled(radius), angle).with_band_angle(view.band_angle())
         }
         Shape::Cells { range, .. } => View::cells(scaled(range)),
+        Shape::None => view,
         _ => view,
     };
     reshape(view, shape)

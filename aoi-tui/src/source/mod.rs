@@ -24,12 +24,12 @@ impl Source {
 
     pub fn names(&self) -> &Names {
         match self {
-            Self::Local(local) => local.show.names(),
+            Self::Local(local) => local.playback.names(),
             Self::Remote(remote) => &remote.names,
         }
     }
 
-    pub fn show(&self) -> Option<&aoi_formats::Show> {
-        if let Self::Local(local) = self { Some(&local.show) } else { None }
+    pub fn playback(&self) -> Option<&aoi_formats::Playback> {
+        if let Self::Local(local) = self { Some(&local.playback) } else { None }
     }
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use ureq::Agent;
 
-use crate::app::{Ledger, Sample};
+use crate::activity::{Activity, Sample};
 
 const POLL: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(500);
@@ -53,7 +53,7 @@ struct Diff {
     enter: Vec<Id>,
 }
 
-struct News {
+struct Update {
     status: Status,
     ticks: Vec<Tick>,
     world: Box<World>,
@@ -65,10 +65,10 @@ pub struct Remote {
     pub world: Box<World>,
     pub names: Names,
     /// Why the server cannot be reached.
-    pub trouble: Option<String>,
+    pub failure: Option<String>,
     epoch: u32,
-    /// It has no room, so the thread idles while nobody takes its news.
-    news: Receiver<Result<Option<News>>>,
+    /// It has no room, so the thread idles while nobody takes its updates.
+    updates: Receiver<Result<Option<Update>>>,
 }
 
 struct Client {
@@ -100,27 +100,27 @@ impl Remote {
             .build()
             .into();
         let mut client = Client { agent, url: url.into(), token, have: None };
-        let News { world, names, status, .. } = client
+        let Update { world, names, status, .. } = client
             .fetch()
             .with_context(|| format!("cannot attach to {name}"))?
             .context("no image came")?;
-        let (sender, news) = mpsc::sync_channel(0);
+        let (sender, updates) = mpsc::sync_channel(0);
         thread::spawn(move || client.follow(&sender));
-        Ok(Self { name: name.into(), world, names, trouble: None, epoch: status.epoch, news })
+        Ok(Self { name: name.into(), world, names, failure: None, epoch: status.epoch, updates })
     }
 
     /// Takes what the thread has fetched, and returns whether anything changed.
-    pub fn update(&mut self, ledger: &mut Ledger, observer: Option<u64>) -> bool {
-        let Ok(news) = self.news.try_recv() else { return false };
-        let trouble = news.as_ref().err().map(|error| format!("{error:#}"));
-        let changed = std::mem::replace(&mut self.trouble, trouble) != self.trouble;
-        let Ok(Some(News { status, ticks, world, names })) = news else { return changed };
+    pub fn update(&mut self, activity: &mut Activity, observer: Option<u64>) -> bool {
+        let Ok(updates) = self.updates.try_recv() else { return false };
+        let failure = updates.as_ref().err().map(|error| format!("{error:#}"));
+        let changed = std::mem::replace(&mut self.failure, failure) != self.failure;
+        let Ok(Some(Update { status, ticks, world, names })) = updates else { return changed };
         if std::mem::replace(&mut self.epoch, status.epoch) != status.epoch {
-            *ledger = Ledger::default();
+            *activity = Activity::default();
         }
         let (chosen, millis) = (observer.map(|id| names.id(id)), status.tick_ms);
         if ticks.is_empty() {
-            ledger.sample(Sample {
+            activity.sample(Sample {
                 millis,
                 enters: status.stats.enters,
                 leaves: status.stats.leaves,
@@ -132,7 +132,7 @@ impl Remote {
             for Diff { observer, leave, enter } in diffs {
                 let [left, entered] =
                     [&leave, &enter].map(|ids| ids.iter().filter_map(|id| names.find(id)));
-                sample.flickers += ledger.flicker.count(
+                sample.flickers += activity.flicker.count(
                     tick,
                     names.find(&observer).unwrap_or(u64::MAX),
                     left,
@@ -146,11 +146,11 @@ impl Remote {
                     .chain(enter.into_iter().map(|id| (true, id)))
                 {
                     if chosen.as_ref().is_some_and(|id| *id == observer || *id == target) {
-                        ledger.log(&tick.to_string(), observer.clone(), enters, target);
+                        activity.log(&tick.to_string(), observer.clone(), enters, target);
                     }
                 }
             }
-            ledger.sample(sample);
+            activity.sample(sample);
         }
         (self.world, self.names) = (world, names);
         true
@@ -178,7 +178,7 @@ impl Client {
     }
 
     /// `None` if the world has not ticked.
-    fn fetch(&mut self) -> Result<Option<News>> {
+    fn fetch(&mut self) -> Result<Option<Update>> {
         let status: Status =
             serde_json::from_slice(&self.get("")?).context("that is no world of an aoi-server")?;
         if self.have == Some((status.tick, status.epoch)) {
@@ -196,16 +196,16 @@ impl Client {
             ticks.retain(|it| it.tick <= world.last_tick());
         }
         self.have = Some((world.last_tick(), status.epoch));
-        Ok(Some(News { status, ticks, world: Box::new(world), names: image.names }))
+        Ok(Some(Update { status, ticks, world: Box::new(world), names: image.names }))
     }
 
-    fn follow(mut self, sender: &SyncSender<Result<Option<News>>>) {
+    fn follow(mut self, sender: &SyncSender<Result<Option<Update>>>) {
         loop {
             let start = Instant::now();
-            let news = self.fetch();
+            let updates = self.fetch();
             // A large world is asked less often, so that watching it takes little of the server.
-            let pause = if news.is_ok() { POLL.max(3 * start.elapsed()) } else { RETRY };
-            if sender.send(news).is_err() {
+            let pause = if updates.is_ok() { POLL.max(3 * start.elapsed()) } else { RETRY };
+            if sender.send(updates).is_err() {
                 return;
             }
             thread::sleep(pause);

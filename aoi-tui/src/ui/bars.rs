@@ -41,8 +41,8 @@ pub fn draw(app: &App, is_dense: bool, [title, legend, prompt]: [Rect; 3], buffe
 
     let line = match (&app.prompt, &app.message, &app.source) {
         (Some((role, text)), ..) => format!("{role:?}'s id: {text}_"),
-        (_, _, Source::Remote(remote)) if remote.trouble.is_some() => {
-            remote.trouble.clone().unwrap_or_default()
+        (_, _, Source::Remote(remote)) if remote.failure.is_some() => {
+            remote.failure.clone().unwrap_or_default()
         }
         (_, Some(message), _) => format!("{message}  (? help)"),
         _ => "? help  space pause  Tab observer  t why  + - zoom  [ ] band  q quit".into(),
@@ -53,20 +53,22 @@ pub fn draw(app: &App, is_dense: bool, [title, legend, prompt]: [Rect; 3], buffe
 fn describe(app: &App) -> String {
     let (name, time, state) = match &app.source {
         Source::Local(local) => {
-            let show = &local.show;
-            let time = match show.frames() {
-                Some(frames) => format!("frame {} ({} of {frames})", show.label(), show.played()),
-                None => format!("tick {}", show.label()),
+            let playback = &local.playback;
+            let time = match playback.frames() {
+                Some(frames) => {
+                    format!("frame {} ({} of {frames})", playback.label(), playback.played())
+                }
+                None => format!("tick {}", playback.label()),
             };
             let state = match () {
                 () if local.seeking.is_some() => "seeking".into(),
                 () if app.is_at_end() => "end".into(),
                 () => format!("playing {}x", app.speed),
             };
-            (&show.name, time, state)
+            (&playback.name, time, state)
         }
         Source::Remote(remote) => {
-            let state = if remote.trouble.is_some() { "reconnecting" } else { "attached" };
+            let state = if remote.failure.is_some() { "reconnecting" } else { "attached" };
             (&remote.name, format!("tick {}", remote.world.last_tick()), state.into())
         }
     };

@@ -7,6 +7,7 @@ const ARC_SEGMENTS: u16 = 96;
 pub type Xy = [f64; 2];
 
 /// The corners of the view at `eye`, in order; of its band's outer edge if `staying`.
+#[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
 pub fn outline(view: &View, eye: &Seen, cell: CellSize, staying: bool) -> Vec<Xy> {
     let [x, y] = [eye.position.x, eye.position.y].map(f64::from);
     let (band, band_angle) = if staying { (view.band(), view.band_angle()) } else { (0.0, 0.0) };
@@ -44,6 +45,7 @@ pub fn outline(view: &View, eye: &Seen, cell: CellSize, staying: bool) -> Vec<Xy
                 rect(corner(window.min, 0.0), corner(window.max, 1.0))
             })
         }
+        Shape::None => Vec::new(),
         _ => Vec::new(),
     }
 }

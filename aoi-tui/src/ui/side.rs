@@ -9,7 +9,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, RenderDirection, Sparkline, Widget, Wrap};
 
 use super::focus::{Focus, Mark};
-use crate::app::{App, Sample};
+use crate::activity::Sample;
+use crate::app::App;
 
 /// Rates are summed over this many ticks, so that they hold still enough to read.
 const RATE_TICKS: usize = 20;
@@ -34,7 +35,7 @@ pub fn draw(app: &App, focus: &Focus, area: Rect, buffer: &mut Buffer) {
             .render(area, buffer);
     }
     draw_rates(app, panel(format!("Last {RATE_TICKS} ticks"), rates, buffer), buffer);
-    let lines = app.ledger.events.iter().take(log.height.into()).map(|event| {
+    let lines = app.activity.events.iter().take(log.height.into()).map(|event| {
         let verb = if event.enters { "+ sees".green() } else { "- loses".yellow() };
         let frame = format!("{:>4} ", printable(&event.frame)).dark_gray();
         Line::from(vec![
@@ -98,7 +99,7 @@ fn explain(app: &App, observer: u64, target: u64) -> Line<'static> {
 }
 
 fn draw_rates(app: &App, area: Rect, buffer: &mut Buffer) {
-    let recent = || app.ledger.samples.iter().take(RATE_TICKS);
+    let recent = || app.activity.samples.iter().take(RATE_TICKS);
     let sum = |count: Measure| recent().map(count).sum::<u64>();
     let millis = recent().map(|it| it.millis).sum::<f64>() / recent().len().max(1) as f64;
     let rows: [(String, Measure); 4] = [
@@ -110,7 +111,7 @@ fn draw_rates(app: &App, area: Rect, buffer: &mut Buffer) {
     for ((label, value), row) in rows.into_iter().zip(area.rows()) {
         let [text, chart] = Layout::horizontal([Length(18), Fill(1)]).areas(row);
         label.render(text, buffer);
-        let data = app.ledger.samples.iter().take(chart.width.into()).map(value);
+        let data = app.activity.samples.iter().take(chart.width.into()).map(value);
         Sparkline::default()
             .data(data)
             .direction(RenderDirection::RightToLeft)

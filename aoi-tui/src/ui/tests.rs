@@ -45,7 +45,7 @@ fn keys(app: &mut App, text: &str) {
 }
 
 fn screen_of(app: &mut App, width: u16, height: u16, colour: bool) -> TestBackend {
-    app.ledger.samples.iter_mut().for_each(|sample| sample.millis = 0.25);
+    app.activity.samples.iter_mut().for_each(|sample| sample.millis = 0.25);
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
     terminal.draw(|frame| super::draw(frame, app, colour)).unwrap();
     terminal.backend().clone()
@@ -91,7 +91,7 @@ fn seeking_back_gives_the_screen_that_playing_did() {
     keys(&mut sought, "/a\n");
     press(&mut sought, KeyCode::End);
     keys(&mut sought, ",");
-    sought.ledger.events.retain(|event| event.frame != "0");
+    sought.activity.events.retain(|event| event.frame != "0");
     assert_eq!(screen(&mut played), screen(&mut sought));
 }
 

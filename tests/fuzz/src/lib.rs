@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use aoi_core::{Entity, View, World};
-use aoi_formats::{MoveMessage, Show, SourceOptions, TileMap, WallsSpec, read_moves};
+use aoi_formats::{MoveMessage, Playback, SourceOptions, TileMap, WallsSpec, read_moves};
 
 /// Gives `None` if it refuses the input.
 pub type Target = fn(&[u8]) -> Option<()>;
@@ -70,10 +70,10 @@ fn binary(bytes: &[u8]) -> Option<()> {
     Some(())
 }
 
-fn play(mut show: Show) -> Option<()> {
-    let mut world = show.start().ok()?;
+fn play(mut playback: Playback) -> Option<()> {
+    let mut world = playback.start().ok()?;
     for _ in 0..3 {
-        show.stage(&mut world).ok()?;
+        playback.stage(&mut world).ok()?;
         tick(&mut world);
     }
     Some(())

@@ -1,43 +1,33 @@
 //! A source that is ready to play, whether a trace or a scene.
 
 use anyhow::Result;
-use aoi_core::{Config, Point, View, World};
+use aoi_core::{Config, View, World};
 
-use crate::scene::{Scene, Troupe};
+use crate::id::Names;
+use crate::scene::{Movers, Scene};
 use crate::trace::Replay;
-use crate::{Lens, Names};
+use crate::view_override::ViewOverride;
 
 const USUAL_TICK_HZ: f64 = 10.0;
 
-pub fn is_tick_rate(hz: f64) -> bool {
-    hz == 0.0 || (0.01..=1_000.0).contains(&hz)
-}
-
-/// The least and the greatest corner of `points`.
-pub fn corners(points: impl Iterator<Item = Point>) -> [[f32; 2]; 2] {
-    points.fold([[f32::INFINITY; 2], [f32::NEG_INFINITY; 2]], |[low, high], at| {
-        [[low[0].min(at.x), low[1].min(at.y)], [high[0].max(at.x), high[1].max(at.y)]]
-    })
-}
-
-pub(crate) enum Script {
+pub(crate) enum Content {
     Trace(Box<Replay>, Config),
     /// The scene at its start, and its movers as they are now.
-    Scene(Box<Scene>, Troupe),
+    Scene(Box<Scene>, Movers),
 }
 
-pub struct Show {
+pub struct Playback {
     pub name: String,
     /// What was assumed or changed while reading.
     pub notes: Vec<String>,
     /// It applies from the next [`start`](Self::start).
-    pub lens: Lens,
-    pub(crate) script: Script,
+    pub view_override: ViewOverride,
+    pub(crate) content: Content,
     /// How many frames have been staged.
     pub(crate) played: usize,
 }
 
-fn restyle(world: &mut World, change: impl Fn(View) -> View) -> Result<()> {
+fn change_views(world: &mut World, change: impl Fn(View) -> View) -> Result<()> {
     let config = world.config();
     world.configure(config.clone().with_default_view(config.default_view().map(&change)))?;
     for id in world.ids().collect::<Vec<_>>() {
@@ -48,19 +38,19 @@ fn restyle(world: &mut World, change: impl Fn(View) -> View) -> Result<()> {
     Ok(())
 }
 
-impl Show {
+impl Playback {
     /// Goes back to the beginning, with a world that has not ticked.
     pub fn start(&mut self) -> Result<World> {
         self.played = 0;
         let mut world = World::new();
-        match &mut self.script {
-            Script::Trace(_, config) => world.configure(config.clone())?,
-            Script::Scene(scene, troupe) => {
+        match &mut self.content {
+            Content::Trace(_, config) => world.configure(config.clone())?,
+            Content::Scene(scene, movers) => {
                 world.restore(&scene.start)?;
-                troupe.clone_from(&scene.troupe);
+                movers.clone_from(&scene.movers);
             }
         }
-        restyle(&mut world, |view| self.lens.over(view))?;
+        change_views(&mut world, |view| self.view_override.apply(view))?;
         Ok(world)
     }
 
@@ -69,17 +59,17 @@ impl Show {
     pub fn swap_view(&mut self, world: &mut World, old: View, new: View) -> Result<()> {
         new.check()?;
         if self.replay().is_some() {
-            self.lens = Lens { shape: Some(new), band: Some(new.band()) };
+            self.view_override = ViewOverride { shape: Some(new), band: Some(new.band()) };
         }
-        restyle(world, |view| if view == old { new } else { view })
+        change_views(world, |view| if view == old { new } else { view })
     }
 
     /// Stages the next frame. Returns false past the end of a trace.
     pub fn stage(&mut self, world: &mut World) -> Result<bool> {
-        match &mut self.script {
-            Script::Trace(replay, _) if self.played == replay.labels().len() => return Ok(false),
-            Script::Trace(replay, _) => replay.stage(self.played, world)?,
-            Script::Scene(scene, troupe) => troupe.stage(world, scene.player),
+        match &mut self.content {
+            Content::Trace(replay, _) if self.played == replay.labels().len() => return Ok(false),
+            Content::Trace(replay, _) => replay.stage(self.played, world)?,
+            Content::Scene(scene, movers) => movers.stage(world, scene.player),
         }
         self.played += 1;
         Ok(true)
@@ -88,7 +78,7 @@ impl Show {
     /// Stages a step of the player toward `heading`, in degrees, unless a wall is in the way.
     pub fn walk_player(&self, world: &mut World, heading: f32) {
         if let Some((id, entity)) = self.player().and_then(|id| Some((id, world.get(id)?))) {
-            Troupe::walk(world, id, entity.position(), heading, 1.0);
+            Movers::walk(world, id, entity.position(), heading, 1.0);
         }
     }
 
@@ -108,9 +98,9 @@ impl Show {
     }
 
     pub fn names(&self) -> &Names {
-        match &self.script {
-            Script::Trace(replay, _) => &replay.trace.names,
-            Script::Scene(scene, _) => &scene.names,
+        match &self.content {
+            Content::Trace(replay, _) => &replay.trace.names,
+            Content::Scene(scene, _) => &scene.names,
         }
     }
 
@@ -124,9 +114,9 @@ impl Show {
 
     /// Whether any frame after the first moves anything.
     pub fn is_moving(&self) -> bool {
-        match &self.script {
-            Script::Trace(replay, _) => replay.labels().len() > 1,
-            Script::Scene(_, troupe) => !troupe.is_still(),
+        match &self.content {
+            Content::Trace(replay, _) => replay.labels().len() > 1,
+            Content::Scene(_, movers) => !movers.is_still(),
         }
     }
 
@@ -142,10 +132,10 @@ impl Show {
     }
 
     fn replay(&self) -> Option<&Replay> {
-        if let Script::Trace(replay, _) = &self.script { Some(replay) } else { None }
+        if let Content::Trace(replay, _) = &self.content { Some(replay) } else { None }
     }
 
     fn scene(&self) -> Option<&Scene> {
-        if let Script::Scene(scene, _) = &self.script { Some(scene) } else { None }
+        if let Content::Scene(scene, _) = &self.content { Some(scene) } else { None }
     }
 }

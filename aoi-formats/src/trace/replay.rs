@@ -3,7 +3,8 @@
 use aoi_core::{Entity, Error, Neighbour, View, World};
 
 use super::Trace;
-use crate::tidy;
+use crate::geometry::corners;
+use crate::view_text::tidy;
 
 /// A view is chosen to hold about this many, in the busiest frame.
 const TYPICAL_NEIGHBOURS: usize = 6;
@@ -53,7 +54,7 @@ impl Replay {
 
     /// The least and the greatest corner of all frames.
     pub fn corners(&self) -> [[f32; 2]; 2] {
-        crate::show::corners(self.trace.samples.iter().map(|sample| sample.position))
+        corners(self.trace.samples.iter().map(|sample| sample.position))
     }
 
     /// A circle that suits the data, with a band of a tenth of it.

@@ -26,13 +26,13 @@ pub struct Event {
 
 /// Both lists have the newest first.
 #[derive(Default)]
-pub struct Ledger {
+pub struct Activity {
     pub events: VecDeque<Event>,
     pub samples: VecDeque<Sample>,
     pub flicker: Flicker,
 }
 
-impl Ledger {
+impl Activity {
     pub fn log(&mut self, frame: &str, observer: Id, enters: bool, target: Id) {
         self.events.truncate(KEPT - 1);
         self.events.push_front(Event { frame: frame.into(), observer, enters, target });

@@ -1,21 +1,6 @@
-//! Views as the command line writes them, laid over a source's own.
+//! Views as the command line writes them.
 
 use aoi_core::{CellSize, Shape, View};
-
-/// A shape and a band that replace those of every observer.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Lens {
-    pub shape: Option<View>,
-    pub band: Option<f32>,
-}
-
-impl Lens {
-    pub fn over(self, view: View) -> View {
-        let reshape =
-            |shape: View| shape.with_height(view.height()).with_line_of_sight(view.line_of_sight());
-        self.shape.map_or(view, reshape).with_band(self.band.unwrap_or(view.band()))
-    }
-}
 
 fn numbers(text: &str) -> Option<Vec<f32>> {
     text.split([':', 'x', 'X']).map(|part| part.trim().parse().ok()).collect()
@@ -46,22 +31,26 @@ pub(crate) fn parse_cell(text: &str) -> Result<CellSize, String> {
 }
 
 /// A view's shape, as `--view` takes it.
+#[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
 pub fn describe_view(view: &View) -> String {
     match view.shape() {
         Shape::Rect { w, h, .. } => format!("rect:{w}x{h}"),
         Shape::Circle { radius, .. } => format!("circle:{radius}"),
         Shape::Cone { radius, angle, .. } => format!("cone:{radius}:{angle}"),
         Shape::Cells { range, .. } => format!("cells:{range}"),
-        _ => "none".into(),
+        Shape::None => "none".into(),
+        unknown => format!("{unknown:?}"),
     }
 }
 
 /// How far a view reaches, roughly.
+#[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
 pub fn reach(view: &View) -> f32 {
     match view.shape() {
         Shape::Rect { w, h, .. } => w.min(h) / 2.0,
         Shape::Circle { radius, .. } | Shape::Cone { radius, .. } => radius,
         Shape::Cells { range, .. } => range,
+        Shape::None => 0.0,
         _ => 0.0,
     }
 }
