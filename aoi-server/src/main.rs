@@ -1,29 +1,39 @@
 //! `aoi-server`: many independent worlds over HTTP. `docs/server.md` is its manual.
+//!
+//! Each module uses only those before it in this list:
+//!
+//! - [`error`], [`limits`], [`options`] and [`metrics`] are plain data.
+//! - [`store`] keeps each world's records, which it knows only as bytes.
+//! - [`world`] is one world's logic: it checks, stores and applies commands, synchronously.
+//! - [`host`] runs one world for async callers, with its clock and its streams.
+//! - [`registry`] names the worlds.
+//! - [`http`] translates requests into calls on those two, and errors into statuses.
+//! - [`cluster`] plugs in through three seams: a `Log`, a `TickSink` and a layer of the router.
 
 #![cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster moves worlds"))]
 
-mod access;
-mod app;
 #[cfg_attr(not(feature = "cluster"), path = "cluster/absent.rs")]
 mod cluster;
-mod drain;
-mod handle;
+mod error;
+mod host;
+mod http;
+mod limits;
 mod metrics;
 mod options;
-mod problem;
-mod room;
-mod routes;
-mod serve;
+mod registry;
 mod store;
+mod world;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use app::App;
 use cluster::Cluster;
+use host::Host;
+use http::App;
 use options::Options;
+use registry::Registry;
 
 /// Ticks and stores wait on the CPU or the disk, so more threads would only queue elsewhere.
 const BLOCKING_THREADS: usize = 64;
@@ -33,14 +43,39 @@ async fn run(options: Options) -> Result<()> {
         return Ok(printed?);
     }
     options.check()?;
-    let listener = serve::listen(options.listen)
+    let listener = http::listen(options.listen)
         .with_context(|| format!("cannot listen on {}", options.listen))?;
     let cluster = match &options.cluster.nats[..] {
         [] => None,
         _ => Some(Cluster::connect(&options.cluster, listener.local_addr()?).await?),
     };
-    let app = App::start(options, cluster)?;
-    serve::serve(listener, app).await
+    let source = options.source.as_ref().map(|path| options.reading.open(path)).transpose()?;
+
+    let host = Host::new(options.limits.clone(), cluster.as_ref().and_then(|it| it.tick_sink()));
+    let registry = match (&cluster, &options.data_dir) {
+        (Some(_), _) => Registry::shared(host.clone()),
+        (None, Some(dir)) => Registry::on_disk(host.clone(), dir)?,
+        (None, None) => Registry::in_memory(host.clone()),
+    };
+    cluster.iter().for_each(|cluster| cluster.start(&registry));
+    if let Some(source) = source {
+        source.notes.iter().for_each(|note| tracing::info!("{note}"));
+        registry.play(source, options.tick_hz)?;
+    }
+
+    let app = App::new(&options, registry.clone());
+    let router = http::router(&app, |routes| match &cluster {
+        Some(cluster) => cluster.relay(&app, routes),
+        None => routes,
+    });
+    let hand_over = async {
+        if let Some(cluster) = &cluster {
+            cluster.leave(&registry).await;
+        }
+    };
+    http::serve(listener, router, &host, hand_over).await?;
+    registry.close();
+    Ok(())
 }
 
 fn main() -> ExitCode {

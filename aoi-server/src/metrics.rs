@@ -39,8 +39,8 @@ fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &
 impl Metrics {
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("aoi");
-        let (to, tick_seconds) =
-            (&mut registry, Histogram::new(exponential_buckets(0.000_125, 2.0, 16)));
+        let to = &mut registry;
+        let tick_seconds = Histogram::new(exponential_buckets(0.000_125, 2.0, 16));
         to.register("tick_seconds", "How long ticks take", tick_seconds.clone());
         Self {
             tick_seconds,

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use aoi_formats::{Completions, SourceOptions};
-use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::builder::BoolishValueParser;
 use tracing::level_filters::LevelFilter;
 
-/// With the limit on hidden and shown ids, this keeps a world within the core's limit on links.
-const MOST_ENTITIES: u64 = 8_000_000;
+use crate::limits::{Limits, up_to};
 
 /// Serves many independent worlds over HTTP, and tells each observer what entered and left its view.
 ///
@@ -44,7 +43,7 @@ pub struct Options {
     pub reading: SourceOptions,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Access")]
 pub struct AccessOptions {
     /// Require this bearer token
@@ -94,45 +93,6 @@ pub struct ClusterOptions {
     /// Publish every diff on the subject NAME.diffs.WORLD.OBSERVER
     #[arg(long, env = "AOI_PUBLISH_DIFFS", value_parser = BoolishValueParser::new(), requires = "nats")]
     pub publish_diffs: bool,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Limits")]
-pub struct Limits {
-    /// The largest request body or socket message
-    #[arg(long, env = "AOI_MAX_BODY_BYTES", value_name = "N", default_value_t = 64 << 20, value_parser = up_to(1 << 30))]
-    pub max_body_bytes: usize,
-    /// The most removals and upserts in a batch
-    #[arg(long, env = "AOI_MAX_BATCH", value_name = "N", default_value_t = 1_000_000, value_parser = up_to(1 << 24))]
-    pub max_batch: usize,
-    /// The most worlds
-    #[arg(long, env = "AOI_MAX_WORLDS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
-    pub max_worlds: usize,
-    /// The most that a world's max_entities may be
-    #[arg(long, env = "AOI_MAX_ENTITIES", value_name = "N", default_value_t = MOST_ENTITIES as usize, value_parser = up_to(MOST_ENTITIES))]
-    pub max_entities: usize,
-    /// The most enters and leaves that a tick reports; past it, readers are told to resynchronise
-    #[arg(long, env = "AOI_MAX_TICK_EVENTS", value_name = "N", default_value_t = 10_000_000, value_parser = up_to(1 << 30))]
-    pub max_tick_events: usize,
-    /// The most open streams and sockets
-    #[arg(long, env = "AOI_MAX_STREAMS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
-    pub max_streams: usize,
-    /// The most open connections; more wait to be accepted
-    #[arg(long, env = "AOI_MAX_CONNECTIONS", value_name = "N", default_value_t = 20_000, value_parser = up_to(1 << 24))]
-    pub max_connections: usize,
-    /// How long a connection may be idle, or take to send a request
-    #[arg(long, env = "AOI_IDLE_SECONDS", value_name = "N", default_value_t = 60, value_parser = up_to(86_400))]
-    pub idle_seconds: usize,
-    /// For how many ticks a world keeps its diffs, for retries and reconnects
-    #[arg(long, env = "AOI_HISTORY_TICKS", value_name = "N", default_value_t = 200, value_parser = up_to(1 << 20))]
-    pub history_ticks: usize,
-    /// How many enters and leaves a world keeps, besides those of its last tick
-    #[arg(long, env = "AOI_HISTORY_EVENTS", value_name = "N", default_value_t = 500_000, value_parser = up_to(1 << 30))]
-    pub history_events: usize,
-}
-
-fn up_to(most: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=most)
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -185,11 +145,5 @@ impl Options {
             "the options for reading a source need a source"
         );
         Ok(())
-    }
-}
-
-impl Limits {
-    pub fn idle(&self) -> std::time::Duration {
-        std::time::Duration::from_secs(self.idle_seconds as u64)
     }
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use axum::Router;
 
-use crate::app::App;
+use crate::host::TickSink;
+use crate::http::App;
 use crate::options::ClusterOptions;
-use crate::room::{Frame, Room};
+use crate::registry::Registry;
 
 pub enum Cluster {}
 
@@ -16,13 +17,15 @@ impl Cluster {
         anyhow::bail!("--nats needs a build with the feature `cluster`, which is a default one")
     }
 
-    pub fn take_part(&self, _: &Arc<App>) {}
+    pub fn start(&self, _: &Arc<Registry>) {}
 
     pub fn relay(&self, _: &Arc<App>, _: Router<Arc<App>>) -> Router<Arc<App>> {
         match *self {}
     }
 
-    pub fn announce(&self, _: &App, _: &Room, _: &Arc<Frame>) {}
+    pub fn tick_sink(&self) -> Option<Arc<dyn TickSink>> {
+        match *self {}
+    }
 
-    pub async fn leave(&self, _: &Arc<App>) {}
+    pub async fn leave(&self, _: &Arc<Registry>) {}
 }

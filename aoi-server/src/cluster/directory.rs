@@ -1,16 +1,16 @@
 //! This node's copy of who is alive and who owns what. It only steers: no promise rests on it.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::TryFutureExt;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::lease::Notice;
 use super::nats::Nats;
-use crate::app::lock;
-use crate::problem::Outcome;
+use crate::error::Result;
 
 /// In a node's load, a world counts as this many entities besides its own.
 const WORLD_WEIGHT: usize = 1_000;
@@ -52,7 +52,7 @@ struct Reading {
     /// The last sequence read of the owners.
     cursor: u64,
     /// When the last reading began, and how it ended.
-    last: Option<(Instant, Outcome<()>)>,
+    last: Option<(Instant, Result<()>)>,
 }
 
 impl Known {
@@ -72,7 +72,7 @@ impl Directory {
     }
 
     /// Learns all that happened before the call. Callers that wait together share one reading.
-    pub async fn refresh(&self) -> Outcome<()> {
+    pub async fn refresh(&self) -> Result<()> {
         let (asked, mut reading) = (Instant::now(), self.reading.lock().await);
         if let Some((_, outcome)) = reading.last.as_ref().filter(|(began, _)| *began > asked) {
             return outcome.clone();
@@ -83,9 +83,9 @@ impl Directory {
         reading.last.insert((began, outcome)).1.clone()
     }
 
-    async fn read_owners(&self, cursor: &mut u64) -> Outcome<()> {
+    async fn read_owners(&self, cursor: &mut u64) -> Result<()> {
         while let Some(message) = self.nats.next(&self.nats.owners, *cursor).await? {
-            let (world, mut known) = (self.nats.owners.key(&message), lock(&self.known));
+            let (world, mut known) = (self.nats.owners.key(&message), self.known.lock());
             if message.payload.is_empty() {
                 known.owners.remove(&world);
                 known.marks.push_back((Instant::now(), world, message.sequence));
@@ -97,7 +97,7 @@ impl Directory {
         Ok(())
     }
 
-    async fn read_nodes(&self) -> Outcome<()> {
+    async fn read_nodes(&self) -> Result<()> {
         let (mut notices, mut cursor) = (BTreeMap::new(), 0);
         while let Some(message) = self.nats.next(&self.nats.leases, cursor).await? {
             notices.insert(
@@ -106,7 +106,7 @@ impl Directory {
             );
             cursor = message.sequence;
         }
-        let nodes = &mut lock(&self.known).nodes;
+        let nodes = &mut self.known.lock().nodes;
         let mut before = std::mem::take(nodes);
         for (id, notice) in notices.into_iter().filter_map(|(id, notice)| Some((id, notice?))) {
             let gone = before.remove(&id).map(|node| node.gone).unwrap_or_default();
@@ -120,14 +120,14 @@ impl Directory {
     pub async fn forget_owners(&self) {
         let mut reading = self.reading.lock().await;
         *reading = Reading::default();
-        lock(&self.known).owners.clear();
+        self.known.lock().owners.clear();
     }
 
-    /// Drops old marks from NATS, so that rooms which come and go leave nothing behind.
+    /// Drops old marks from NATS, so that worlds which come and go leave nothing behind.
     pub async fn tidy(&self) {
         let old = |(read, ..): &(Instant, _, _)| read.elapsed() > MARK_LIFE;
         let marks: Vec<_> = {
-            let marks = &mut lock(&self.known).marks;
+            let marks = &mut self.known.lock().marks;
             marks.drain(..marks.partition_point(old).min(256)).collect()
         };
         for (_, world, sequence) in marks {
@@ -136,21 +136,21 @@ impl Directory {
     }
 
     pub fn nodes(&self) -> Vec<Node> {
-        lock(&self.known).nodes.values().cloned().collect()
+        self.known.lock().nodes.values().cloned().collect()
     }
 
     pub fn worlds(&self) -> Vec<String> {
-        lock(&self.known).owners.keys().cloned().collect()
+        self.known.lock().owners.keys().cloned().collect()
     }
 
     pub fn owner(&self, world: &str) -> Owner {
-        let known = lock(&self.known);
+        let known = self.known.lock();
         let alive = |id| known.nodes.get(id).cloned().map_or(Owner::Gone, Owner::Alive);
         known.owners.get(world).map_or(Owner::NoSuchWorld, alive)
     }
 
     pub fn lightest(&self) -> Option<Node> {
-        let known = lock(&self.known);
+        let known = self.known.lock();
         known
             .loads()
             .into_iter()
@@ -161,7 +161,7 @@ impl Directory {
     /// The worlds that `node` should have: its own, and its share of those whose owner is gone.
     /// Every node deals those out alike, each to the lightest.
     pub fn share_of(&self, node: &str) -> Vec<String> {
-        let known = lock(&self.known);
+        let known = self.known.lock();
         let mut loads = known.loads();
         let mut deal = || {
             let (id, load) = loads.iter_mut().min_by_key(|(_, load)| **load)?;
@@ -175,8 +175,8 @@ impl Directory {
     }
 
     /// Whether `node` still has worlds, and there is anyone to take them.
-    pub fn awaits_heirs(&self, node: &str) -> bool {
-        let known = lock(&self.known);
+    pub fn awaits_takeover(&self, node: &str) -> bool {
+        let known = self.known.lock();
         !known.nodes.is_empty() && known.owners.values().any(|owner| owner == node)
     }
 }

@@ -7,6 +7,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
 use futures_util::StreamExt;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::client::legacy::Client;
@@ -14,13 +15,13 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 
 use super::directory::Node;
-use crate::app::App;
-use crate::problem::{Outcome, Problem};
+use crate::error::{Error, ErrorKind, Result};
+use crate::http::App;
 
 /// Marks a request from another node, which is never passed on again.
 pub const RELAYED: &str = "aoi-relayed";
 /// A node that gives its lease back still finishes what it was doing.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const FINISHING_TIME: Duration = Duration::from_secs(1);
 
 pub struct Forwarder(Client<HttpConnector, Body>);
 
@@ -29,7 +30,7 @@ fn silence(node: &Node) -> impl Future<Output = ()> + use<> {
     let gone = node.gone.clone();
     async move {
         gone.cancelled().await;
-        tokio::time::sleep(LAST_WORDS).await;
+        tokio::time::sleep(FINISHING_TIME).await;
     }
 }
 
@@ -44,12 +45,18 @@ impl Forwarder {
         Self(client.build(connector))
     }
 
-    pub async fn send(&self, app: &Arc<App>, node: &Node, parts: &Parts, body: Bytes) -> Outcome {
+    pub async fn send(
+        &self,
+        app: &Arc<App>,
+        node: &Node,
+        parts: &Parts,
+        body: Bytes,
+    ) -> Result<Response> {
         let (address, path) =
             (&node.notice.address, parts.uri.path_and_query().map_or("", |it| it.as_str()));
         let request =
             Request::builder().method(&parts.method).uri(format!("http://{address}{path}"));
-        let mut request = request.body(Body::from(body)).map_err(Problem::internal)?;
+        let mut request = request.body(Body::from(body)).map_err(Error::internal)?;
         let (headers, upgrade) =
             (request.headers_mut(), parts.extensions.get::<OnUpgrade>().cloned());
         headers.clone_from(&parts.headers);
@@ -73,21 +80,18 @@ impl Forwarder {
             () = silence(node) => Err(false),
         };
         let mut response = reply.map_err(|unsent| match unsent || parts.method.is_safe() {
-            true => Problem::new(
-                StatusCode::MISDIRECTED_REQUEST,
-                format!("the node {address} does not answer"),
-            ),
-            false => Problem::unavailable(format!(
+            true => Error::new(ErrorKind::Moved, format!("the node {address} does not answer")),
+            false => Error::unavailable(format!(
                 "the node {address} stopped answering; the write may have been applied"
             )),
         })?;
 
-        let (silence, stopping) = (silence(node), app.shutdown.clone());
+        let (silence, stopping) = (silence(node), app.host.shutdown.clone());
         let end = stopping.run_until_cancelled_owned(silence);
         if let Some(near) = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS)
         {
             let (far, permit) = (hyper::upgrade::on(&mut response), app.admit_stream()?);
-            app.tasks.spawn(async move {
+            app.host.tasks.spawn(async move {
                 tokio::select! {
                     _ = splice(near, far) => {}
                     _ = end => {}

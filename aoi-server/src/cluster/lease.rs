@@ -1,18 +1,17 @@
 //! A node's lease: a key that NATS drops unless it is renewed. It covers all the node's worlds.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use axum::body::Bytes;
+use bytes::Bytes;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::nats::Nats;
-use crate::app::lock;
-use crate::problem::{Outcome, Problem};
+use crate::error::{Error, Result};
 
-/// NATS drops a lease this long after it got the last renewal.
-pub const TERM: Duration = Duration::from_secs(5);
-/// Its holder trusts it this long after it sent that. The rest allows for clocks that differ.
+/// A node trusts its lease this long after it sent a renewal. NATS keeps it half a second longer,
+/// which allows for clocks that differ.
 const TRUST: Duration = Duration::from_millis(4_500);
 pub const RENEWAL: Duration = Duration::from_millis(800);
 
@@ -42,67 +41,67 @@ impl Moment {
 }
 
 impl Lease {
-    pub async fn take(nats: &Nats, address: &str) -> Outcome<Arc<Self>> {
-        let node = format!("{:016x}", getrandom::u64().map_err(Problem::internal)?);
+    pub async fn take(nats: &Nats, address: &str) -> Result<Arc<Self>> {
+        let node = format!("{:016x}", getrandom::u64().map_err(Error::internal)?);
         let lease =
             Self { node, address: address.into(), renewed: Mutex::new(Some(Moment::now())) };
         lease.write(nats, 0, 0).await.map(|()| Arc::new(lease))
     }
 
     pub fn holds(&self) -> bool {
-        lock(&self.renewed).is_some_and(|Moment(steady, wall)| {
+        self.renewed.lock().is_some_and(|Moment(steady, wall)| {
             steady.elapsed().max(wall.elapsed().unwrap_or_default()) < TRUST
         })
     }
 
     /// Stops trusting it for good. Returns whether that is news.
     pub fn end(&self) -> bool {
-        lock(&self.renewed).take().is_some()
+        self.renewed.lock().take().is_some()
     }
 
     /// It reads the revision first, since a renewal that timed out may have been stored.
-    pub async fn renew(&self, nats: &Nats, entities: usize) -> Outcome<()> {
-        let revision = standing(nats, &self.node).await?.ok_or_else(Problem::moved)?;
+    pub async fn renew(&self, nats: &Nats, entities: usize) -> Result<()> {
+        let revision = live_revision(nats, &self.node).await?.ok_or_else(Error::moved)?;
         self.write(nats, revision, entities).await
     }
 
     /// After [`end`](Self::end), spares the other nodes the wait for its term.
-    pub async fn give_back(&self, nats: &Nats) -> Outcome<()> {
-        while let Some(revision) = standing(nats, &self.node).await? {
+    pub async fn give_back(&self, nats: &Nats) -> Result<()> {
+        while let Some(revision) = live_revision(nats, &self.node).await? {
             match nats.append(&nats.leases, &self.node, revision, Bytes::new()).await {
-                Err(problem) if !problem.is_moved() => return Err(problem),
+                Err(error) if !error.is_moved() => return Err(error),
                 _ => {}
             }
         }
         Ok(())
     }
 
-    async fn write(&self, nats: &Nats, revision: u64, entities: usize) -> Outcome<()> {
-        lock(&self.renewed).ok_or_else(Problem::moved)?;
+    async fn write(&self, nats: &Nats, revision: u64, entities: usize) -> Result<()> {
+        self.renewed.lock().ok_or_else(Error::moved)?;
         let notice = serde_json::to_vec(&Notice { address: self.address.clone(), entities });
         let sent = Moment::now();
-        nats.append(&nats.leases, &self.node, revision, notice.map_err(Problem::internal)?.into())
+        nats.append(&nats.leases, &self.node, revision, notice.map_err(Error::internal)?.into())
             .await?;
-        lock(&self.renewed).iter_mut().for_each(|renewed| *renewed = sent);
+        self.renewed.lock().iter_mut().for_each(|renewed| *renewed = sent);
         Ok(())
     }
 }
 
 /// The revision of the node's lease, if it has one.
-async fn standing(nats: &Nats, node: &str) -> Outcome<Option<u64>> {
+async fn live_revision(nats: &Nats, node: &str) -> Result<Option<u64>> {
     let last = nats.last(&nats.leases, node).await?;
     Ok(last.filter(|message| !message.payload.is_empty()).map(|message| message.sequence))
 }
 
 /// Succeeds only if `node` has lost its lease. A read could come from a replica that was cut off,
 /// so it takes a deletion, which all have agreed on.
-pub async fn prove_gone(nats: &Nats, node: &str) -> Outcome<()> {
+pub async fn prove_gone(nats: &Nats, node: &str) -> Result<()> {
     if nats.last(&nats.leases, node).await?.is_none() {
         match nats.append(&nats.leases, node, 0, Bytes::new()).await {
-            Err(problem) if !problem.is_moved() => return Err(problem),
+            Err(error) if !error.is_moved() => return Err(error),
             _ => {}
         }
     }
     let last = nats.last(&nats.leases, node).await?;
-    last.filter(|message| message.payload.is_empty()).map(drop).ok_or_else(Problem::moved)
+    last.filter(|message| message.payload.is_empty()).map(drop).ok_or_else(Error::moved)
 }

@@ -7,16 +7,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use async_nats::jetstream::consumer::push::OrderedConfig;
-use axum::body::Bytes;
+use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::runtime::Handle;
 
-use super::custody::damaged;
 use super::lease::Lease;
 use super::nats::{Nats, unreachable};
-use crate::problem::{Outcome, Problem};
+use crate::error::{Error, Result};
 use crate::store::{Log, Stored};
 
 /// In a message's first byte. A fence has neither.
@@ -30,9 +29,15 @@ pub struct NatsLog {
     nats: Arc<Nats>,
     world: String,
     lease: Arc<Lease>,
-    /// The sequence of the last message known to be stored. The room's lock orders its uses.
+    /// The sequence of the last message known to be stored. The world's lock orders its uses.
     last: AtomicU64,
     fenced: AtomicBool,
+}
+
+pub fn damaged(world: &str, error: &anyhow::Error) -> Error {
+    Error::internal(format!(
+        "the world {world} is damaged or unreadable, and was left as it is: {error:#}"
+    ))
 }
 
 impl NatsLog {
@@ -41,7 +46,7 @@ impl NatsLog {
         nats: Arc<Nats>,
         world: &str,
         lease: Arc<Lease>,
-    ) -> Outcome<(Self, Option<Stored>)> {
+    ) -> Result<(Self, Option<Stored>)> {
         let last = nats.last(&nats.logs, world).await?.map_or(0, |message| message.sequence);
         let log =
             Self { nats, world: world.into(), lease, last: last.into(), fenced: false.into() };
@@ -50,7 +55,7 @@ impl NatsLog {
         Ok((log, stored))
     }
 
-    async fn send(&self, marks: u8, part: &[u8]) -> Outcome<u64> {
+    async fn send(&self, marks: u8, part: &[u8]) -> Result<u64> {
         let (nats, last) = (&self.nats, self.last.load(Relaxed));
         let message = [&[marks][..], &last.to_le_bytes(), part].concat();
         let sequence = nats.append(&nats.logs, &self.world, last, message.into()).await?;
@@ -59,7 +64,7 @@ impl NatsLog {
     }
 
     /// Follows the chain back from the sequence `last`.
-    async fn read(&self, last: u64) -> Outcome<Option<Stored>> {
+    async fn read(&self, last: u64) -> Result<Option<Stored>> {
         let (mut fetched, mut reader, mut wanted) = (HashMap::new(), Reader::default(), last);
         if last > 0 {
             // It only saves round trips, and a replica that has just come back may have holes.
@@ -81,7 +86,7 @@ impl NatsLog {
         reader.finish().map_err(|error| damaged(&self.world, &error))
     }
 
-    async fn fetch_all(&self, last: u64, fetched: &mut HashMap<u64, Bytes>) -> Outcome<()> {
+    async fn fetch_all(&self, last: u64, fetched: &mut HashMap<u64, Bytes>) -> Result<()> {
         let (nats, logs) = (&self.nats, &self.nats.logs);
         let config = OrderedConfig {
             deliver_subject: nats.client.new_inbox(),
@@ -107,10 +112,11 @@ impl NatsLog {
         self.nats.purge(&self.nats.logs, &self.world, self.last.into_inner() + 1).await;
     }
 
-    async fn append(&self, first: u64, records: Vec<Vec<u8>>) -> Outcome<()> {
+    async fn append(&self, first: u64, records: Vec<Vec<u8>>) -> Result<()> {
         let (nats, mut opened) = (&self.nats, None);
-        let room = nats.client.max_payload().saturating_sub(HEADER_BYTES).clamp(1, PART_BYTES);
-        for (marks, part) in parts(&encode(first, records), room) {
+        let part_bytes =
+            nats.client.max_payload().saturating_sub(HEADER_BYTES).clamp(1, PART_BYTES);
+        for (marks, part) in parts(&encode(first, records), part_bytes) {
             opened.get_or_insert(self.send(marks, part).await?);
         }
         if let (0, Some(opened)) = (first, opened) {
@@ -124,9 +130,9 @@ impl NatsLog {
 impl Log for NatsLog {
     /// A write that times out may be stored all the same. The next one is then fenced by it, and
     /// the world is loaded anew.
-    fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Outcome<()> {
+    fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Result<()> {
         let outcome = Handle::current().block_on(self.append(first, records));
-        self.fenced.fetch_or(outcome.as_ref().is_err_and(Problem::is_moved), Relaxed);
+        self.fenced.fetch_or(outcome.as_ref().is_err_and(Error::is_moved), Relaxed);
         outcome
     }
 
@@ -144,10 +150,10 @@ fn encode(first: u64, records: Vec<Vec<u8>>) -> Vec<u8> {
     bytes
 }
 
-fn parts(write: &[u8], room: usize) -> impl Iterator<Item = (u8, &[u8])> {
-    let last = write.len().div_ceil(room) - 1;
+fn parts(write: &[u8], part_bytes: usize) -> impl Iterator<Item = (u8, &[u8])> {
+    let last = write.len().div_ceil(part_bytes) - 1;
     let marks = move |index| (OPENS * u8::from(index == 0)) | (CLOSES * u8::from(index == last));
-    write.chunks(room).enumerate().map(move |(index, part)| (marks(index), part))
+    write.chunks(part_bytes).enumerate().map(move |(index, part)| (marks(index), part))
 }
 
 /// Takes messages from the last to the first, and keeps the writes that are whole.
@@ -174,8 +180,8 @@ impl Reader {
         Some(if has_image { 0 } else { u64::from_le_bytes(*earlier) })
     }
 
-    fn finish(self) -> Result<Option<Stored>> {
-        fn number(bytes: &mut &[u8]) -> Result<usize> {
+    fn finish(self) -> anyhow::Result<Option<Stored>> {
+        fn number(bytes: &mut &[u8]) -> anyhow::Result<usize> {
             let (number, rest) = bytes.split_first_chunk().context("a write is cut short")?;
             *bytes = rest;
             Ok(u64::from_le_bytes(*number).try_into()?)
@@ -205,7 +211,7 @@ mod tests {
             .collect()
     }
 
-    fn read(messages: &[&[Vec<u8>]]) -> Result<Vec<String>> {
+    fn read(messages: &[&[Vec<u8>]]) -> anyhow::Result<Vec<String>> {
         let mut reader = Reader::default();
         messages.concat().into_iter().rev().find(|it| reader.add(&it.to_vec().into()) == Some(0));
         let records =

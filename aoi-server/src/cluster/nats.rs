@@ -7,7 +7,7 @@ use std::error::Error as _;
 use std::fmt::{Display, Write};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, ensure};
 use async_nats::connection::State;
 use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
@@ -15,15 +15,16 @@ use async_nats::jetstream::stream::{
     Config, DiscardPolicy, RawMessageError, RawMessageErrorKind, Stream,
 };
 use async_nats::{Client, ConnectOptions, Event, ServerAddr, jetstream};
-use axum::body::Bytes;
+use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 
-use super::lease;
+use crate::error::{Error, Result};
 use crate::options::ClusterOptions;
-use crate::problem::{Outcome, Problem};
 
 /// Each stream's description, which names the version of all that is in it.
 const FORMAT: &str = "aoi-server format 1";
+/// NATS drops a lease this long after it got the last renewal.
+const LEASE_TERM: Duration = Duration::from_secs(5);
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Nats {
@@ -65,12 +66,12 @@ pub fn escape(text: &str) -> String {
     })
 }
 
-pub fn unreachable(cause: impl Display) -> Problem {
-    Problem::unavailable(format!("NATS does not answer: {cause}"))
+pub fn unreachable(cause: impl Display) -> Error {
+    Error::unavailable(format!("NATS does not answer: {cause}"))
 }
 
 impl Nats {
-    pub async fn connect(options: &ClusterOptions) -> Result<Self> {
+    pub async fn connect(options: &ClusterOptions) -> anyhow::Result<Self> {
         let client = dial(options).await?;
         let (mut jetstream, name) = (jetstream::new(client.clone()), &options.cluster);
         // Making a replicated stream waits for an election.
@@ -97,7 +98,7 @@ impl Nats {
             table(format!("KV_{name}_{role}"), format!("$KV.{name}_{role}."), config)
         };
         let (leases, owners) =
-            (bucket("leases", lease::TERM).await?, bucket("owners", Duration::ZERO).await?);
+            (bucket("leases", LEASE_TERM).await?, bucket("owners", Duration::ZERO).await?);
         let logs =
             table(format!("{name}_logs"), format!("{name}.logs."), Config::default()).await?;
         jetstream.set_timeout(TIMEOUT);
@@ -105,7 +106,7 @@ impl Nats {
     }
 
     /// Fails at once without a connection, where the client would queue the call for later.
-    pub async fn call<T>(&self, call: impl Future<Output = T>) -> Outcome<T> {
+    pub async fn call<T>(&self, call: impl Future<Output = T>) -> Result<T> {
         if self.client.connection_state() != State::Connected {
             return Err(unreachable("there is no connection"));
         }
@@ -114,7 +115,7 @@ impl Nats {
 
     /// Adds a message if the key's last one has the sequence `last`, which is 0 for none, and
     /// returns its own. In a bucket, an empty one deletes the key.
-    pub async fn append(&self, table: &Table, key: &str, last: u64, bytes: Bytes) -> Outcome<u64> {
+    pub async fn append(&self, table: &Table, key: &str, last: u64, bytes: Bytes) -> Result<u64> {
         let mut message = PublishMessage::build().expected_last_subject_sequence(last);
         if bytes.is_empty() {
             message = message.header("KV-Operation", "DEL");
@@ -126,23 +127,23 @@ impl Nats {
             let refusal =
                 error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
             match (error.kind(), refusal) {
-                (PublishErrorKind::WrongLastSequence, _) => Problem::moved(),
-                (_, Some(refusal)) if is_full(refusal) => Problem::not_stored(refusal),
+                (PublishErrorKind::WrongLastSequence, _) => Error::moved(),
+                (_, Some(refusal)) if is_full(refusal) => Error::not_stored(refusal),
                 _ => unreachable(error),
             }
         })
     }
 
-    pub async fn last(&self, table: &Table, key: &str) -> Outcome<Option<StreamMessage>> {
+    pub async fn last(&self, table: &Table, key: &str) -> Result<Option<StreamMessage>> {
         found(self.call(table.stream.get_last_raw_message_by_subject(&table.subject(key))).await?)
     }
 
-    pub async fn get(&self, table: &Table, sequence: u64) -> Outcome<Option<StreamMessage>> {
+    pub async fn get(&self, table: &Table, sequence: u64) -> Result<Option<StreamMessage>> {
         found(self.call(table.stream.get_raw_message(sequence)).await?)
     }
 
     /// The table's first message after the sequence `after`.
-    pub async fn next(&self, table: &Table, after: u64) -> Outcome<Option<StreamMessage>> {
+    pub async fn next(&self, table: &Table, after: u64) -> Result<Option<StreamMessage>> {
         let all = format!("{}>", table.prefix);
         found(self.call(table.stream.get_first_raw_message_by_subject(all, after + 1)).await?)
     }
@@ -168,7 +169,7 @@ fn is_full(refusal: &jetstream::Error) -> bool {
     .contains(&refusal.error_code())
 }
 
-fn found(reply: Result<StreamMessage, RawMessageError>) -> Outcome<Option<StreamMessage>> {
+fn found(reply: Result<StreamMessage, RawMessageError>) -> Result<Option<StreamMessage>> {
     match reply {
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         reply => reply.map(Some).map_err(unreachable),
@@ -176,7 +177,7 @@ fn found(reply: Result<StreamMessage, RawMessageError>) -> Outcome<Option<Stream
 }
 
 /// No error repeats a URL, which may hold a password.
-async fn dial(options: &ClusterOptions) -> Result<Client> {
+async fn dial(options: &ClusterOptions) -> anyhow::Result<Client> {
     let urls = options.nats.iter().map(|url| url.parse::<ServerAddr>().ok());
     let servers: Vec<_> =
         urls.collect::<Option<_>>().context("--nats expects URLs such as nats://127.0.0.1:4222")?;
@@ -218,7 +219,7 @@ async fn open(
     patient: &jetstream::Context,
     config: Config,
     prefix: String,
-) -> Result<Table> {
+) -> anyhow::Result<Table> {
     let name = config.name.clone();
     let failed = |error: &dyn Display| {
         anyhow::anyhow!("cannot open the stream {name}; is JetStream on? {error}")

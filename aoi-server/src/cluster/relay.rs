@@ -1,6 +1,6 @@
 //! Getting each request to the node that can answer it, however the worlds move meanwhile.
 //!
-//! An attempt that surely changed nothing ends as [`Problem::moved`], and is made again.
+//! An attempt that surely changed nothing ends as [`Error::moved`], and is made again.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,23 +11,23 @@ use axum::extract::{FromRequest, FromRequestParts, MatchedPath, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
+use axum::{Router, middleware};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::Cluster;
-use super::custody::{Errand, Place};
 use super::directory::Node;
 use super::forward::RELAYED;
-use crate::access::Role;
-use crate::app::{App, check_name};
-use crate::problem::{Outcome, Problem};
-use crate::routes::{At, Body, WorldPath};
+use super::node::{Cluster, POLL};
+use super::ownership::{Lookup, Place};
+use crate::error::{Error, ErrorKind, Result};
+use crate::http::{App, Body, Path, Role, WorldPath};
+use crate::registry::check_name;
 
 /// Names the node that answered, for a client that wants to go there directly.
 const NODE: &str = "aoi-node";
 /// How long a request waits for its world to have an owner. It covers the death of one.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 struct Relay {
     cluster: Arc<Cluster>,
@@ -37,41 +37,48 @@ struct Relay {
     next: Next,
 }
 
-pub async fn relay(
+impl Cluster {
+    /// Makes `router` send each request to the node that can answer it.
+    pub fn relay(self: &Arc<Self>, app: &Arc<App>, router: Router<Arc<App>>) -> Router<Arc<App>> {
+        router.layer(middleware::from_fn_with_state((self.clone(), app.clone()), relay))
+    }
+}
+
+async fn relay(
     State((cluster, app)): State<(Arc<Cluster>, Arc<App>)>,
     request: Request,
     next: Next,
-) -> Outcome {
+) -> Result<Response> {
     let (mut parts, body) = request.into_parts();
     let route = parts.extensions.get::<MatchedPath>().cloned();
     let (route, relayed) =
         (route.as_ref().map_or("", MatchedPath::as_str), parts.headers.contains_key(RELAYED));
-    let world = At::<WorldPath>::from_request_parts(&mut parts, &()).await.ok();
-    let world = world.map(|At(path)| path.world).filter(|name| check_name(name).is_ok());
+    let world = Path::<WorldPath>::from_request_parts(&mut parts, &()).await.ok();
+    let world = world.map(|Path(path)| path.world).filter(|name| check_name(name).is_ok());
     if world.is_none() && (route != "/v1/worlds" || parts.method != Method::GET || relayed) {
         return Ok(next.run(Request::from_parts(parts, body)).await);
     }
 
-    let founds = route == "/v1/worlds/{world}" && parts.method == Method::PUT;
+    let creates = route == "/v1/worlds/{world}" && parts.method == Method::PUT;
     let body = if parts.method.is_safe() {
         Body::default()
     } else {
         Body::from_request(Request::new(body), &app).await?
     };
     let (relay, start) = (Relay { cluster, app, parts, body, next }, Instant::now());
-    let mut errand = Errand { founds, relayed, misled: false };
+    let mut lookup = Lookup { creates, relayed, is_retry: false };
     loop {
         let outcome = match &world {
-            Some(world) => relay.deliver(world, errand).await,
+            Some(world) => relay.deliver(world, lookup).await,
             None => relay.list_worlds().await,
         };
         match outcome {
-            Err(problem) if problem.is_moved() && !relayed => {
-                if start.elapsed() > PATIENCE || relay.app.shutdown.is_cancelled() {
-                    return Err(Problem::unavailable(problem.detail));
+            Err(error) if error.is_moved() && !relayed => {
+                if start.elapsed() > LONGEST_WAIT || relay.app.host.shutdown.is_cancelled() {
+                    return Err(Error::unavailable(error.detail));
                 }
-                errand.misled = true;
-                tokio::time::sleep((start.elapsed() / 4).min(super::POLL)).await;
+                lookup.is_retry = true;
+                tokio::time::sleep((start.elapsed() / 4).min(POLL)).await;
             }
             outcome => return outcome,
         }
@@ -79,37 +86,37 @@ pub async fn relay(
 }
 
 impl Relay {
-    async fn deliver(&self, world: &str, errand: Errand) -> Outcome {
-        let response = match self.cluster.locate(&self.app, world, errand).await? {
+    async fn deliver(&self, world: &str, lookup: Lookup) -> Result<Response> {
+        let response = match self.cluster.locate(&self.app.registry, world, lookup).await? {
             Place::At(node) => self.forward(&node).await?,
             place => self.answer(place).await?,
         };
         if response.status() == StatusCode::MISDIRECTED_REQUEST {
-            Err(Problem::moved())
+            Err(Error::moved())
         } else {
             Ok(response)
         }
     }
 
-    async fn forward(&self, node: &Node) -> Outcome {
-        self.app.metrics.relayed.inc();
+    async fn forward(&self, node: &Node) -> Result<Response> {
+        self.app.host.metrics.relayed.inc();
         self.cluster.forwarder.send(&self.app, node, &self.parts, self.body.bytes.clone()).await
     }
 
-    async fn answer(&self, place: Place) -> Outcome {
+    async fn answer(&self, place: Place) -> Result<Response> {
         let mut request = Request::from_parts(self.parts.clone(), Default::default());
         request.extensions_mut().insert(self.body.clone());
-        let mut handle = None;
+        let mut hosted = None;
         match place {
-            Place::Here(found) => handle = Some(found),
-            Place::Vacant(charter) => drop(request.extensions_mut().insert(charter)),
+            Place::Here(found) => hosted = Some(found),
+            Place::Vacant(permit) => drop(request.extensions_mut().insert(permit)),
             _ => {}
         }
         let mut response = self.next.clone().run(request).await;
         // A handler takes a world that has just left for one that does not exist.
         let denied = matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::UNAUTHORIZED);
-        if denied && handle.is_some_and(|handle| !handle.is_current()) {
-            return Err(Problem::moved());
+        if denied && hosted.is_some_and(|world| !world.is_current()) {
+            return Err(Error::moved());
         }
         // The holder of a ticket learns nothing of the cluster, nor of which worlds there are.
         let has_token = self.parts.extensions.get() >= Some(&Role::Reader);
@@ -120,7 +127,7 @@ impl Relay {
     }
 
     /// Every node's worlds in one list, which is whole or not given.
-    async fn list_worlds(&self) -> Outcome {
+    async fn list_worlds(&self) -> Result<Response> {
         let directory = &self.cluster.directory;
         directory.refresh().await?;
         let (nodes, expected) = (directory.nodes(), directory.worlds());
@@ -128,10 +135,10 @@ impl Relay {
             let response = self.forward(node).await?;
             let status = response.status();
             let bytes =
-                to_bytes(response.into_body(), usize::MAX).await.map_err(|_| Problem::moved())?;
+                to_bytes(response.into_body(), usize::MAX).await.map_err(|_| Error::moved())?;
             match serde_json::from_slice::<Value>(&bytes).unwrap_or_default()["worlds"].take() {
                 Value::Array(worlds) => Ok(worlds),
-                _ => Err(Problem::unavailable(format!(
+                _ => Err(Error::unavailable(format!(
                     "the node {} answers {status}; all need the same tokens",
                     node.notice.address
                 ))),
@@ -142,8 +149,8 @@ impl Relay {
         let worlds: BTreeMap<_, _> =
             lists.into_iter().flatten().map(|world| (name(&world), world)).collect();
         if let Some(missing) = expected.iter().find(|&name| !worlds.contains_key(name)) {
-            return Err(Problem::new(
-                StatusCode::MISDIRECTED_REQUEST,
+            return Err(Error::new(
+                ErrorKind::Moved,
                 format!("no node is serving the world {missing}"),
             ));
         }

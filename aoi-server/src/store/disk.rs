@@ -2,15 +2,15 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
 use redb::{Builder, Database, ReadableDatabase, ReadableTable, TableDefinition};
 
+use super::log::{Log, Stored};
 use super::overlay::Overlay;
-use super::{Log, Stored};
-use crate::app::lock;
-use crate::problem::{Outcome, Problem};
+use crate::error::Error;
 
 const FORMAT: u32 = 1;
 const META: TableDefinition<&str, u32> = TableDefinition::new("meta");
@@ -27,10 +27,10 @@ struct DiskLog {
 }
 
 impl Log for DiskLog {
-    fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Outcome<()> {
+    fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Result<(), Error> {
         self.disk
             .write(Write { world: self.world.clone(), first, records })
-            .map_err(Problem::not_stored)
+            .map_err(Error::not_stored)
     }
 
     /// The lock on the directory keeps others out.
@@ -98,12 +98,12 @@ impl Disk {
     /// so many worlds share one sync.
     fn write(&self, write: Write) -> Result<(), String> {
         let (sender, outcome) = mpsc::channel();
-        lock(&self.waiting).push((write, sender));
-        let mut database = lock(&self.database);
+        self.waiting.lock().push((write, sender));
+        let mut database = self.database.lock();
         if let Ok(outcome) = outcome.try_recv() {
             return outcome;
         }
-        let group = std::mem::take(&mut *lock(&self.waiting));
+        let group = std::mem::take(&mut *self.waiting.lock());
         let result = self.commit(&mut database, &group).map_err(|error| format!("{error:#}"));
         if let Err(cause) = &result {
             tracing::error!("cannot write to {}: {cause}", self.path.display());
@@ -135,7 +135,7 @@ impl Disk {
 
     /// Marks the file as cleanly closed, which spares the next start a repair.
     pub fn close(&self) {
-        lock(&self.database).take();
+        self.database.lock().take();
     }
 }
 

@@ -3,29 +3,8 @@
 //! There are two back ends: [`Disk`], and a cluster's JetStream.
 
 mod disk;
+mod log;
 mod overlay;
 
 pub use disk::Disk;
-
-use crate::problem::Outcome;
-
-/// One world's records. Record 0 is the image, and the commands follow.
-pub trait Log: Send + Sync {
-    /// Replaces the records from `first` on, all or nothing, and blocks until that is durable.
-    /// Replacing all by none deletes the world.
-    fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Outcome<()>;
-
-    /// Whether nobody else can have written since. If so, what is in memory is the truth.
-    fn is_current(&self) -> bool;
-}
-
-pub struct Stored {
-    pub image: Vec<u8>,
-    pub commands: Vec<Vec<u8>>,
-}
-
-impl Stored {
-    pub fn from_records(mut records: Vec<Vec<u8>>) -> Option<Self> {
-        (!records.is_empty()).then(|| Self { image: records.remove(0), commands: records })
-    }
-}
+pub use log::{Log, Stored};

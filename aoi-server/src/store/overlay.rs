@@ -2,11 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
-
-use crate::app::lock;
 
 #[derive(Debug)]
 pub struct Overlay(Mutex<State>);
@@ -30,11 +28,11 @@ impl Overlay {
 
 impl StorageBackend for Overlay {
     fn len(&self) -> Result<u64, BackendError> {
-        Ok(lock(&self.0).len)
+        Ok(self.0.lock().len)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        let State { file, writes, .. } = &mut *lock(&self.0);
+        let State { file, writes, .. } = &mut *self.0.lock();
         out.fill(0);
         file.seek(SeekFrom::Start(offset))?;
         io::copy(&mut file.take(out.len() as u64), &mut &mut *out)?;
@@ -50,7 +48,7 @@ impl StorageBackend for Overlay {
     }
 
     fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        lock(&self.0).len = len;
+        self.0.lock().len = len;
         Ok(())
     }
 
@@ -59,7 +57,7 @@ impl StorageBackend for Overlay {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        lock(&self.0).writes.push((offset, data.to_vec()));
+        self.0.lock().writes.push((offset, data.to_vec()));
         Ok(())
     }
 }

@@ -1,0 +1,66 @@
+//! What all hosted worlds share.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::metrics::Metrics;
+use crate::store::Log;
+use crate::world::{Frame, WorldState};
+
+pub struct Host {
+    pub limits: Limits,
+    pub metrics: Metrics,
+    pub shutdown: CancellationToken,
+    /// What shutdown waits for.
+    pub tasks: TaskTracker,
+    pub(super) tick_sink: Option<Arc<dyn TickSink>>,
+}
+
+/// Is given every tick of every world, once it is committed.
+pub trait TickSink: Send + Sync {
+    /// Returns whether it had room for the tick. It must not wait.
+    fn offer(&self, state: &WorldState, frame: &Arc<Frame>) -> bool;
+}
+
+impl Host {
+    pub fn new(limits: Limits, tick_sink: Option<Arc<dyn TickSink>>) -> Arc<Self> {
+        Arc::new(Self {
+            limits,
+            metrics: Metrics::new(),
+            shutdown: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            tick_sink,
+        })
+    }
+
+    /// `log`, with its writes counted in the metrics.
+    pub fn metered(self: &Arc<Self>, log: Arc<dyn Log>) -> Arc<dyn Log> {
+        Arc::new(MeteredLog { log, host: self.clone() })
+    }
+}
+
+struct MeteredLog {
+    log: Arc<dyn Log>,
+    host: Arc<Host>,
+}
+
+impl Log for MeteredLog {
+    fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Result<()> {
+        self.log.write(first, records).inspect_err(|_| _ = self.host.metrics.store_failures.inc())
+    }
+
+    fn is_current(&self) -> bool {
+        self.log.is_current()
+    }
+}
+
+/// Runs `work` off the async threads, and to its end even if the caller hangs up.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}

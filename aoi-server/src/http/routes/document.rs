@@ -1,0 +1,61 @@
+//! What the OpenAPI document says about all routes at once.
+
+use axum::http::Method;
+use utoipa::OpenApi as _;
+use utoipa::openapi::path::Operation;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, OpenApi, Paths, Ref, ResponseBuilder};
+
+use crate::http::problem::{PROBLEM_JSON, Problem};
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(
+        description = "Changes are staged, and a tick commits them and says what entered and left each observer's view."
+    ),
+    components(schemas(Problem))
+)]
+struct Outline;
+
+pub fn outline() -> OpenApi {
+    Outline::openapi()
+}
+
+/// Adds the token, and the errors that any route can give.
+pub fn complete(mut api: OpenApi) -> OpenApi {
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    api.components.get_or_insert_default().add_security_scheme("token", bearer);
+    api.security =
+        Some(vec![SecurityRequirement::default(), SecurityRequirement::new("token", [""; 0])]);
+
+    let refusals = [
+        (
+            "4XX",
+            "400 malformed, 401 and 403 access, 404 unknown, 408 too slow, 409 conflict or full, 413 too large, 422 a bad value, 429 too many streams",
+        ),
+        ("503", "In a cluster: try again after `Retry-After`. A write may have been applied"),
+        ("507", "The write could not be stored, and was not applied"),
+    ];
+    for (_, _, operation) in operations(&mut api.paths) {
+        for (status, description) in refusals {
+            let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+            let response =
+                ResponseBuilder::new().description(description).content(PROBLEM_JSON, problem);
+            operation.responses.responses.insert(status.into(), response.build().into());
+        }
+    }
+    api
+}
+
+pub fn operations(paths: &mut Paths) -> impl Iterator<Item = (&str, Method, &mut Operation)> {
+    paths.paths.iter_mut().flat_map(|(path, item)| {
+        let by_method = [
+            (Method::GET, &mut item.get),
+            (Method::PUT, &mut item.put),
+            (Method::PATCH, &mut item.patch),
+            (Method::POST, &mut item.post),
+            (Method::DELETE, &mut item.delete),
+        ];
+        by_method.into_iter().filter_map(|(method, it)| Some((path.as_str(), method, it.as_mut()?)))
+    })
+}

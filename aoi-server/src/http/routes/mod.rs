@@ -1,0 +1,74 @@
+//! Every route, and who may call it. A handler's comment and types are its OpenAPI description.
+
+mod binary;
+mod document;
+mod entities;
+mod operations;
+mod page;
+mod sight;
+mod socket;
+mod stream;
+mod ticks;
+mod walls;
+mod worlds;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::Method;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+pub use stream::LAST_EVENT_ID;
+
+use super::access::Access::{Public, Read, ReadOrTicket, Write};
+use super::app::App;
+use super::guard::{Declaration, Declarations};
+
+pub fn all() -> (Router<Arc<App>>, Declarations) {
+    let table = [
+        (Read, routes!(worlds::list_worlds)),
+        (Read, routes!(worlds::get_world)),
+        (Write, routes!(worlds::put_world, worlds::delete_world)),
+        (Read, routes!(worlds::get_image)),
+        (Read, routes!(walls::get_walls)),
+        (Write, routes!(walls::put_walls, walls::patch_walls, walls::delete_walls)),
+        (Read, routes!(entities::list_entities)),
+        (Read, routes!(entities::get_entity)),
+        (Write, routes!(entities::put_entity, entities::patch_entity, entities::delete_entity)),
+        (Write, routes!(ticks::batch)),
+        (Write, routes!(ticks::tick)),
+        (Read, routes!(ticks::diffs)),
+        (Read, routes!(sight::visible)),
+        (Read, routes!(sight::watchers)),
+        (Read, routes!(sight::due)),
+        (Read, routes!(sight::sees)),
+        (Read, routes!(sight::all_visible)),
+        (Read, routes!(sight::query)),
+        (ReadOrTicket, routes!(stream::stream)),
+        (Write, routes!(stream::ticket)),
+        // Each message that writes is checked by itself.
+        (Read, routes!(socket::socket)),
+        (Public, routes!(operations::healthz)),
+        (Read, routes!(operations::metrics)),
+    ];
+
+    let mut router = OpenApiRouter::with_openapi(document::outline());
+    let mut declarations = Declarations::new();
+    for (access, (schemas, mut paths, handlers)) in table {
+        for (path, method, _) in document::operations(&mut paths) {
+            declarations.entry(path.into()).or_default().push(Declaration { method, access });
+        }
+        router = router.routes((schemas, paths, handlers));
+    }
+
+    let (router, api) = router.split_for_parts();
+    let docs = SwaggerUi::new("/docs")
+        .url("/openapi.json", document::complete(api))
+        .config(Config::default().validator_url("none").use_base_layout());
+    for path in ["/openapi.json", "/docs", "/docs/", "/docs/{*rest}"] {
+        declarations.insert(path.into(), vec![Declaration { method: Method::GET, access: Public }]);
+    }
+    (router.merge(docs), declarations)
+}

@@ -1,0 +1,218 @@
+//! Questions about the last tick.
+
+use aoi_core::{Area, Cell, CellWindow, DecidingRule, Neighbour, Point, Rect, World};
+use aoi_formats::Id;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::{IntoParams, ToSchema};
+
+use super::page::Page;
+use crate::error::{Error, Result};
+use crate::http::extract::{EntityPath, Named, Path, Query, WorldPath};
+use crate::http::reply::json;
+use crate::world::{Entry, WorldState};
+
+const MAX_NEAREST: usize = 100_000;
+/// A page of visible sets ends early once it holds this many ids.
+const IDS_PER_PAGE: usize = 1_000_000;
+
+#[derive(Serialize, ToSchema)]
+struct Ids {
+    tick: u64,
+    /// Ascending.
+    ids: Vec<Id>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Entries {
+    tick: u64,
+    entities: Vec<Entry>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct VisibleSet {
+    pub observer: Id,
+    pub ids: Vec<Id>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct VisibleSets {
+    /// Pages of different ticks do not fit together.
+    tick: u64,
+    visible: Vec<VisibleSet>,
+    /// The `after` for the next page; `null` on the last.
+    next: Option<Id>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, ToSchema)]
+struct Why {
+    tick: u64,
+    visible: bool,
+    /// The deciding rule, as a sentence.
+    reason: String,
+    /// The deciding rule, as a name such as `in_view`, `held_by_band` or `wall`.
+    #[schema(value_type = String)]
+    rule: DecidingRule,
+    /// What the rule measured, and the most that it allows.
+    measured: Option<f32>,
+    limit: Option<f32>,
+    /// The entity through whose eye it was measured, if not the observer.
+    eye: Option<Id>,
+}
+
+async fn ids(
+    Named(world): Named,
+    path: EntityPath,
+    list: fn(&World, u64) -> Vec<u64>,
+) -> Result<Response> {
+    let answer = move |state: &WorldState| {
+        let numbers = list(&state.core, state.known(&state.parse_id(&path.id)?)?);
+        json(Ids { tick: state.core.last_tick(), ids: state.sorted_ids(numbers) })
+    };
+    world.read(answer).await
+}
+
+/// What an observer sees
+#[utoipa::path(get, path = "/v1/worlds/{world}/entities/{id}/visible", tag = "sight", params(EntityPath), responses((status = OK, description = "Empty for an entity not yet ticked", body = Ids)))]
+pub async fn visible(world: Named, Path(path): Path<EntityPath>) -> Result<Response> {
+    ids(world, path, World::visible).await
+}
+
+/// Who sees an entity
+#[utoipa::path(get, path = "/v1/worlds/{world}/entities/{id}/watchers", tag = "sight", params(EntityPath), responses((status = OK, description = "Empty for an entity not yet ticked", body = Ids)))]
+pub async fn watchers(world: Named, Path(path): Path<EntityPath>) -> Result<Response> {
+    ids(world, path, World::watchers).await
+}
+
+/// The visible entities whose changes an observer is due at the last tick
+#[utoipa::path(get, path = "/v1/worlds/{world}/entities/{id}/due", tag = "sight", params(EntityPath), responses((status = OK, description = "By id", body = Entries)))]
+pub async fn due(Named(world): Named, Path(path): Path<EntityPath>) -> Result<Response> {
+    let answer = move |state: &WorldState| {
+        let observer = state.known(&state.parse_id(&path.id)?)?;
+        json(Entries {
+            tick: state.core.last_tick(),
+            entities: state.entries(|visit| state.core.for_each_due(observer, visit)),
+        })
+    };
+    world.read(answer).await
+}
+
+/// Whether an observer sees a target, and why
+#[utoipa::path(
+    get, path = "/v1/worlds/{world}/entities/{id}/sees/{target}", tag = "sight", params(EntityPath, ("target" = String, Path, example = "2")),
+    responses((status = OK, description = "The deciding rule", body = Why))
+)]
+pub async fn sees(
+    Named(world): Named,
+    Path((_, observer, target)): Path<(String, String, String)>,
+) -> Result<Response> {
+    let answer = move |state: &WorldState| {
+        let [observer, target] =
+            [observer, target].map(|text| state.known(&state.parse_id(&text)?));
+        let why = state.core.explain(observer?, target?).map_err(Error::not_found)?;
+        json(Why {
+            tick: state.core.last_tick(),
+            visible: why.visible,
+            reason: why.to_string(),
+            rule: why.rule,
+            measured: why.measured,
+            limit: why.limit,
+            eye: why.eye.map(|eye| state.names.id(eye)),
+        })
+    };
+    world.read(answer).await
+}
+
+/// The sets of `observers`, stopping after the one that takes them past `limit` ids.
+pub fn visible_sets(
+    state: &WorldState,
+    observers: Vec<(Id, u64)>,
+    limit: usize,
+) -> Vec<VisibleSet> {
+    let mut count = 0;
+    let sets = observers.into_iter().map_while(|(observer, number)| {
+        let ids = (count <= limit).then(|| state.sorted_ids(state.core.visible(number)))?;
+        count += ids.len();
+        Some(VisibleSet { observer, ids })
+    });
+    sets.collect()
+}
+
+/// Page through every observer's visible set
+#[utoipa::path(get, path = "/v1/worlds/{world}/visible", tag = "sight", params(WorldPath, Page), responses((status = OK, description = "A page, by observer", body = VisibleSets)))]
+pub async fn all_visible(Named(world): Named, Query(page): Query<Page>) -> Result<Response> {
+    let answer = move |state: &WorldState| {
+        let (observers, more) = page.of(state, state.observers())?;
+        let wanted = observers.len();
+        let visible = visible_sets(state, observers, IDS_PER_PAGE);
+        let next = visible
+            .last()
+            .filter(|_| more || visible.len() < wanted)
+            .map(|set| set.observer.clone());
+        json(VisibleSets { tick: state.core.last_tick(), visible, next })
+    };
+    world.scan(answer).await
+}
+
+/// Give exactly one.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Place {
+    /// `x,y,w,h`, from the least corner.
+    rect: Option<String>,
+    /// `x,y,radius`
+    #[param(example = "0,0,10")]
+    circle: Option<String>,
+    /// `x0,y0,x1,y1`: two corner cells.
+    cells: Option<String>,
+    /// `x,y,k`
+    nearest: Option<String>,
+}
+
+fn numbers<T: std::str::FromStr, const N: usize>(text: &str, usage: &str) -> Result<[T; N]> {
+    let all: Option<Vec<T>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
+    all.and_then(|all| all.try_into().ok())
+        .ok_or_else(|| Error::malformed(format!("expected {usage}")))
+}
+
+fn nearest(state: &WorldState, text: &str) -> Result<Vec<Entry>> {
+    let [x, y, k]: [f32; 3] = numbers(text, "nearest=x,y,k")?;
+    if k.fract() != 0.0 || !(0.0..=MAX_NEAREST as f32).contains(&k) {
+        return Err(Error::invalid(format!(
+            "`k` must be a whole number from 0 to {MAX_NEAREST}, not {k}"
+        )));
+    }
+    let mut buffer = vec![Neighbour::default(); k as usize];
+    let found = state.core.nearest((x, y), &mut buffer).map_err(Error::invalid)?;
+    Ok(found.iter().map(|it| state.entry(it.entity).at_distance(it.distance)).collect())
+}
+
+fn find(state: &WorldState, place: Place) -> Result<Vec<Entry>> {
+    let area = match (place.rect, place.circle, place.cells, place.nearest) {
+        (Some(text), None, None, None) => {
+            numbers(&text, "rect=x,y,w,h").map(|[x, y, w, h]| Area::rect(Rect::new(x, y, w, h)))
+        }
+        (None, Some(text), None, None) => numbers(&text, "circle=x,y,radius")
+            .map(|[x, y, radius]| Area::circle(Point::new(x, y), radius)),
+        (None, None, Some(text), None) => numbers(&text, "cells=x0,y0,x1,y1 in whole numbers")
+            .map(|[a, b, c, d]| Area::cells(CellWindow::new(Cell::new(a, b), Cell::new(c, d)))),
+        (None, None, None, Some(text)) => return nearest(state, &text),
+        _ => Err(Error::malformed(
+            "give one of rect=x,y,w,h, circle=x,y,radius, cells=x0,y0,x1,y1 and nearest=x,y,k",
+        )),
+    }?;
+    let mut checked = Ok(());
+    let entries = state.entries(|visit| checked = state.core.for_each_in(area, visit));
+    checked.map(|()| entries).map_err(Error::invalid)
+}
+
+/// The entities in an area, or nearest to a point
+#[utoipa::path(get, path = "/v1/worlds/{world}/query", tag = "sight", params(WorldPath, Place), responses((status = OK, description = "By id; for `nearest`, by distance", body = Entries)))]
+pub async fn query(Named(world): Named, Query(place): Query<Place>) -> Result<Response> {
+    world
+        .scan(|state| json(Entries { tick: state.core.last_tick(), entities: find(state, place)? }))
+        .await
+}

@@ -1,0 +1,53 @@
+//! The limits that an operator can set.
+
+use std::time::Duration;
+
+use clap::builder::RangedU64ValueParser;
+
+/// With the limit on hidden and shown ids, this keeps a world within the core's limit on links.
+const MOST_ENTITIES: u64 = 8_000_000;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// The largest request body or socket message
+    #[arg(long, env = "AOI_MAX_BODY_BYTES", value_name = "N", default_value_t = 64 << 20, value_parser = up_to(1 << 30))]
+    pub max_body_bytes: usize,
+    /// The most removals and upserts in a batch
+    #[arg(long, env = "AOI_MAX_BATCH", value_name = "N", default_value_t = 1_000_000, value_parser = up_to(1 << 24))]
+    pub max_batch: usize,
+    /// The most worlds
+    #[arg(long, env = "AOI_MAX_WORLDS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
+    pub max_worlds: usize,
+    /// The most that a world's max_entities may be
+    #[arg(long, env = "AOI_MAX_ENTITIES", value_name = "N", default_value_t = MOST_ENTITIES as usize, value_parser = up_to(MOST_ENTITIES))]
+    pub max_entities: usize,
+    /// The most enters and leaves that a tick reports; past it, readers are told to resynchronise
+    #[arg(long, env = "AOI_MAX_TICK_EVENTS", value_name = "N", default_value_t = 10_000_000, value_parser = up_to(1 << 30))]
+    pub max_tick_events: usize,
+    /// The most open streams and sockets
+    #[arg(long, env = "AOI_MAX_STREAMS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
+    pub max_streams: usize,
+    /// The most open connections; more wait to be accepted
+    #[arg(long, env = "AOI_MAX_CONNECTIONS", value_name = "N", default_value_t = 20_000, value_parser = up_to(1 << 24))]
+    pub max_connections: usize,
+    /// How long a connection may be idle, or take to send a request
+    #[arg(long, env = "AOI_IDLE_SECONDS", value_name = "N", default_value_t = 60, value_parser = up_to(86_400))]
+    pub idle_seconds: usize,
+    /// For how many ticks a world keeps its diffs, for retries and reconnects
+    #[arg(long, env = "AOI_HISTORY_TICKS", value_name = "N", default_value_t = 200, value_parser = up_to(1 << 20))]
+    pub history_ticks: usize,
+    /// How many enters and leaves a world keeps, besides those of its last tick
+    #[arg(long, env = "AOI_HISTORY_EVENTS", value_name = "N", default_value_t = 500_000, value_parser = up_to(1 << 30))]
+    pub history_events: usize,
+}
+
+pub fn up_to(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+impl Limits {
+    pub fn idle(&self) -> Duration {
+        Duration::from_secs(self.idle_seconds as u64)
+    }
+}

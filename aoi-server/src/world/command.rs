@@ -1,0 +1,129 @@
+//! The changes that a world takes, as requests give them and as the store keeps them.
+
+use anyhow::{Context, Result};
+use aoi_formats::{CellSpec, EntitySpec, Id, IdKind, ViewSpec, WallsSpec, nullable};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+/// A world's settings. Those left out stay as they are.
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Settings {
+    /// Fixed when the world is made; 16 by 16 by default.
+    pub cell: Option<CellSpec>,
+    /// How often it ticks by itself, from 0.01 to 1000. With 0, the default, the caller ticks.
+    pub tick_hz: Option<f64>,
+    /// The view of new entities that name none; `null` clears it.
+    #[serde(default, deserialize_with = "nullable")]
+    pub default_view: Option<Option<ViewSpec>>,
+    /// Fixed when the world is made; `integer` by default.
+    pub ids: Option<IdKind>,
+    /// 1,000,000 by default.
+    pub max_entities: Option<usize>,
+}
+
+/// Changes that are staged all together or not at all.
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Batch {
+    /// Applied first. Unknown ids are ignored.
+    #[serde(default)]
+    pub remove: Vec<Id>,
+    /// Applied in order.
+    #[serde(default)]
+    pub upsert: Vec<EntitySpec>,
+    /// For a tick only: the number that it is to have. Sent again, it gets the same reply and
+    /// changes nothing.
+    pub tick: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Tile {
+    pub column: u32,
+    pub row: u32,
+    pub wall: bool,
+}
+
+aoi_formats::objects!(Settings, Batch, Tile);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    Configure(Settings),
+    Batch {
+        batch: Batch,
+        tick: bool,
+    },
+    /// An entity whose unnamed fields go back to their defaults.
+    Replace(EntitySpec),
+    Move {
+        /// For [`read_moves`](aoi_formats::read_moves).
+        #[serde(skip)]
+        moves: Bytes,
+        tick: bool,
+    },
+    Walls(WallsSpec),
+    Tiles(Vec<Tile>),
+}
+
+/// A command, and what its sender takes for granted.
+pub struct Write {
+    pub command: Command,
+    pub condition: Condition,
+}
+
+pub enum Condition {
+    None,
+    /// The entity exists.
+    Exists(Id),
+    /// The world waits for a caller to tick it, and the next tick has this number. If that tick has
+    /// run, the write is a retry and changes nothing.
+    CallerTicks(Option<u64>),
+    /// The world ticks by itself.
+    ClockTicks,
+}
+
+impl From<Command> for Write {
+    fn from(command: Command) -> Self {
+        Self { command, condition: Condition::None }
+    }
+}
+
+impl Command {
+    pub fn when(self, condition: Condition) -> Write {
+        Write { command: self, condition }
+    }
+
+    pub fn tick() -> Self {
+        Self::Batch { batch: Batch::default(), tick: true }
+    }
+
+    pub fn ticks(&self) -> bool {
+        matches!(self, Self::Batch { tick: true, .. } | Self::Move { tick: true, .. })
+    }
+
+    /// A line of JSON, and then any moves.
+    pub(super) fn encode(&self) -> Result<Vec<u8>> {
+        let mut bytes = serde_json::to_vec(self)?;
+        bytes.push(b'\n');
+        if let Self::Move { moves, .. } = self {
+            bytes.extend_from_slice(moves);
+        }
+        Ok(bytes)
+    }
+
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self> {
+        let line =
+            bytes.iter().position(|&byte| byte == b'\n').context("a command is cut short")?;
+        let mut command = serde_json::from_slice(&bytes[..line])?;
+        if let Self::Move { moves, .. } = &mut command {
+            *moves = Bytes::copy_from_slice(&bytes[line + 1..]);
+        }
+        Ok(command)
+    }
+}

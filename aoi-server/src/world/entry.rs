@@ -1,0 +1,54 @@
+//! An entity as streams and queries give it.
+
+use aoi_core::Seen;
+use aoi_formats::Id;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::state::WorldState;
+
+/// An entity as of a tick. `tag`, `z` and `facing` are left out when they are 0.
+#[skip_serializing_none]
+#[derive(Clone, PartialEq, Serialize, utoipa::ToSchema)]
+pub struct Entry {
+    pub id: Id,
+    x: f32,
+    y: f32,
+    tag: Option<u32>,
+    z: Option<f32>,
+    facing: Option<f32>,
+    /// From the point of a `nearest` query.
+    distance: Option<f32>,
+}
+
+impl Entry {
+    pub fn at_distance(self, distance: f32) -> Self {
+        Self { distance: Some(distance), ..self }
+    }
+}
+
+impl WorldState {
+    pub fn entry(&self, seen: Seen) -> Entry {
+        Entry {
+            id: self.names.id(seen.id),
+            x: seen.position.x,
+            y: seen.position.y,
+            tag: (seen.tag != 0).then_some(seen.tag),
+            z: (seen.z != 0.0).then_some(seen.z),
+            facing: (seen.facing != 0.0).then_some(seen.facing),
+            distance: None,
+        }
+    }
+
+    /// What `for_each` visits, sorted by id.
+    pub fn entries(&self, for_each: impl FnOnce(&mut dyn FnMut(Seen))) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for_each(&mut |seen| entries.push(self.entry(seen)));
+        entries.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        entries
+    }
+
+    pub(super) fn entry_of(&self, id: &Id) -> Option<Entry> {
+        Some(self.entry(self.core.seen(self.names.find(id)?)?))
+    }
+}

@@ -1,0 +1,142 @@
+//! One tick's diffs, sorted and in the callers' ids.
+
+use aoi_core::{Diff, WatchEvent};
+use aoi_formats::{Id, Names};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub struct Frame {
+    pub tick: u64,
+    /// `None` if the diffs passed the limit, or are forgotten.
+    heads: Option<Vec<Head>>,
+    ids: Vec<Id>,
+    /// The enters and leaves.
+    events: usize,
+    watch_events: Vec<(Id, bool)>,
+}
+
+struct Head {
+    observer: Id,
+    /// Where its leaves, gone and enters start, and where they end.
+    bounds: [u32; 4],
+}
+
+/// How one observer's visible set changed. Apply `leave`, then `enter`.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Diff)]
+pub struct DiffView<'a> {
+    pub observer: &'a Id,
+    pub leave: &'a [Id],
+    /// Those of `leave` that were removed from the world.
+    pub gone: &'a [Id],
+    pub enter: &'a [Id],
+}
+
+/// What one tick changed.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Tick)]
+pub struct TickReply<'a> {
+    pub tick: u64,
+    /// By observer. Absent with `resync`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diffs: Option<Vec<DiffView<'a>>>,
+    /// The tick is committed, but its diffs are too many or too old. Read the visible sets afresh.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resync: bool,
+    /// Those with `watch_events` that gained their first watcher.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub watched: Vec<&'a Id>,
+    /// Those with `watch_events` that lost their last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unwatched: Vec<&'a Id>,
+}
+
+impl Frame {
+    /// `expected` is a guess at its [`size`](Self::size).
+    pub(super) fn new(tick: u64, expected: usize) -> Self {
+        let capacity = expected.min(1 << 16);
+        Self {
+            tick,
+            heads: Some(Vec::with_capacity(capacity)),
+            ids: Vec::with_capacity(capacity),
+            events: 0,
+            watch_events: Vec::new(),
+        }
+    }
+
+    pub(super) fn forgotten(tick: u64) -> Self {
+        Self { heads: None, ..Self::new(tick, 0) }
+    }
+
+    pub(super) fn push(&mut self, diff: &Diff<'_>, names: &Names, limit: usize) {
+        let Some(heads) = &mut self.heads else { return };
+        let ids = &mut self.ids;
+        let start = ids.len() as u32;
+        let mut add = |numbers: &mut dyn FnMut(&mut Vec<Id>)| {
+            let from = ids.len();
+            numbers(ids);
+            ids[from..].sort_unstable();
+            ids.len() as u32
+        };
+        let bounds = [
+            start,
+            add(&mut |ids| ids.extend(diff.leave().map(|id| names.id(id)))),
+            add(&mut |ids| ids.extend(diff.gone().map(|id| names.id(id)))),
+            add(&mut |ids| ids.extend(diff.enter().map(|seen| names.id(seen.id)))),
+        ];
+        heads.push(Head { observer: names.id(diff.observer()), bounds });
+        self.events += diff.leave().len() + diff.enter().len();
+        if self.events > limit {
+            *self = Self::forgotten(self.tick);
+        }
+    }
+
+    pub(super) fn finish(
+        mut self,
+        events: impl Iterator<Item = WatchEvent>,
+        names: &Names,
+    ) -> Self {
+        if let Some(heads) = &mut self.heads {
+            heads.sort_unstable_by(|a, b| a.observer.cmp(&b.observer));
+            heads.shrink_to_fit();
+        }
+        self.ids.shrink_to_fit();
+        self.watch_events.extend(events.map(|event| (names.id(event.id), event.watched)));
+        self.watch_events.sort_unstable();
+        self
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.heads.is_some()
+    }
+
+    /// How many events it holds.
+    pub fn size(&self) -> usize {
+        self.events + self.watch_events.len()
+    }
+
+    fn view<'a>(&'a self, head: &'a Head) -> DiffView<'a> {
+        let [leave, gone, enter] = [0, 1, 2]
+            .map(|list| &self.ids[head.bounds[list] as usize..head.bounds[list + 1] as usize]);
+        DiffView { observer: &head.observer, leave, gone, enter }
+    }
+
+    pub fn diff(&self, observer: &Id) -> Option<DiffView<'_>> {
+        let heads = self.heads.as_ref()?;
+        Some(self.view(&heads[heads.binary_search_by(|head| head.observer.cmp(observer)).ok()?]))
+    }
+
+    /// For all observers, or for the `chosen`, which ascend.
+    pub fn reply(&self, chosen: Option<&[Id]>) -> TickReply<'_> {
+        let diffs = self.heads.as_ref().map(|heads| match chosen {
+            Some(observers) => {
+                observers.iter().filter_map(|observer| self.diff(observer)).collect()
+            }
+            None => heads.iter().map(|head| self.view(head)).collect(),
+        });
+        let [unwatched, watched] = [false, true].map(|now| {
+            self.watch_events.iter().filter(|event| event.1 == now).map(|event| &event.0).collect()
+        });
+        TickReply { tick: self.tick, resync: diffs.is_none(), diffs, watched, unwatched }
+    }
+}

@@ -1,0 +1,69 @@
+//! The three ways in which a world begins: empty, from a source, or from the store.
+
+use anyhow::Context;
+use aoi_core::{Config, World};
+use aoi_formats::{Image, Names, Playback};
+
+use super::command::{Command, Settings};
+use super::expiry::Expiry;
+use super::journal::Journal;
+use super::state::{Extras, WorldState};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::store::Stored;
+
+const DEFAULT_MAX_ENTITIES: usize = 1_000_000;
+
+impl WorldState {
+    pub fn empty(name: &str, settings: &Settings, limits: &Limits) -> Result<Self> {
+        let cell = settings.cell.map(|cell| cell.size()).transpose().map_err(Error::invalid)?;
+        let config = Config::new().with_cell(cell.unwrap_or_default());
+        let core = World::with_config(config).map_err(Error::internal)?;
+        Self::new(name, core, Names::new(settings.ids.unwrap_or_default()), settings, limits)
+    }
+
+    /// A world in which each tick plays a frame of `source`.
+    pub fn playing(
+        name: &str,
+        mut source: Playback,
+        tick_hz: Option<f64>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let tick_hz = tick_hz.or(Some(source.tick_hz()));
+        let settings = Settings { tick_hz, ..Settings::default() };
+        let core = source.start().map_err(Error::invalid)?;
+        let state = Self::new(name, core, source.names().clone(), &settings, limits)?;
+        Ok(Self { source: Some(source), ..state })
+    }
+
+    pub fn load(name: &str, stored: Stored, limits: &Limits) -> anyhow::Result<Self> {
+        let (image, core) = Image::read(&stored.image)?;
+        let mut state = Self::assemble(name, core, image.names, image.server);
+        for bytes in &stored.commands {
+            let command = Command::decode(bytes).context("a stored command is unreadable")?;
+            state.apply(&command, limits)?;
+        }
+        Ok(Self { journal: Journal::after(&stored), ..state })
+    }
+
+    fn new(
+        name: &str,
+        core: World,
+        names: Names,
+        settings: &Settings,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(Error::internal)?;
+        let epoch = getrandom::u32().map_err(Error::internal)?;
+        let extras = Extras { tick_hz: 0.0, epoch, secret, expiry: Expiry::default() };
+        let mut state = Self::assemble(name, core, names, extras);
+
+        let usual = DEFAULT_MAX_ENTITIES.max(state.core.len()).min(limits.max_entities);
+        let max_entities = settings.max_entities.or(Some(usual));
+        let settings = Settings { max_entities, ..settings.clone() };
+        state.check_settings(&settings, limits)?;
+        state.configure(&settings).map_err(Error::internal)?;
+        Ok(state)
+    }
+}
