@@ -22,8 +22,12 @@ struct Manual;
 /// How long a test waits for something that should happen at once, even on a crowded machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-/// The path of one of the workspace's binaries, built afresh.
+/// The path of one of the workspace's binaries, built afresh. `AOI_BINARIES` names a folder to take
+/// them from instead, such as that of an earlier release.
 pub fn binary(name: &str) -> PathBuf {
+    if let Some(folder) = std::env::var_os("AOI_BINARIES") {
+        return PathBuf::from(folder).join(name);
+    }
     static BUILD: Once = Once::new();
     BUILD.call_once(|| {
         let mut cargo = Command::new(env!("CARGO"));
