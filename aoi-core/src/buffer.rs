@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::diff::Diff;
+use crate::diff::{Diff, Leave};
 use crate::entity::Seen;
 
 /// Holds the diffs of a tick, so that they can be read while the world is free to query or change.
@@ -36,6 +36,15 @@ pub struct BufferedDiff<'a> {
     pub gone: &'a [u64],
     /// The entities that it now sees and did not before.
     pub enter: &'a [Seen],
+}
+
+impl<'a> BufferedDiff<'a> {
+    /// `leave`, with a flag on those that are `gone`.
+    pub fn leaves(&self) -> impl ExactSizeIterator<Item = Leave> + use<'a> {
+        // Both lists are in the same order.
+        let mut gone = self.gone.iter().peekable();
+        self.leave.iter().map(move |id| Leave { id: *id, gone: gone.next_if_eq(&id).is_some() })
+    }
 }
 
 impl DiffBuffer {

@@ -35,6 +35,13 @@ impl Diff<'_> {
         gone.map(|&slot| self.roster.id(slot))
     }
 
+    /// [`leave`](Self::leave), with a flag on those that are [`gone`](Self::gone).
+    #[inline]
+    pub fn leaves(&self) -> impl ExactSizeIterator<Item = Leave> + '_ {
+        let gone = |slot| !self.roster.get(slot).next.exists();
+        self.leave.iter().map(move |&slot| Leave { id: self.roster.id(slot), gone: gone(slot) })
+    }
+
     /// The entities that it now sees and did not before.
     #[inline]
     pub fn enter(&self) -> impl ExactSizeIterator<Item = Seen> + '_ {
@@ -49,6 +56,16 @@ impl fmt::Debug for Diff<'_> {
         f.write_str(", enter ")?;
         f.debug_list().entries(self.enter().map(|seen| seen.id)).finish()
     }
+}
+
+/// An entity that left an observer's view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Leave {
+    /// The caller's id for it.
+    pub id: u64,
+    /// Whether it was removed from the world, rather than only lost from sight.
+    pub gone: bool,
 }
 
 /// What one tick did.

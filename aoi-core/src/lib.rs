@@ -49,7 +49,7 @@ mod world;
 #[cfg(feature = "alloc")]
 pub use buffer::{BufferedDiff, DiffBuffer};
 pub use config::{Config, MAX_ENTITIES, Simd};
-pub use diff::{Diff, TickStats, WatchEvent};
+pub use diff::{Diff, Leave, TickStats, WatchEvent};
 pub use entity::{Entity, Seen};
 pub use error::{Error, MAX_COORDINATE};
 pub use geometry::{Cell, CellSize, CellWindow, Point, Rect};
@@ -63,4 +63,6 @@ pub use storage::Heap;
 pub use storage::{Inline, NoRules, Storage, WithRules};
 pub use tables::WallLayout;
 pub use view::{Shape, View};
+#[cfg(feature = "alloc")]
+pub use world::Updates;
 pub use world::{InlineWorld, World};

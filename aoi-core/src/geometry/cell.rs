@@ -41,6 +41,40 @@ impl CellWindow {
     pub fn contains(self, cell: Cell) -> bool {
         (self.min.x..=self.max.x).contains(&cell.x) && (self.min.y..=self.max.y).contains(&cell.y)
     }
+
+    /// Its cells, row by row.
+    pub fn cells(self) -> impl Iterator<Item = Cell> {
+        let Self { min, max } = self;
+        (min.y..=max.y).flat_map(move |y| (min.x..=max.x).map(move |x| Cell::new(x, y)))
+    }
+
+    /// Its cells that `other` lacks, row by row, without walking through those that they share.
+    ///
+    /// ```
+    /// # use aoi_core::{Cell, CellWindow};
+    /// let before = CellWindow::new(Cell::new(0, 0), Cell::new(2, 1));
+    /// let after = CellWindow::new(Cell::new(1, 0), Cell::new(3, 1));
+    /// let to_load: Vec<_> = after.difference(before).collect();
+    /// let to_drop: Vec<_> = before.difference(after).collect();
+    /// assert_eq!(to_load, [Cell::new(3, 0), Cell::new(3, 1)]);
+    /// assert_eq!(to_drop, [Cell::new(0, 0), Cell::new(0, 1)]);
+    /// ```
+    pub fn difference(self, other: Self) -> impl Iterator<Item = Cell> {
+        let outside = |own: [i32; 2], other: [i32; 2], overlaps: bool| {
+            // Half-open and wide, so that a window may end at either limit of `i32`.
+            let [start, end] = [i64::from(own[0]), i64::from(own[1]) + 1];
+            let overlaps = overlaps && other[0] <= other[1];
+            let gap = if overlaps { [other[0].into(), i64::from(other[1]) + 1] } else { [end; 2] };
+            (start..end.min(gap[0])).chain(start.max(gap[1])..end).map(|at| at as i32)
+        };
+        let spans_all_columns = other.min.x <= self.min.x && self.max.x <= other.max.x;
+        let rows = outside([self.min.y, self.max.y], [other.min.y, other.max.y], spans_all_columns);
+        rows.flat_map(move |y| {
+            let shares_row = (other.min.y..=other.max.y).contains(&y);
+            outside([self.min.x, self.max.x], [other.min.x, other.max.x], shares_row)
+                .map(move |x| Cell::new(x, y))
+        })
+    }
 }
 
 /// The width and height of a cell; 16 by 16 by default.

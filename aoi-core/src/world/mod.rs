@@ -9,6 +9,11 @@ mod query;
 mod snapshot;
 mod stage;
 mod tick;
+#[cfg(feature = "alloc")]
+mod updates;
+
+#[cfg(feature = "alloc")]
+pub use updates::Updates;
 
 use core::fmt;
 

@@ -72,6 +72,23 @@ impl<S: Storage> World<S> {
         Ok(())
     }
 
+    /// [`move_to`](Self::move_to), with a new elevation too.
+    #[inline]
+    pub fn move_to_3d(&mut self, id: u64, position: impl Into<Point>, z: f32) -> Result<(), Error> {
+        let position = position.into();
+        position.check()?;
+        check_coordinate("z", z)?;
+        let slot = self.slot(id)?;
+        if z != 0.0 {
+            self.enable_rules()?;
+        }
+        self.tables.entities.enqueue(slot, Flags::DRESSED).next.position = position;
+        if let Some(versions) = self.tables.entities.z.get_mut(slot as usize) {
+            versions[When::Next as usize] = z;
+        }
+        Ok(())
+    }
+
     /// Turns an entity to face `degrees`. This is the fast way to do so.
     #[inline]
     pub fn turn_to(&mut self, id: u64, degrees: f32) -> Result<(), Error> {
