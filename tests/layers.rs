@@ -9,10 +9,20 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 /// before it. Tests may use any: those in `tests.rs`, in `tests/`, or in a `mod tests { … }`.
 #[rustfmt::skip]
 const LAYERS: &[(&str, &str)] = &[
+    ("aoi-formats/src", "completions text notes id geometry tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
+    ("aoi-formats/src/scene", "motion walls"),
+    ("aoi-formats/src/trace", "fields json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics store world host registry http cluster"),
     ("aoi-server/src/host", "shared streams hosted"),
     ("aoi-server/src/http", "problem access app body drain extract reply ticket guard routes router serve"),
     ("aoi-server/src/store", "log overlay disk"),
+    ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),
+    ("aoi-tui/src/app", "browser camera tuning model input"),
+    ("aoi-tui/src/recording", "record writer file cursor"),
+    ("aoi-tui/src/report", "csv notes contacts events summary server"),
+    ("aoi-tui/src/server", "client poller feed"),
+    ("aoi-tui/src/source", "checkpoints local recorded remote"),
+    ("aoi-tui/src/ui", "words panel legend focus outline shadows labels map side browser bars help"),
 ];
 
 /// A path from the crate's root, such as `["world", "state", "WorldState"]`.

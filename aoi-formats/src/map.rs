@@ -20,6 +20,11 @@ impl TileMap {
         self.walls[row as usize * self.columns as usize + column as usize]
     }
 
+    pub(crate) fn from_fn(columns: u32, rows: u32, is_wall: impl Fn(u32, u32) -> bool) -> Self {
+        let places = (0..rows).flat_map(|row| (0..columns).map(move |column| (column, row)));
+        Self { columns, rows, walls: places.map(|(column, row)| is_wall(column, row)).collect() }
+    }
+
     /// `place` names a row, counted from 0, for a message.
     pub fn from_rows<'a>(
         rows: impl Iterator<Item = &'a str>,

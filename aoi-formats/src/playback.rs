@@ -1,30 +1,37 @@
 //! A source that is ready to play, whether a trace or a scene.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use aoi_core::{Config, View, World};
 
 use crate::id::Names;
+use crate::notes::Notes;
 use crate::scene::{Movers, Scene};
 use crate::trace::Replay;
 use crate::view_override::ViewOverride;
 
 const USUAL_TICK_HZ: f64 = 10.0;
 
+#[derive(Clone)]
 pub(crate) enum Content {
-    Trace(Box<Replay>, Config),
+    Trace(Arc<Replay>, Config),
     /// The scene at its start, and its movers as they are now.
-    Scene(Box<Scene>, Movers),
+    Scene(Arc<Scene>, Movers),
 }
 
+/// A clone shares what was read, and plays by itself.
+#[derive(Clone)]
 pub struct Playback {
     pub name: String,
-    /// What was assumed or changed while reading.
-    pub notes: Vec<String>,
+    pub notes: Notes,
     /// It applies from the next [`start`](Self::start).
     pub view_override: ViewOverride,
     pub(crate) content: Content,
     /// How many frames have been staged.
     pub(crate) played: usize,
+    /// The only two entities of a trace that are staged.
+    pub(crate) only: Option<[u64; 2]>,
 }
 
 fn change_views(world: &mut World, change: impl Fn(View) -> View) -> Result<()> {
@@ -54,6 +61,19 @@ impl Playback {
         Ok(world)
     }
 
+    /// Goes on from a snapshot of a trace's world, taken when `played` frames had been ticked.
+    pub fn resume(&mut self, played: usize, snapshot: &[u8]) -> Result<World> {
+        let mut world = World::new();
+        world.restore(snapshot)?;
+        self.played = played;
+        Ok(world)
+    }
+
+    /// Leaves all but two entities out of a trace, where no third has a say in what they see.
+    pub fn keep_only(&mut self, pair: [u64; 2]) {
+        self.only = Some(pair);
+    }
+
     /// Stages `new` for all who have the view `old`, and for those to come. A trace keeps it when it
     /// starts again.
     pub fn swap_view(&mut self, world: &mut World, old: View, new: View) -> Result<()> {
@@ -68,7 +88,7 @@ impl Playback {
     pub fn stage(&mut self, world: &mut World) -> Result<bool> {
         match &mut self.content {
             Content::Trace(replay, _) if self.played == replay.labels().len() => return Ok(false),
-            Content::Trace(replay, _) => replay.stage(self.played, world)?,
+            Content::Trace(replay, _) => replay.stage(self.played, self.only, world)?,
             Content::Scene(scene, movers) => movers.stage(world, scene.player),
         }
         self.played += 1;
@@ -78,7 +98,8 @@ impl Playback {
     /// Stages a step of the player toward `heading`, in degrees, unless a wall is in the way.
     pub fn walk_player(&self, world: &mut World, heading: f32) {
         if let Some((id, entity)) = self.player().and_then(|id| Some((id, world.get(id)?))) {
-            Movers::walk(world, id, entity.position(), heading, 1.0);
+            let step = world.wall_layout().map_or(1.0, |walls| (walls.tile() / 2.0).max(1.0));
+            Movers::walk(world, id, entity.position(), heading, step);
         }
     }
 
@@ -86,9 +107,19 @@ impl Playback {
         self.played
     }
 
+    /// How many rows of a trace have been staged.
+    pub fn rows_played(&self) -> usize {
+        self.replay().map_or(0, |replay| replay.trace.starts[self.played])
+    }
+
     /// How many frames a trace has. A scene has no end.
     pub fn frames(&self) -> Option<usize> {
-        self.replay().map(|replay| replay.labels().len())
+        self.labels().map(<[String]>::len)
+    }
+
+    /// The names of a trace's frames.
+    pub fn labels(&self) -> Option<&[String]> {
+        self.replay().map(Replay::labels)
     }
 
     /// The name of the last frame staged: its value in a trace, its number in a scene.

@@ -3,17 +3,20 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use aoi_core::{CellSize, Config, Shape, View};
+use aoi_core::{CellSize, Config, View};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::map::TileMap;
+use crate::notes::Notes;
 use crate::playback::{Content, Playback};
-use crate::scene::Scene;
-use crate::trace::{Columns, Replay, Trace};
+use crate::scene::{Scene, Walls};
+use crate::spec::WallsSpec;
+use crate::text::extension;
+use crate::trace::{self, TraceOptions};
 use crate::view_override::ViewOverride;
-use crate::view_text::{describe_view, parse_band, parse_cell, parse_view};
+use crate::view_text::{describe_view, needs_facing, parse_band, parse_cell, parse_view};
 
 /// The built-in scenes, by name.
 pub const DEMOS: [(&str, &str); 4] = [
@@ -26,7 +29,7 @@ pub const DEMOS: [(&str, &str); 4] = [
 /// A smaller file loads before a progress bar could be read.
 const PROGRESS_FROM_BYTES: u64 = 4 << 20;
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Reading a source")]
 pub struct SourceOptions {
     /// Every observer's view: rect:WxH, circle:R, cone:R:DEGREES or cells:RANGE [default for a trace: a circle that suits it]
@@ -38,17 +41,13 @@ pub struct SourceOptions {
     /// The size of a cell, for cells views [default: 16x16]
     #[arg(long, value_name = "WxH", value_parser = parse_cell)]
     pub cell: Option<CellSize>,
-    /// A trace's columns: by position (frame,id,_,x,y) or by header name (id=agent,x=east)
-    #[arg(long, value_name = "ROLES", value_parser = Columns::parse)]
-    columns: Option<Columns>,
-    /// Keep an entity that comes back in a trace where it was, through gaps of any length or of up to FRAMES
-    #[arg(long, value_name = "FRAMES", require_equals = true)]
-    keep_gaps: Option<Option<usize>>,
+    #[command(flatten)]
+    trace: TraceOptions,
 }
 
 impl SourceOptions {
     pub fn is_default(&self) -> bool {
-        matches!(self, Self { view: None, band: None, cell: None, columns: None, keep_gaps: None })
+        *self == Self::default()
     }
 
     /// Opens a demo by its name, standard input for `-`, or else a file.
@@ -74,10 +73,11 @@ impl SourceOptions {
                 file => file?,
             };
             let input = progress(Some(file.metadata()?.len())).wrap_read(file);
-            match file_name.to_lowercase().trim_end_matches(".gz").rsplit_once('.') {
-                Some((_, "toml")) => self.scene(name, input, source.parent().unwrap_or(source)),
-                Some((_, "map")) => {
-                    self.play_scene(name, Scene::around(&TileMap::read(input)?, self.cell)?)
+            match &*extension(source) {
+                "toml" => self.scene(name, input, source.parent().unwrap_or(source)),
+                extension @ ("map" | "tmx" | "tmj") => {
+                    let walls = Walls::read(input, extension, WallsSpec::default(), None)?;
+                    self.play_scene(name, Scene::around(&walls, self.cell)?)
                 }
                 _ => self.trace(name, input),
             }
@@ -91,38 +91,37 @@ impl SourceOptions {
 
     fn play_scene(&self, name: &str, scene: Scene) -> Result<Playback> {
         ensure!(
-            self.columns.is_none() && self.keep_gaps.is_none(),
-            "--columns and --keep-gaps are for traces, not scenes"
+            self.trace == TraceOptions::default(),
+            "--columns, --skip-rows, --every, --keep-gaps, --dates and --angles are for traces, not scenes"
         );
         let movers = scene.movers.clone();
-        Ok(self.playback(name, Content::Scene(Box::new(scene), movers), Vec::new()))
+        Ok(self.playback(name, Content::Scene(Arc::new(scene), movers), Notes::default()))
     }
 
     pub fn trace(&self, name: &str, input: impl Read) -> Result<Playback> {
-        let (cell, mut notes) = (self.cell.unwrap_or_default(), Vec::new());
-        let needs_facing = self.view.is_some_and(|view| matches!(view.shape(), Shape::Cone { .. }));
-        let trace = Trace::read(input, self.columns.as_ref(), cell, needs_facing, &mut notes)?;
+        let (cell, mut notes) = (self.cell.unwrap_or_default(), Notes::default());
         let replay =
-            Replay::new(trace, self.keep_gaps.map_or(0, |frames| frames.unwrap_or(usize::MAX)));
+            trace::read(input, &self.trace, cell, self.view.is_some_and(needs_facing), &mut notes)?;
         let view = self.view.map_or_else(|| replay.suggest_view(), Ok)?;
         if self.view.is_none() {
-            notes.push(format!(
+            notes.facts.push(format!(
                 "chose --view {} --band {}",
                 describe_view(&view),
                 self.band.unwrap_or(view.band())
             ));
         }
         let config = Config::new().with_cell(cell).with_default_view(Some(view));
-        Ok(self.playback(name, Content::Trace(Box::new(replay), config), notes))
+        Ok(self.playback(name, Content::Trace(Arc::new(replay), config), notes))
     }
 
-    fn playback(&self, name: &str, content: Content, notes: Vec<String>) -> Playback {
+    fn playback(&self, name: &str, content: Content, notes: Notes) -> Playback {
         Playback {
             name: name.into(),
             notes,
             view_override: ViewOverride { shape: self.view, band: self.band },
             content,
             played: 0,
+            only: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -27,6 +28,12 @@ pub(crate) fn excerpt(text: &str) -> String {
         Some((cut, _)) => format!("`{}…`", printable(&text[..cut])),
         None => format!("`{}`", printable(text)),
     }
+}
+
+/// In lower case, and before any `.gz`.
+pub(crate) fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").rsplit_once('.').unwrap_or_default().1.to_owned()
 }
 
 type Input<'a> = Box<dyn Read + 'a>;

@@ -55,6 +55,16 @@ pub fn reach(view: &View) -> f32 {
     }
 }
 
+/// Whether a view turns with its observer.
+#[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
+pub(crate) fn needs_facing(view: View) -> bool {
+    match view.shape() {
+        Shape::Cone { .. } => true,
+        Shape::None | Shape::Rect { .. } | Shape::Circle { .. } | Shape::Cells { .. } => false,
+        _ => true,
+    }
+}
+
 /// `value` to two significant digits.
 pub fn tidy(value: f32) -> f32 {
     format!("{value:.1e}").parse().unwrap_or(value)

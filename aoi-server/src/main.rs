@@ -59,7 +59,8 @@ async fn run(options: Options) -> Result<()> {
     };
     cluster.iter().for_each(|cluster| cluster.start(&registry));
     if let Some(source) = source {
-        source.notes.iter().for_each(|note| tracing::info!("{note}"));
+        source.notes.facts.iter().for_each(|note| tracing::info!("{note}"));
+        source.notes.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         registry.play(source, options.tick_hz)?;
     }
 

@@ -21,12 +21,17 @@ const GLANCE: Duration = Duration::from_micros(200);
 /// Ticks may come faster than a terminal is worth drawing to.
 const SHORTEST_FRAME: Duration = Duration::from_millis(30);
 
-pub fn require() -> Result<()> {
-    ensure!(
-        stdout().is_terminal(),
-        "the live view needs a terminal; run it in one, or add --events or --summary to get text"
-    );
-    Ok(())
+pub fn is_present() -> bool {
+    stdout().is_terminal()
+}
+
+/// A flag that is set when the process is told to end.
+pub fn watch_signals() -> Result<Arc<AtomicBool>> {
+    let signalled = Arc::new(AtomicBool::new(false));
+    for &signal in TERM_SIGNALS {
+        signal_hook::flag::register(signal, signalled.clone())?;
+    }
+    Ok(signalled)
 }
 
 /// Gives the terminal back, on a panic too.
@@ -39,11 +44,12 @@ impl Drop for Restore {
     }
 }
 
-pub fn run(mut app: App) -> Result<()> {
-    let signalled = Arc::new(AtomicBool::new(false));
-    for &signal in TERM_SIGNALS {
-        signal_hook::flag::register(signal, signalled.clone())?;
-    }
+pub fn run(app: &mut App) -> Result<()> {
+    ensure!(
+        is_present(),
+        "the live view needs a terminal; run it in one, or add --events or --summary to get text"
+    );
+    let signalled = watch_signals()?;
     let _restore = Restore;
     let mut terminal = ratatui::try_init().context("cannot take over the terminal")?;
     execute!(stdout(), EnableMouseCapture)?;
@@ -52,7 +58,7 @@ pub fn run(mut app: App) -> Result<()> {
     let (mut stale, mut next_frame) = (true, Instant::now());
     while !app.quit && !signalled.load(Relaxed) {
         if stale && Instant::now() >= next_frame && !event::poll(GLANCE)? {
-            terminal.draw(|frame| ui::draw(frame, &mut app, colour))?;
+            terminal.draw(|frame| ui::draw(frame, app, colour))?;
             (stale, next_frame) = (false, Instant::now() + SHORTEST_FRAME);
         }
         let wake = app.next_due().into_iter().chain(stale.then_some(next_frame)).min();

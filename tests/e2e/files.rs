@@ -130,7 +130,7 @@ fn a_fault_is_named_with_its_line() {
         (row("2024-05-01,2,12.5,0"), "line 5: the frame `2024-05-01` is a date"),
         (row("1.0,1,12.5,0"), "line 5: a second row for id 1 in frame 1, after line 4"),
         (CLEAN[13..].replacen("0.5", "oops", 1), "line 1: x must be a finite number"),
-        (CLEAN.replace("x,y", "lon,lat"), "names no x and y"),
+        (CLEAN.replace("x,y", "across,along"), "names no x and y"),
         (CLEAN.replace("x,y", "x,y,X"), "columns 3 and 5 could both be x"),
         (CLEAN.replace("id", "who"), "no id column"),
         ("1,0.5,0\n2,6.5,8\n".into(), "this row has 3"),

@@ -2,16 +2,20 @@
 
 mod access;
 mod cluster;
+mod conventions;
 mod durability;
 mod failover;
 mod files;
 mod limits;
 mod live_view;
 mod manual;
+mod recordings;
+mod reports;
 mod routes;
 mod rules;
 mod sockets;
 mod streams;
+mod tiled;
 mod traces;
 mod traffic;
 

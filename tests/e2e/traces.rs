@@ -93,14 +93,3 @@ fn every_way_gives_the_same_events() {
     });
     assert_eq!(csv, expected);
 }
-
-#[test]
-fn a_summary_shows_a_band_ending_the_flicker() {
-    let rows: String = (0..20)
-        .map(|frame| format!("{frame},1,0,0\n{frame},2,{},0\n", [9.9, 10.1][frame % 2]))
-        .collect();
-    let (table, _) = tui("- --view circle:10 --summary=0,0.5", rows.as_bytes()).unwrap();
-    let numbers: Vec<_> =
-        table.lines().skip(3).map(|line| line.split_whitespace().collect::<Vec<_>>()).collect();
-    assert_eq!(numbers, [["0", "20", "20", "18", "1.0"], ["0.5", "2", "0", "0", "2.0"]]);
-}

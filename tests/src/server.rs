@@ -145,6 +145,10 @@ impl Server {
         self.send("GET", path, "").json()
     }
 
+    pub fn bytes(&self, path: &str) -> Vec<u8> {
+        self.open("GET", path, &[], "").unwrap().into_body().read_to_vec().unwrap()
+    }
+
     #[track_caller]
     pub fn put(&self, path: &str, body: Value) -> Value {
         self.send("PUT", path, body).json()

@@ -1,12 +1,12 @@
 //! Scene files: a world and how its entities move, in TOML. `docs/formats.md` gives the keys.
 
 mod motion;
+mod walls;
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use aoi_core::{CellSize, Config, Point, World};
 use fastrand::Rng;
 use serde::Deserialize;
@@ -14,11 +14,11 @@ use toml::{Spanned, Table};
 
 pub(crate) use motion::Movers;
 use motion::{Motion, Mover};
+pub(crate) use walls::Walls;
 
 use crate::geometry::is_in_wall;
 use crate::id::{Id, IdKind, Names};
-use crate::map::TileMap;
-use crate::spec::{CellSpec, EntitySpec, ViewSpec, WallsSpec};
+use crate::spec::{CellSpec, EntitySpec, ViewSpec};
 use crate::text::Lines;
 use crate::tick_rate::is_tick_rate;
 
@@ -63,16 +63,8 @@ struct Builder {
 
 impl Scene {
     /// A scene in which to explore a bare map.
-    pub fn around(tiles: &TileMap, cell: Option<CellSize>) -> Result<Self> {
-        let area = format!("area = [0, 0, {}, {}]", tiles.columns, tiles.rows);
-        let count = (u64::from(tiles.columns) * u64::from(tiles.rows) / 100).min(5_000);
-        let text = format!(
-            "player = 1\n\
-             default_view = {{ shape = 'circle', radius = 15, band = 2, line_of_sight = true }}\n\
-             [[entities]]\nid = 1\n{area}\n\
-             [[entities]]\nid = 2\ncount = {count}\n{area}\nmotion.speed = 0.3"
-        );
-        Self::build(&text, Path::new(""), cell, Some(tiles))
+    pub fn around(walls: &Walls, cell: Option<CellSize>) -> Result<Self> {
+        Self::build(&walls.sample_scene()?, Path::new(""), cell, Some(walls))
     }
 
     /// Files that the scene names are looked for in `folder`. `cell` overrides the scene's own.
@@ -84,7 +76,7 @@ impl Scene {
         text: &str,
         folder: &Path,
         cell: Option<CellSize>,
-        ground: Option<&TileMap>,
+        ground: Option<&Walls>,
     ) -> Result<Self> {
         let line = |span: std::ops::Range<usize>| {
             format!("line {}", 1 + text[..span.start].matches('\n').count())
@@ -113,7 +105,7 @@ impl Scene {
         let world = World::with_config(cell.into_iter().fold(config, Config::with_cell))?;
         let movers = Movers { all: Vec::new(), rng: Rng::with_seed(file.seed) };
         let mut builder = Builder { world, names: Names::new(file.ids), movers };
-        ground.map_or(Ok(()), |tiles| WallsSpec::default().stage(tiles, &mut builder.world))?;
+        ground.map_or(Ok(()), |walls| walls.stage(&mut builder.world))?;
         if let Some(walls) = file.walls {
             let span = walls.span();
             builder.add_walls(walls.into_inner(), folder).with_context(|| line(span))?;
@@ -159,18 +151,9 @@ fn parse<T: for<'de> Deserialize<'de>>(value: impl Into<toml::Value>) -> Result<
 impl Builder {
     fn add_walls(&mut self, mut table: Table, folder: &Path) -> Result<()> {
         let file: Option<String> = take(&mut table, "file")?;
-        let spec: WallsSpec = parse(table)?;
-        let tiles = match file.map(|name| folder.join(name)) {
-            Some(_) if spec.rows.is_some() || spec.map.is_some() => {
-                bail!("walls need just one of `file`, `rows` and `map`")
-            }
-            Some(path) => File::open(&path)
-                .map_err(Into::into)
-                .and_then(TileMap::read)
-                .with_context(|| path.display().to_string())?,
-            None => spec.tiles()?,
-        };
-        spec.stage(&tiles, &mut self.world)
+        let layer: Option<String> = take(&mut table, "layer")?;
+        let file = file.map(|name| folder.join(name));
+        Walls::new(parse(table)?, file.as_deref(), layer.as_deref())?.stage(&mut self.world)
     }
 
     fn add_entities(&mut self, mut table: Table) -> Result<()> {

@@ -1,12 +1,6 @@
-//! A line as fields, and a field as a number or a time.
+//! A line as fields, and a field as a number.
 
 use std::borrow::Cow;
-
-use anyhow::{Result, bail};
-use jiff::civil::{DateTime, Time};
-use jiff::{Timestamp, tz::Offset};
-
-use crate::text::excerpt;
 
 /// The likeliest first. A space stands for any run of blanks. The comma is last, since it may also
 /// be a decimal mark.
@@ -45,6 +39,17 @@ pub fn fields(line: &str, separator: u8) -> Vec<String> {
     all
 }
 
+/// The number of fields, not counting empty ones at the end.
+pub fn used_width(fields: &[String]) -> usize {
+    fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
+}
+
+/// Whether a field says that there is no value, as the usual tools spell that.
+pub fn is_missing(field: &str) -> bool {
+    let spellings = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"];
+    spellings.iter().any(|it| field.eq_ignore_ascii_case(it))
+}
+
 /// What a spreadsheet writes in a cell whose formula failed. A row that starts so is no comment.
 const FAILED_CELLS: [&str; 8] =
     ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
@@ -74,41 +79,4 @@ pub fn whole(text: &str) -> Option<i128> {
     exact.or_else(|| {
         number(text).filter(|it| it.fract() == 0.0 && it.abs() < 9e15).map(|it| it as i128)
     })
-}
-
-/// A frame's value, exact enough to tell nanoseconds since 1970 apart.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Moment {
-    pub form: &'static str,
-    whole: i128,
-    fraction: f64,
-}
-
-impl Moment {
-    /// The moment, and how to print it.
-    pub fn parse(text: &str) -> Result<(Self, String)> {
-        let at = |form, nanoseconds| {
-            Ok((Self { form, whole: nanoseconds, fraction: 0.0 }, text.to_owned()))
-        };
-        if let Some(whole) = whole(text) {
-            Ok((Self { form: "a number", whole, fraction: 0.0 }, whole.to_string()))
-        } else if let Some(value) = number(text).filter(|it| it.abs() < 1e38) {
-            Ok((
-                Self {
-                    form: "a number",
-                    whole: value.floor() as i128,
-                    fraction: value - value.floor(),
-                },
-                value.to_string(),
-            ))
-        } else if let Ok(time) = text.parse::<Timestamp>() {
-            at("a date with a zone", time.as_nanosecond())
-        } else if let Ok(time) = text.parse::<DateTime>() {
-            at("a date without a zone", Offset::UTC.to_timestamp(time)?.as_nanosecond())
-        } else if let Ok(time) = text.parse::<Time>() {
-            at("a time of day", time.duration_since(Time::midnight()).as_nanos())
-        } else {
-            bail!("the frame {} is neither a number nor an ISO 8601 time", excerpt(text))
-        }
-    }
 }

@@ -2,9 +2,9 @@
 
 use aoi_core::{Entity, Error, Neighbour, View, World};
 
-use super::Trace;
+use super::samples::Trace;
 use crate::geometry::corners;
-use crate::view_text::tidy;
+use crate::view_text::{needs_facing, tidy};
 
 /// A view is chosen to hold about this many, in the busiest frame.
 const TYPICAL_NEIGHBOURS: usize = 6;
@@ -35,19 +35,35 @@ impl Replay {
         &self.trace.labels
     }
 
-    /// New entities get the world's default view.
-    pub fn stage(&self, frame: usize, world: &mut World) -> Result<(), Error> {
+    /// New entities get the world's default view. With `only`, all others are left out.
+    pub fn stage(
+        &self,
+        frame: usize,
+        only: Option<[u64; 2]>,
+        world: &mut World,
+    ) -> Result<(), Error> {
         let ids = &self.trace.ids;
         for &entity in &self.departures[frame] {
             // A server's caller may have removed it already.
             let _ = world.remove(ids[entity as usize]);
         }
+        let faces_its_way =
+            !self.trace.has_facing && world.config().default_view().is_some_and(needs_facing);
         for sample in self.trace.frame(frame) {
             let (id, at) = (ids[sample.entity as usize], sample.position);
+            if only.is_some_and(|pair| !pair.contains(&id)) {
+                continue;
+            }
             if world.move_to(id, at).is_err() {
                 world.insert(id, Entity::at(at.x, at.y))?;
             }
-            world.turn_to(id, sample.facing)?;
+            if self.trace.has_facing {
+                world.turn_to(id, sample.facing)?;
+            } else if faces_its_way
+                && let Some(from) = world.seen(id).map(|it| it.position).filter(|&from| from != at)
+            {
+                world.turn_to(id, (at.y - from.y).atan2(at.x - from.x).to_degrees())?;
+            }
         }
         Ok(())
     }

@@ -6,11 +6,18 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::columns::Role;
-use super::fields::{comment, is_blank, number, split};
-use super::layout::Layout;
+use super::fields::{comment, is_blank, is_missing, number, split};
+use super::json;
+use super::layout::{Layout, Syntax};
+use super::samples::MAX_ROWS;
+use crate::notes::Notes;
 use crate::text::{Lines, excerpt};
 
-const MAX_ROWS: usize = 100_000_000;
+/// The checks of plausibility that are not cheap look at this many rows.
+pub const SAMPLED_ROWS: usize = 100_000;
+
+/// A row's fields by role, and then the one that may be z.
+type Values<'a> = [Cow<'a, str>; 6];
 
 pub struct Row {
     pub position: [f64; 2],
@@ -49,8 +56,21 @@ pub struct Table {
     pub rows: Vec<Row>,
     pub frames: Dictionary,
     pub ids: Dictionary,
+    /// For the first rows: the value at [`Layout::third_axis`], or else 0.
+    pub third_axis: Vec<f64>,
+}
+
+struct Reader<'a> {
+    table: Table,
+    layout: &'a Layout,
+    /// The column of each of the [`Values`].
+    wanted: [Option<usize>; 6],
+    in_radians: bool,
     /// The first lines with a decimal point and with a decimal comma.
     marks: [Option<u32>; 2],
+    /// The rows with no position.
+    untracked: usize,
+    first_untracked: Option<u32>,
 }
 
 impl Table {
@@ -59,22 +79,27 @@ impl Table {
         lines: &mut Lines<'_>,
         mut line: String,
         layout: &Layout,
-        notes: &mut Vec<String>,
+        in_radians: bool,
+        notes: &mut Notes,
     ) -> Result<Self> {
-        let (mut table, mut comments, mut at) = (Self::default(), Vec::new(), lines.number);
+        let [frame, id, x, y, facing] = layout.places;
+        let mut reader = Reader {
+            table: Self::default(),
+            layout,
+            wanted: [frame, id, x, y, facing, layout.third_axis().map(|(column, _)| column)],
+            in_radians,
+            marks: [None; 2],
+            untracked: 0,
+            first_untracked: None,
+        };
+        let (mut comments, mut at) = (Vec::new(), lines.number);
+        let header = layout.header.as_ref().map(|header| &*header.line);
         loop {
-            let is_header = || {
-                layout
-                    .header
-                    .as_ref()
-                    .is_some_and(|header| header.line == line.trim_start_matches('\u{feff}'))
-            };
             if comment(&line).is_some() {
                 comments.extend(Some(at).filter(|_| comments.len() < 3));
-            } else if !is_blank(&line) && !is_header() {
-                let whole = table
-                    .add(&line, at.try_into()?, layout)
-                    .with_context(|| format!("line {at}"))?;
+            } else if !is_blank(&line) && header != Some(line.trim_start_matches('\u{feff}')) {
+                let whole =
+                    reader.take(&line, at.try_into()?).with_context(|| format!("line {at}"))?;
                 if !whole {
                     line.push('\n');
                     ensure!(
@@ -91,47 +116,105 @@ impl Table {
             at = lines.number;
         }
         if !comments.is_empty() {
-            notes.push(format!("skipped comments among the rows, first on lines {comments:?}"));
+            notes
+                .facts
+                .push(format!("skipped comments among the rows, first on lines {comments:?}"));
         }
-        Ok(table)
+        ensure!(!reader.table.rows.is_empty(), "no row has a position");
+        if let Some(first) = reader.first_untracked {
+            notes.facts.push(format!(
+                "{} row(s) have neither x nor y, from line {first}; the entity is absent then",
+                reader.untracked
+            ));
+        }
+        Ok(reader.table)
     }
 
-    /// Returns false if the row goes on in the next line.
-    fn add(&mut self, text: &str, line: u32, layout: &Layout) -> Result<bool> {
-        let (mut values, mut count, mut used) = (<[Cow<'_, str>; 5]>::default(), 0, 0);
-        let closed = split(text, layout.separator, |field| {
-            count += 1;
-            used = if field.is_empty() { used } else { count };
-            if let Some(role) = layout.places.iter().position(|&place| place == Some(count - 1)) {
-                values[role] = field;
-            }
-        });
-        if !closed {
-            return Ok(false);
+    /// As if the file had no frame column and, unless it `keeps_ids`, no id column.
+    pub fn make_one_frame(&mut self, keeps_ids: bool) {
+        self.frames = Dictionary::default();
+        if !keeps_ids {
+            self.ids = Dictionary::default();
         }
-        let width = layout.width;
-        ensure!(
-            used <= width && width <= count,
-            "expected {width} fields, but found {} in {}",
-            if count < width { count } else { used },
-            excerpt(text)
-        );
-        ensure!(self.rows.len() < MAX_ROWS, "a trace may have at most {MAX_ROWS} rows");
-        let value = |role: Role| match layout.places[role as usize] {
-            Some(_) if values[role as usize].is_empty() => bail!("{} is empty", role.name()),
-            place => Ok(place.map(|_| &*values[role as usize])),
+        for (row, number) in self.rows.iter_mut().zip(1_u32..) {
+            row.frame = self.frames.index("0", row.line);
+            if !keeps_ids {
+                row.id = self.ids.index(&number.to_string(), row.line);
+            }
+        }
+    }
+}
+
+impl Reader<'_> {
+    /// Returns false if the row goes on in the next line.
+    fn take(&mut self, text: &str, line: u32) -> Result<bool> {
+        match self.layout.syntax {
+            Syntax::Json(ref pointers) => {
+                let row = json::parse_object(text)?;
+                let field = |column: usize| json::field(&row, &pointers[column]);
+                self.add(&self.wanted.map(|column| column.map(field).unwrap_or_default()), line)?;
+            }
+            Syntax::Text { separator, width } => {
+                let (mut values, mut count, mut used) = (Values::default(), 0, 0);
+                let closed = split(text, separator, |field| {
+                    count += 1;
+                    used = if field.is_empty() { used } else { count };
+                    if let Some(role) = self.wanted.iter().position(|&it| it == Some(count - 1)) {
+                        values[role] = field;
+                    }
+                });
+                if !closed {
+                    return Ok(false);
+                }
+                ensure!(
+                    used <= width && width <= count,
+                    "expected {width} fields, but found {} in {}",
+                    if count < width { count } else { used },
+                    excerpt(text)
+                );
+                self.add(&values, line)?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn add(&mut self, values: &Values<'_>, line: u32) -> Result<()> {
+        let layout = self.layout;
+        let value = |role: Role| layout.has(role).then(|| &*values[role as usize]);
+        let filled = |role: Role| match value(role) {
+            Some("") => bail!("{} is empty", role.name()),
+            value => Ok(value),
         };
+        let frame = value(Role::Frame).unwrap_or("0");
+        if is_missing(&values[Role::X as usize]) && is_missing(&values[Role::Y as usize]) {
+            self.untracked += 1;
+            self.first_untracked.get_or_insert(line);
+            // Its frame is a tick, even if nobody is tracked in it.
+            if !frame.is_empty() {
+                self.table.frames.index(frame, line);
+            }
+            return Ok(());
+        }
 
         let mut numbers = [0.0; 3];
         for (role, number) in [Role::X, Role::Y, Role::Facing].into_iter().zip(&mut numbers) {
-            *number = value(role)?.map_or(Ok(0.0), |text| self.number(role, text, line))?;
+            *number = filled(role)?.map_or(Ok(0.0), |text| self.number(role, text, line))?;
         }
-        let frame = self.frames.index(value(Role::Frame)?.unwrap_or("0"), line);
-        let id =
-            value(Role::Id)?.map_or_else(|| (self.rows.len() + 1).to_string().into(), Cow::from);
-        let (id, [x, y, facing]) = (self.ids.index(&id, line), numbers);
-        self.rows.push(Row { position: [x, y], frame, id, facing: (facing % 360.0) as f32, line });
-        Ok(true)
+        let [x, y, facing] = numbers;
+        let facing = if self.in_radians {
+            (facing % std::f64::consts::TAU).to_degrees()
+        } else {
+            facing % 360.0
+        };
+        let Table { rows, frames, ids, third_axis } = &mut self.table;
+        ensure!(rows.len() < MAX_ROWS, "a trace may have at most {MAX_ROWS} rows");
+        let id = filled(Role::Id)?.map_or_else(|| (rows.len() + 1).to_string().into(), Cow::from);
+        if rows.len() < SAMPLED_ROWS {
+            third_axis.push(number(&values[5]).filter(|z| z.is_finite()).unwrap_or(0.0));
+        }
+        let (frame, id) = (frames.index(frame, line), ids.index(&id, line));
+        rows.push(Row { position: [x, y], frame, id, facing: facing as f32, line });
+        Ok(())
     }
 
     fn number(&mut self, role: Role, text: &str, line: u32) -> Result<f64> {

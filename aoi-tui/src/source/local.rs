@@ -2,82 +2,92 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use aoi_core::World;
-use aoi_formats::Playback;
+use anyhow::{Context, Result};
+use aoi_core::View;
+use aoi_formats::{Id, Playback};
 
-use crate::activity::{Activity, Sample};
+use super::checkpoints::Checkpoints;
+use crate::activity::{Activity, WARM_UP};
+use crate::player::Player;
 
 /// A long seek stops this often, to answer keys.
 const SEEK_SLICE: Duration = Duration::from_millis(15);
 
 pub struct Local {
-    pub playback: Playback,
-    pub world: Box<World>,
+    pub player: Player,
     /// How many frames a seek that is under way will have played.
     pub seeking: Option<usize>,
+    pub checkpoints: Checkpoints,
 }
 
 impl Local {
-    pub fn new(mut playback: Playback) -> Result<Self> {
-        Ok(Self { world: Box::new(playback.start()?), playback, seeking: None })
+    pub fn new(playback: Playback) -> Result<Self> {
+        let checkpoints = Checkpoints::start(&playback);
+        Ok(Self { player: Player::new(playback)?, seeking: None, checkpoints })
     }
 
     /// Plays the next frame, if there is one.
-    pub fn step(&mut self, activity: &mut Activity, observer: Option<u64>) -> Result<bool> {
-        let more = self.playback.stage(&mut self.world)?;
-        if more {
+    pub fn step(&mut self, activity: &mut Activity, observer: Option<&Id>) -> Result<()> {
+        if self.player.playback.stage(&mut self.player.state.world)? {
             self.tick(activity, observer);
         }
-        Ok(more)
-    }
-
-    pub fn tick(&mut self, activity: &mut Activity, observer: Option<u64>) {
-        let (start, tick, label, names) = (
-            Instant::now(),
-            self.world.last_tick() + 1,
-            self.playback.label(),
-            self.playback.names(),
-        );
-        let mut flickers = 0;
-        let stats = self.world.tick_parallel(|diff| {
-            let entered = || diff.enter().map(|seen| seen.id);
-            flickers += activity.flicker.count(tick, diff.observer(), diff.leave(), entered());
-            for (enters, target) in
-                diff.leave().map(|id| (false, id)).chain(entered().map(|id| (true, id)))
-            {
-                if observer.is_some_and(|id| id == diff.observer() || id == target) {
-                    activity.log(&label, names.id(diff.observer()), enters, names.id(target));
-                }
-            }
-        });
-        activity.sample(Sample {
-            millis: start.elapsed().as_secs_f64() * 1e3,
-            enters: stats.enters,
-            leaves: stats.leaves,
-            flickers,
-        });
-    }
-
-    /// Heads for the moment when `frames` have been played. What a band holds depends on all that
-    /// came before, so the way back is from the start.
-    pub fn seek(&mut self, frames: usize, activity: &mut Activity) -> Result<()> {
-        let goal = frames.clamp(1, self.playback.frames().unwrap_or(usize::MAX));
-        if goal < self.playback.played() {
-            (*self.world, *activity) = (self.playback.start()?, Activity::default());
-        }
-        self.seeking = Some(goal);
         Ok(())
     }
 
-    pub fn continue_seek(&mut self, activity: &mut Activity, observer: Option<u64>) -> Result<()> {
+    pub fn tick(&mut self, activity: &mut Activity, observer: Option<&Id>) {
         let start = Instant::now();
-        while self.seeking.take_if(|goal| *goal <= self.playback.played()).is_none()
-            && self.seeking.is_some()
-            && start.elapsed() < SEEK_SLICE
-        {
-            self.step(activity, observer).inspect_err(|_| self.seeking = None)?;
+        let tick = self.player.tick();
+        activity.add(&tick, start.elapsed().as_secs_f64() * 1e3, observer, &self.player.state);
+    }
+
+    /// Stages `new` for all who have the view `old`.
+    pub fn swap_view(&mut self, old: View, new: View) -> Result<()> {
+        let Player { playback, state } = &mut self.player;
+        playback.swap_view(&mut state.world, old, new)?;
+        self.checkpoints = Checkpoints::start(playback);
+        Ok(())
+    }
+
+    /// Works toward the goal in `seeking` for a moment.
+    pub fn continue_seek(&mut self, activity: &mut Activity, observer: Option<&Id>) -> Result<()> {
+        let (Some(goal), start) = (self.seeking.take(), Instant::now()) else { return Ok(()) };
+        self.jump_toward(goal, activity)?;
+        while self.player.playback.played() < goal {
+            self.step(activity, observer)?;
+            if start.elapsed() > SEEK_SLICE {
+                self.seeking = Some(goal);
+                break;
+            }
         }
         Ok(())
+    }
+
+    /// Goes to a checkpoint or to the start, unless playing on is the shorter way.
+    pub fn jump_toward(&mut self, goal: usize, activity: &mut Activity) -> Result<()> {
+        let Player { playback, state } = &mut self.player;
+        let is_past = goal < playback.played();
+        *state.world = match self.checkpoints.before(goal.saturating_sub(WARM_UP)) {
+            Some((played, snapshot)) if is_past || played > playback.played() => {
+                playback.resume(played, &snapshot)?
+            }
+            None if is_past => playback.start()?,
+            _ => return Ok(()),
+        };
+        *activity = Activity::default();
+        Ok(())
+    }
+
+    /// The frame with this label, or else the first with a greater number or with `text` in it.
+    pub fn find(&self, text: &str) -> Result<usize> {
+        let labels = self.player.playback.labels().unwrap_or_default();
+        let is_near = |label: &String| match (label.parse::<f64>(), text.parse::<f64>()) {
+            (Ok(label), Ok(wanted)) => label >= wanted,
+            _ => label.contains(text),
+        };
+        let found = labels
+            .iter()
+            .position(|label| label == text)
+            .or_else(|| labels.iter().position(is_near));
+        found.with_context(|| format!("there is no frame {text}"))
     }
 }

@@ -1,34 +1,9 @@
 //! Where each entity stands with the chosen observer.
 
 use aoi_core::DecidingRule;
-use ratatui::style::{Color, Style};
 
+use super::legend::Mark;
 use crate::app::App;
-
-/// The least important first, which is the order of drawing.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mark {
-    Unseen,
-    Visible,
-    Held,
-    UnseenWatcher,
-    SeenWatcher,
-    Observer,
-}
-
-impl Mark {
-    pub fn look(self) -> (&'static str, Style) {
-        let (symbol, colour) = match self {
-            Self::Unseen => ("x", Color::Gray),
-            Self::Visible => ("●", Color::Green),
-            Self::Held => ("○", Color::Yellow),
-            Self::UnseenWatcher => ("△", Color::Red),
-            Self::SeenWatcher => ("▲", Color::Red),
-            Self::Observer => ("@", Color::Cyan),
-        };
-        (symbol, Style::new().fg(colour))
-    }
-}
 
 /// Ascending ids.
 #[derive(Default)]
@@ -43,7 +18,9 @@ pub struct Focus {
 
 impl Focus {
     pub fn of(app: &App) -> Self {
-        let (world, Some(observer)) = (app.world(), app.observer) else { return Self::default() };
+        let (world, Some(observer)) = (app.world(), app.seen_observer().map(|it| it.id)) else {
+            return Self::default();
+        };
         let is_held = |&id: &u64| {
             world.explain(observer, id).is_ok_and(|why| {
                 matches!(why.rule, DecidingRule::HeldByBand | DecidingRule::Lingering)

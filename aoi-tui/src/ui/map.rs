@@ -1,43 +1,71 @@
-//! The map: views, cells, walls and entities, in that order.
+//! The map: shadows, views, walls, cells, links, entities and labels, each over those before.
 
-use aoi_core::{Point, World};
+use std::collections::HashSet;
+
+use aoi_core::{Point, Seen, Shape, View, World};
 use aoi_formats::is_in_wall;
 use ratatui::buffer::Buffer;
-use ratatui::style::{Color, Style};
+use ratatui::layout::Position;
+use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use ratatui::widgets::canvas::{Canvas, Points};
 
-use super::focus::{Focus, Mark};
-use super::outline::{dots, outline};
+use super::focus::Focus;
+use super::labels;
+use super::legend::{DENSITY, Legend, Mark};
+use super::outline::{Outline, dots, outline};
+use super::shadows::{Eye, is_in_shadow};
 use crate::app::App;
-
-/// By how full a character is, against the fullest.
-pub const DENSITY: [&str; 4] = [".", ":", "*", "#"];
 
 /// More outlines of watchers than this would bury the map.
 const MAX_OTHER_VIEWS: usize = 6;
 /// Finding borrowed eyes means reading every entity.
 const EYES_UP_TO: usize = 5_000;
 
-/// Returns whether it shows density instead of single entities.
-pub fn draw(app: &App, focus: &Focus, buffer: &mut Buffer) -> bool {
-    if app.camera.screen.is_empty() {
-        return false;
-    }
-    draw_views(app, focus, buffer);
-    draw_ground(app, buffer);
-    let is_dense = draw_crowd(app, buffer);
+struct Map<'a> {
+    app: &'a App,
+    buffer: &'a mut Buffer,
+    legend: Legend,
+}
 
+pub fn draw(app: &App, focus: &Focus, buffer: &mut Buffer) -> Legend {
+    let mut map = Map { app, buffer, legend: Legend::default() };
+    if app.camera.screen.is_empty() {
+        return map.legend;
+    }
+    let with_view = |id: u64| app.world().seen(id).zip(app.view_of(id));
+    let observer = app.seen_observer().map(|it| it.id);
+    let eyes =
+        observer.into_iter().flat_map(|id| borrowed_eyes(app.world(), id).into_iter().chain([id]));
+    let eyes: Vec<_> = eyes.filter_map(with_view).collect();
+    let watchers =
+        Some(&focus.watchers[..]).filter(|all| !focus.is_mutual && all.len() <= MAX_OTHER_VIEWS);
+    let others =
+        watchers.unwrap_or_default().iter().copied().chain(app.seen_target().map(|it| it.id));
+    let others: Vec<_> = others.filter_map(with_view).collect();
+
+    map.draw_views(&eyes, &others);
+    map.draw_walls(&eyes);
+    for (eye, view) in
+        eyes.iter().chain(&others).filter(|it| matches!(it.1.shape(), Shape::Cells { .. }))
+    {
+        map.draw_cells(&Outline::new(outline(view, eye, app.world().config().cell(), true)));
+    }
+    let mut taken = map.draw_crowd();
     let project = app.camera.projection();
-    for (id, mark) in focus.marks().chain(app.observer.map(|id| (id, Mark::Observer))) {
-        if let Some(at) = app.position(Some(id)).and_then(&project) {
-            buffer[at].set_symbol(mark.look().0).set_style(mark.look().1);
+    for (id, mark) in focus.marks().chain(observer.map(|id| (id, Mark::Observer))) {
+        if let Some(at) = app.world().seen(id).and_then(|it| project(it.position)) {
+            map.legend.put(mark, at, map.buffer);
+            taken.insert(at);
         }
     }
-    if let Some(at) = app.position(app.target).and_then(project) {
-        buffer[at].set_style(Style::new().reversed());
+    if let Some(at) = app.seen_target().and_then(|it| project(it.position)) {
+        map.buffer[at].set_style(Style::new().reversed());
     }
-    is_dense
+    if app.labels {
+        labels::draw(app, taken, map.buffer);
+    }
+    map.legend
 }
 
 /// Those whose eyes `observer` sees through.
@@ -60,84 +88,138 @@ fn borrowed_eyes(world: &World, observer: u64) -> Vec<u64> {
         .collect()
 }
 
-/// A view's edge is a solid line, and a band's is dotted.
-fn draw_views(app: &App, focus: &Focus, buffer: &mut Buffer) {
-    let (world, corners @ [low, high], dot) =
-        (app.world(), app.camera.corners(), app.camera.character()[0] / 2.0);
-    let watchers = Some(&focus.watchers[..])
-        .filter(|all| !focus.is_mutual && all.len() <= MAX_OTHER_VIEWS)
-        .unwrap_or_default();
-    let others = watchers.iter().copied().chain(app.target).map(|id| (id, [Color::Red; 2]));
-    let eyes =
-        app.observer.into_iter().flat_map(|id| borrowed_eyes(world, id).into_iter().chain([id]));
-    let views: Vec<_> = others.chain(eyes.map(|id| (id, [Color::Green, Color::Yellow]))).collect();
+impl Map<'_> {
+    fn is_blank(&self, at: Position) -> bool {
+        self.buffer[at].symbol() == " "
+    }
 
-    let canvas = Canvas::default().x_bounds([low[0], high[0]]).y_bounds([-high[1], -low[1]]).paint(
-        |context| {
-            for &(id, colours) in &views {
-                let Some((eye, view)) = world.seen(id).zip(world.get(id).and_then(|it| it.view()))
-                else {
-                    continue;
-                };
-                for (staying, spacing) in [(true, 3.0 * dot), (false, 0.7 * dot)] {
-                    let line = outline(&view, &eye, world.config().cell(), staying);
-                    let coords: Vec<_> =
-                        dots(&line, corners, spacing).into_iter().map(|[x, y]| (x, -y)).collect();
-                    context.draw(&Points { coords: &coords, color: colours[usize::from(staying)] });
+    /// A view's edge is a solid line, and a band's is dotted.
+    fn draw_views(&mut self, eyes: &[(Seen, View)], others: &[(Seen, View)]) {
+        let camera = &self.app.camera;
+        let (corners @ [low, high], dot) = (camera.corners(), camera.character()[0] / 2.0);
+        let others = others.iter().map(|other| (other, [Mark::OtherView; 2]));
+        let mut lines = Vec::new();
+        for ((eye, view), [band, edge]) in
+            others.chain(eyes.iter().map(|eye| (eye, [Mark::Band, Mark::View])))
+        {
+            let has_band = view.band() > 0.0 || view.band_angle() > 0.0;
+            for (mark, staying, spacing) in
+                has_band.then_some((band, true, 3.0)).into_iter().chain([(edge, false, 0.7)])
+            {
+                let line = outline(view, eye, self.app.world().config().cell(), staying);
+                let coords: Vec<_> =
+                    dots(&line, corners, spacing * dot).into_iter().map(|[x, y]| (x, -y)).collect();
+                if !coords.is_empty() {
+                    self.legend.add(mark);
                 }
+                lines.push((coords, mark.colour()));
             }
-        },
-    );
-    canvas.render(app.camera.screen, buffer);
-}
+        }
+        let canvas = Canvas::default().x_bounds([low[0], high[0]]).y_bounds([-high[1], -low[1]]);
+        let canvas = canvas.paint(|context| {
+            lines
+                .iter()
+                .for_each(|(coords, color)| context.draw(&Points { coords, color: *color }));
+        });
+        canvas.render(camera.screen, self.buffer);
+    }
 
-/// The walls, and a cross at each corner of a cell if they are far enough apart to tell.
-fn draw_ground(app: &App, buffer: &mut Buffer) {
-    let (world, [width, height]) = (app.world(), app.camera.character().map(|size| size as f32));
-    let cell = world.config().cell();
-    let shows_cells = cell.w() >= 3.0 * width && cell.h() >= 1.5 * height;
-    for at in app.camera.screen.positions() {
-        let Point { x, y } = app.camera.point_at(at);
+    fn draw_walls(&mut self, eyes: &[(Seen, View)]) {
+        let (world, camera) = (self.app.world(), &self.app.camera);
+        if world.wall_layout().is_none() {
+            return;
+        }
+        let eye = |(eye, view): &(Seen, View)| Eye {
+            position: eye.position,
+            view: Outline::new(outline(view, eye, world.config().cell(), false)),
+            is_blocked_by_walls: view.line_of_sight(),
+        };
+        let (eyes, quarter): (Vec<_>, _) =
+            (eyes.iter().map(eye).collect(), camera.character()[1] as f32 / 4.0);
+        for at in camera.screen.positions() {
+            let middle = camera.point_at(at);
+            // Half blocks make the tiles square.
+            let (mark, symbol) = match [-quarter, quarter]
+                .map(|dy| is_in_wall(world, Point::new(middle.x, middle.y + dy)))
+            {
+                [true, true] => (Mark::Wall, "█"),
+                [true, false] => (Mark::Wall, "▀"),
+                [false, true] => (Mark::Wall, "▄"),
+                _ if self.is_blank(at) && is_in_shadow(world, &eyes, middle) => {
+                    (Mark::Shadow, Mark::Shadow.symbol())
+                }
+                _ => continue,
+            };
+            self.legend.put_as(mark, symbol, at, self.buffer);
+        }
+    }
+
+    /// A cross at each corner of a cell in `window`, if they are far enough apart to tell.
+    fn draw_cells(&mut self, window: &Outline) {
+        let (camera, cell) = (&self.app.camera, self.app.world().config().cell());
+        let [width, height] = camera.character().map(|size| size as f32);
+        if cell.w() < 3.0 * width || cell.h() < 1.5 * height {
+            return;
+        }
         let crosses = |middle: f32, size: f32, cell: f32| {
             ((middle - size / 2.0) / cell).ceil() != ((middle + size / 2.0) / cell).ceil()
         };
-        let is_wall = |y: f32| is_in_wall(world, Point::new(x, y));
-        // Half blocks make the tiles square.
-        let symbol = match [y - height / 4.0, y + height / 4.0].map(is_wall) {
-            [true, true] => "█",
-            [true, false] => "▀",
-            [false, true] => "▄",
-            _ if shows_cells
-                && crosses(x, width, cell.w())
+        for at in camera.screen.positions() {
+            let point @ Point { x, y } = camera.point_at(at);
+            if crosses(x, width, cell.w())
                 && crosses(y, height, cell.h())
-                && buffer[at].symbol() == " " =>
+                && self.is_blank(at)
+                && window.contains(point)
             {
-                "+"
+                self.legend.put(Mark::Cell, at, self.buffer);
             }
-            _ => continue,
-        };
-        buffer[at].set_symbol(symbol).set_fg(Color::DarkGray);
-    }
-}
-
-/// Everyone, as unseen or as density. Returns which.
-fn draw_crowd(app: &App, buffer: &mut Buffer) -> bool {
-    let (screen, project) = (app.camera.screen, app.camera.projection());
-    let mut counts = vec![0_u32; screen.area() as usize];
-    for at in app.world().all_seen().filter_map(|seen| project(seen.position)) {
-        counts[usize::from(at.y - screen.y) * usize::from(screen.width)
-            + usize::from(at.x - screen.x)] += 1;
-    }
-    let (most, total) = (counts.iter().copied().max().unwrap_or(0), counts.iter().sum::<u32>());
-    let is_dense = total > screen.area() / 3 || (most > 8 && total > 100);
-    for (at, &count) in screen.positions().zip(&counts).filter(|(_, count)| **count > 0) {
-        let level = (f64::from(count).ln() / f64::from(most.max(4) + 1).ln() * DENSITY.len() as f64)
-            as usize;
-        let (symbol, style) = Mark::Unseen.look();
-        // Density would bury the views, so it gives way to them.
-        if !is_dense || !buffer[at].symbol().starts_with(|dots| ('⠁'..='⣿').contains(&dots)) {
-            buffer[at].set_symbol(if is_dense { DENSITY[level] } else { symbol }).set_style(style);
         }
     }
-    is_dense
+
+    /// Everyone, as unseen or as density. Returns the characters that show single entities.
+    fn draw_crowd(&mut self) -> HashSet<Position> {
+        let (screen, project) = (self.app.camera.screen, self.app.camera.projection());
+        let shown =
+            || self.app.world().all_seen().filter_map(|seen| Some((seen, project(seen.position)?)));
+        let mut counts = vec![0_u32; screen.area() as usize];
+        for (_, at) in shown() {
+            counts[usize::from(at.y - screen.y) * usize::from(screen.width)
+                + usize::from(at.x - screen.x)] += 1;
+        }
+        let (most, total) = (counts.iter().copied().max().unwrap_or(0), counts.iter().sum::<u32>());
+        let occupied = screen.positions().zip(counts).filter(|(_, count)| *count > 0);
+        let is_dense = total > screen.area() / 3 || (most > 8 && total > 100);
+        if !is_dense {
+            let children: Vec<_> = shown().map(|(seen, _)| seen).collect();
+            children.into_iter().for_each(|child| self.draw_link(child));
+            let places = occupied.map(|(at, _)| at);
+            return places.inspect(|&at| self.legend.put(Mark::Unseen, at, self.buffer)).collect();
+        }
+        for (at, count) in occupied {
+            let share = f64::from(count).ln() / f64::from(most.max(4) + 1).ln();
+            let level = (share * DENSITY.len() as f64) as usize;
+            // Density would bury the views, so it gives way to them.
+            if !self.buffer[at].symbol().starts_with(|dots| ('⠁'..='⣿').contains(&dots)) {
+                self.legend.put_as(Mark::Density, &DENSITY[level..=level], at, self.buffer);
+            }
+        }
+        HashSet::new()
+    }
+
+    fn draw_link(&mut self, child: Seen) {
+        let (state, camera) = (self.app.state(), &self.app.camera);
+        let Some(parent) = state.parent(child.id).and_then(|id| state.world.seen(id)) else {
+            return;
+        };
+        let (ends, project) = ([child.position, parent.position], camera.projection());
+        let line = dots(
+            &ends.map(|at| [at.x.into(), at.y.into()]),
+            camera.corners(),
+            camera.character()[0],
+        );
+        let places = line.into_iter().filter_map(|[x, y]| project(Point::new(x as f32, y as f32)));
+        for at in places.filter(|&at| !ends.map(&project).contains(&Some(at))) {
+            self.legend.put_as(Mark::Link, "·", at, self.buffer);
+        }
+    }
 }

@@ -1,10 +1,38 @@
 //! The edges of a view and of its band, as closed lines.
 
-use aoi_core::{CellSize, Seen, Shape, View};
+use aoi_core::{CellSize, Point, Seen, Shape, View};
 
 const ARC_SEGMENTS: u16 = 96;
 
 pub type Xy = [f64; 2];
+
+/// A closed line, for asking what is inside it.
+pub struct Outline {
+    corners: Vec<Xy>,
+    /// The least and the greatest corner of a box around it.
+    bounds: [Xy; 2],
+}
+
+impl Outline {
+    pub fn new(corners: Vec<Xy>) -> Self {
+        let extreme = |pick: fn(f64, f64) -> f64| {
+            [0, 1].map(|axis| corners.iter().map(|at| at[axis]).fold(f64::NAN, pick))
+        };
+        Self { bounds: [extreme(f64::min), extreme(f64::max)], corners }
+    }
+
+    /// By the even-odd rule.
+    pub fn contains(&self, at: Point) -> bool {
+        let ([x, y], [low, high]) = ([at.x, at.y].map(f64::from), self.bounds);
+        let edges = self.corners.iter().zip(self.corners.iter().cycle().skip(1));
+        let crossed = edges.filter(|(a, b)| {
+            (a[1] > y) != (b[1] > y) && x < a[0] + (y - a[1]) * (b[0] - a[0]) / (b[1] - a[1])
+        });
+        (low[0]..=high[0]).contains(&x)
+            && (low[1]..=high[1]).contains(&y)
+            && crossed.count() % 2 == 1
+    }
+}
 
 /// The corners of the view at `eye`, in order; of its band's outer edge if `staying`.
 #[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]

@@ -1,101 +1,169 @@
-//! The panels beside the map: the observer, why, the rates and the log.
+//! The panels beside the map: the observer, why, the pair's timeline, the rates and the log.
 
-use aoi_formats::{describe_view, printable};
+use aoi_formats::{Id, describe_view, printable};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::{Color, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Borders, Paragraph, RenderDirection, Sparkline, Widget, Wrap};
+use ratatui::widgets::{Paragraph, RenderDirection, Sparkline, Widget};
 
-use super::focus::{Focus, Mark};
-use crate::activity::Sample;
+use super::focus::Focus;
+use super::legend::Mark;
+use super::panel::{heading, left_border};
+use super::words::{short, width, wrap};
+use crate::activity::{RATE_TICKS, Sample};
 use crate::app::App;
+use crate::timeline::Pair;
 
-/// Rates are summed over this many ticks, so that they hold still enough to read.
-const RATE_TICKS: usize = 20;
+const RATES_HEIGHT: u16 = 5;
+/// Beside a timeline, the rates and the log are shown only if this many rows are left.
+const ALL_PANELS_FROM: u16 = 16;
 
 type Measure = fn(&Sample) -> u64;
 
-pub fn draw(app: &App, focus: &Focus, area: Rect, buffer: &mut Buffer) {
-    let frame = Block::new().borders(Borders::LEFT).border_style(Color::DarkGray);
-    let why_height = if app.target.is_some() { 5 } else { 0 };
-    let panels = Layout::vertical([Length(5), Length(why_height), Length(5), Fill(1)]);
-    let [observer, why, rates, log] = panels.areas(frame.inner(area));
-    frame.render(area, buffer);
-
-    let name =
-        |id: Option<u64>| id.map_or("none".into(), |id| app.source.names().id(id).to_string());
-    Paragraph::new(describe(app, focus))
-        .render(panel(format!("Observer {}", name(app.observer)), observer, buffer), buffer);
-    if let Some((observer, target)) = app.observer.zip(app.target) {
-        let area = panel(format!("Why {}", name(app.target)), why, buffer);
-        Paragraph::new(explain(app, observer, target))
-            .wrap(Wrap { trim: true })
-            .render(area, buffer);
-    }
-    draw_rates(app, panel(format!("Last {RATE_TICKS} ticks"), rates, buffer), buffer);
-    let lines = app.activity.events.iter().take(log.height.into()).map(|event| {
-        let verb = if event.enters { "+ sees".green() } else { "- loses".yellow() };
-        let frame = format!("{:>4} ", printable(&event.frame)).dark_gray();
-        Line::from(vec![
-            frame,
-            format!("{} ", event.observer).into(),
-            verb,
-            format!(" {}", event.target).into(),
-        ])
-    });
-    Paragraph::new(lines.collect::<Vec<_>>())
-        .render(panel("Enters and leaves".into(), log, buffer), buffer);
+/// How wide the side is: enough for a UUID, if one is to be shown.
+pub fn columns(app: &App, total: u16) -> u16 {
+    let ids = [&app.observer, &app.target].into_iter().flatten();
+    let longest = ids.map(|id| width(&id.to_string())).max().unwrap_or(0);
+    (total / 3).clamp(31, 48).max((1 + longest as u16).min(total / 2).min(48))
 }
 
-/// Draws a heading, and returns the room below it.
-fn panel(title: String, area: Rect, buffer: &mut Buffer) -> Rect {
-    let block = Block::new()
-        .borders(Borders::TOP)
-        .border_style(Color::DarkGray)
-        .title(format!("{title} ").reset().bold());
-    let inner = block.inner(area);
-    block.render(area, buffer);
-    inner
+pub fn draw(app: &App, focus: &Focus, area: Rect, buffer: &mut Buffer) {
+    let mut rest = left_border(area, buffer);
+    let columns = rest.width;
+    let mut take = |rows: u16| {
+        let taken;
+        [taken, rest] = Layout::vertical([Length(rows), Fill(1)]).areas(rest);
+        (taken, rest.height)
+    };
+    let mut about = |role: &str, id: Option<&Id>, mut lines: Vec<Line<'_>>| {
+        let name = id.map_or("none".into(), Id::to_string);
+        let mut title = format!("{role} {name}");
+        if width(&title) > columns.into() {
+            title = role.into();
+            lines.splice(..0, wrap(&name, columns).into_iter().map(|part| Line::from(part).bold()));
+        }
+        let (area, left) = take(1 + lines.len() as u16);
+        Paragraph::new(lines).render(heading(&title, area, buffer), buffer);
+        left
+    };
+    about("Observer", app.observer.as_ref(), describe(app, focus));
+    if let Some(pair) = app.pair() {
+        let left = about("Why", Some(&pair.target), explain(app, &pair, columns));
+        let rows = if left < ALL_PANELS_FROM { left } else { (left - RATES_HEIGHT) * 2 / 3 };
+        draw_timeline(app, &pair, take(rows).0, buffer);
+    }
+    draw_rates(
+        app,
+        heading(&format!("Last {RATE_TICKS} ticks"), take(RATES_HEIGHT).0, buffer),
+        buffer,
+    );
+    draw_log(app, heading("Enters and leaves", rest, buffer), buffer);
 }
 
 fn describe(app: &App, focus: &Focus) -> Vec<Line<'static>> {
-    let Some(entity) = app.observer.and_then(|id| app.world().get(id)) else {
+    let Some(observer) = app.seen_observer() else {
         return vec!["is not here now; Tab picks one".into()];
     };
     let list = |mark: Mark, label: &str, ids: &[u64]| {
         let names: Vec<_> =
-            ids.iter().take(20).map(|&id| app.source.names().id(id).to_string()).collect();
+            ids.iter().take(20).map(|&id| short(&app.state().names.id(id))).collect();
         let colon = if ids.is_empty() { "" } else { ": " };
-        Line::from(vec![
-            Span::styled(format!("{} {label} {}{colon}", mark.look().0, ids.len()), mark.look().1),
-            names.join(" ").into(),
-        ])
+        let count = format!("{} {label} {}{colon}", mark.symbol(), ids.len());
+        Line::from(vec![Span::styled(count, mark.colour()), names.join(" ").into()])
     };
+    let view = app
+        .view_of(observer.id)
+        .map(|view| format!("{} band {}", describe_view(&view), view.band()));
     vec![
-        entity
-            .view()
-            .map_or("has no view".into(), |view| {
-                format!("{} band {}", describe_view(&view), view.band())
-            })
-            .into(),
+        view.unwrap_or("has no view".into()).into(),
         list(Mark::Visible, "sees", &focus.visible),
         list(Mark::Held, "holds", &focus.held),
         list(Mark::SeenWatcher, "watched by", &focus.watchers),
     ]
 }
 
-fn explain(app: &App, observer: u64, target: u64) -> Line<'static> {
-    let Ok(why) = app.world().explain(observer, target) else {
-        return "One of the two is not here now.".into();
+fn explain(app: &App, pair: &Pair, columns: u16) -> Vec<Line<'static>> {
+    let (verdict, why) = match app.state().explain(&pair.observer, &pair.target) {
+        Some((true, why)) => ("Seen: ".green(), why),
+        Some((false, why)) => ("Unseen: ".red(), why),
+        None => ("Unseen: ".red(), "one of the two is not here now".into()),
     };
-    let eye =
-        why.eye.map(|eye| format!(", through {}", app.source.names().id(eye))).unwrap_or_default();
-    Line::from(vec![
-        if why.visible { "Seen: ".green() } else { "Unseen: ".red() }.bold(),
-        format!("{why}{eye}").into(),
-    ])
+    let mut lines = with_lead(verdict.bold(), &why, columns);
+    // A steady height keeps the panels below from jumping.
+    lines.resize(lines.len().max(3), Line::default());
+    lines
+}
+
+/// Wraps `text` after a styled start.
+fn with_lead(lead: Span<'static>, text: &str, columns: u16) -> Vec<Line<'static>> {
+    let mut lines = wrap(&format!("{lead}{text}"), columns).into_iter();
+    let first = lines.next().unwrap_or_default();
+    let first = match first.strip_prefix(&*lead.content) {
+        Some(rest) => Line::from(vec![lead.clone(), rest.to_owned().into()]),
+        None => Line::styled(first, lead.style),
+    };
+    [first].into_iter().chain(lines.map(Line::from)).collect()
+}
+
+/// The earliest is at the top, and `>` marks the last change up to now.
+fn draw_timeline(app: &App, pair: &Pair, area: Rect, buffer: &mut Buffer) {
+    let (changes, past): (Vec<_>, _) = match (&app.timeline, app.source.progress()) {
+        (Some(timeline), Some((now, _))) => (
+            timeline.changes.iter().map(|it| (&it.frame, it.enters, &it.reason)).collect(),
+            timeline.changes.partition_point(|change| change.played <= now),
+        ),
+        // With no past to read, there is only what has been seen since the observer was picked.
+        _ => {
+            let events = app.activity.events.iter().rev();
+            let own = events.filter(|it| it.observer == pair.observer && it.target == pair.target);
+            (own.clone().map(|it| (&it.frame, it.enters, &it.reason)).collect(), own.count())
+        }
+    };
+    let title = match (app.is_searching(), &app.timeline) {
+        (true, _) => "Timeline: searching".into(),
+        (false, Some(_)) => format!("Timeline: {past} of {} (n N)", changes.len()),
+        (false, None) => "Timeline since picked".into(),
+    };
+    let area = heading(&title, area, buffer);
+    let entry = |at: usize| {
+        let (frame, enters, reason) = changes[at];
+        let lead = format!("{}{} ", if at + 1 == past { "> " } else { "" }, printable(frame));
+        let lead = if enters { (lead + "entered: ").green() } else { (lead + "left: ").yellow() };
+        with_lead(lead, reason, area.width)
+    };
+    // It grows from the marked change outward, for as long as there is room.
+    let (height, mut shown) = (usize::from(area.height), past.saturating_sub(1)..past);
+    let mut lines: Vec<_> = shown.clone().flat_map(entry).collect();
+    for _ in 0..height {
+        if shown.end < changes.len() && lines.len() < height {
+            lines.extend(entry(shown.end));
+            shown.end += 1;
+        }
+        if let Some(earlier) =
+            shown.start.checked_sub(1).map(entry).filter(|it| lines.len() + it.len() <= height)
+        {
+            lines.splice(..0, earlier);
+            shown.start -= 1;
+        }
+    }
+    if changes.is_empty() && !app.is_searching() {
+        lines.push("no enter or leave".into());
+    }
+    Paragraph::new(lines).render(area, buffer);
+}
+
+fn draw_log(app: &App, area: Rect, buffer: &mut Buffer) {
+    let lines = app.activity.events.iter().take(area.height.into()).map(|event| {
+        Line::from(vec![
+            format!("{:>4} ", printable(&event.frame)).dark_gray(),
+            format!("{} ", short(&event.observer)).into(),
+            if event.enters { "+ sees".green() } else { "- loses".yellow() },
+            format!(" {}", short(&event.target)).into(),
+        ])
+    });
+    Paragraph::new(lines.collect::<Vec<_>>()).render(area, buffer);
 }
 
 fn draw_rates(app: &App, area: Rect, buffer: &mut Buffer) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use aoi_formats::{DEMOS, SourceOptions};
+use aoi_formats::{DEMOS, SourceOptions, is_in_wall};
 use insta::assert_snapshot;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -13,7 +13,8 @@ use ratatui::crossterm::event::{
 use ratatui::style::Color;
 
 use crate::app::App;
-use crate::source::{Local, Source};
+use crate::recording;
+use crate::source::{Local, Recorded, Source};
 
 fn demo(name: &str) -> App {
     App::new(Source::Local(
@@ -25,17 +26,25 @@ fn demo(name: &str) -> App {
 fn trace() -> App {
     let rows = (0..12)
         .map(|frame| format!("{frame},a,0,0\n{frame},b,{frame},0\n{frame},c\u{1b}[2J,-14,6\n"));
+    trace_of(&rows.collect::<String>())
+}
+
+fn trace_of(rows: &str) -> App {
     let mut options = SourceOptions::default();
     (options.view, options.band) = (Some(aoi_core::View::circle(10.0)), Some(2.0));
-    App::new(Source::Local(
-        Local::new(options.trace("walk", rows.collect::<String>().as_bytes()).unwrap()).unwrap(),
-    ))
+    App::new(Source::Local(Local::new(options.trace("walk", rows.as_bytes()).unwrap()).unwrap()))
+}
+
+fn recorded() -> App {
+    let recording = recording::tests::open(&recording::tests::every_tick(40)).unwrap();
+    App::new(Source::Recorded(Recorded::new(recording).unwrap()))
 }
 
 fn press(app: &mut App, code: KeyCode) {
     app.handle(&Event::Key(code.into()));
-    while matches!(&app.source, Source::Local(local) if local.seeking.is_some()) {
-        app.advance(Instant::now());
+    while app.source.is_seeking() || app.is_searching() {
+        // With a time at which no frame is due.
+        app.advance(Instant::now() - Duration::from_secs(10));
     }
 }
 
@@ -126,10 +135,12 @@ fn a_click_picks_and_an_id_stays_text() {
 fn a_monster_chases_once_it_sees_the_player_and_gives_up_past_its_band() {
     let mut app = demo("chase");
     keys(&mut app, "t");
-    let (player, monster) = (app.observer.unwrap(), app.target.unwrap());
+    let [player, monster] = [app.seen_observer(), app.seen_target()].map(|it| it.unwrap().id);
+    let position = |app: &App, id| app.world().seen(id).unwrap().position;
+    let distance = |app: &App| position(app, player).distance(position(app, monster));
     let walk = |app: &mut App, toward: bool, until: &dyn Fn(&App) -> bool| {
         for _ in 0..100 {
-            let [from, to] = [player, monster].map(|id| app.position(Some(id)).unwrap());
+            let [from, to] = [player, monster].map(|id| position(app, id));
             let (ahead, key) = if (to.x - from.x).abs() > (to.y - from.y).abs() {
                 (to.x > from.x, ['d', 'a'])
             } else {
@@ -137,10 +148,7 @@ fn a_monster_chases_once_it_sees_the_player_and_gives_up_past_its_band() {
             };
             keys(app, &format!("{}.", key[usize::from(ahead != toward)]));
             if until(app) {
-                return app
-                    .position(Some(player))
-                    .unwrap()
-                    .distance(app.position(Some(monster)).unwrap());
+                return distance(app);
             }
         }
         panic!("it never happened");
@@ -148,10 +156,7 @@ fn a_monster_chases_once_it_sees_the_player_and_gives_up_past_its_band() {
     let noticed = walk(&mut app, true, &|app| app.world().sees(monster, player));
     assert!((4.5..=6.0).contains(&noticed) && app.world().sees(player, monster));
     keys(&mut app, "....");
-    assert!(
-        app.position(Some(player)).unwrap().distance(app.position(Some(monster)).unwrap())
-            < noticed - 1.3
-    );
+    assert!(distance(&app) < noticed - 1.3);
     let escaped = walk(&mut app, false, &|app| !app.world().sees(monster, player));
     assert!((9.0..10.0).contains(&escaped));
 }
@@ -170,7 +175,7 @@ fn it_idles_when_paused_and_at_the_end() {
 #[test]
 fn any_size_and_zoom_can_be_drawn_and_without_colour() {
     let mut app = demo("dungeon");
-    for text in ["t", "?", &"+".repeat(60), &"-".repeat(120), "f"] {
+    for text in ["t", "?", &"+".repeat(60), &"-".repeat(120), "f", "erat"] {
         keys(&mut app, text);
         for (width, height) in [(0, 0), (1, 1), (2, 30), (61, 2), (60, 5), (200, 4), (300, 90)] {
             let screen = screen_of(&mut app, width, height, false);
@@ -180,6 +185,120 @@ fn any_size_and_zoom_can_be_drawn_and_without_colour() {
                     .content
                     .iter()
                     .all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_seek_plays_few_frames_and_keeps_what_the_band_held_long_before() {
+    // After frame 0, b and c are both in the band. Only b was ever in view.
+    let row = |frame| {
+        format!("{frame},a,0,0\n{frame},b,{},0\n{frame},c,-11,0\n", if frame == 0 { 9 } else { 11 })
+    };
+    let mut app = trace_of(&(0..20_000).map(row).collect::<String>());
+    keys(&mut app, "/a\n");
+    let Source::Local(local) = &app.source else { unreachable!() };
+    while local.checkpoints.before(usize::MAX).is_none_or(|(played, _)| played < 19_900) {
+        std::thread::yield_now();
+    }
+    for (typed, played) in [("g19990\n", 19_991), (",", 19_990), ("g7000\n", 7_001), (",", 7_000)] {
+        keys(&mut app, typed);
+        assert_eq!(app.source.progress(), Some((played, 20_000)));
+        // There is a sample for each frame played since the jump.
+        assert!((25..100).contains(&app.activity.samples.len()));
+        assert!(screen(&mut app).contains("holds 1: b "));
+    }
+}
+
+#[test]
+fn a_seek_after_a_change_of_band_uses_the_new_band() {
+    let row = |frame| format!("{frame},a,0,0\n{frame},b,{},0\n", if frame == 0 { 9 } else { 11 });
+    let mut app = trace_of(&(0..500).map(row).collect::<String>());
+    keys(&mut app, "/a\ng400\n[[[g300\n");
+    assert!(screen(&mut app).contains("holds 0"));
+    keys(&mut app, "]]]g200\n");
+    assert!(screen(&mut app).contains("holds 1: b"));
+}
+
+#[test]
+fn a_recording_explains_a_past_leave() {
+    let mut app = recorded();
+    press(&mut app, KeyCode::End);
+    keys(&mut app, "T2\nN");
+    assert_snapshot!(screen(&mut app));
+    keys(&mut app, ",");
+    assert!(screen(&mut app).contains("Seen: it is held by the band"));
+}
+
+#[test]
+fn the_inspector_shows_the_fields_that_a_server_gave() {
+    let mut app = recorded();
+    keys(&mut app, "g5\neorc");
+    assert_snapshot!(screen(&mut app));
+    press(&mut app, KeyCode::Tab);
+    assert!(screen(&mut app).contains("Why 2"));
+}
+
+#[test]
+fn the_list_searches_ids_and_fields() {
+    let mut app = demo("dungeon");
+    keys(&mut app, "eGUARD");
+    assert!(screen(&mut app).contains("Entities: 2 of 29"));
+    press(&mut app, KeyCode::Esc);
+    keys(&mut app, "estealth:1\n");
+    assert!(screen(&mut app).contains("Observer ghost"));
+}
+
+#[test]
+fn uuids_fit_and_their_start_picks_them() {
+    let ids = ["0b9f6a52-7c1e-4d0a-9a53-2f6e1c8d4b77", "e41d03c8-55aa-4f19-b6d2-90c7a3e5f012"];
+    let mut app = trace_of(&format!("0,{},0,0\n0,{},8,3\n", ids[0], ids[1]));
+    keys(&mut app, "/0b9\nTe41\n");
+    for typed in ["", "e"] {
+        keys(&mut app, typed);
+        assert!(ids.iter().all(|id| screen(&mut app).contains(id)), "{}", screen(&mut app));
+    }
+}
+
+#[test]
+fn a_warning_is_on_the_screen_in_full() {
+    let rows = (0..9).map(|step| format!("{step},{},{step},0\n", step % 2));
+    assert!(screen(&mut trace_of(&rows.collect::<String>())).contains("--every"));
+}
+
+#[test]
+fn shadows_lie_where_the_engine_finds_a_wall() {
+    let mut app = demo("dungeon");
+    let screen = screen_of(&mut app, 160, 45, true);
+    let (hero, mut world) = (app.seen_observer().unwrap().id, aoi_core::World::new());
+    world.restore(&app.world().snapshot()).unwrap();
+    let mut verdicts = [0; 2];
+    for at in app.camera.screen.positions() {
+        let (symbol, point) = (screen.buffer()[at].symbol(), app.camera.point_at(at));
+        if symbol == "░" || symbol == " " {
+            world.insert(u64::MAX, aoi_core::Entity::at(point.x, point.y)).unwrap();
+            world.tick(|_| {});
+            let is_hidden =
+                world.explain(hero, u64::MAX).unwrap().rule == aoi_core::DecidingRule::Wall;
+            verdicts[usize::from(is_hidden == (symbol == "░"))] += 1;
+            world.remove(u64::MAX).unwrap();
+        }
+    }
+    // The blanks of labels differ, as does a line that just touches a corner.
+    assert!(verdicts[0] < 20 && verdicts[1] > 2_000, "{verdicts:?}");
+}
+
+#[test]
+fn nobody_in_a_demo_is_in_a_wall_or_is_drawn_on_one() {
+    for (name, _) in DEMOS {
+        let mut app = demo(name);
+        screen(&mut app);
+        let project = app.camera.projection();
+        for seen in app.world().all_seen() {
+            let drawn = project(seen.position).map(|at| app.camera.point_at(at));
+            assert!(
+                ![seen.position].into_iter().chain(drawn).any(|at| is_in_wall(app.world(), at))
             );
         }
     }

@@ -1,0 +1,173 @@
+//! A frame's value: a number, a date or a time of day.
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
+
+use super::fields::{number, whole};
+
+const BILLION: i128 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Form {
+    Number,
+    Zoned,
+    Date,
+    TimeOfDay,
+}
+
+impl Form {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Number => "a number",
+            Self::Zoned => "a date with a zone",
+            Self::Date => "a date without a zone",
+            Self::TimeOfDay => "a time of day",
+        }
+    }
+
+    /// Prints what [`Moment::billionths`] gave. A date keeps the file's order of day and month,
+    /// which may be unknown; `like` is one of the file's frames.
+    pub fn print(self, billionths: i128, like: &str, order: DateOrder) -> Option<String> {
+        let time = || Timestamp::from_nanosecond(billionths).ok();
+        Some(match self {
+            Self::Number => decimal(billionths),
+            Self::Zoned => time()?.to_string(),
+            Self::Date => {
+                let format = match order {
+                    _ if Moment::parse(like).is_some() => "%Y-%m-%dT%H:%M:%S%.f",
+                    DateOrder::DayFirst => "%d/%m/%Y %H:%M:%S%.f",
+                    DateOrder::MonthFirst => "%m/%d/%Y %H:%M:%S%.f",
+                };
+                Offset::UTC.to_datetime(time()?).strftime(format).to_string()
+            }
+            Self::TimeOfDay => {
+                let since_midnight = SignedDuration::from_nanos(billionths.try_into().ok()?);
+                Time::midnight().checked_add(since_midnight).ok()?.to_string()
+            }
+        })
+    }
+}
+
+fn decimal(billionths: i128) -> String {
+    let (sign, size) = (if billionths < 0 { "-" } else { "" }, billionths.abs());
+    let text = format!("{sign}{}.{:09}", size / BILLION, size % BILLION);
+    text.trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// From the shortest decimal form of `value`, so that 0.3 is a multiple of 0.1.
+fn to_billionths(value: f64) -> Option<i128> {
+    let text = value.abs().to_string();
+    let (units, decimals) = text.split_once('.').unwrap_or((&text, ""));
+    let tenfold: i128 = format!("{units}{decimals:0<10.10}").parse().ok()?;
+    Some(tenfold.checked_add(5)? / 10 * value.signum() as i128)
+}
+
+/// The time between the ticks of `--every`, in billionths.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step(pub i128);
+
+impl Step {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let step = number(text.trim()).and_then(to_billionths).filter(|&step| step > 0);
+        step.map(Self).ok_or("expected a number of at least 0.000000001, with no unit")
+    }
+}
+
+/// A frame's value, exact enough to tell nanoseconds since 1970 apart.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Moment {
+    pub form: Form,
+    /// Of a time: nanoseconds.
+    whole: i128,
+    fraction: f64,
+}
+
+impl Moment {
+    fn exactly(form: Form, whole: i128) -> Self {
+        Self { form, whole, fraction: 0.0 }
+    }
+
+    fn of_date(time: DateTime) -> Option<Self> {
+        Some(Self::exactly(Form::Date, Offset::UTC.to_timestamp(time).ok()?.as_nanosecond()))
+    }
+
+    fn of_time(time: Time) -> Self {
+        Self::exactly(Form::TimeOfDay, time.duration_since(Time::midnight()).as_nanos())
+    }
+
+    /// Reads a number, or ISO 8601.
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some(whole) = whole(text) {
+            Some(Self::exactly(Form::Number, whole))
+        } else if let Some(value) = number(text).filter(|it| it.abs() < 1e38) {
+            let fraction = value - value.floor();
+            Some(Self { form: Form::Number, whole: value.floor() as i128, fraction })
+        } else if let Ok(time) = text.parse::<Timestamp>() {
+            Some(Self::exactly(Form::Zoned, time.as_nanosecond()))
+        } else if let Ok(time) = text.parse() {
+            Self::of_date(time)
+        } else {
+            text.parse().ok().map(Self::of_time)
+        }
+    }
+
+    /// Reads a date or a time as people and spreadsheets write it.
+    pub fn parse_local(text: &str, order: DateOrder) -> Option<Self> {
+        let text = text.trim_end_matches(" UTC");
+        if let Some(time) = time_of_day(text) {
+            return Some(Self::of_time(time));
+        }
+        let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
+        let date = date.trim_end_matches(',').replace(['.', '-'], "/");
+        let parts: Vec<_> = date.split('/').collect();
+        let [first, second, third] = parts[..] else { return None };
+        let year = if third.len() == 2 { "%y" } else { "%Y" };
+        let format = match order {
+            _ if first.len() == 4 => "%Y/%m/%d".into(),
+            _ if second.starts_with(char::is_alphabetic) => format!("%d/%b/{year}"),
+            DateOrder::DayFirst => format!("%d/%m/{year}"),
+            DateOrder::MonthFirst => format!("%m/%d/{year}"),
+        };
+        Self::of_date(Date::strptime(format, &date).ok()?.to_datetime(time_of_day(time.trim())?))
+    }
+
+    pub fn is_valid(text: &str) -> bool {
+        let local = |order| Self::parse_local(text, order);
+        Self::parse(text)
+            .or_else(|| local(DateOrder::DayFirst).or(local(DateOrder::MonthFirst)))
+            .is_some()
+    }
+
+    /// How it prints, given the `text` that it was read from.
+    pub fn label(self, text: &str) -> String {
+        match self.form {
+            Form::Number => whole(text)
+                .map_or_else(|| number(text).unwrap_or_default().to_string(), |it| it.to_string()),
+            _ => text.to_owned(),
+        }
+    }
+
+    /// Billionths of a second or, for a number, of its unit. `None` if that overflows.
+    pub fn billionths(self, text: &str) -> Option<i128> {
+        match self.form {
+            Form::Number if self.fraction == 0.0 => self.whole.checked_mul(BILLION),
+            Form::Number => to_billionths(number(text)?),
+            _ => Some(self.whole),
+        }
+        // Two of them can then be subtracted.
+        .filter(|it| it.unsigned_abs() < 1 << 125)
+    }
+}
+
+fn time_of_day(text: &str) -> Option<Time> {
+    let text = text.replace(',', ".");
+    let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+    formats.into_iter().find_map(|format| Time::strptime(format, &text).ok())
+}

@@ -1,0 +1,143 @@
+use std::io;
+use std::sync::Arc;
+
+use aoi_core::{Entity, View, World};
+use aoi_formats::{Id, Image, Names};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::record::HEAD_BYTES;
+use super::{Cursor, Recording, Writer};
+use crate::capture::{Capture, Changes, Sequel};
+use crate::state::{ExtraFields, State};
+use crate::tick::{Frames, Tick};
+use crate::timeline::{Pair, next_changes};
+
+/// 2 starts beside 1, which sees 10 with a band of 2, and walks off by 1 a tick. It is the child of
+/// 1. Tick n is n seconds after 23:59:50. Only the ticks in `captured` are recorded.
+pub fn walk(captured: &[(u64, Sequel)]) -> Vec<u8> {
+    let (mut world, mut writer) = (World::new(), Writer::new(Vec::new()).unwrap());
+    let (mut before, mut ticks) = (State::default(), Vec::new());
+    world.insert(1, Entity::at(0.0, 0.0).with_view(View::circle(10.0).with_band(2.0))).unwrap();
+    for tick in 1..=captured[captured.len() - 1].0 {
+        world.insert(2, Entity::at(tick as f32, 0.0)).unwrap();
+        world.tick(|_| {});
+        let image = Image::write(Names::default(), (), &world).unwrap();
+        let fields = json!({"parent": 1, "data": {"hp": tick, "name": "orc\u{1b}[2J"}});
+        let entities = vec![(Id::Number(2), serde_json::from_value(fields).unwrap())];
+        let extra = Arc::new(ExtraFields { tick, entities });
+        let [state, copy] = [(); 2].map(|()| State::from_image(&image, extra.clone()).unwrap());
+        ticks.push(Tick::between(&std::mem::replace(&mut before, copy), &state));
+        if let Some(&(_, sequel)) = captured.iter().find(|it| it.0 == tick) {
+            let ticks = ticks.drain(..).filter(|_| sequel == Sequel::WithDiffs).collect();
+            let changes = Changes { ticks, ..Changes::default() };
+            let time = Timestamp::from_second(86_390 + tick as i64).unwrap();
+            writer.append(&Capture { sequel, changes, state, image }, time).unwrap();
+        }
+    }
+    writer.out
+}
+
+pub fn every_tick(last: u64) -> Vec<u8> {
+    let sequel = |tick| if tick == 1 { Sequel::NewWorld } else { Sequel::WithDiffs };
+    walk(&Vec::from_iter((1..=last).map(|tick| (tick, sequel(tick)))))
+}
+
+pub fn open(bytes: &[u8]) -> anyhow::Result<Recording> {
+    Recording::read("walk", io::Cursor::new(bytes.to_vec()))
+}
+
+fn timeline(recording: Recording) -> Vec<String> {
+    let (mut cursor, pair) =
+        (Cursor::new(recording), Pair { observer: Id::Number(1), target: Id::Number(2) });
+    let changes = std::iter::from_fn(|| next_changes(&mut cursor, &pair).unwrap()).flatten();
+    changes.map(|change| format!("{} {}: {}", change.frame, change.enters, change.reason)).collect()
+}
+
+#[test]
+fn any_record_is_read_by_itself_in_any_order() {
+    let mut cursor = Cursor::new(open(&every_tick(100)).unwrap());
+    for record in (0..100).map(|step| step * 37 % 100) {
+        let (state, tick) = (cursor.read_state(record).unwrap(), record + 1);
+        assert_eq!(state.world.seen(2).unwrap().position.x, tick as f32);
+        assert_eq!(state.world.sees(1, 2), tick <= 12);
+        assert_eq!(state.fields(2)["data"]["hp"], tick);
+    }
+}
+
+#[test]
+fn one_that_is_cut_anywhere_opens_up_to_the_cut() {
+    let (whole, ends) = (every_tick(3), [1, 2, 3].map(|ticks| every_tick(ticks).len()));
+    for length in 4..=whole.len() {
+        let expected = ends.iter().filter(|&&end| end <= length).count();
+        match open(&whole[..length]) {
+            Err(fault) => assert!(expected == 0 && fault.to_string().contains("no whole tick")),
+            Ok(recording) => {
+                assert_eq!(recording.frames(), expected);
+                assert_eq!(recording.notes.warnings.is_empty(), ends.contains(&length));
+                assert_eq!(Cursor::new(recording).read_state(expected - 1).unwrap().world.len(), 2);
+            }
+        }
+    }
+}
+
+#[test]
+fn damage_is_named_and_never_shown_as_a_world() {
+    let (whole, second) = (every_tick(2), every_tick(1).len());
+    for at in second..whole.len() {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 0x01;
+        let recording = open(&bytes).unwrap();
+        if at < second + HEAD_BYTES {
+            assert!(recording.notes.warnings[0].contains("damaged after tick 1"));
+            continue;
+        }
+        let mut cursor = Cursor::new(recording);
+        match cursor.changes(1).and_then(|_| cursor.read_state(1)) {
+            Err(fault) => assert_eq!(fault.to_string(), "the record of tick 2 is damaged"),
+            // A few bits of a packed part mean nothing.
+            Ok(state) => assert_eq!(state.world.seen(2).unwrap().position.x, 2.0),
+        }
+    }
+    let later = [b"AOIR\x02\0\0\0", &whole[8..]].concat();
+    assert!(open(&later).is_err_and(|fault| fault.to_string().contains("needs a later release")));
+}
+
+#[test]
+fn a_gap_is_named_and_no_reason_is_made_up_for_it() {
+    let start = (1, Sequel::NewWorld);
+    let [without_positions, without_diffs] = [Sequel::WithDiffs, Sequel::WithoutDiffs]
+        .map(|sequel| open(&walk(&[start, (15, sequel)])).unwrap());
+    assert_eq!(
+        without_positions.notes.facts,
+        ["missed the positions at ticks 2 to 14, but not the enters and leaves"]
+    );
+    assert!(
+        timeline(without_positions)[1]
+            .starts_with("13 false: its tick was missed; at tick 15, it is outside")
+    );
+    assert_eq!(without_diffs.notes.facts, ["missed ticks 2 to 14"]);
+    assert!(
+        timeline(without_diffs)[1].starts_with("15 false: at or before this tick; it is outside")
+    );
+}
+
+#[test]
+fn a_tick_or_a_time_finds_its_record_also_past_midnight() {
+    let recording = open(&every_tick(20)).unwrap();
+    let texts = ["7", "23:59:55", "00:00:05", "1970-01-02 00:00:01", "1970-01-02T01:00:02+01:00"];
+    assert_eq!(texts.map(|text| recording.find(text).unwrap() + 1), [7, 5, 15, 11, 12]);
+    assert!(recording.find("21").is_err() && recording.find("soon").is_err());
+}
+
+/// The file is `every_tick(14)` as the first release of the format wrote it.
+#[test]
+fn format_1_opens() {
+    let mut cursor = Cursor::new(open(include_bytes!("format-1.aoir")).unwrap());
+    assert!(
+        timeline(cursor.recording.clone())[1].starts_with("13 false: it is outside the view (13")
+    );
+    cursor.played = 12;
+    assert_eq!(cursor.state().unwrap().parent(2), Some(1));
+    assert!(cursor.state().unwrap().world.sees(1, 2));
+}

@@ -1,0 +1,336 @@
+//! Traces in the conventions of other tools: read right, or doubted aloud.
+
+use super::*;
+
+/// Walker 1 stands at the origin. Walker 2 is within 5 of it at the third frame alone.
+const PATH: [(f64, f64); 5] = [(8.0, 5.0), (6.0, 3.0), (2.0, 3.0), (6.0, 4.0), (9.0, 5.0)];
+const NUMBERS: [&str; 5] = ["0", "1", "2", "3", "4"];
+
+/// A file with a row for each frame, id, x and y of that meeting.
+fn meeting(header: &str, row: impl Fn(usize, usize, f64, f64) -> String) -> String {
+    let rows = PATH
+        .iter()
+        .enumerate()
+        .map(|(frame, &(x, y))| format!("{}\n{}\n", row(frame, 1, 0.0, 0.0), row(frame, 2, x, y)));
+    header.to_owned() + &rows.collect::<String>()
+}
+
+fn plain(header: &str) -> String {
+    meeting(header, |frame, id, x, y| format!("{frame},{id},{x},{y}"))
+}
+
+fn timed(times: [&str; 5]) -> String {
+    meeting("time,id,x,y\n", |frame, id, x, y| format!("{},{id},{x},{y}", times[frame]))
+}
+
+fn events(enter: &str, leave: &str) -> String {
+    format!(
+        "frame,event,observer,target\n{enter},enter,1,2\n{enter},enter,2,1\n{leave},leave,1,2\n{leave},leave,2,1\n"
+    )
+}
+
+/// Runs a file as it is and as Windows and spreadsheets save it, which must all give the same
+/// output. Returns that and the notes.
+#[track_caller]
+fn read(options: &str, file: &str) -> (String, String) {
+    let view = if options.contains("--view") { "" } else { "--view circle:5" };
+    let run = |bytes: &[u8]| tui(&format!("- --events {view} {options}"), bytes).unwrap();
+    let (out, notes) = run(file.as_bytes());
+    let windows = format!("\u{feff}{}", file.replace('\n', "\r\n"));
+    let mut forms =
+        vec![windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()];
+    if !file.contains(['{', ':', ';']) && file.contains(',') {
+        forms.push(file.replace(',', ";").replace('.', ",").replace('\n', ";\r\n").into_bytes());
+        forms.push(file.replace(',', "\t").into_bytes());
+    }
+    for form in forms {
+        let (other_out, other_notes) = run(&form);
+        assert_eq!(other_out, out, "{}", String::from_utf8_lossy(&form));
+        assert_eq!(other_notes.contains("warning:"), notes.contains("warning:"), "{other_notes}");
+    }
+    (out, notes)
+}
+
+/// Returns the notes.
+#[track_caller]
+fn assert_meeting(options: &str, file: &str, frames: [&str; 5]) -> String {
+    let (out, notes) = read(options, file);
+    assert_eq!(out, events(frames[2], frames[3]), "{file}{notes}");
+    assert!(!notes.contains("warning:"), "{notes}");
+    notes
+}
+
+#[track_caller]
+fn assert_doubted(options: &str, file: &str, cure: &str) {
+    let notes = read(options, file).1;
+    let warnings: Vec<_> = notes.lines().filter(|line| line.starts_with("warning:")).collect();
+    assert!(warnings.len() == 1 && warnings[0].contains(cure), "{notes}");
+}
+
+#[track_caller]
+fn assert_refused(options: &str, file: &str, cause: &str) {
+    let error = tui(&format!("- --events {options}"), file.as_bytes()).unwrap_err();
+    assert!(error.contains(cause), "{error}");
+}
+
+#[test]
+fn names_may_have_a_prefix_or_a_suffix() {
+    for header in [
+        "simTime,vehicle_id,vehicle_x,vehicle_y",
+        "frame,nflId,x_est,y_est",
+        "simTime,nflId,x,y",
+        "SIMTIME,NFLID,X,Y",
+        // These are remarks above the default columns.
+        "# n my_id x y",
+        "n who x_est y_est",
+        "sim_time,id,x,y",
+        "Run 4\ntimestep_time,carID,XPos_mm,YPos_mm",
+    ] {
+        assert_meeting("", &plain(&format!("{header}\n")), NUMBERS);
+    }
+    let crowded = |header| meeting(header, |frame, id, x, y| format!("7,{frame},{id},1,1,{x},{y}"));
+    assert_meeting("", &crowded("gameId,frameId,nflId,vel_x,vel_y,ball_x,ball_y\n"), NUMBERS);
+    assert_refused("", &crowded("game,frame,id,x_true,y_true,x_est,y_est\n"), "could both be");
+}
+
+#[test]
+fn a_table_of_places_stays_one_frame_whatever_else_it_holds() {
+    let both = "frame,event,observer,target\n0,enter,1,2\n0,enter,2,1\n";
+    for file in [
+        "id,x,y,wait_time\n1,0,0,30\n2,1,1,60\n",
+        "id,x,y,last_time\n1,0,0,never\n2,1,1,\n",
+        "npc_id,x,y\n70,0,0\n70,1,1\n",
+        "npc_id,x,y,wait_time\n70,0,0,30\n80,1,1,60\n",
+    ] {
+        assert_eq!(read("", file).0, both);
+    }
+    assert_doubted("", "wallTime,simTime,nflId,x,y\n5,0,1,0,0\n6,1,1,1,1\n", "--columns frame=");
+}
+
+#[test]
+fn rows_of_labels_and_units_are_passed_over_and_others_on_request() {
+    let header = "FRAME,TRACK_ID,POSITION_X,POSITION_Y,AREA\nFrame,Track ID,X,Y,Area\nFrame,Track,X,Y,A\n,,(um),(um),(um^2)\n";
+    assert_meeting(
+        "",
+        &meeting(header, |frame, id, x, y| format!("{frame},{id},{x},{y},3.5")),
+        NUMBERS,
+    );
+    let file = plain("2,5\n25,640,480,1\n");
+    assert_refused("", &file, "--skip-rows");
+    assert_meeting("--skip-rows 2", &file, NUMBERS);
+    assert_refused("--skip-rows 2", &(file + "5,1,oops,0\n"), "line 13: x must be");
+}
+
+#[test]
+fn dates_are_read_as_people_write_them() {
+    for times in [
+        ["30/11/2026 10:00", "30/11/2026 23:00", "01/12/2026 9:00", "02/12/2026", "01/01/2027"],
+        [
+            "11/30/26 9:00:00 AM",
+            "11/30/26 11:00:00 AM",
+            "11/30/26 1:00:00 PM",
+            "12/1/26 12:00:00 AM",
+            "12/1/26 12:00:00 PM",
+        ],
+        [
+            "25.12.2026 10:00:00",
+            "25.12.2026 10:00:00.5",
+            "25.12.2026 10:00:01",
+            "26.12.2026",
+            "27.12.2026",
+        ],
+        [
+            "2026/12/25 9:00",
+            "2026/12/25 10:00",
+            "2026-12-26 9:00:00",
+            "27-Dec-2026",
+            "2026-12-28 10:00:00 UTC",
+        ],
+        ["9:59:58", "9:59:59", "10:00:00", "10:00:01", "10:00:02"],
+        // Either way round, these are in the same order.
+        ["01/02/2026", "01/03/2026", "01/04/2026", "01/05/2026", "01/06/2026"],
+    ] {
+        assert_meeting("", &timed(times), times);
+    }
+    let unclear = ["11/01/2026", "12/01/2026", "01/02/2026", "02/02/2026", "03/02/2026"];
+    assert_refused("", &timed(unclear), "--dates day-first");
+    assert_meeting("--dates day-first", &timed(unclear), unclear);
+    let days = timed(["01/02/2026", "01/03/2026", "01/04/2026", "01/05/2026", "01/06/2026"]);
+    assert_refused("--every 86400", &days, "--dates day-first");
+    let mixed = timed(["13/01/2026", "14/01/2026", "15/01/2026", "01/16/2026", "17/01/2026"]);
+    assert_refused(
+        "",
+        &mixed,
+        "line 8: the frame `01/16/2026` has day and month the other way round",
+    );
+}
+
+#[test]
+fn json_lines_may_nest_and_hold_other_messages() {
+    let flat = meeting("", |frame, id, x, y| {
+        json!({"frame": frame, "id": id, "x": x, "y": y}).to_string()
+    });
+    assert_meeting("", &flat, NUMBERS);
+    let log = meeting("{\"msg\": \"started\", \"port\": 1, \"pid\": 2}\n", |frame, id, x, y| {
+        json!({"tick": frame, "entity": {"id": id}, "pos": [x, y]}).to_string()
+            + "\n{\"msg\":\"saved\"}"
+    });
+    assert!(assert_meeting("", &log, NUMBERS).contains("10 row(s) have neither x nor y"));
+    let python = r#"{"frame": 0, "id": 3, "x": NaN, "y": NaN}"#;
+    assert_meeting("", &format!("{python}\n{flat}"), NUMBERS);
+    assert_refused("", &format!("[{}]", flat.trim().replace('\n', ",")), "each line needs one");
+    assert_refused("", &flat[..flat.len() - 5], "line 10: `{");
+    assert_refused("", &(flat + r#"{"frame":5,"id":1,"x":0}"#), "line 11: y is empty");
+}
+
+#[test]
+fn a_row_with_no_position_is_an_absence() {
+    for header in ["frame,id,x,y\n", ""] {
+        let file = plain(&format!("{header}0,3,,\n")) + "2,3,NaN,NaN\n3,3,NA,NA\n";
+        assert!(assert_meeting("", &file, NUMBERS).contains("3 row(s) have neither x nor y"));
+    }
+    let nobody = "frame,id,x,y\n0,1,0,0\n0,2,1,0\n1,1,,\n1,2,,\n";
+    assert_eq!(read("", nobody).0, events("0", "1"));
+}
+
+#[test]
+fn degrees_become_metres_anywhere_on_earth() {
+    // The metres in a degree of longitude and of latitude there, on WGS 84.
+    for (lon, lat, east, north) in
+        [(10.0, 60.0, 55_800.0, 111_412.0), (179.99997, 0.0, 111_319.5, 110_574.0)]
+    {
+        let file = |header| {
+            meeting(header, |frame, id, x, y| {
+                format!(
+                    "{frame},{id},{:.8},{:.8}",
+                    lat + y / north,
+                    (lon + x / east + 180.0) % 360.0 - 180.0
+                )
+            })
+        };
+        let named = file("frame,id,Latitude,Longitude\n");
+        for options in ["", "--columns x=latitude,y=longitude", "--columns frame,id,y,x"] {
+            assert!(assert_meeting(options, &named, NUMBERS).contains("views are in metres"));
+        }
+        assert_meeting("--columns frame,id,lat,lon", &file(""), NUMBERS);
+        // They come within 3.606 of each other.
+        assert_meeting("--view circle:3.61", &named, NUMBERS);
+        assert_eq!(read("--view circle:3.6", &named).0.lines().count(), 1);
+    }
+    assert_doubted("", "0,1,10,60\n0,2,10.0001,60\n1,1,10,60.0001\n1,2,10.0001,60\n", "lon,lat");
+    let road = plain("frame,id,lon_dist,lat_dist\n");
+    assert_eq!(read("--columns x=lon_dist,y=lat_dist", &road).0, events("2", "3"));
+    assert_doubted("--columns x=lon_dist,y=lat_dist", &road, "the roles lon and lat");
+    assert_doubted("", "id,lon,lat\n1,0,0\n2,10,60\n", "too long");
+    assert_refused(
+        "",
+        "id,lon,lat\n1,10,95\n",
+        "line 2: longitude 10 and latitude 95 are not degrees",
+    );
+    // A heading is a compass bearing there: 1 faces north, toward 2, and 2 faces east.
+    let compass = "id,lon,lat,heading\n1,10,60,0\n2,10,60.00003,90\n";
+    assert_eq!(read("--view cone:5:90", compass).0, "frame,event,observer,target\n0,enter,1,2\n");
+}
+
+#[test]
+fn a_cone_faces_by_its_column_in_either_unit_or_else_by_its_motion() {
+    // 1 walks toward +y, and has 2 within 5 from frame 2. It then stops, and keeps its facing.
+    let file = |header: &str, facing: &str| {
+        let rows = [0, 2, 4, 4].iter().enumerate().map(|(frame, y)| {
+            format!(
+                "{frame},1,0,{y}{facing}\n{frame},2,1,8{}\n",
+                if facing.is_empty() { "" } else { ",0" }
+            )
+        });
+        format!("frame,id,x,y{header}\n{}", rows.collect::<String>())
+    };
+    for (options, file) in [
+        ("", file("", "")),
+        ("", file(",heading", ",90")),
+        ("", file(",heading (rad)", ",1.57")),
+        ("", file(",heading_rad", ",1.57")),
+        ("", file(",heading\n,,m,m,radians", ",1.57")),
+        ("--angles radians", file(",heading", ",1.57")),
+    ] {
+        let (out, notes) = read(&format!("--view cone:5:90 {options}"), &file);
+        assert_eq!(out, "frame,event,observer,target\n2,enter,1,2\n", "{file}");
+        assert_eq!(notes.contains("the way it last moved"), !file.contains("heading"));
+        assert!(!notes.contains("warning"), "{notes}");
+    }
+    assert_doubted("--view cone:5:90", &file(",heading", ",1.57"), "--angles radians");
+}
+
+#[test]
+fn every_interpolates_entities_with_clocks_of_their_own() {
+    let file = |time: &dyn Fn(usize) -> String| {
+        let places =
+            ["1,0,0", "2,7,5", "1,0,0", "2,5,3", "1,0,0", "2,1,1", "1,0,0", "2,9,7", "1,0,0"];
+        let rows =
+            places.iter().enumerate().map(|(half, place)| format!("{},{place}\n", time(half)));
+        "time,id,x,y\n".to_owned() + &rows.collect::<String>()
+    };
+    let seconds = file(&|half| (half as f64 / 2.0).to_string());
+    assert_doubted("", &seconds, "--every");
+    assert_meeting("--every 1", &seconds, NUMBERS);
+    let tenths = file(&|half| format!("1714557600.{:02}", half * 5));
+    assert_meeting("--every 0.1", &tenths, ["", "", "1714557600.2", "1714557600.3", ""]);
+    let before_zero = file(&|half| (half as f64 - 8.0).to_string());
+    assert_meeting("--every 2", &before_zero, ["", "", "-4", "-2", ""]);
+    let zoned = file(&|half| format!("2026-05-01T12:00:{:02}+02:00", half * 5));
+    assert_meeting(
+        "--every 10",
+        &zoned,
+        ["", "", "2026-05-01T10:00:20Z", "2026-05-01T10:00:30Z", ""],
+    );
+    let local = file(&|half| format!("01/05/2026 12:00:{:02}", half * 5));
+    assert_meeting(
+        "--every 10",
+        &local,
+        ["", "", "01/05/2026 12:00:20", "01/05/2026 12:00:30", ""],
+    );
+
+    // An entity exists from its first sample to its last, both included.
+    let brief = "t,id,x,y\n0,1,0,0\n9,1,0,0\n2.5,2,1,0\n5,2,1,0\n";
+    assert_eq!(read("--every 1", brief).0, events("3", "6"));
+    assert_refused("--every 0.0000001", brief, "give a larger step");
+    assert_refused("--every 100", &tenths.replace("600.", "601."), "no multiple of --every");
+    assert_refused("--every 0", brief, "at least");
+    assert_refused("--every 1", "id,x,y\n1,0,0\n", "needs a frame column");
+}
+
+#[test]
+fn a_likely_misreading_is_named_with_a_cure_that_works() {
+    let numbered = meeting("id,frame,walker,x,y\n", |frame, id, x, y| {
+        format!("{},{frame},{id},{x},{y}", 2 * frame + id)
+    });
+    assert_doubted("", &numbered, "--columns id=NAME");
+    assert_meeting("--columns id=walker", &numbered, NUMBERS);
+
+    let id_first = meeting("", |frame, id, x, y| format!("{id} {frame} {x} {y} 1.8"));
+    assert_doubted("", &id_first, "--columns id,frame,x,y");
+    assert_meeting("--columns id,frame,x,y", &id_first, NUMBERS);
+
+    for (header, cure) in [("frame,id,x,y,z\n", "--columns y=z"), ("", "--columns frame,id,x,_,y")]
+    {
+        let y_up = meeting(header, |frame, id, x, y| format!("{frame},{id},{x},{id}.5,{y}"));
+        assert_doubted("", &y_up, cure);
+        assert_meeting(cure, &y_up, NUMBERS);
+    }
+}
+
+#[test]
+fn a_pair_of_columns_for_each_entity_is_refused() {
+    for header in [
+        "frame,1_x,1_y,2_x,2_y",
+        "t,x1,y1,x2,y2",
+        "frame,x,y,x,y",
+        "frame,x,y,x.1,y.1",
+        "time,player1_x,player1_y,ball_x,ball_y",
+    ] {
+        assert_refused(
+            "",
+            &format!("{header}\n0,0,0,7,6\n1,0,0,5,4\n"),
+            "a row for each entity and frame",
+        );
+    }
+}
