@@ -179,6 +179,18 @@ typedef struct AoiList {
   size_t count;
 } AoiList;
 
+// A world's settings. Zero is each one's default.
+typedef struct AoiConfig {
+  // sizeof(AoiConfig)
+  uint32_t size;
+  float cell_w;
+  float cell_h;
+  uint32_t max_entities;
+  size_t max_pairs;
+  // The view of entities that name none, or null.
+  const struct AoiView *default_view;
+} AoiConfig;
+
 // One event. This struct never grows. From `x` to `tag` it is the target's, for an enter.
 typedef struct AoiEvent {
   uint64_t observer;
@@ -209,18 +221,6 @@ typedef struct AoiTick {
   const struct AoiEvent *events;
   size_t event_count;
 } AoiTick;
-
-// A world's settings. Zero is each one's default.
-typedef struct AoiConfig {
-  // sizeof(AoiConfig)
-  uint32_t size;
-  float cell_w;
-  float cell_h;
-  uint32_t max_entities;
-  size_t max_pairs;
-  // The view of entities that name none, or null.
-  const struct AoiView *default_view;
-} AoiConfig;
 
 #define AOI_OK 0
 
@@ -302,17 +302,15 @@ AoiStatus aoi_nearest(struct AoiWorld *world, float x, float y, uint32_t k, stru
 // Whether `observer` sees `target`; false if either was not there at the last tick.
 AoiStatus aoi_sees(struct AoiWorld *world, uint64_t observer, uint64_t target, bool *visible);
 
-// Commits all that is staged. Set `tick->size` first.
-AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);
-
-// An empty world with the default settings.
-struct AoiWorld *aoi_world_new(void);
-
-// Frees a world and all results from it. Null is ignored.
-void aoi_world_free(struct AoiWorld *world);
-
-// Why the world's last refused call was refused. It lasts until the next refusal, and is never null.
-const char *aoi_error(const struct AoiWorld *world);
+// The hysteresis test for one point, and a viewport from the corner (left, top). It needs no world.
+bool aoi_is_visible(float x,
+                    float y,
+                    float left,
+                    float top,
+                    float w,
+                    float h,
+                    float band,
+                    bool was_visible);
 
 // Replaces all settings. The cell size is fixed while the world holds entities.
 AoiStatus aoi_configure(struct AoiWorld *world, const struct AoiConfig *config);
@@ -330,21 +328,23 @@ AoiStatus aoi_set_walls(struct AoiWorld *world,
 // Closes or opens one tile, as a door does.
 AoiStatus aoi_set_wall(struct AoiWorld *world, uint32_t column, uint32_t row, bool wall);
 
+// Commits all that is staged. Set `tick->size` first.
+AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);
+
+// An empty world with the default settings.
+struct AoiWorld *aoi_world_new(void);
+
+// Frees a world and all results from it. Null is ignored.
+void aoi_world_free(struct AoiWorld *world);
+
+// Why the world's last refused call was refused. It lasts until the next refusal, and is never null.
+const char *aoi_error(const struct AoiWorld *world);
+
 // The whole world as bytes, which last until the next snapshot.
 AoiStatus aoi_snapshot(struct AoiWorld *world, const uint8_t **bytes, size_t *count);
 
 // Turns a new world into the one that a snapshot was taken of.
 AoiStatus aoi_restore(struct AoiWorld *world, const uint8_t *bytes, size_t count);
-
-// The hysteresis test for one point, and a viewport from the corner (left, top). It needs no world.
-bool aoi_is_visible(float x,
-                    float y,
-                    float left,
-                    float top,
-                    float w,
-                    float h,
-                    float band,
-                    bool was_visible);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -4,15 +4,10 @@ use std::collections::HashSet;
 
 use aoi_core::{Entity, World};
 
-use crate::boundary::{
-    AOI_FULL, AOI_UNKNOWN_ENTITY, AoiStatus, Failure, Growing, Outcome, array, call, item,
-};
-use crate::types::{AoiEntity, AoiRules, AoiView};
-use crate::world::AoiWorld;
-
-pub fn unknown(id: u64) -> Failure {
-    Failure(AOI_UNKNOWN_ENTITY, format!("there is no entity {id}"))
-}
+use crate::pointers::{Growing, array};
+use crate::status::{AOI_FULL, AoiStatus, Failure, Outcome, item, unknown};
+use crate::structs::{AoiEntity, AoiRules, AoiView};
+use crate::world::{AoiWorld, call};
 
 fn require(world: &World, ids: &[u64]) -> Outcome {
     ids.iter()
@@ -83,7 +78,7 @@ pub unsafe extern "C" fn aoi_get(
             let found = core.get(id).ok_or_else(|| unknown(id))?;
             *lists = [core.hidden(id).collect(), core.shown(id).collect()];
             *rules = AoiRules::of(found.rules(), &lists[0], &lists[1]);
-            *view = found.view().map(AoiView::of).unwrap_or_default();
+            *view = found.view().map(AoiView::of).transpose()?.unwrap_or_default();
             let view = found.view().map_or(std::ptr::null(), |_| &raw const *view);
             AoiEntity { view, rules, ..AoiEntity::of(id, &found) }.write(entity)
         })

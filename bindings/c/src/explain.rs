@@ -4,8 +4,9 @@ use std::ffi::{CString, c_char};
 
 use aoi_core::DecidingRule;
 
-use crate::boundary::{AoiStatus, Growing, call};
-use crate::world::AoiWorld;
+use crate::pointers::{Growing, size_by_target};
+use crate::status::AoiStatus;
+use crate::world::{AoiWorld, call};
 
 pub const AOI_EXPLANATION_VISIBLE: u32 = 1;
 /// `measured` and `limit` count.
@@ -33,6 +34,7 @@ pub struct AoiExplanation {
 // SAFETY: it is a size, numbers and raw pointers.
 unsafe impl Growing for AoiExplanation {
     const NAME: &str = "AoiExplanation";
+    const FIRST_SIZE: usize = size_by_target(32, 40);
 }
 
 /// The variant in snake case, as the server's JSON has it.

@@ -1,18 +1,24 @@
 //! The C interface, which is also the wasm module's. `docs/c.md` is its manual.
 //!
+//! Each module uses only those to its left: `status`, `pointers`, `structs` and `items`, `world`,
+//! and then the calls.
+//!
 //! # Safety
 //!
 //! Every function asks the same of its caller: each pointer is null or valid for its stated count,
-//! and one world is used by one thread at a time. `boundary` is where pointers become references.
+//! and one world is used by one thread at a time. `pointers` is where pointers become references.
 
 #![expect(unsafe_code, reason = "this crate is a foreign boundary")]
 
-mod boundary;
 mod entities;
 mod explain;
+mod items;
+mod pointers;
 mod queries;
+mod settings;
+mod status;
+mod structs;
 mod ticks;
-mod types;
 #[cfg(target_family = "wasm")]
 mod wasm;
 mod world;

@@ -2,21 +2,10 @@
 
 use aoi_core::{Area, Cell, CellWindow, Error, Neighbour, Point, Rect, Seen, World};
 
-use crate::boundary::{AoiStatus, Out, call};
-use crate::world::AoiWorld;
-
-/// An entity as of the last tick. This struct never grows.
-#[repr(C)]
-pub struct AoiSeen {
-    pub id: u64,
-    pub x: f32,
-    pub y: f32,
-    pub z: f32,
-    pub facing: f32,
-    pub tag: u32,
-    /// For `aoi_nearest`; else 0.
-    pub distance: f32,
-}
+use crate::items::AoiSeen;
+use crate::pointers::Out;
+use crate::status::AoiStatus;
+use crate::world::{AoiWorld, call};
 
 /// The answer to a query, by ascending id unless it says otherwise. It lasts until the next query.
 /// This struct never grows.
@@ -36,10 +25,7 @@ unsafe fn answer(
         call(world, |AoiWorld { core, list: items, .. }| {
             let out = Out::new(list)?;
             items.clear();
-            query(core, &mut |Seen { id, position: Point { x, y }, z, facing, tag, .. },
-                              distance| {
-                items.push(AoiSeen { id, x, y, z, facing, tag, distance })
-            })?;
+            query(core, &mut |seen, distance| items.push(AoiSeen::new(seen, distance)))?;
             items.sort_unstable_by_key(|item| (item.distance.to_bits(), item.id));
             out.set(AoiList { items: items.as_ptr(), count: items.len() });
             Ok(())
@@ -171,4 +157,19 @@ pub unsafe extern "C" fn aoi_sees(
     unsafe {
         call(world, |world| Out::new(visible).map(|out| out.set(world.core.sees(observer, target))))
     }
+}
+
+/// The hysteresis test for one point, and a viewport from the corner (left, top). It needs no world.
+#[unsafe(no_mangle)]
+pub extern "C" fn aoi_is_visible(
+    x: f32,
+    y: f32,
+    left: f32,
+    top: f32,
+    w: f32,
+    h: f32,
+    band: f32,
+    was_visible: bool,
+) -> bool {
+    aoi_core::is_visible((x, y), Rect::new(left, top, w, h), band, was_visible)
 }

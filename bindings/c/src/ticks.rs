@@ -1,32 +1,11 @@
 //! A tick, and its events as one array.
 
-use aoi_core::Seen;
-
-use crate::boundary::{AoiStatus, Growing, call};
-use crate::world::AoiWorld;
-
-pub const AOI_EVENT_ENTER: u32 = 1;
-pub const AOI_EVENT_LEAVE: u32 = 2;
-/// A leave of a target that was removed from the world.
-pub const AOI_EVENT_GONE: u32 = 3;
-/// A target with AOI_ENTITY_WATCH_EVENTS gained its first watcher. `observer` is 0.
-pub const AOI_EVENT_WATCHED: u32 = 4;
-/// It lost its last.
-pub const AOI_EVENT_UNWATCHED: u32 = 5;
-
-/// One event. This struct never grows. From `x` to `tag` it is the target's, for an enter.
-#[repr(C)]
-pub struct AoiEvent {
-    pub observer: u64,
-    pub target: u64,
-    pub x: f32,
-    pub y: f32,
-    pub z: f32,
-    pub facing: f32,
-    pub tag: u32,
-    /// An AOI_EVENT_…. Skip any that you do not know, since more may be added.
-    pub kind: u32,
-}
+use crate::items::{
+    AOI_EVENT_GONE, AOI_EVENT_LEAVE, AOI_EVENT_UNWATCHED, AOI_EVENT_WATCHED, AoiEvent,
+};
+use crate::pointers::{Growing, size_by_target};
+use crate::status::AoiStatus;
+use crate::world::{AoiWorld, call};
 
 /// What a tick did.
 #[repr(C)]
@@ -50,10 +29,7 @@ pub struct AoiTick {
 // SAFETY: it is a size, numbers and a raw pointer.
 unsafe impl Growing for AoiTick {
     const NAME: &str = "AoiTick";
-}
-
-fn bare(kind: u32, observer: u64, target: u64) -> AoiEvent {
-    AoiEvent { observer, target, x: 0.0, y: 0.0, z: 0.0, facing: 0.0, tag: 0, kind }
+    const FIRST_SIZE: usize = size_by_target(56, 64);
 }
 
 /// Commits all that is staged. Set `tick->size` first.
@@ -64,27 +40,21 @@ pub unsafe extern "C" fn aoi_tick(world: *mut AoiWorld, tick: *mut AoiTick) -> A
             AoiTick::size_at(tick)?;
             events.clear();
             let stats = core.tick(|diff| {
+                let observer = diff.observer();
                 // `gone` is in the order of `leave`.
-                let (observer, mut gone) = (diff.observer(), diff.gone().peekable());
+                let mut gone = diff.gone().peekable();
                 events.extend(diff.leave().map(|id| {
-                    bare(
-                        gone.next_if_eq(&id).map_or(AOI_EVENT_LEAVE, |_| AOI_EVENT_GONE),
-                        observer,
-                        id,
-                    )
+                    let kind = gone.next_if_eq(&id).map_or(AOI_EVENT_LEAVE, |_| AOI_EVENT_GONE);
+                    AoiEvent::new(kind, observer, id)
                 }));
-                let enter = |Seen { id, position, z, facing, tag, .. }| AoiEvent {
-                    x: position.x,
-                    y: position.y,
-                    z,
-                    facing,
-                    tag,
-                    ..bare(AOI_EVENT_ENTER, observer, id)
-                };
-                events.extend(diff.enter().map(enter));
+                events.extend(diff.enter().map(|seen| AoiEvent::enter(observer, seen)));
             });
             events.extend(core.watch_events().map(|it| {
-                bare(if it.watched { AOI_EVENT_WATCHED } else { AOI_EVENT_UNWATCHED }, 0, it.id)
+                AoiEvent::new(
+                    if it.watched { AOI_EVENT_WATCHED } else { AOI_EVENT_UNWATCHED },
+                    0,
+                    it.id,
+                )
             }));
             let aoi_core::TickStats { enters, leaves, early_leaves, deferred_enters, .. } = stats;
             let (entities, event_count) = (stats.entities as u32, events.len());

@@ -2,7 +2,8 @@
 
 use aoi_core::{Entity, Rules, Shape, View};
 
-use crate::boundary::{Growing, Outcome, invalid};
+use crate::pointers::{Growing, size_by_target};
+use crate::status::{Outcome, invalid};
 
 pub const AOI_SHAPE_NONE: u32 = 0;
 pub const AOI_SHAPE_RECT: u32 = 1;
@@ -105,14 +106,17 @@ pub struct AoiEntity {
 // SAFETY: each is a size, numbers and raw pointers.
 unsafe impl Growing for AoiView {
     const NAME: &str = "AoiView";
+    const FIRST_SIZE: usize = 52;
 }
 
 unsafe impl Growing for AoiRules {
     const NAME: &str = "AoiRules";
+    const FIRST_SIZE: usize = size_by_target(80, 88);
 }
 
 unsafe impl Growing for AoiEntity {
     const NAME: &str = "AoiEntity";
+    const FIRST_SIZE: usize = size_by_target(80, 88);
 }
 
 const VIEW_BITS: [u32; 2] = [AOI_VIEW_HAS_HEIGHT, AOI_VIEW_LINE_OF_SIGHT];
@@ -169,8 +173,11 @@ impl AoiView {
         Ok(view.with_height(has_height.then_some(self.height)))
     }
 
-    pub(crate) fn of(view: View) -> Self {
+    // `Shape` is open, so only this lint can name the match when a shape is added.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    pub(crate) fn of(view: View) -> Outcome<Self> {
         let shape = match view.shape() {
+            Shape::None => Self { shape: AOI_SHAPE_NONE, ..Self::default() },
             Shape::Rect { w, h, .. } => Self { shape: AOI_SHAPE_RECT, w, h, ..Self::default() },
             Shape::Circle { radius, .. } => {
                 Self { shape: AOI_SHAPE_CIRCLE, radius, ..Self::default() }
@@ -179,9 +186,9 @@ impl AoiView {
                 Self { shape: AOI_SHAPE_CONE, radius, angle, ..Self::default() }
             }
             Shape::Cells { range, .. } => Self { shape: AOI_SHAPE_CELLS, range, ..Self::default() },
-            _ => Self::default(),
+            other => return Err(invalid(format!("C has no form for the shape {other:?}"))),
         };
-        Self {
+        Ok(Self {
             size: size_of::<Self>() as u32,
             flags: pack(VIEW_BITS, [view.height().is_some(), view.line_of_sight()]),
             dx: view.offset().x,
@@ -190,7 +197,7 @@ impl AoiView {
             band_angle: view.band_angle(),
             height: view.height().unwrap_or(0.0),
             ..shape
-        }
+        })
     }
 }
 

@@ -1,69 +1,6 @@
-//! Turning pointers into references, and failures into statuses.
+//! Turning the caller's pointers into references and values.
 
-use std::ffi::CString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use aoi_core::Error;
-
-use crate::world::AoiWorld;
-
-/// `AOI_OK`, or why a call was refused. A refused call changes nothing. More codes may be added.
-pub type AoiStatus = i32;
-pub const AOI_OK: AoiStatus = 0;
-/// A number, flag, size or pointer is not valid.
-pub const AOI_INVALID: AoiStatus = 1;
-pub const AOI_UNKNOWN_ENTITY: AoiStatus = 2;
-/// A limit is reached, or the allocator refused.
-pub const AOI_FULL: AoiStatus = 3;
-/// A bug in the library. The world can only be freed now.
-pub const AOI_BROKEN: AoiStatus = 4;
-
-pub struct Failure(pub AoiStatus, pub String);
-
-pub type Outcome<T = ()> = Result<T, Failure>;
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        let status = match error {
-            Error::UnknownEntity { .. } => AOI_UNKNOWN_ENTITY,
-            Error::Full { .. } | Error::OutOfMemory => AOI_FULL,
-            _ => AOI_INVALID,
-        };
-        Self(status, error.to_string())
-    }
-}
-
-pub fn invalid(message: impl Into<String>) -> Failure {
-    Failure(AOI_INVALID, message.into())
-}
-
-/// Names the item of a batch that failed.
-pub fn item<T>(index: usize, outcome: Result<T, impl Into<Failure>>) -> Outcome<T> {
-    outcome
-        .map_err(Into::into)
-        .map_err(|Failure(status, message)| Failure(status, format!("item {index}: {message}")))
-}
-
-/// Runs one call on `world`, and lets no panic out.
-pub unsafe fn call(world: *mut AoiWorld, work: impl FnOnce(&mut AoiWorld) -> Outcome) -> AoiStatus {
-    let Some(world) = (unsafe { world.as_mut() }) else { return AOI_INVALID };
-    if world.broken {
-        return AOI_BROKEN;
-    }
-    let outcome = catch_unwind(AssertUnwindSafe(|| work(world)));
-    let Err(Failure(status, message)) = outcome.unwrap_or(Err(Failure(AOI_BROKEN, String::new())))
-    else {
-        return AOI_OK;
-    };
-    world.broken = status == AOI_BROKEN;
-    world.message = CString::new(if world.broken {
-        "a bug in the library broke this world".into()
-    } else {
-        message
-    })
-    .unwrap_or_default();
-    status
-}
+use crate::status::{Outcome, invalid};
 
 pub unsafe fn array<'a, T>(name: &str, items: *const T, count: usize) -> Outcome<&'a [T]> {
     match count {
@@ -96,6 +33,11 @@ impl<T> Out<T> {
     }
 }
 
+/// Picks one of a struct's two sizes by the width of a pointer.
+pub const fn size_by_target(on_32_bits: usize, on_64_bits: usize) -> usize {
+    if size_of::<usize>() == 4 { on_32_bits } else { on_64_bits }
+}
+
 /// A struct that starts with its own size as a `u32`, so that it can grow at its end.
 ///
 /// # Safety
@@ -103,12 +45,12 @@ impl<T> Out<T> {
 /// Any bytes are a valid value, and zero is each field's default.
 pub unsafe trait Growing: Sized {
     const NAME: &str;
-    /// Its size in the first release.
-    const LEAST: usize = size_of::<Self>();
+    /// Its size when it was first released. Programs of that time pass this, so it never changes.
+    const FIRST_SIZE: usize;
 
     unsafe fn size_at(place: *const Self) -> Outcome<usize> {
         match (!place.is_null()).then(|| unsafe { place.cast::<u32>().read_unaligned() } as usize) {
-            Some(size) if (Self::LEAST..=4_096).contains(&size) => Ok(size),
+            Some(size) if (Self::FIRST_SIZE..=4_096).contains(&size) => Ok(size),
             _ => Err(invalid(format!(
                 "an {0} is null, or its `size` is not sizeof({0})",
                 Self::NAME
@@ -141,5 +83,39 @@ pub unsafe trait Growing: Sized {
             );
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Growing;
+
+    /// It was released with `first`, and has since gained `added`.
+    #[repr(C)]
+    #[derive(Debug, PartialEq)]
+    struct Grown {
+        size: u32,
+        first: u32,
+        added: u32,
+    }
+
+    // SAFETY: it is a size and numbers.
+    unsafe impl Growing for Grown {
+        const NAME: &str = "Grown";
+        const FIRST_SIZE: usize = 8;
+    }
+
+    #[test]
+    fn a_struct_that_has_grown_serves_an_older_program() {
+        // The older program's struct, and whatever follows it in memory.
+        let mut older = [8_u32, 1, 99];
+        let read = unsafe { Grown::read(older.as_ptr().cast()) };
+        assert_eq!(read.ok(), Some(Grown { size: 8, first: 1, added: 0 }));
+
+        let result = Grown { size: 12, first: 2, added: 3 };
+        assert!(unsafe { result.write(older.as_mut_ptr().cast()) }.is_ok());
+        assert_eq!(older, [8, 2, 99]);
+
+        assert!(unsafe { Grown::read([4_u32, 1, 0].as_ptr().cast()) }.is_err());
     }
 }
