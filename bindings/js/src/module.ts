@@ -19,7 +19,11 @@ export class AoiError extends Error {
 
 let loaded: Exports | undefined;
 
-async function read(url: URL | string): Promise<BufferSource> {
+const MOVED =
+  "If a bundler has moved the package, give `init` the URL of aoi-engine/aoi.wasm; " +
+  'under Vite, set `optimizeDeps: { exclude: ["aoi-engine"] }`.';
+
+async function read(url: URL | string): Promise<Uint8Array<ArrayBuffer>> {
   if (String(url).startsWith("file:")) {
     // Through a variable, so that bundlers for browsers leave it alone.
     const name = "node:fs/promises";
@@ -29,17 +33,36 @@ async function read(url: URL | string): Promise<BufferSource> {
     return new Uint8Array(await fs.readFile(new URL(url)));
   }
   const response = await fetch(url);
-  if (!response.ok) throw new Error(`cannot load ${String(url)}: ${response.status}`);
-  return response.arrayBuffer();
+  if (!response.ok) throw new Error(`cannot load ${String(url)}: ${response.status}. ${MOVED}`);
+  return new Uint8Array(await response.arrayBuffer());
 }
 
-/** Loads the engine; await it once before making a `World`. Give `aoi.wasm` if you have moved it. */
-export async function init(wasm?: URL | string | BufferSource): Promise<void> {
+/** An instance of `aoi.wasm`, which has no imports, or the result of an `instantiate` that holds one. */
+export type Instantiated = { exports: object } | { instance: { exports: object } };
+
+async function instantiate(source: URL | string | BufferSource): Promise<Instantiated> {
+  if (typeof source !== "string" && "byteLength" in source) return WebAssembly.instantiate(source);
+  const bytes = await read(source);
+  // A development server answers an unknown path with its page.
+  if (String.fromCharCode(...bytes.subarray(0, 4)) !== "\0asm")
+    throw new Error(`${String(source)} is not WebAssembly. ${MOVED}`);
+  return WebAssembly.instantiate(bytes);
+}
+
+/**
+ * Loads the engine; await it once before making a `World`. If you have moved `aoi.wasm`, give its URL or its
+ * bytes. Where the platform has its own way to load it, give the instance.
+ */
+export async function init(
+  wasm?: URL | string | BufferSource | Instantiated | Promise<Instantiated>,
+): Promise<void> {
   if (loaded) return;
-  const source = wasm ?? new URL("./aoi.wasm", import.meta.url);
-  const bytes = typeof source === "string" || source instanceof URL ? await read(source) : source;
-  const { instance } = await WebAssembly.instantiate(bytes);
-  loaded ??= instance.exports as Exports;
+  const source = (await wasm) ?? new URL("./aoi.wasm", import.meta.url);
+  const isInstantiated = typeof source === "object" && ("exports" in source || "instance" in source);
+  const result = isInstantiated ? source : await instantiate(source);
+  const { exports } = "instance" in result ? result.instance : result;
+  if (!Reflect.has(exports, "aoi_world_new")) throw new Error("that module is not aoi.wasm");
+  loaded ??= exports as Exports;
 }
 
 /** @internal */
@@ -53,10 +76,10 @@ export function memory(): DataView {
   return new DataView(wasm().memory.buffer);
 }
 
-/** @internal */
+/** The module's texts are short and ASCII, and mini-game platforms have no TextDecoder. @internal */
 export function readText(at: number): string {
   const bytes = new Uint8Array(wasm().memory.buffer, at >>> 0);
-  return new TextDecoder().decode(bytes.subarray(0, bytes.indexOf(0)));
+  return String.fromCharCode(...bytes.subarray(0, bytes.indexOf(0)));
 }
 
 /** Gives zeroed memory that lasts until the call ends. */

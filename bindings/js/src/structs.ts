@@ -1,184 +1,175 @@
-// The structs of aoi.h as wasm32 lays them out, and the objects that stand for them.
+// Between the structs of aoi.h and the objects that stand for them.
+// A new number or flag in a struct needs no code here, only its line in types.ts.
 
+import {
+  AOI_ENTITY,
+  AOI_RULES,
+  AOI_SHAPE,
+  AOI_VIEW,
+  AoiConfig,
+  AoiEntity,
+  AoiRules,
+  AoiView,
+} from "./layouts.js";
+import { allocateStruct, readField, writeField, type Layout } from "./fields.js";
 import { memory, type Allocate } from "./module.js";
-import type { Config, Entity, Rules, View } from "./types.js";
-import { i32, id, invalid, number, readId, u32, whole, writeIds } from "./values.js";
+import type { Config, Entity, Rules, Shape, View } from "./types.js";
+import { invalid, number, readId, whole, writeIds } from "./values.js";
 
 type Fields = Record<string, unknown>;
 
-/** A struct that starts with `size` and `flags`. */
-interface Layout {
+/** The part of a struct that maps to an object's fields by name. */
+interface Mapping {
+  /** For messages. */
   prefix: string;
-  bytes: number;
-  /** The fields in order, each with its type and any flag that says that it counts. */
-  fields: [name: string, type: "f32" | "u32" | "i32" | "u64", has?: number][];
+  layout: Layout;
+  /** Each with its `has_…` flag, or 0. */
+  numbers: Map<string, number>;
   /** The flags that are booleans of their own. */
-  switches: Record<string, number>;
+  switches: Map<string, number>;
 }
 
-const floats = (names: string): Layout["fields"] => names.split(" ").map((name) => [name, "f32"]);
+/** Maps all but the fields that are `special`, and the flags that start with `no_`. */
+function mapping<Field extends string>(
+  prefix: string,
+  layout: Layout<Field>,
+  flags: Record<string, number>,
+  special: NoInfer<Field>[],
+): Mapping {
+  const names = Object.keys(layout.at).filter((name) => !["size", "flags", ...special].includes(name));
+  return {
+    prefix,
+    layout,
+    numbers: new Map(names.map((name) => [name, flags[`has_${name}`] ?? 0])),
+    switches: new Map(Object.entries(flags).filter(([name]) => !/^(has|no)_/.test(name))),
+  };
+}
 
-const VIEW: Layout = {
-  prefix: "view.",
-  bytes: 52,
-  fields: [["shape", "u32"], ...floats("w h dx dy radius angle range band band_angle"), ["height", "f32", 1]],
-  switches: { line_of_sight: 2 },
-};
+const VIEW = mapping("view.", AoiView, AOI_VIEW, []);
+const ENTITY = mapping("", AoiEntity, AOI_ENTITY, ["view", "rules"]);
+const RULES = mapping("rules.", AoiRules, AOI_RULES, [
+  "tier_beyond",
+  "tier_every",
+  "hide",
+  "hide_count",
+  "show",
+  "show_count",
+]);
+const MOST_TIERS = (AoiRules.at.tier_every - AoiRules.at.tier_beyond) / 4;
 
-const RULES: Layout = {
-  prefix: "rules.",
-  bytes: 80,
-  fields: [
-    ["layers", "u32", 1],
-    ["detects", "u32"],
-    ["linger", "u32"],
-    ["max_enters", "u32", 2],
-    ["max_visible", "u32", 4],
-    ["max_updates", "u32", 8],
-  ],
-  switches: { group_sight: 16 },
-};
-const [NO_DIFFS, TIER_BEYOND, TIER_EVERY, LIST_COUNTS, LISTS] = [32, 32, 48, 64, 72];
-
-export const ENTITY: Layout = {
-  prefix: "",
-  bytes: 80,
-  fields: [
-    ["id", "u64"],
-    ["owner", "u64", 2],
-    ["group", "u64", 4],
-    ...floats("x y z facing radius"),
-    ["seen_from", "f32", 8],
-    ["tag", "u32"],
-    ["layers", "u32", 1],
-    ["stealth", "u32"],
-    ["priority", "i32"],
-  ],
-  switches: { global: 16, watch_events: 32 },
-};
-const [NO_VIEW, VIEW_POINTER, RULES_POINTER] = [64, 72, 76];
-
-/** The sizes that each shape needs, in the order of the shapes' numbers. */
-const SHAPES: Record<string, string[]> = {
+/** The sizes that each shape needs. A shape that is missing here or in `Shape` is a compile error. */
+const SIZES: Record<keyof typeof AOI_SHAPE, string[]> = {
   none: [],
   rect: ["w", "h"],
   circle: ["radius"],
   cone: ["radius", "angle"],
   cells: ["range"],
-};
+} satisfies Record<Shape["shape"], string[]>;
+const SHAPES = Object.keys(SIZES) as Shape["shape"][];
 
 export function refuseOthers(prefix: string, rest: object): void {
   for (const name of Object.keys(rest)) invalid(`\`${prefix}${name}\` is no field`);
 }
 
-function write(layout: Layout, at: number, given: Fields, flags = 0): void {
+function write({ prefix, layout, numbers, switches }: Mapping, at: number, given: Fields, flags = 0): void {
   const data = memory();
-  let offset = at + 8;
-  for (const [name, type, has = 0] of layout.fields) {
-    const [label, value] = [layout.prefix + name, given[name]];
-    if (value != null) {
-      flags |= has;
-      if (type === "f32") data.setFloat32(offset, number(label, value), true);
-      else if (type === "u64") data.setBigUint64(offset, id(label, value), true);
-      else data.setUint32(offset, (type === "u32" ? u32 : i32)(label, value), true);
-    }
-    offset += type === "u64" ? 8 : 4;
-  }
   for (const [name, value] of Object.entries(given)) {
-    if (Object.hasOwn(layout.switches, name)) flags |= value ? layout.switches[name] : 0;
-    else if (!layout.fields.some((field) => field[0] === name))
-      refuseOthers(layout.prefix, { [name]: value });
+    if (switches.has(name)) {
+      if (value) flags |= switches.get(name) ?? 0;
+    } else if (!numbers.has(name)) {
+      refuseOthers(prefix, { [name]: value });
+    } else if (value != null) {
+      flags |= numbers.get(name) ?? 0;
+      writeField(data, layout, at, name, value, prefix + name);
+    }
   }
-  data.setUint32(at, layout.bytes, true);
-  data.setUint32(at + 4, flags, true);
+  writeField(data, layout, at, "size", layout.bytes);
+  writeField(data, layout, at, "flags", flags);
 }
 
 /** Leaves out the fields that are at their defaults. */
-function read(layout: Layout, at: number): Fields {
-  const [data, found]: [DataView, Fields] = [memory(), {}];
-  const flags = data.getUint32(at + 4, true);
-  let offset = at + 8;
-  for (const [name, type, has] of layout.fields) {
-    const getter = ({ f32: "getFloat32", u32: "getUint32", i32: "getInt32" } as const)[
-      type === "u64" ? "u32" : type
-    ];
-    const value = type === "u64" ? readId(data, offset) : data[getter](offset, true);
+function read({ layout, numbers, switches }: Mapping, at: number): Fields {
+  const data = memory();
+  const found: Fields = {};
+  const flags = readField(data, layout, at, "flags");
+  for (const [name, has] of numbers) {
+    const value = readField(data, layout, at, name);
     if (name === "layers" ? value !== 1 : has ? flags & has : value !== 0) found[name] = value;
-    offset += type === "u64" ? 8 : 4;
   }
-  for (const [name, flag] of Object.entries(layout.switches)) if (flags & flag) found[name] = true;
+  for (const [name, flag] of switches) if (flags & flag) found[name] = true;
   return found;
 }
 
 function writeView(allocate: Allocate, view: View): number {
-  const [shape, given] = [Object.keys(SHAPES).indexOf(view.shape), view as Fields];
-  if (shape < 0) invalid(`\`view.shape\` must be one of ${Object.keys(SHAPES).join(", ")}`);
-  for (const size of Object.values(SHAPES).flat()) {
-    if (SHAPES[view.shape].includes(size)) number(`view.${size}`, given[size]);
+  if (!SHAPES.includes(view.shape)) invalid(`\`view.shape\` must be one of ${SHAPES.join(", ")}`);
+  const given = view as Fields;
+  for (const size of Object.values(SIZES).flat()) {
+    if (SIZES[view.shape].includes(size)) number(`view.${size}`, given[size]);
     else if (given[size] != null) invalid(`\`view.${size}\` does not go with the shape \`${view.shape}\``);
   }
-  const at = allocate(VIEW.bytes);
-  write(VIEW, at, { ...view, shape });
+  const at = allocate(AoiView.bytes);
+  write(VIEW, at, { ...view, shape: AOI_SHAPE[view.shape] });
   return at;
 }
 
 function readView(at: number): View {
   const found = read(VIEW, at);
-  const [shape, sizes] = Object.entries(SHAPES)[Number(found.shape ?? 0)];
-  return { ...Object.fromEntries(sizes.map((size) => [size, 0])), ...found, shape } as View;
+  const shape = SHAPES.find((name) => AOI_SHAPE[name] === (found.shape ?? 0)) ?? invalid("an unknown shape");
+  return { ...Object.fromEntries(SIZES[shape].map((size) => [size, 0])), ...found, shape } as View;
 }
 
 function writeRules(
   allocate: Allocate,
   { hide = [], show = [], tiers = [], diffs, ...plain }: Rules,
 ): number {
-  const [at, ...lists] = [
-    allocate(RULES.bytes),
-    writeIds(allocate, "rules.hide", hide),
-    writeIds(allocate, "rules.show", show),
-  ];
-  write(RULES, at, plain, diffs === false ? NO_DIFFS : 0);
-  const data = memory();
-  [hide.length, show.length, ...lists].forEach((word, index) =>
-    data.setUint32(at + LIST_COUNTS + 4 * index, word, true),
-  );
-  whole("rules.tiers.length", tiers.length, 0, 4);
-  tiers.forEach(({ beyond, every }, index) => {
-    data.setFloat32(at + TIER_BEYOND + 4 * index, number("rules.tiers.beyond", beyond), true);
-    data.setUint32(at + TIER_EVERY + 4 * index, whole("rules.tiers.every", every, 1, 65535), true);
+  const at = allocate(AoiRules.bytes);
+  write(RULES, at, plain, diffs === false ? AOI_RULES.no_diffs : 0);
+  for (const [name, ids] of [
+    ["hide", hide],
+    ["show", show],
+  ] as const) {
+    const list = writeIds(allocate, `rules.${name}`, ids);
+    writeField(memory(), AoiRules, at, name, list);
+    writeField(memory(), AoiRules, at, `${name}_count`, ids.length);
+  }
+  whole("rules.tiers.length", tiers.length, 0, MOST_TIERS);
+  tiers.forEach(({ beyond, every }, tier) => {
+    writeField(memory(), AoiRules, at + 4 * tier, "tier_beyond", beyond, "rules.tiers.beyond");
+    writeField(memory(), AoiRules, at + 4 * tier, "tier_every", whole("rules.tiers.every", every, 1, 65535));
   });
   return at;
 }
 
 function readRules(at: number): Rules {
-  const [data, rules]: [DataView, Rules] = [memory(), read(RULES, at)];
-  const word = (offset: number): number => data.getUint32(at + offset, true);
-  (["hide", "show"] as const).forEach((name, list) => {
-    const [length, first] = [word(LIST_COUNTS + 4 * list), word(LISTS + 4 * list)];
+  const data = memory();
+  const rules: Rules = read(RULES, at);
+  for (const name of ["hide", "show"] as const) {
+    const first = readField(data, AoiRules, at, name);
+    const length = readField(data, AoiRules, at, `${name}_count`);
     if (length > 0) rules[name] = Array.from({ length }, (_, index) => readId(data, first + 8 * index));
-  });
-  for (let offset = 0; offset < 16 && word(TIER_EVERY + offset) > 0; offset += 4) {
-    (rules.tiers ??= []).push({
-      beyond: data.getFloat32(at + TIER_BEYOND + offset, true),
-      every: word(TIER_EVERY + offset),
-    });
   }
-  return word(4) & NO_DIFFS ? { ...rules, diffs: false } : rules;
+  for (let tier = 0; tier < MOST_TIERS; tier++) {
+    const every = readField(data, AoiRules, at + 4 * tier, "tier_every");
+    if (every === 0) break;
+    (rules.tiers ??= []).push({ beyond: readField(data, AoiRules, at + 4 * tier, "tier_beyond"), every });
+  }
+  return readField(data, AoiRules, at, "flags") & AOI_RULES.no_diffs ? { ...rules, diffs: false } : rules;
 }
 
 export function writeEntity(allocate: Allocate, at: number, { view, rules, ...plain }: Entity): void {
   for (const name of ["id", "x", "y"] as const) number(name, plain[name]);
-  const pointers = [view ? writeView(allocate, view) : 0, rules ? writeRules(allocate, rules) : 0];
-  write(ENTITY, at, plain, view === null ? NO_VIEW : 0);
-  pointers.forEach((pointer, index) => memory().setUint32(at + VIEW_POINTER + 4 * index, pointer, true));
+  const viewAt = view ? writeView(allocate, view) : 0;
+  const rulesAt = rules ? writeRules(allocate, rules) : 0;
+  write(ENTITY, at, plain, view === null ? AOI_ENTITY.no_view : 0);
+  const data = memory();
+  writeField(data, AoiEntity, at, "view", viewAt);
+  writeField(data, AoiEntity, at, "rules", rulesAt);
 }
 
 export function readEntity(at: number): Entity {
-  const [view, rules] = [
-    memory().getUint32(at + VIEW_POINTER, true),
-    readRules(memory().getUint32(at + RULES_POINTER, true)),
-  ];
-  const entity = { id: 0, x: 0, y: 0, ...read(ENTITY, at), view: view ? readView(view) : null };
+  const viewAt = readField(memory(), AoiEntity, at, "view");
+  const rules = readRules(readField(memory(), AoiEntity, at, "rules"));
+  const entity = { id: 0, x: 0, y: 0, ...read(ENTITY, at), view: viewAt ? readView(viewAt) : null };
   return Object.keys(rules).length > 0 ? { ...entity, rules } : entity;
 }
 
@@ -187,17 +178,16 @@ export function writeConfig(
   { cell, default_view, max_entities, max_pairs, ...rest }: Config,
 ): number {
   refuseOthers("", rest);
-  const [at, view] = [allocate(24), default_view ? writeView(allocate, default_view) : 0];
-  const limit = (name: string, value?: number): number =>
-    value === undefined ? 0 : whole(name, value, 1, 2 ** 32 - 1);
-  const data = memory();
-  [24, 0, 0, limit("max_entities", max_entities), limit("max_pairs", max_pairs), view].forEach(
-    (word, index) => data.setUint32(at + 4 * index, word, true),
-  );
-  // To the module 0 is the default, so it goes as a value that is refused.
-  if (cell)
-    [cell.w, cell.h].forEach((size, index) =>
-      data.setFloat32(at + 4 + 4 * index, number("cell", size) || NaN, true),
-    );
+  const at = allocateStruct(allocate, AoiConfig);
+  const set = (name: keyof typeof AoiConfig.at, value: number): void =>
+    writeField(memory(), AoiConfig, at, name, value);
+  if (default_view) set("default_view", writeView(allocate, default_view));
+  if (max_entities !== undefined) set("max_entities", whole("max_entities", max_entities, 1, 2 ** 32 - 1));
+  if (max_pairs !== undefined) set("max_pairs", whole("max_pairs", max_pairs, 1, 2 ** 32 - 1));
+  if (cell) {
+    // To the module 0 is the default, so it goes as a value that is refused.
+    set("cell_w", number("cell", cell.w) || NaN);
+    set("cell_h", number("cell", cell.h) || NaN);
+  }
   return at;
 }

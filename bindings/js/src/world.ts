@@ -1,5 +1,8 @@
-import { AoiError, memory, readText, wasm, withMemory, type Allocate } from "./module.js";
-import { ENTITY, readEntity, refuseOthers, writeConfig, writeEntity } from "./structs.js";
+import { allocateStruct } from "./fields.js";
+import { AOI_STATUS, AoiEntity, AoiExplanation, AoiList, AoiTick } from "./layouts.js";
+import { AoiError, memory, readText, wasm, withMemory } from "./module.js";
+import { readEvents, readExplanation, readList, readNeighbour, readSeen, readStats } from "./results.js";
+import { readEntity, refuseOthers, writeConfig, writeEntity } from "./structs.js";
 import type {
   Config,
   Diff,
@@ -13,15 +16,12 @@ import type {
   Walls,
   WatchEvent,
 } from "./types.js";
-import { i32, id, invalid, number, readId, u32, writeBytes, writeFloats, writeIds } from "./values.js";
+import { i32, id, invalid, number, u32, writeBytes, writeFloats, writeIds } from "./values.js";
 
-const CODES = ["invalid", "unknown_entity", "full"] as const;
-const [ENTER, GONE, WATCHED] = [1, 3, 4];
-const [VISIBLE, HAS_MEASURED, HAS_EYE] = [1, 2, 4];
-/** The sizes of AoiTick, AoiEvent, AoiSeen and AoiExplanation. */
-const [TICK_BYTES, EVENT_BYTES, SEEN_BYTES, EXPLANATION_BYTES] = [56, 40, 32, 32];
-
-const orphans = new FinalizationRegistry<number>((handle) => wasm().aoi_world_free(handle));
+/** Frees the worlds that were dropped without `free`. Mini-game platforms have no such registry. */
+const orphans = globalThis.FinalizationRegistry
+  ? new FinalizationRegistry<number>((handle) => wasm().aoi_world_free(handle))
+  : undefined;
 
 /** One map, room or instance. Changes are staged, and `tick` commits them. A call that throws changes nothing. */
 export class World {
@@ -30,7 +30,7 @@ export class World {
   #handle = wasm().aoi_world_new();
 
   constructor(config: Config = {}) {
-    orphans.register(this, this.#handle, this);
+    orphans?.register(this, this.#handle, this);
     withMemory((allocate) => this.#call("configure", writeConfig(allocate, config)));
   }
 
@@ -53,7 +53,7 @@ export class World {
 
   /** Gives its memory back now, rather than at garbage collection. */
   free(): void {
-    orphans.unregister(this);
+    orphans?.unregister(this);
     wasm().aoi_world_free(this.#handle);
     this.#handle = 0;
   }
@@ -62,8 +62,8 @@ export class World {
   insert(entities: Entity | readonly Entity[]): void {
     const batch = [entities].flat();
     withMemory((allocate) => {
-      const at = allocate(ENTITY.bytes * batch.length);
-      batch.forEach((entity, index) => writeEntity(allocate, at + ENTITY.bytes * index, entity));
+      const at = allocate(AoiEntity.bytes * batch.length);
+      batch.forEach((entity, index) => writeEntity(allocate, at + AoiEntity.bytes * index, entity));
       this.#call("insert", at, batch.length);
     });
   }
@@ -156,21 +156,12 @@ export class World {
   /** Commits all that is staged, and returns a diff for each observer whose visible set changed. */
   tick(): Diff[] {
     return withMemory((allocate) => {
-      const at = this.#sized(allocate, TICK_BYTES);
+      const at = allocateStruct(allocate, AoiTick);
       this.#call("tick", at);
-      const data = memory();
-      const [tick, enters, leaves, early_leaves, deferred_enters] = [8, 16, 24, 32, 40].map((offset) =>
-        readId(data, at + offset),
-      );
-      this.#stats = {
-        tick,
-        entities: data.getUint32(at + 4, true),
-        enters,
-        leaves,
-        early_leaves,
-        deferred_enters,
-      };
-      return this.#readEvents(data, data.getUint32(at + 48, true), data.getUint32(at + 52, true));
+      const { diffs, watchEvents } = readEvents(at);
+      this.#stats = readStats(at);
+      this.#watchEvents = watchEvents;
+      return diffs;
     });
   }
 
@@ -212,18 +203,9 @@ export class World {
   /** Whether `observer` saw `target` at the last tick, and the rule that decided. */
   explain(observer: number, target: number): Explanation {
     return withMemory((allocate) => {
-      const at = this.#sized(allocate, EXPLANATION_BYTES);
+      const at = allocateStruct(allocate, AoiExplanation);
       this.#call("explain", id("observer", observer), id("target", target), at);
-      const data = memory();
-      const [flags, rule, reason] = [4, 24, 28].map((offset) => data.getUint32(at + offset, true));
-      const [measured, limit] = [16, 20].map((offset) => data.getFloat32(at + offset, true));
-      return {
-        visible: (flags & VISIBLE) !== 0,
-        rule: readText(rule),
-        reason: readText(reason),
-        ...(flags & HAS_MEASURED ? { measured, limit } : {}),
-        ...(flags & HAS_EYE ? { eye: readId(data, at + 8) } : {}),
-      };
+      return readExplanation(at);
     });
   }
 
@@ -243,8 +225,9 @@ export class World {
   #call(name: string, ...args: (number | bigint)[]): void {
     if (this.#handle === 0) invalid("this world was freed");
     const status = wasm()[`aoi_${name}`](this.#handle, ...args);
-    if (status !== 0)
-      throw new AoiError(CODES[status - 1] ?? "broken", readText(wasm().aoi_error(this.#handle)));
+    if (status === AOI_STATUS.ok) return;
+    const [code] = Object.entries(AOI_STATUS).find(([, value]) => value === status) ?? ["broken"];
+    throw new AoiError(code, readText(wasm().aoi_error(this.#handle)));
   }
 
   #callWithIds(name: string, given: number | ArrayLike<number>): void {
@@ -252,16 +235,9 @@ export class World {
     withMemory((allocate) => this.#call(name, writeIds(allocate, "ids", ids), ids.length));
   }
 
-  /** A struct for the module to fill. */
-  #sized(allocate: Allocate, bytes: number): number {
-    const at = allocate(bytes);
-    memory().setUint32(at, bytes, true);
-    return at;
-  }
-
   #read(entity: number): Entity {
     return withMemory((allocate) => {
-      const at = this.#sized(allocate, ENTITY.bytes);
+      const at = allocateStruct(allocate, AoiEntity);
       this.#call("get", id("id", entity), at);
       return readEntity(at);
     });
@@ -273,57 +249,9 @@ export class World {
 
   #items<T>(read: (data: DataView, at: number) => T, name: string, ...args: (number | bigint)[]): T[] {
     return withMemory((allocate) => {
-      const list = allocate(8);
+      const list = allocate(AoiList.bytes);
       this.#call(name, ...args, list);
-      const data = memory();
-      const [first, length] = [list, list + 4].map((at) => data.getUint32(at, true));
-      return Array.from({ length }, (_, index) => read(data, first + SEEN_BYTES * index));
+      return readList(list, read);
     });
   }
-
-  #readEvents(data: DataView, first: number, count: number): Diff[] {
-    const diffs: Diff[] = [];
-    let diff: Diff | undefined;
-    this.#watchEvents = [];
-    for (let at = first; at < first + EVENT_BYTES * count; at += EVENT_BYTES) {
-      const observer = readId(data, at);
-      const target = readId(data, at + 8);
-      const kind = data.getUint32(at + 36, true);
-      if (kind >= WATCHED) {
-        this.#watchEvents.push({ id: target, watched: kind === WATCHED });
-        continue;
-      }
-      if (diff?.observer !== observer) diffs.push((diff = { observer, leave: [], gone: [], enter: [] }));
-      if (kind === ENTER) {
-        diff.enter = append(diff.enter, readSeen(data, at + 8));
-      } else {
-        diff.leave = append(diff.leave, target);
-        if (kind === GONE) diff.gone.push(target);
-      }
-    }
-    return diffs;
-  }
-}
-
-/** An AoiSeen, or the part of an AoiEvent that is laid out alike. */
-function readSeen(data: DataView, at: number): FullSeen {
-  return {
-    id: readId(data, at),
-    x: data.getFloat32(at + 8, true),
-    y: data.getFloat32(at + 12, true),
-    z: data.getFloat32(at + 16, true),
-    facing: data.getFloat32(at + 20, true),
-    tag: data.getUint32(at + 24, true),
-  };
-}
-
-function readNeighbour(data: DataView, at: number): Neighbour {
-  return { ...readSeen(data, at), distance: data.getFloat32(at + 28, true) };
-}
-
-/** Most lists hold one item, and the first `push` would make room for seventeen. */
-function append<T>(list: T[], item: T): T[] {
-  if (list.length === 0) return [item];
-  list.push(item);
-  return list;
 }

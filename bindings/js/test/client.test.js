@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { follow, ViewPool } from "../dist/index.js";
-import { startServer, until, VIEW } from "./support.js";
+import { serve, setGlobals, startServer, until, VIEW } from "./support.js";
 
 const at = (id, x) => ({ id, x, y: 0 });
 
@@ -30,7 +30,7 @@ test("a pool stays in step through a restart and through a new world", async (t)
     assert.ok(reachable);
     return `${server.url}/v1/worlds/w/entities/1/stream?ticket=${(await server.send("POST", "w/entities/1/ticket", {})).ticket}`;
   };
-  const follower = follow(url, pool);
+  const follower = follow(url, pool, { onError() {} });
   t.after(follower.stop);
   const holds = (text) =>
     until(
@@ -67,4 +67,45 @@ test("a refusal ends it with the reason", async (t) => {
     follow(`${server.url}/v1/worlds/w/entities/1/stream`, new ViewPool({})).done,
     /needs a valid token/,
   );
+});
+
+const plainPool = () => new ViewPool({ make: () => ({}), activate() {}, park() {} });
+
+test("a platform that cannot stream is told so", async (t) => {
+  const url = await serve(t, (_, response) => response.end());
+  for (const fetch of [undefined, async () => ({ ok: true, status: 200 })]) {
+    await t.test(String(fetch), async (t) => {
+      setGlobals(t, { fetch });
+      await assert.rejects(follow(url, plainPool()).done, /this platform.* fetch.*ws:/);
+    });
+  }
+});
+
+test("failures are reported while it tries again, and 204 ends it", async (t) => {
+  setGlobals(t, { TextDecoderStream: undefined });
+  const statuses = [503, 200, 204];
+  const url = await serve(t, (_, response) =>
+    response.writeHead(statuses.shift()).end('event: snapshot\ndata: {"tick":7,"entities":[]}\n\n'),
+  );
+  const log = [];
+  await follow(url, plainPool(), {
+    onError: (error) => log.push(error.message),
+    onTick: (tick) => log.push(tick),
+  }).done;
+  assert.deepEqual(log, ["the server answered 503", 7]);
+});
+
+test("a hook that throws ends it", async (t) => {
+  const url = await serve(t, (_, response) => response.write('event: diff\ndata: {"tick":1}\n\n'));
+  await assert.rejects(follow(url, plainPool(), { onTick: () => assert.fail("mine") }).done, /mine/);
+});
+
+test("ids that JavaScript would round are refused", async (t) => {
+  const server = await startServer(t);
+  await server.send("PUT", "w", { default_view: VIEW });
+  const upsert = [1n, 2n ** 53n, 2n ** 53n + 1n].map((id) => `{"id":${id},"x":0,"y":0}`);
+  await fetch(`${server.url}/v1/worlds/w/tick`, { method: "POST", body: `{"upsert":[${upsert}]}` });
+  const pool = plainPool();
+  await assert.rejects(follow(`${server.url}/v1/worlds/w/entities/1/stream`, pool).done, /"ids":"string"/);
+  assert.deepEqual(pool.ids(), []);
 });

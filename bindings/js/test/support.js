@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
@@ -24,6 +25,23 @@ export async function startServer(test, ...flags) {
     return response.json();
   };
   return { url, send, kill };
+}
+
+/** An HTTP server on loopback, which ends with the test. Gives its URL. */
+export async function serve(test, handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  test.after(() => server.close().closeAllConnections());
+  await once(server, "listening");
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Replaces globals until the test ends, to stand for another platform. */
+export function setGlobals(test, values) {
+  for (const [name, value] of Object.entries(values)) {
+    const original = globalThis[name];
+    test.after(() => (globalThis[name] = original));
+    globalThis[name] = value;
+  }
 }
 
 export async function until(condition) {
