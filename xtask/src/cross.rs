@@ -7,10 +7,20 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::tools::{Missing, fetched, has};
 
+/// A board with no devices, whose program prints and exits by semihosting.
+#[rustfmt::skip]
+pub const QEMU_OPTIONS: [&str; 10] = [
+    "-display", "none", "-monitor", "none", "-serial", "none", "-nic", "none",
+    "-semihosting-config", "enable=on,target=native",
+];
+
 /// `cargo VERB --release` for `target`, with `library` as the crates of the standard library that
 /// it may use. Where they are built from source, that list also proves that no more is needed.
 pub fn cargo<'a>(sh: &'a Shell, verb: &str, target: &str, library: &str) -> Result<Cmd<'a>> {
-    let cargo = cmd!(sh, "cargo {verb} --release --target {target}");
+    // These are meant for the host, and cargo would take them in place of the target's own flags.
+    let cargo = cmd!(sh, "cargo {verb} --release --target {target}")
+        .env_remove("RUSTFLAGS")
+        .env_remove("CARGO_ENCODED_RUSTFLAGS");
     if Path::new(&cmd!(sh, "rustc --print target-libdir --target {target}").quiet().read()?)
         .exists()
     {

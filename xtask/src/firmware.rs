@@ -1,12 +1,11 @@
 //! The firmware under QEMU: that it gives the host's events, and what it costs.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
-use xshell::{Cmd, Shell, cmd};
+use xshell::{Shell, cmd};
 
-use crate::cross;
-use crate::tools::{has, target_dir, unpack_debian};
+use crate::cross::{self, QEMU_OPTIONS};
+use crate::tools::debian_program;
+use crate::workspace::target_dir;
 
 struct Board {
     name: &'static str,
@@ -34,13 +33,6 @@ const BOARDS: [Board; 2] = [
     },
 ];
 
-fn qemu<'a>(sh: &'a Shell, unpacked: Option<&Path>) -> Cmd<'a> {
-    let Some(root) = unpacked else { return sh.cmd("qemu-system-arm") };
-    let libraries = ["usr/lib", "lib"]
-        .map(|lib| format!("{}/{lib}/{}-linux-gnu", root.display(), std::env::consts::ARCH));
-    sh.cmd(root.join("usr/bin/qemu-system-arm")).env("LD_LIBRARY_PATH", libraries.join(":"))
-}
-
 /// The bytes that a 32-bit ELF file loads, which are what goes into flash.
 fn flash_bytes(elf: &[u8]) -> usize {
     let field = |at: usize, len: usize| {
@@ -54,8 +46,8 @@ fn flash_bytes(elf: &[u8]) -> usize {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let unpacked = (!has(sh, "qemu-system-arm")).then(|| unpack_debian(sh, "qemu-system-arm"));
-    let (unpacked, built) = (unpacked.transpose()?, target_dir(sh));
+    let qemu = debian_program(sh, "qemu-system-arm", "usr/bin/qemu-system-arm")?;
+    let built = target_dir(sh);
     let (_inside, _shared) =
         (sh.push_dir("tests/firmware"), sh.push_env("CARGO_TARGET_DIR", &built));
     cmd!(sh, "cargo fmt --check").run()?;
@@ -75,13 +67,11 @@ pub fn test(sh: &Shell) -> Result<()> {
                 .run()?;
             cross::cargo(sh, "build", target, "core")?.args(which).run()?;
             let elf = built.join(target).join("release").join(binary);
-            let options = "-display none -monitor none -serial none -nic none -semihosting-config enable=on,target=native -icount shift=0,sleep=off";
-            let output = qemu(sh, unpacked.as_deref())
-                .args(["-M", machine])
-                .args(options.split(' '))
-                .arg("-kernel")
-                .arg(&elf)
-                .read()?;
+            let output = cmd!(
+                sh,
+                "{qemu} -M {machine} {QEMU_OPTIONS...} -icount shift=0,sleep=off -kernel {elf}"
+            )
+            .read()?;
             let words: Vec<_> = output.split_whitespace().collect();
             ensure!(
                 words.get(..2).is_some_and(|digest| digest.join(" ") == expected),

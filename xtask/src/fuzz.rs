@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::tools::target_dir;
+use crate::workspace::target_dir;
 
 pub const TARGETS: [&str; 5] = ["trace", "scene", "map", "snapshot", "binary"];
 
@@ -17,6 +17,7 @@ pub fn run(sh: &Shell, only: Option<&str>, seconds: u32) -> Result<()> {
     let (host, home) = (cmd!(sh, "rustc --print host-tuple").read()?, target_dir(sh).join("fuzz"));
     cmd!(sh, "cargo build -p aoi-fuzz --features libfuzzer --target {host} --target-dir {home}")
         .env("RUSTFLAGS", COVERAGE)
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .run()?;
     let (fuzzer, seconds) = (home.join(host).join("debug/aoi-fuzz"), seconds.to_string());
     for target in TARGETS.into_iter().filter(|&target| only.is_none_or(|only| only == target)) {

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::tools::target_dir;
+use crate::workspace::target_dir;
 
 const CRATES: [&str; 4] = ["aoi-core", "aoi-formats", "aoi-server", "aoi-tui"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");

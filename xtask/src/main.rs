@@ -1,17 +1,23 @@
 //! The project's tasks: `cargo xtask --help`.
 
-mod bindings;
+mod c;
 mod compat;
 mod cross;
 mod firmware;
 mod fuzz;
+mod generated;
 mod install;
+mod js;
+mod layouts;
 mod openapi;
+mod release_1;
 mod suites;
 mod tools;
+mod workspace;
 
-use std::path::Path;
-use std::process::ExitCode;
+use std::env;
+use std::path::{PathBuf, absolute};
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
@@ -47,28 +53,50 @@ enum Task {
     },
     /// Install the binaries and use the library from outside, by git URL and from packages
     Install,
+    /// Install the C library and its header, for pkg-config and CMake
+    InstallC {
+        #[arg(long, value_name = "DIR", default_value = "/usr/local")]
+        prefix: PathBuf,
+    },
     /// Build the npm package in bindings/js
     Js,
-    /// Generate the C header and docs/openapi.json
+    /// Generate the C header, the TypeScript layouts and docs/openapi.json
     Generate,
     /// Draw docs/live-view.svg from the real live view
     Picture,
 }
 
 fn main() -> ExitCode {
-    run()
-        .inspect_err(|error| eprintln!("error: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let result = if env::var_os("CARGO_MANIFEST_DIR").is_some() {
+        restart_without_package_variables()
+    } else {
+        run().map(|()| ExitCode::SUCCESS)
+    };
+    result.inspect_err(|error| eprintln!("error: {error:#}")).unwrap_or(ExitCode::FAILURE)
+}
+
+/// `cargo run` describes xtask in variables that some build scripts watch. Passed on, they would
+/// make each build by xtask redo the last one by hand, and the other way round.
+fn restart_without_package_variables() -> Result<ExitCode> {
+    let mut xtask = Command::new(env::current_exe()?);
+    for (key, _) in env::vars_os() {
+        let name = key.to_string_lossy();
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            xtask.env_remove(&key);
+        }
+    }
+    let code = xtask.args(env::args_os().skip(1)).status()?.code();
+    Ok(code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
 }
 
 fn run() -> Result<()> {
     let (task, sh) = (Task::parse(), Shell::new()?);
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
+    let root = workspace::root();
     let manifest = root.join("Cargo.toml");
     if let Task::Bench { arguments } = task {
         if arguments.iter().any(|load| load == "cluster") {
             let _root = sh.push_dir(root);
-            sh.set_var("NATS_SERVER", suites::nats_server(&sh)?);
+            sh.set_var("NATS_SERVER", tools::nats_server(&sh)?);
         }
         return Ok(cmd!(
             sh,
@@ -80,12 +108,13 @@ fn run() -> Result<()> {
     match task {
         Task::Test { suite } => suites::run(&sh, suite),
         Task::Lint => suites::run(&sh, Some(Suite::Lint)),
-        Task::Js => bindings::build_js(&sh),
+        Task::Js => js::build(&sh),
         Task::Compat { revision } => compat::check(&sh, &revision),
         Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
         Task::Install => install::check(&sh),
+        Task::InstallC { prefix } => c::install(&sh, &absolute(prefix)?),
         Task::Generate => {
-            sh.write_file(bindings::HEADER, bindings::header(&sh)?)?;
+            generated::write(&sh)?;
             Ok(cmd!(sh, "cargo run -p aoi-tests --example openapi -- docs/openapi.json").run()?)
         }
         _ => Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?),

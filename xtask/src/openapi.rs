@@ -6,7 +6,8 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::tools::{fetched, target_dir};
+use crate::tools::fetched;
+use crate::workspace::build_binaries;
 
 /// Ends the server however the suite ends.
 struct Running(Child);
@@ -23,8 +24,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         cmd!(sh, "python3 -m venv {folder}").run()?;
         Ok(cmd!(sh, "{folder}/bin/pip install --quiet schemathesis>=4,<5").run()?)
     })?;
-    crate::suites::build_binaries(sh)?;
-    let mut server = Command::new(target_dir(sh).join("debug/aoi-server"));
+    let mut server = Command::new(build_binaries(sh)?.join("aoi-server"));
     server
         .arg(sh.current_dir().join("tests/openapi/arena.toml"))
         .args(["--listen=127.0.0.1:0", "--log=error"]);

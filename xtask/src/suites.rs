@@ -1,13 +1,12 @@
 //! The suites of `cargo xtask test`.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::tools::{Missing, cargo_tool, has, unpack_debian};
-use crate::{bindings, cross, firmware, openapi};
+use crate::tools::{Missing, cargo_tool, nats_server};
+use crate::workspace::{PRODUCT, build_binaries};
+use crate::{c, cross, firmware, generated, js, openapi, release_1};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Suite {
@@ -19,18 +18,18 @@ pub enum Suite {
     Cluster,
     /// The core for microcontrollers, and the firmware under QEMU
     Firmware,
-    /// The C library, under valgrind
+    /// The C library, under valgrind and as installed
     C,
     /// The npm package, in Node and in Chromium
     Js,
+    /// Release 1's own tests, flags and routes, against today's libraries and binaries
+    #[value(name = "release-1")]
+    Release1,
     /// schemathesis against the server
     Openapi,
     /// cargo-deny, on the licences of all dependencies
     Licences,
 }
-
-/// The benchmark is left out of test builds, since its peers take long to compile.
-const PRODUCT: [&str; 3] = ["--workspace", "--exclude", "aoi-bench"];
 
 pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
     let mut skipped = Vec::new();
@@ -38,12 +37,13 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
         let result = match suite {
             Suite::Lint => lint(sh),
             Suite::Rust => {
-                build_binaries(sh).and_then(|()| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
+                build_binaries(sh).and_then(|_| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
             }
             Suite::Cluster => cluster(sh),
             Suite::Firmware => no_std(sh).and_then(|()| firmware::test(sh)),
-            Suite::C => bindings::test_c(sh),
-            Suite::Js => bindings::test_js(sh),
+            Suite::C => generated::check(sh).and_then(|()| c::test(sh)),
+            Suite::Js => js::test(sh),
+            Suite::Release1 => release_1::test(sh),
             Suite::Openapi => openapi::test(sh),
             Suite::Licences => cargo_tool(sh, "cargo-deny")
                 .and_then(|deny| Ok(cmd!(sh, "{deny} check licenses").run()?)),
@@ -63,18 +63,6 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
         }
     );
     Ok(())
-}
-
-pub fn build_binaries(sh: &Shell) -> Result<()> {
-    Ok(cmd!(sh, "cargo build {PRODUCT...} --bins").run()?)
-}
-
-pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
-    Ok(match sh.var_os("NATS_SERVER") {
-        Some(path) => path.into(),
-        None if has(sh, "nats-server") => "nats-server".into(),
-        None => unpack_debian(sh, "nats-server")?.join("usr/sbin/nats-server"),
-    })
 }
 
 fn cluster(sh: &Shell) -> Result<()> {

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
+use crate::workspace::target_dir;
+
 /// Marks an error as a tool that could not be had, which skips a suite except in CI.
 #[derive(Debug)]
 pub struct Missing(pub String);
@@ -26,10 +28,6 @@ pub fn require(sh: &Shell, programs: &[&str]) -> Result<()> {
     })
 }
 
-pub fn target_dir(sh: &Shell) -> PathBuf {
-    sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
-}
-
 /// A folder under `target/` that `fetch` fills the first time.
 pub fn fetched(
     sh: &Shell,
@@ -47,7 +45,7 @@ pub fn fetched(
 
 /// Where a Debian package is unpacked, with those that it lacks. Installing it would need root, and
 /// could start a service or replace other packages.
-pub fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
+fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
     fetched(sh, name, |folder| {
         let plan =
             cmd!(sh, "apt-get install -s --reinstall --no-install-recommends {name}").read()?;
@@ -59,6 +57,34 @@ pub fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
         let unpack = |package| Ok(cmd!(sh, "dpkg -x {package} {folder}").quiet().run()?);
         sh.read_dir(".")?.into_iter().try_for_each(unpack)
     })
+}
+
+/// The system's program of that name, or else the one at `path` in a Debian package.
+pub fn debian_program(sh: &Shell, package: &str, path: &str) -> Result<PathBuf> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if has(sh, name) {
+        return Ok(name.into());
+    }
+    // A script, so that only this program is given the libraries that came with it.
+    let launcher = unpack_debian(sh, package)?.join("launch").join(name);
+    let libraries = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+    let script = format!(
+        r#"#!/bin/sh
+root="$(dirname "$0")/.."
+export LD_LIBRARY_PATH="$root/usr/{libraries}:$root/{libraries}:$root/usr/{libraries}/pulseaudio"
+exec "$root/{path}" "$@"
+"#
+    );
+    sh.write_file(&launcher, script)?;
+    cmd!(sh, "chmod +x {launcher}").quiet().run()?;
+    Ok(launcher)
+}
+
+pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
+    match sh.var_os("NATS_SERVER") {
+        Some(path) => Ok(path.into()),
+        None => debian_program(sh, "nats-server", "usr/sbin/nats-server"),
+    }
 }
 
 /// A cargo subcommand's program: the system's, or else one built under `target/`.

@@ -1,25 +1,23 @@
 //! Whether all that an earlier commit offered is still offered.
 
+pub mod flags;
 mod header;
 mod openapi;
+
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::bindings::HEADER;
-use crate::tools::{cargo_tool, target_dir};
+use crate::c::HEADER;
+use crate::tools::cargo_tool;
+use crate::workspace::{export, target_dir};
 
 /// A test keeps it equal to what the server serves.
 const OPENAPI: &str = "docs/openapi.json";
 
-pub fn check(sh: &Shell, revision: &str) -> Result<()> {
-    let commit = format!("{revision}^{{commit}}");
-    let commit = cmd!(sh, "git rev-parse --verify --end-of-options {commit}").read()?;
-    let (earlier, archive) =
-        (sh.create_temp_dir()?, cmd!(sh, "git archive {commit}").output()?.stdout);
-    let earlier = earlier.path();
-    cmd!(sh, "tar -x -C {earlier}").stdin(archive).quiet().run()?;
-
+/// What the C header and the OpenAPI document in the checkout `earlier` had, and today's lack.
+pub fn broken_declarations(sh: &Shell, earlier: &Path) -> Result<Vec<String>> {
     let mut breaks = Vec::new();
     for (path, compare) in
         [(HEADER, header::breaks as fn(&str, &str) -> _), (OPENAPI, openapi::breaks)]
@@ -28,9 +26,20 @@ pub fn check(sh: &Shell, revision: &str) -> Result<()> {
             let found = compare(&sh.read_file(earlier.join(path))?, &sh.read_file(path)?)?;
             breaks.extend(found.into_iter().map(|cause| format!("{path}: {cause}")));
         } else {
-            eprintln!("!!! NOT CHECKED: {revision} has no {path}");
+            eprintln!("!!! NOT CHECKED: that commit has no {path}");
         }
     }
+    Ok(breaks)
+}
+
+pub fn check(sh: &Shell, revision: &str) -> Result<()> {
+    let commit = format!("{revision}^{{commit}}");
+    let commit = cmd!(sh, "git rev-parse --verify --end-of-options {commit}").read()?;
+    let scratch = sh.create_temp_dir()?;
+    let earlier = scratch.path();
+    export(sh, &commit, earlier)?;
+
+    let breaks = broken_declarations(sh, earlier)?;
     breaks.iter().for_each(|cause| eprintln!("{cause}"));
 
     // Every release counts as a minor one, whatever its version number.

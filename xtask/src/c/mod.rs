@@ -1,0 +1,57 @@
+//! The C library: building, installing and testing it.
+
+mod install;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::tools::require;
+use crate::workspace::target_dir;
+pub use install::install;
+
+pub const HEADER: &str = "bindings/c/include/aoi.h";
+const EXAMPLE_PRINTS: &str = "1 sees 2\n1 loses 2";
+
+/// Builds the static and the shared library, and gives their folder.
+fn build(sh: &Shell) -> Result<PathBuf> {
+    cmd!(sh, "cargo build --release -p aoi-c").run()?;
+    Ok(target_dir(sh).join("release"))
+}
+
+pub fn test(sh: &Shell) -> Result<()> {
+    require(sh, &["c++"])?;
+    cmd!(sh, "c++ -fsyntax-only -Wall -Werror -x c++ {HEADER}").run()?;
+    for output in install::run_example(sh)? {
+        ensure!(
+            output == EXAMPLE_PRINTS,
+            "on the installed library, the example printed {output:?}"
+        );
+    }
+    run_programs(sh, Path::new("bindings/c"))
+}
+
+/// Compiles the example and the test in `binding`, with the header beside them, and runs them on
+/// today's library.
+pub fn run_programs(sh: &Shell, binding: &Path) -> Result<()> {
+    require(sh, &["cc", "valgrind"])?;
+    let built = build(sh)?;
+    let archive: Vec<OsString> =
+        vec![built.join("libaoi.a").into(), "-lm".into(), "-lpthread".into(), "-ldl".into()];
+    let shared: Vec<OsString> = vec!["-L".into(), built.clone().into(), "-laoi".into()];
+
+    let scratch = sh.create_temp_dir()?;
+    let program = scratch.path().join("program");
+    for (source, library, expected) in
+        [("examples/first.c", archive, EXAMPLE_PRINTS), ("tests/api.c", shared, "")]
+    {
+        cmd!(sh, "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -I{binding}/include {binding}/{source} {library...} -o {program}").run()?;
+        let output = cmd!(sh, "valgrind --quiet --error-exitcode=1 --leak-check=full {program}")
+            .env("LD_LIBRARY_PATH", &built)
+            .read()?;
+        ensure!(output == expected, "{source} printed {output:?}");
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! The npm package.
+
+use std::env::{join_paths, split_paths};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::cross;
+use crate::tools::{Missing, debian_program, require};
+use crate::workspace::{build_binaries, target_dir};
+
+pub const PACKAGE: &str = "bindings/js";
+const WASM: &str = "wasm32-unknown-unknown";
+/// The section that is kept tells wasm tools, and a test, that the module has SIMD.
+const WASM_FLAGS: &str = "-Ctarget-feature=+simd128 -Clink-arg=--keep-section=target_features";
+
+/// Builds the package, ready for `npm pack`.
+pub fn build(sh: &Shell) -> Result<()> {
+    require(sh, &["node", "npm"])?;
+    let small = [("LTO", "true"), ("CODEGEN_UNITS", "1"), ("STRIP", "true"), ("PANIC", "abort")];
+    cross::cargo(sh, "build", WASM, "std,panic_abort")?
+        .args(["-p", "aoi-c"])
+        .envs(small.map(|(key, value)| (format!("CARGO_PROFILE_RELEASE_{key}"), value)))
+        .env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS", WASM_FLAGS)
+        .run()?;
+
+    let _inside = sh.push_dir(PACKAGE);
+    cmd!(sh, "npm ci --no-audit --no-fund")
+        .run()
+        .with_context(|| Missing("packages from npm".into()))?;
+    sh.remove_path("dist")?;
+    cmd!(sh, "npx tsc").run()?;
+    for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
+        sh.copy_file(format!("../../{licence}"), "dist")?;
+    }
+    Ok(sh.copy_file(target_dir(sh).join(WASM).join("release/aoi.wasm"), "dist")?)
+}
+
+pub fn test(sh: &Shell) -> Result<()> {
+    {
+        // As many users have it set. It must not cost the module its SIMD.
+        let _flags = sh.push_env("RUSTFLAGS", "-Ctarget-cpu=native");
+        build(sh)?;
+        let _inside = sh.push_dir(PACKAGE);
+        cmd!(sh, "npx prettier --check src test bench example/main.js example/room.js").run()?;
+        cmd!(sh, "npx eslint --max-warnings 0 .").run()?;
+    }
+    run_programs(sh, Path::new(PACKAGE))
+}
+
+/// Runs the tests and the example in `package`, whose `dist` is built.
+pub fn run_programs(sh: &Shell, package: &Path) -> Result<()> {
+    let _server = sh.push_env("AOI_SERVER_BINARY", build_binaries(sh)?.join("aoi-server"));
+    let _inside = sh.push_dir(package);
+    let mut tests = sh.read_dir("test")?;
+    tests.retain(|path| path.to_string_lossy().ends_with(".test.js"));
+    let (in_browser, in_node): (Vec<_>, Vec<_>) =
+        tests.iter().partition(|path| path.ends_with("page.test.js"));
+    cmd!(sh, "node --test --test-timeout=300000 {in_node...}").run()?;
+    cmd!(sh, "node example/room.js").run()?;
+
+    // The tests look for it on the PATH.
+    let chromium = debian_program(sh, "chromium", "usr/lib/chromium/chromium")?;
+    let mut path: Vec<_> = split_paths(&sh.var_os("PATH").unwrap_or_default()).collect();
+    path.extend(chromium.parent().filter(|folder| folder.is_absolute()).map(Path::to_owned));
+    Ok(cmd!(sh, "node --test --test-timeout=300000 {in_browser...}")
+        .env("PATH", join_paths(path)?)
+        .run()?)
+}

@@ -1,0 +1,32 @@
+//! The checkout: where it is, where it is built, and its earlier commits.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+/// The benchmark is left out of test builds, since its peers take long to compile.
+pub const PRODUCT: [&str; 3] = ["--workspace", "--exclude", "aoi-bench"];
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
+pub fn target_dir(sh: &Shell) -> PathBuf {
+    root().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// Builds `aoi-server` and `aoi-tui`, and gives their folder.
+pub fn build_binaries(sh: &Shell) -> Result<PathBuf> {
+    cmd!(sh, "cargo build {PRODUCT...} --bins").run()?;
+    Ok(target_dir(sh).join("debug"))
+}
+
+/// Fills `folder` with the files of `commit`. They are dated now, so that cargo never takes an
+/// earlier build for theirs.
+pub fn export(sh: &Shell, commit: &str, folder: &Path) -> Result<()> {
+    let archive = cmd!(sh, "git archive {commit}").quiet().output()?.stdout;
+    sh.remove_path(folder)?;
+    sh.create_dir(folder)?;
+    Ok(cmd!(sh, "tar -x -m -C {folder}").stdin(archive).quiet().run()?)
+}
