@@ -16,6 +16,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-server/src/host", "shared streams hosted"),
     ("aoi-server/src/http", "problem access app body drain extract reply ticket guard routes router serve"),
     ("aoi-server/src/store", "log overlay disk"),
+    ("bindings/c/src", "status pointers structs items world entities explain queries settings ticks wasm"),
+    ("xtask/src", "workspace tools cross c js layouts generated compat release_1 firmware openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),
     ("aoi-tui/src/app", "browser camera tuning model input"),
     ("aoi-tui/src/recording", "record writer file cursor"),
