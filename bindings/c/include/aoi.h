@@ -77,6 +77,20 @@ typedef struct AoiWorld AoiWorld;
 // `AOI_OK`, or why a call was refused. A refused call changes nothing. More codes may be added.
 typedef int32_t AoiStatus;
 
+// The cells between two corner cells, which both belong to it. This struct never grows.
+typedef struct AoiWindow {
+  int32_t x0;
+  int32_t y0;
+  int32_t x1;
+  int32_t y1;
+} AoiWindow;
+
+// One cell of the endless grid. This struct never grows.
+typedef struct AoiCell {
+  int32_t x;
+  int32_t y;
+} AoiCell;
+
 // What an observer sees by place.
 typedef struct AoiView {
   // sizeof(AoiView)
@@ -222,6 +236,30 @@ typedef struct AoiTick {
   size_t event_count;
 } AoiTick;
 
+// An observer's updates: `count` of the `indices` of an AoiUpdates, from `first`. This struct
+// never grows.
+typedef struct AoiDue {
+  uint64_t observer;
+  size_t first;
+  size_t count;
+} AoiDue;
+
+// Who is due an update of whom. Encode each of `changed` once; then, for each of `observers`, copy
+// the bytes that its `indices` name. The arrays last until the next `aoi_updates`.
+typedef struct AoiUpdates {
+  // sizeof(AoiUpdates)
+  uint32_t size;
+  uint32_t changed_count;
+  // Every entity that an update names, once. It may hold some that no observer is due.
+  const struct AoiSeen *changed;
+  // Every observer that is due any, once.
+  const struct AoiDue *observers;
+  size_t observer_count;
+  // Into `changed`.
+  const uint32_t *indices;
+  size_t index_count;
+} AoiUpdates;
+
 #define AOI_OK 0
 
 // A number, flag, size or pointer is not valid.
@@ -239,6 +277,22 @@ typedef struct AoiTick {
 extern "C" {
 #endif // __cplusplus
 
+// The cells that a view of the shape AOI_SHAPE_CELLS covers from (x, y), grown by `band`.
+AoiStatus aoi_window(struct AoiWorld *world,
+                     float x,
+                     float y,
+                     float range,
+                     float band,
+                     struct AoiWindow *window);
+
+// The cells of `window`, row by row, less those of `except` unless that is null. More than 2^22
+// are refused. They last until the next `aoi_cells`.
+AoiStatus aoi_cells(struct AoiWorld *world,
+                    const struct AoiWindow *window,
+                    const struct AoiWindow *except,
+                    const struct AoiCell **cells,
+                    size_t *count);
+
 // Adds entities, or replaces all fields of those that exist. A replaced one keeps its watchers.
 AoiStatus aoi_insert(struct AoiWorld *world, const struct AoiEntity *entities, size_t count);
 
@@ -246,8 +300,14 @@ AoiStatus aoi_insert(struct AoiWorld *world, const struct AoiEntity *entities, s
 // points to lasts until the next `aoi_get`.
 AoiStatus aoi_get(struct AoiWorld *world, uint64_t id, struct AoiEntity *entity);
 
+// The ids of all entities as staged, ascending. They last until the next `aoi_ids`.
+AoiStatus aoi_ids(struct AoiWorld *world, const uint64_t **ids, size_t *count);
+
 // Moves `count` entities. `xy` has an x and a y for each.
 AoiStatus aoi_move(struct AoiWorld *world, const uint64_t *ids, const float *xy, size_t count);
+
+// Moves `count` entities in height too. `xyz` has an x, a y and a z for each.
+AoiStatus aoi_move_3d(struct AoiWorld *world, const uint64_t *ids, const float *xyz, size_t count);
 
 // Turns `count` entities to face so many degrees.
 AoiStatus aoi_turn(struct AoiWorld *world, const uint64_t *ids, const float *degrees, size_t count);
@@ -330,6 +390,10 @@ AoiStatus aoi_set_wall(struct AoiWorld *world, uint32_t column, uint32_t row, bo
 
 // Commits all that is staged. Set `tick->size` first.
 AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);
+
+// What `aoi_due` gives, for all observers at once and in no promised order. It is the fast way.
+// Set `updates->size` first.
+AoiStatus aoi_updates(struct AoiWorld *world, struct AoiUpdates *updates);
 
 // An empty world with the default settings.
 struct AoiWorld *aoi_world_new(void);

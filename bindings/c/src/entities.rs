@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use aoi_core::{Entity, World};
 
-use crate::pointers::{Growing, array};
+use crate::pointers::{Growing, Out, array};
 use crate::status::{AOI_FULL, AoiStatus, Failure, Outcome, item, unknown};
 use crate::structs::{AoiEntity, AoiRules, AoiView};
 use crate::world::{AoiWorld, call};
@@ -85,6 +85,26 @@ pub unsafe extern "C" fn aoi_get(
     }
 }
 
+/// The ids of all entities as staged, ascending. They last until the next `aoi_ids`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_ids(
+    world: *mut AoiWorld,
+    ids: *mut *const u64,
+    count: *mut usize,
+) -> AoiStatus {
+    unsafe {
+        call(world, |world| {
+            let (ids, count) = (Out::new(ids)?, Out::new(count)?);
+            world.ids.clear();
+            world.ids.extend(world.core.ids());
+            world.ids.sort_unstable();
+            ids.set(world.ids.as_ptr());
+            count.set(world.ids.len());
+            Ok(())
+        })
+    }
+}
+
 /// Moves `count` entities. `xy` has an x and a y for each.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aoi_move(
@@ -102,6 +122,30 @@ pub unsafe extern "C" fn aoi_move(
                 .try_for_each(|(index, &[x, y])| item(index, Entity::at(x, y).check()))?;
             require(core, ids)?;
             Ok(ids.iter().zip(places).try_for_each(|(&id, &[x, y])| core.move_to(id, (x, y)))?)
+        })
+    }
+}
+
+/// Moves `count` entities in height too. `xyz` has an x, a y and a z for each.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_move_3d(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    xyz: *const f32,
+    count: usize,
+) -> AoiStatus {
+    unsafe {
+        call(world, |AoiWorld { core, .. }| {
+            let ids = array("ids", ids, count)?;
+            let places = array("xyz", xyz.cast::<[f32; 3]>(), count)?;
+            (0..).zip(places).try_for_each(|(index, &[x, y, z])| {
+                item(index, Entity::at(x, y).with_z(z).check())
+            })?;
+            require(core, ids)?;
+            Ok(ids
+                .iter()
+                .zip(places)
+                .try_for_each(|(&id, &[x, y, z])| core.move_to_3d(id, (x, y), z))?)
         })
     }
 }

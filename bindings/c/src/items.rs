@@ -38,6 +38,22 @@ pub struct AoiSeen {
     pub distance: f32,
 }
 
+/// An observer's updates: `count` of the `indices` of an AoiUpdates, from `first`. This struct
+/// never grows.
+#[repr(C)]
+pub struct AoiDue {
+    pub observer: u64,
+    pub first: usize,
+    pub count: usize,
+}
+
+/// One cell of the endless grid. This struct never grows.
+#[repr(C)]
+pub struct AoiCell {
+    pub x: i32,
+    pub y: i32,
+}
+
 impl AoiEvent {
     pub(crate) fn new(kind: u32, observer: u64, target: u64) -> Self {
         Self { observer, target, x: 0.0, y: 0.0, z: 0.0, facing: 0.0, tag: 0, kind }

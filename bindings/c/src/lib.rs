@@ -10,6 +10,7 @@
 
 #![expect(unsafe_code, reason = "this crate is a foreign boundary")]
 
+mod cells;
 mod entities;
 mod explain;
 mod items;
@@ -19,6 +20,7 @@ mod settings;
 mod status;
 mod structs;
 mod ticks;
+mod updates;
 #[cfg(target_family = "wasm")]
 mod wasm;
 mod world;

@@ -41,11 +41,9 @@ pub unsafe extern "C" fn aoi_tick(world: *mut AoiWorld, tick: *mut AoiTick) -> A
             events.clear();
             let stats = core.tick(|diff| {
                 let observer = diff.observer();
-                // `gone` is in the order of `leave`.
-                let mut gone = diff.gone().peekable();
-                events.extend(diff.leave().map(|id| {
-                    let kind = gone.next_if_eq(&id).map_or(AOI_EVENT_LEAVE, |_| AOI_EVENT_GONE);
-                    AoiEvent::new(kind, observer, id)
+                events.extend(diff.leaves().map(|leave| {
+                    let kind = if leave.gone { AOI_EVENT_GONE } else { AOI_EVENT_LEAVE };
+                    AoiEvent::new(kind, observer, leave.id)
                 }));
                 events.extend(diff.enter().map(|seen| AoiEvent::enter(observer, seen)));
             });

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use aoi_core::World;
 
-use crate::items::{AoiEvent, AoiSeen};
+use crate::items::{AoiCell, AoiDue, AoiEvent, AoiSeen};
 use crate::pointers::{Out, array};
 use crate::status::{AOI_BROKEN, AOI_INVALID, AOI_OK, AoiStatus, Failure, Outcome};
 use crate::structs::{AoiRules, AoiView};
@@ -21,7 +21,19 @@ pub struct AoiWorld {
     pub(crate) list: Vec<AoiSeen>,
     pub(crate) described: (AoiView, AoiRules, [Vec<u64>; 2]),
     pub(crate) explained: [CString; 2],
+    pub(crate) updates: UpdateLists,
+    pub(crate) ids: Vec<u64>,
+    pub(crate) cells: Vec<AoiCell>,
     snapshot: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(crate) struct UpdateLists {
+    pub changed: Vec<AoiSeen>,
+    pub observers: Vec<AoiDue>,
+    pub indices: Vec<u32>,
+    /// By the core's index of a changed entity, its place in `changed`.
+    pub places: Vec<u32>,
 }
 
 /// Runs one call on `world`, and lets no panic out.

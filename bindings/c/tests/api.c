@@ -117,6 +117,53 @@ static void walls_and_watch_events_outlive_a_snapshot(AoiWorld *world) {
     aoi_world_free(copy);
 }
 
+static void all_updates_come_in_one_call(AoiWorld *world) {
+    OK(aoi_insert(world, &ENTITY(.id = 3, .x = 1), 1));
+    tick(world);
+    uint64_t ids[] = {2, 3};
+    REFUSED(aoi_move_3d(world, ids, ((float[]){50, 0, 0, 1, 0, NAN}), 2), AOI_INVALID, "item 1: `z` must be");
+    OK(aoi_move_3d(world, ids, (float[]){3, 4, 5}, 1));
+    tick(world);
+
+    AoiUpdates updates = {0};
+    REFUSED(aoi_updates(world, &updates), AOI_INVALID, "sizeof(AoiUpdates)");
+    updates.size = sizeof updates;
+    OK(aoi_updates(world, &updates));
+    assert(updates.observer_count == 2 && updates.index_count == 2);
+    assert(updates.observers[0].observer + updates.observers[1].observer == 1 + 3);
+    for (const AoiDue *due = updates.observers; due < updates.observers + 2; due++) {
+        uint32_t index = updates.indices[due->first];
+        assert(due->count == 1 && index < updates.changed_count);
+        assert(updates.changed[index].id == 2 && updates.changed[index].x == 3 && updates.changed[index].z == 5);
+    }
+    tick(world);
+    assert(!aoi_updates(world, &updates) && updates.observer_count == 0);
+}
+
+static void ids_are_listed_as_staged(AoiWorld *world) {
+    const uint64_t *ids;
+    size_t count;
+    OK(aoi_remove(world, (uint64_t[]){1}, 1));
+    OK(aoi_insert(world, &ENTITY(.id = 0), 1));
+    assert(!aoi_ids(world, &ids, &count) && count == 2 && ids[0] == 0 && ids[1] == 2);
+    REFUSED(aoi_ids(world, NULL, &count), AOI_INVALID, "null");
+}
+
+static void a_step_across_a_cell_gives_a_column_to_load(AoiWorld *world) {
+    AoiWindow before, after;
+    const AoiCell *cells;
+    size_t count;
+    OK(aoi_window(world, 15, 0, 16, 0, &before));
+    OK(aoi_window(world, 16, 0, 16, 0, &after));
+    assert(!aoi_cells(world, &before, NULL, &cells, &count) && count == 9 && cells[1].x == 0 && cells[1].y == -1);
+    assert(!aoi_cells(world, &after, &before, &cells, &count) && count == 3 && cells[2].x == 2 && cells[2].y == 1);
+    AoiWindow all = {INT32_MIN, INT32_MIN, INT32_MAX, INT32_MAX};
+    assert(!aoi_cells(world, &all, &all, &cells, &count) && count == 0);
+    REFUSED(aoi_cells(world, &all, NULL, &cells, &count), AOI_FULL, "at most 4194304 cells");
+    REFUSED(aoi_cells(world, NULL, NULL, &cells, &count), AOI_INVALID, "`window`");
+    REFUSED(aoi_window(world, 0, 0, -1, 0, &after), AOI_INVALID, "`range`");
+}
+
 int main(void) {
     void (*tests[])(AoiWorld *) = {
         bad_batches_change_nothing,
@@ -124,6 +171,9 @@ int main(void) {
         rules_survive_reading_and_inserting_again,
         queries_answer_as_of_the_last_tick,
         walls_and_watch_events_outlive_a_snapshot,
+        all_updates_come_in_one_call,
+        ids_are_listed_as_staged,
+        a_step_across_a_cell_gives_a_column_to_load,
     };
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
         AoiWorld *world = arena();

@@ -85,9 +85,12 @@ for (let tick = 1; tick <= TICKS; tick++) {
   // Only an observer whose set changed has a diff, but any may be due updates.
   const diffs = new Map(world.tick().map((diff) => [diff.observer, diff]));
   enters += world.stats.enters;
+  const { changed, due } = world.updates();
+  const described = changed.map(withRadius); // Once for each entity, however many see it.
   for (const { id, name, pool } of bots) {
     const { leave, enter } = diffs.get(id) ?? {};
-    pool.apply({ leave, enter: enter?.map(withRadius), moved: world.due(id).map(withRadius) });
+    const moved = Array.from(due.get(id) ?? [], (index) => described[index]);
+    pool.apply({ leave, enter: enter?.map(withRadius), moved });
 
     const look = ({ x, y, radius }) => ({ x, y, radius });
     const drawn = new Map(pool.active().map(([other, sprite]) => [other, look(sprite)]));

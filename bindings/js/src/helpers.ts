@@ -1,8 +1,14 @@
-// The basic rule for one viewport, without a world.
+// What needs no world: the basic rule for one viewport, and reading a diff.
 
 import { wasm } from "./module.js";
-import type { Point, Rect } from "./types.js";
+import type { Leave, Point, Rect } from "./types.js";
 import { number } from "./values.js";
+
+/** The leaves of a world's or a stream's diff, with a flag on those that are `gone`. */
+export function leaves<Id>(diff: { leave?: readonly Id[]; gone?: readonly Id[] }): Leave<Id>[] {
+  const gone = new Set(diff.gone);
+  return (diff.leave ?? []).map((id) => ({ id, gone: gone.has(id) }));
+}
 
 /** The straight-line distance. */
 export function distance(a: Point, b: Point): number {

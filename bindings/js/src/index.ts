@@ -1,5 +1,5 @@
 export { follow, type FollowOptions, type Follower } from "./client.js";
-export { diffViewport, distance, isVisible, type ViewportDiff } from "./helpers.js";
+export { diffViewport, distance, isVisible, leaves, type ViewportDiff } from "./helpers.js";
 export { AoiError, init, type Instantiated } from "./module.js";
 export { ViewPool, type PoolHooks } from "./pool.js";
 export type * from "./types.js";

@@ -54,6 +54,34 @@ export const AOI_STATUS = {
   broken: 4,
 } as const;
 
+export const AoiWindow = {
+  bytes: 16,
+  at: {
+    x0: 0,
+    y0: 4,
+    x1: 8,
+    y1: 12,
+  },
+  types: {
+    x0: "i32",
+    y0: "i32",
+    x1: "i32",
+    y1: "i32",
+  },
+} as const;
+
+export const AoiCell = {
+  bytes: 8,
+  at: {
+    x: 0,
+    y: 4,
+  },
+  types: {
+    x: "i32",
+    y: "i32",
+  },
+} as const;
+
 export const AoiView = {
   bytes: 52,
   at: {
@@ -289,5 +317,41 @@ export const AoiTick = {
     deferred_enters: "u64",
     events: "pointer",
     event_count: "u32",
+  },
+} as const;
+
+export const AoiDue = {
+  bytes: 16,
+  at: {
+    observer: 0,
+    first: 8,
+    count: 12,
+  },
+  types: {
+    observer: "u64",
+    first: "u32",
+    count: "u32",
+  },
+} as const;
+
+export const AoiUpdates = {
+  bytes: 28,
+  at: {
+    size: 0,
+    changed_count: 4,
+    changed: 8,
+    observers: 12,
+    observer_count: 16,
+    indices: 20,
+    index_count: 24,
+  },
+  types: {
+    size: "u32",
+    changed_count: "u32",
+    changed: "pointer",
+    observers: "pointer",
+    observer_count: "u32",
+    indices: "pointer",
+    index_count: "u32",
   },
 } as const;

@@ -8,6 +8,8 @@ export interface PoolHooks<T, Id = number, E extends Seen<Id> = Seen<Id>> {
   activate(object: T, entity: E): void;
   /** Hides an object until it is reused. */
   park(object: T): void;
+  /** Comes before `park` if the entity was removed from the world, rather than lost from sight. */
+  gone?(object: T): void;
   /** Follows a change of an entity that is shown. */
   update?(object: T, entity: E): void;
 }
@@ -46,7 +48,16 @@ export class ViewPool<T, Id = number, E extends Seen<Id> = Seen<Id>> {
   }
 
   /** Applies a diff of a `World` or of a stream. The leaves go first, so that the enters can reuse their objects. */
-  apply(diff: { leave?: readonly Id[]; enter?: readonly E[]; moved?: readonly E[] }): void {
+  apply(diff: {
+    leave?: readonly Id[];
+    gone?: readonly Id[];
+    enter?: readonly E[];
+    moved?: readonly E[];
+  }): void {
+    for (const id of diff.gone ?? []) {
+      const held = this.#active.get(id);
+      if (held) this.#hooks.gone?.(held.object);
+    }
     for (const id of diff.leave ?? []) this.leave(id);
     for (const entity of diff.enter ?? []) this.enter(entity);
     for (const entity of diff.moved ?? []) {

@@ -5,14 +5,16 @@ import { readField } from "./fields.js";
 import {
   AOI_EVENT,
   AOI_EXPLANATION,
+  AoiDue,
   AoiEvent,
   AoiExplanation,
   AoiList,
   AoiSeen,
   AoiTick,
+  AoiUpdates,
 } from "./layouts.js";
 import { memory, readText } from "./module.js";
-import type { Diff, Explanation, FullSeen, Neighbour, TickStats, WatchEvent } from "./types.js";
+import type { Diff, Explanation, FullSeen, Neighbour, TickStats, Updates, WatchEvent } from "./types.js";
 import { readId } from "./values.js";
 
 export function readSeen(data: DataView, at: number): FullSeen {
@@ -82,6 +84,25 @@ function append<T>(list: T[], item: T): T[] {
   if (list.length === 0) return [item];
   list.push(item);
   return list;
+}
+
+export function readUpdates(at: number): Updates {
+  const data = memory();
+  const field = (name: keyof typeof AoiUpdates.at): number => readField(data, AoiUpdates, at, name);
+  const firstChanged = field("changed");
+  const changed = Array.from({ length: field("changed_count") }, (_, index) =>
+    readSeen(data, firstChanged + AoiSeen.bytes * index),
+  );
+  // One copy out of the module's memory, of which each observer gets a part.
+  const indices = new Uint32Array(data.buffer, field("indices"), field("index_count")).slice();
+  const due = new Map<number, Uint32Array>();
+  const end = field("observers") + AoiDue.bytes * field("observer_count");
+  for (let item = field("observers"); item < end; item += AoiDue.bytes) {
+    const first = data.getUint32(item + AoiDue.at.first, true);
+    const count = data.getUint32(item + AoiDue.at.count, true);
+    due.set(readId(data, item + AoiDue.at.observer), indices.subarray(first, first + count));
+  }
+  return { changed, due };
 }
 
 export function readExplanation(at: number): Explanation {

@@ -10,10 +10,11 @@ import {
   AoiEntity,
   AoiRules,
   AoiView,
+  AoiWindow,
 } from "./layouts.js";
 import { allocateStruct, readField, writeField, type Layout } from "./fields.js";
 import { memory, type Allocate } from "./module.js";
-import type { Config, Entity, Rules, Shape, View } from "./types.js";
+import type { CellWindow, Config, Entity, Rules, Shape, View } from "./types.js";
 import { invalid, number, readId, whole, writeIds } from "./values.js";
 
 type Fields = Record<string, unknown>;
@@ -171,6 +172,20 @@ export function readEntity(at: number): Entity {
   const rules = readRules(readField(memory(), AoiEntity, at, "rules"));
   const entity = { id: 0, x: 0, y: 0, ...read(ENTITY, at), view: viewAt ? readView(viewAt) : null };
   return Object.keys(rules).length > 0 ? { ...entity, rules } : entity;
+}
+
+export function writeWindow(allocate: Allocate, { min, max }: CellWindow): number {
+  const at = allocate(AoiWindow.bytes);
+  writeField(memory(), AoiWindow, at, "x0", min.x, "min.x");
+  writeField(memory(), AoiWindow, at, "y0", min.y, "min.y");
+  writeField(memory(), AoiWindow, at, "x1", max.x, "max.x");
+  writeField(memory(), AoiWindow, at, "y1", max.y, "max.y");
+  return at;
+}
+
+export function readWindow(at: number): CellWindow {
+  const field = (name: keyof typeof AoiWindow.at): number => readField(memory(), AoiWindow, at, name);
+  return { min: { x: field("x0"), y: field("y0") }, max: { x: field("x1"), y: field("y1") } };
 }
 
 export function writeConfig(

@@ -85,6 +85,26 @@ export interface Diff {
   enter: FullSeen[];
 }
 
+/** One of a diff's leaves. `gone` says that it was removed from the world, rather than lost from sight. */
+export interface Leave<Id = number> {
+  id: Id;
+  gone: boolean;
+}
+
+/** Who is due an update of whom. Encode each of `changed` once, and copy it for each index that names it. */
+export interface Updates {
+  /** Every entity that an update names, once. It may hold some that no observer is due. */
+  changed: FullSeen[];
+  /** For each observer that is due any, its indices into `changed`. */
+  due: Map<number, Uint32Array>;
+}
+
+/** The cells between two corner cells, which both belong to it. */
+export interface CellWindow {
+  min: Point;
+  max: Point;
+}
+
 /** One answer of `nearest`. */
 export interface Neighbour extends FullSeen {
   distance: number;

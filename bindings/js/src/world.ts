@@ -1,9 +1,27 @@
-import { allocateStruct } from "./fields.js";
-import { AOI_STATUS, AoiEntity, AoiExplanation, AoiList, AoiTick } from "./layouts.js";
+import { allocateStruct, readField } from "./fields.js";
+import {
+  AOI_STATUS,
+  AoiCell,
+  AoiEntity,
+  AoiExplanation,
+  AoiList,
+  AoiTick,
+  AoiUpdates,
+  AoiWindow,
+} from "./layouts.js";
 import { AoiError, memory, readText, wasm, withMemory } from "./module.js";
-import { readEvents, readExplanation, readList, readNeighbour, readSeen, readStats } from "./results.js";
-import { readEntity, refuseOthers, writeConfig, writeEntity } from "./structs.js";
+import {
+  readEvents,
+  readExplanation,
+  readList,
+  readNeighbour,
+  readSeen,
+  readStats,
+  readUpdates,
+} from "./results.js";
+import { readEntity, readWindow, refuseOthers, writeConfig, writeEntity, writeWindow } from "./structs.js";
 import type {
+  CellWindow,
   Config,
   Diff,
   Entity,
@@ -13,10 +31,11 @@ import type {
   Point,
   Rect,
   TickStats,
+  Updates,
   Walls,
   WatchEvent,
 } from "./types.js";
-import { i32, id, invalid, number, u32, writeBytes, writeFloats, writeIds } from "./values.js";
+import { i32, id, invalid, number, readId, u32, writeBytes, writeFloats, writeIds } from "./values.js";
 
 /** Frees the worlds that were dropped without `free`. Mini-game platforms have no such registry. */
 const orphans = globalThis.FinalizationRegistry
@@ -38,6 +57,10 @@ export class World {
   static restore(snapshot: Uint8Array): World {
     const world = new World();
     withMemory((allocate) => world.#call("restore", writeBytes(allocate, snapshot), snapshot.length));
+    if (!world.ids().every(Number.isSafeInteger)) {
+      world.free();
+      invalid("the snapshot has an id of 2^53 or more, which JavaScript would round");
+    }
     return world;
   }
 
@@ -83,9 +106,21 @@ export class World {
     }
   }
 
-  /** Moves one entity. */
+  /** The ids of all entities as staged, ascending. */
+  ids(): number[] {
+    const [first, length] = this.#array("ids");
+    const data = memory();
+    return Array.from({ length }, (_, index) => readId(data, first + 8 * index));
+  }
+
+  /** Moves one entity. It keeps its `z`, whatever the point has. */
   moveTo(entity: number, { x, y }: Point): void {
     this.move([entity], [x, y]);
+  }
+
+  /** Moves one entity, in height too. */
+  moveTo3d(entity: number, { x, y, z }: Point & { z: number }): void {
+    this.move3d([entity], [x, y, z]);
   }
 
   /** Turns one entity to face so many degrees. */
@@ -95,26 +130,17 @@ export class World {
 
   /** Moves many at once, which is the fast way. `xy` has an x and a y for each id. */
   move(ids: ArrayLike<number>, xy: ArrayLike<number>): void {
-    withMemory((allocate) =>
-      this.#call(
-        "move",
-        writeIds(allocate, "ids", ids),
-        writeFloats(allocate, "xy", xy, 2 * ids.length),
-        ids.length,
-      ),
-    );
+    this.#callWithFloats("move", ids, "xy", xy, 2);
+  }
+
+  /** Moves many at once, in height too. `xyz` has an x, a y and a z for each id. */
+  move3d(ids: ArrayLike<number>, xyz: ArrayLike<number>): void {
+    this.#callWithFloats("move_3d", ids, "xyz", xyz, 3);
   }
 
   /** Turns many at once, each to face so many degrees. */
   turn(ids: ArrayLike<number>, degrees: ArrayLike<number>): void {
-    withMemory((allocate) =>
-      this.#call(
-        "turn",
-        writeIds(allocate, "ids", ids),
-        writeFloats(allocate, "degrees", degrees, ids.length),
-        ids.length,
-      ),
-    );
+    this.#callWithFloats("turn", ids, "degrees", degrees, 1);
   }
 
   /** Marks entities as changed, so that their watchers are `due` an update. */
@@ -180,6 +206,15 @@ export class World {
     return this.#list("due", id("observer", observer));
   }
 
+  /** What `due` gives, for all observers at once and in no promised order. It is the fast way. */
+  updates(): Updates {
+    return withMemory((allocate) => {
+      const at = allocateStruct(allocate, AoiUpdates);
+      this.#call("updates", at);
+      return readUpdates(at);
+    });
+  }
+
   /** The entities whose centres were in the rect at the last tick. */
   inRect({ x, y, w, h }: Rect): FullSeen[] {
     return this.#list("in_rect", number("x", x), number("y", y), number("w", w), number("h", h));
@@ -193,6 +228,27 @@ export class World {
   /** The entities in the window with these two corner cells. */
   inCells(from: Point, to: Point): FullSeen[] {
     return this.#list("in_cells", ...[from.x, from.y, to.x, to.y].map((value) => i32("cell", value)));
+  }
+
+  /** The cells that a `cells` view with this `range` covers from the point, grown by `band`. */
+  window({ x, y }: Point, range: number, band = 0): CellWindow {
+    return withMemory((allocate) => {
+      const at = allocate(AoiWindow.bytes);
+      this.#call("window", number("x", x), number("y", y), number("range", range), number("band", band), at);
+      return readWindow(at);
+    });
+  }
+
+  /** The cells of `window` that `except` lacks, row by row. More than 2^22 are refused. */
+  cells(window: CellWindow, except?: CellWindow): Point[] {
+    const [first, length] = withMemory((allocate) =>
+      this.#array("cells", writeWindow(allocate, window), except ? writeWindow(allocate, except) : 0),
+    );
+    const data = memory();
+    return Array.from({ length }, (_, index) => {
+      const at = first + AoiCell.bytes * index;
+      return { x: readField(data, AoiCell, at, "x"), y: readField(data, AoiCell, at, "y") };
+    });
   }
 
   /** Up to `k` entities, the nearest first. */
@@ -211,15 +267,8 @@ export class World {
 
   /** The whole world as bytes, for `World.restore`. */
   snapshot(): Uint8Array {
-    return withMemory((allocate) => {
-      const at = allocate(8);
-      this.#call("snapshot", at, at + 4);
-      return new Uint8Array(
-        wasm().memory.buffer,
-        memory().getUint32(at, true),
-        memory().getUint32(at + 4, true),
-      ).slice();
-    });
+    const [first, length] = this.#array("snapshot");
+    return new Uint8Array(wasm().memory.buffer, first, length).slice();
   }
 
   #call(name: string, ...args: (number | bigint)[]): void {
@@ -233,6 +282,32 @@ export class World {
   #callWithIds(name: string, given: number | ArrayLike<number>): void {
     const ids = typeof given === "number" ? [given] : given;
     withMemory((allocate) => this.#call(name, writeIds(allocate, "ids", ids), ids.length));
+  }
+
+  #callWithFloats(
+    name: string,
+    ids: ArrayLike<number>,
+    label: string,
+    values: ArrayLike<number>,
+    each: number,
+  ): void {
+    withMemory((allocate) =>
+      this.#call(
+        name,
+        writeIds(allocate, "ids", ids),
+        writeFloats(allocate, label, values, each * ids.length),
+        ids.length,
+      ),
+    );
+  }
+
+  /** The address and the count that a call gives through its last two arguments. */
+  #array(name: string, ...args: number[]): [first: number, count: number] {
+    return withMemory((allocate) => {
+      const at = allocate(8);
+      this.#call(name, ...args, at, at + 4);
+      return [memory().getUint32(at, true), memory().getUint32(at + 4, true)];
+    });
   }
 
   #read(entity: number): Entity {

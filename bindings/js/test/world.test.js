@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { diffViewport, distance, init, isVisible, ViewPool, World } from "../dist/index.js";
+import { diffViewport, distance, init, isVisible, leaves, ViewPool, World } from "../dist/index.js";
 import { random, startServer, VIEW } from "./support.js";
 
 await init();
@@ -133,6 +133,92 @@ test("queries, updates and watch events answer as of the last tick", () => {
     reason: "it is inside the view (10 against a limit of 10)",
   });
   assert.deepEqual(world.tick(), [{ observer: 1, leave: [2], gone: [2], enter: [] }]);
+});
+
+test("all updates in one call are what each observer is due", () => {
+  const world = new World({ default_view: VIEW });
+  const next = random(2);
+  const rules = [null, { tiers: [{ beyond: 4, every: 3 }] }, { max_updates: 2 }];
+  world.insert(Array.from({ length: 90 }, (_, n) => ({ id: n * 2 ** 33, x: 0, y: 0, rules: rules[n % 3] })));
+  let pairs = 0;
+  for (let tick = 0; tick < 20; tick++) {
+    const movers = world.ids().filter(() => next() < 0.3);
+    world.move3d(
+      movers,
+      Array.from({ length: 3 * movers.length }, () => 30 * next()),
+    );
+    world.tick();
+    const { changed, due } = world.updates();
+    for (const observer of world.ids()) {
+      const targets = Array.from(due.get(observer) ?? [], (index) => changed[index]);
+      assert.deepEqual(
+        targets.sort((a, b) => a.id - b.id),
+        world.due(observer),
+      );
+      pairs += targets.length;
+    }
+  }
+  assert.ok(pairs > 1000);
+});
+
+test("only a move in 3D sets z", () => {
+  const world = arena();
+  world.moveTo3d(2, { x: 1, y: 2, z: 3 });
+  world.moveTo(2, { x: 4, y: 5, z: 6 });
+  assert.throws(() => world.move3d([2, 1], [0, 0, 0, 0, 0, NaN]), /item 1: `z`/);
+  assert.deepEqual(world.get(2), { id: 2, x: 4, y: 5, z: 3, tag: 7, view: null });
+});
+
+test("a leave says whether the entity is gone", () => {
+  const world = arena();
+  const log = [];
+  const pool = new ViewPool({
+    make: () => ({}),
+    activate: Object.assign,
+    gone: ({ id }) => log.push(`gone ${id}`),
+    park: ({ id }) => log.push(`park ${id}`),
+  });
+  world.insert({ id: 0, x: 1, y: 1 });
+  world.tick();
+  pool.reset(world.visible(1));
+  world.remove(2);
+  world.moveTo(0, { x: 50, y: 0 });
+  assert.deepEqual(world.ids(), [0, 1]);
+  const [diff] = world.tick();
+  diff.leave.sort();
+  assert.deepEqual(leaves(diff), [
+    { id: 0, gone: false },
+    { id: 2, gone: true },
+  ]);
+  pool.apply(diff);
+  assert.deepEqual(log, ["gone 2", "park 0", "park 2"]);
+});
+
+test("a step across a cell gives a column to load and one to drop", () => {
+  const world = new World({ cell: { w: 10, h: 20 } });
+  const [before, after] = [9, 10].map((x) => world.window({ x, y: -1 }, 20));
+  assert.deepEqual(before, { min: { x: -2, y: -2 }, max: { x: 2, y: 0 } });
+  assert.equal(world.cells(before).length, 15);
+  assert.deepEqual(
+    world.cells(after, before),
+    [-2, -1, 0].map((y) => ({ x: 3, y })),
+  );
+  assert.deepEqual(
+    world.cells(before, after),
+    [-2, -1, 0].map((y) => ({ x: -2, y })),
+  );
+  assert.throws(() => world.cells(world.window({ x: 0, y: 0 }, 1e6)), { code: "full" });
+  assert.throws(() => world.cells({ ...before, min: { x: 0.5, y: 0 } }), /`min.x`/);
+});
+
+test("a snapshot with an id that JavaScript would round is refused", () => {
+  // Only Rust and C can make one, so this goes round the package's checks.
+  const world = new World();
+  const { BigInt } = globalThis;
+  globalThis.BigInt = () => 2n ** 53n + 1n;
+  world.insert({ id: 1, x: 0, y: 0 });
+  globalThis.BigInt = BigInt;
+  assert.throws(() => World.restore(world.snapshot()), /2\^53/);
 });
 
 test("wasm gives the events of the native build, with rules and walls", async (t) => {
