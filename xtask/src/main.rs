@@ -1,5 +1,6 @@
 //! The project's tasks: `cargo xtask --help`.
 
+mod arm;
 mod c;
 mod compat;
 mod cross;

@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools::{Missing, cargo_tool, nats_server};
 use crate::workspace::{PRODUCT, build_binaries};
-use crate::{c, cross, firmware, generated, js, openapi, release_1};
+use crate::{arm, c, cross, firmware, generated, js, openapi, release_1};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Suite {
@@ -18,6 +18,8 @@ pub enum Suite {
     Cluster,
     /// The core for microcontrollers, and the firmware under QEMU
     Firmware,
+    /// The core with NEON on 64-bit Arm, under QEMU
+    Arm,
     /// The C library, under valgrind and as installed
     C,
     /// The npm package, in Node and in Chromium
@@ -41,6 +43,7 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
             }
             Suite::Cluster => cluster(sh),
             Suite::Firmware => no_std(sh).and_then(|()| firmware::test(sh)),
+            Suite::Arm => arm::test(sh),
             Suite::C => generated::check(sh).and_then(|()| c::test(sh)),
             Suite::Js => js::test(sh),
             Suite::Release1 => release_1::test(sh),
