@@ -11,7 +11,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 const LAYERS: &[(&str, &str)] = &[
     ("aoi-formats/src", "completions text notes id geometry tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
     ("aoi-formats/src/scene", "motion walls"),
-    ("aoi-formats/src/trace", "fields json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
+    ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics store world host registry http cluster"),
     ("aoi-server/src/host", "shared streams hosted"),
     ("aoi-server/src/http", "problem access app body drain extract reply ticket guard routes router serve"),

@@ -4,7 +4,7 @@ use super::*;
 
 /// Walker 1 stands at the origin. Walker 2 is within 5 of it at the third frame alone.
 const PATH: [(f64, f64); 5] = [(8.0, 5.0), (6.0, 3.0), (2.0, 3.0), (6.0, 4.0), (9.0, 5.0)];
-const NUMBERS: [&str; 5] = ["0", "1", "2", "3", "4"];
+pub const NUMBERS: [&str; 5] = ["0", "1", "2", "3", "4"];
 
 /// A file with a row for each frame, id, x and y of that meeting.
 fn meeting(header: &str, row: impl Fn(usize, usize, f64, f64) -> String) -> String {
@@ -32,7 +32,7 @@ fn events(enter: &str, leave: &str) -> String {
 /// Runs a file as it is and as Windows and spreadsheets save it, which must all give the same
 /// output. Returns that and the notes.
 #[track_caller]
-fn read(options: &str, file: &str) -> (String, String) {
+pub fn read(options: &str, file: &str) -> (String, String) {
     let view = if options.contains("--view") { "" } else { "--view circle:5" };
     let run = |bytes: &[u8]| tui(&format!("- --events {view} {options}"), bytes).unwrap();
     let (out, notes) = run(file.as_bytes());
@@ -53,7 +53,7 @@ fn read(options: &str, file: &str) -> (String, String) {
 
 /// Returns the notes.
 #[track_caller]
-fn assert_meeting(options: &str, file: &str, frames: [&str; 5]) -> String {
+pub fn assert_meeting(options: &str, file: &str, frames: [&str; 5]) -> String {
     let (out, notes) = read(options, file);
     assert_eq!(out, events(frames[2], frames[3]), "{file}{notes}");
     assert!(!notes.contains("warning:"), "{notes}");
@@ -61,14 +61,14 @@ fn assert_meeting(options: &str, file: &str, frames: [&str; 5]) -> String {
 }
 
 #[track_caller]
-fn assert_doubted(options: &str, file: &str, cure: &str) {
+pub fn assert_doubted(options: &str, file: &str, cure: &str) {
     let notes = read(options, file).1;
     let warnings: Vec<_> = notes.lines().filter(|line| line.starts_with("warning:")).collect();
     assert!(warnings.len() == 1 && warnings[0].contains(cure), "{notes}");
 }
 
 #[track_caller]
-fn assert_refused(options: &str, file: &str, cause: &str) {
+pub fn assert_refused(options: &str, file: &str, cause: &str) {
     let error = tui(&format!("- --events {options}"), file.as_bytes()).unwrap_err();
     assert!(error.contains(cause), "{error}");
 }
@@ -84,6 +84,7 @@ fn names_may_have_a_prefix_or_a_suffix() {
         "# n my_id x y",
         "n who x_est y_est",
         "sim_time,id,x,y",
+        "BaseDateTime,MMSI,x,y",
         "Run 4\ntimestep_time,carID,XPos_mm,YPos_mm",
     ] {
         assert_meeting("", &plain(&format!("{header}\n")), NUMBERS);
@@ -166,6 +167,46 @@ fn dates_are_read_as_people_write_them() {
 }
 
 #[test]
+fn a_time_of_day_takes_its_day_from_a_date_column_or_is_doubted_at_midnight() {
+    let times = ["23:59:58", "23:59:59", "0:00:00", "0:00:01", "0:00:02"];
+    let dated = |times: [&str; 5], dates: [&str; 5]| {
+        meeting("Date,Time,id,x,y\n", |frame, id, x, y| {
+            format!("{},{},{id},{x},{y}", dates[frame], times[frame])
+        })
+    };
+    let night = dated(times, ["31/12/2026", "31/12/2026", "1/1/2027", "1/1/2027", "1/1/2027"]);
+    assert_meeting("", &night, ["", "", "1/1/2027 0:00:00", "1/1/2027 0:00:01", ""]);
+    assert_doubted("", &timed(times), "may pass midnight");
+    // Within one day they print as they are, even if only the first rows have the date.
+    let times = ["01:00", "02:00", "03:00", "22:00", "23:00"];
+    assert_meeting("", &dated(times, ["2026-12-25", "2026-12-25", "", "", ""]), times);
+}
+
+#[test]
+fn a_mark_that_may_group_thousands_is_doubted() {
+    let warnings = |file: &str| {
+        tui("- --events", file.as_bytes()).unwrap().1.matches("may group thousands").count()
+    };
+    for file in [
+        "id,x,y\n1,\"1,002\",\"2,000\"\n2,\"1,003\",\"2,000\"\n",
+        "id;x;y\n1;998;5\n2;1.002;5\n",
+        "id\tx\ty\n1\t-998\t5\n2\t-1,002\t5\n",
+        "frame,id,x,y\n999,1,0.5,0\n\"1,000\",1,0.5,1\n",
+        "id,x,y\n999,0.5,0\n\"1,000\",0.5,1\n",
+    ] {
+        assert_eq!(warnings(file), 1, "{file}");
+    }
+    for file in [
+        "id,x,y\n1,998,5\n2,1.002,5\n",
+        "id;x;y\n1;12,345;7,125\n2;13,002;8,000\n",
+        "id;x;y\n1;998;0,125\n2;1,002;5\n",
+        "id,x,y\n1,\"1,002\",\"2,5\"\n2,3,4\n",
+    ] {
+        assert_eq!(warnings(file), 0, "{file}");
+    }
+}
+
+#[test]
 fn json_lines_may_nest_and_hold_other_messages() {
     let flat = meeting("", |frame, id, x, y| {
         json!({"frame": frame, "id": id, "x": x, "y": y}).to_string()
@@ -179,6 +220,9 @@ fn json_lines_may_nest_and_hold_other_messages() {
     let python = r#"{"frame": 0, "id": 3, "x": NaN, "y": NaN}"#;
     assert_meeting("", &format!("{python}\n{flat}"), NUMBERS);
     assert_refused("", &format!("[{}]", flat.trim().replace('\n', ",")), "each line needs one");
+    let ticks =
+        json!({"tick": 0, "entities": [{"id": 1, "x": 0, "y": 0}, {"id": 2, "x": 1, "y": 1}]});
+    assert_refused("", &ticks.to_string(), "a row for each entity and frame");
     assert_refused("", &flat[..flat.len() - 5], "line 10: `{");
     assert_refused("", &(flat + r#"{"frame":5,"id":1,"x":0}"#), "line 11: y is empty");
 }
@@ -315,6 +359,27 @@ fn a_likely_misreading_is_named_with_a_cure_that_works() {
         let y_up = meeting(header, |frame, id, x, y| format!("{frame},{id},{x},{id}.5,{y}"));
         assert_doubted("", &y_up, cure);
         assert_meeting(cure, &y_up, NUMBERS);
+    }
+}
+
+#[test]
+fn a_cure_fits_the_file_s_own_columns() {
+    let degrees = |x: f64, y: f64| [10.0 + x / 55_800.0, 60.0 + y / 111_412.0];
+    let csv = meeting("id,note,t,y,x\n", |frame, id, x, y| {
+        let [lon, lat] = degrees(x, y);
+        format!("{id},a,{frame},{lat},{lon}")
+    });
+    let json = meeting("", |frame, id, x, y| {
+        json!({"t": frame, "id": id, "at": degrees(x, y)}).to_string()
+    });
+    let y_up = meeting("", |frame, id, x, y| format!("{id},{frame},{x},1.5,{y}"));
+    for (options, file, cure) in [
+        ("", csv, "--columns id,_,frame,lat,lon"),
+        ("", json, "--columns lon=at.x,lat=at.y"),
+        ("--columns id,frame,x,y", y_up, "--columns id,frame,x,_,y"),
+    ] {
+        assert_doubted(options, &file, cure);
+        assert_meeting(cure, &file, NUMBERS);
     }
 }
 

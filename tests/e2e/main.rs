@@ -6,6 +6,7 @@ mod conventions;
 mod durability;
 mod failover;
 mod files;
+mod inputs;
 mod limits;
 mod live_view;
 mod manual;

@@ -41,6 +41,14 @@ fn walls(name: &str, map: &str, keys: &str) -> Result<Value, String> {
 }
 
 #[test]
+fn a_flipped_tile_is_a_wall_like_any_other() {
+    assert_eq!(
+        walls("room.tmj", &super::inputs::input("room.tmj"), ", layer = 'walls'").unwrap(),
+        json!({"x": 0.0, "y": 0.0, "tile": 16.0, "rows": ["..@..", "..@..", "....."]})
+    );
+}
+
+#[test]
 fn every_encoding_gives_the_same_walls() {
     let expected = json!({"x": 0.0, "y": 0.0, "tile": 16.0, "rows": [".@..", ".@..", "...."]});
     let csv = tmx(&format!(

@@ -7,9 +7,12 @@ use aoi_core::Point;
 use super::columns::Role;
 use super::layout::Layout;
 use super::options::TraceOptions;
+use super::order::Frames;
 use super::rows::{SAMPLED_ROWS, Table};
 use super::samples::Trace;
-use crate::text::printable;
+use super::thousands::Thousands;
+use crate::text::excerpt;
+use crate::view_text::tidy;
 
 /// How much smoother the tracks must be, with id and frame exchanged, to suggest that.
 const SMOOTHER_BY: f64 = 3.0;
@@ -19,6 +22,7 @@ const FLAT_SHARE: f64 = 0.01;
 pub struct Evidence<'a> {
     pub trace: &'a Trace,
     pub table: &'a Table,
+    pub frames: &'a Frames<'a>,
     pub layout: &'a Layout,
     pub options: &'a TraceOptions,
 }
@@ -31,7 +35,28 @@ impl Evidence<'_> {
             .or_else(|| self.row_numbers())
             .or_else(|| self.exchanged_columns())
             .or_else(|| self.own_clocks());
-        [identity, self.y_is_up(), self.flat_degrees(), self.radians()].into_iter().flatten()
+        let units = [self.y_is_up(), self.flat_degrees(), self.radians()];
+        [self.thousands(), self.midnight(), identity].into_iter().chain(units).flatten()
+    }
+
+    fn thousands(&self) -> Option<String> {
+        let Table { frames, ids, thousands, .. } = self.table;
+        let (separator, others) =
+            (self.layout.separator()?, [frames, ids].map(|it| Thousands::of(&it.all)));
+        let (text, line) = others.iter().chain([thousands]).find_map(|it| it.suspect(separator))?;
+        Some(format!(
+            "{} on line {line} was read with a decimal mark, but that may group thousands; if so, save the file with no thousands separator",
+            excerpt(text)
+        ))
+    }
+
+    fn midnight(&self) -> Option<String> {
+        let [early, late] = self.frames.half_day_gap().filter(|_| self.layout.date.is_none())?;
+        Some(format!(
+            "no frame lies between {} and {}, so the trace may pass midnight, and then plays out of order; give each row its day in a column called `date`",
+            excerpt(early),
+            excerpt(late)
+        ))
     }
 
     fn unread_frames(&self) -> Option<String> {
@@ -65,8 +90,9 @@ impl Evidence<'_> {
             mean_step(points.iter().map(|&(entity, frame, at)| (frame, entity, at)).collect())?;
         let as_read = mean_step(points)?;
         (as_read > SMOOTHER_BY * exchanged).then(|| {
+            let [exchanged, as_read] = [exchanged, as_read].map(|step| tidy(step as f32));
             format!(
-                "the tracks are far smoother with id and frame exchanged (steps of {exchanged:.2}, not {as_read:.2}); if the id comes first, give --columns id,frame,x,y"
+                "the tracks are far smoother with id and frame exchanged (steps of {exchanged}, not {as_read}); if the id comes first, give --columns id,frame,x,y"
             )
         })
     }
@@ -112,11 +138,7 @@ impl Evidence<'_> {
             }
         }
         let share = if is_named_z { FLAT_SHARE } else { 0.0 };
-        let cure = self
-            .layout
-            .name(column)
-            .filter(|_| self.layout.header.as_ref().is_some_and(|it| it.roles.has_position()));
-        let cure = cure.map_or("frame,id,x,_,y".into(), |name| format!("y={}", printable(name)));
+        let cure = self.layout.columns_option(&[(Role::Y, "y", column)]);
         (along_z > 0.0 && along_y <= share * along_z).then(|| {
             format!(
                 "y hardly changes while {} does, so y may be the height, as in Unity, Godot and Bevy; if so, give --columns {cure}",
@@ -132,9 +154,11 @@ impl Evidence<'_> {
         let spread = spread.fold(0.0, f64::max);
         let is_on_earth = x.abs().max(y.abs()) <= 180.0 && x.abs().min(y.abs()) <= 90.0;
         let is_a_speck = spread > 0.0 && spread < 0.5 && x.hypot(y) > 200.0 * spread;
+        let [_, _, Some(lon), Some(lat), _] = self.layout.places else { return None };
+        let cure = self.layout.columns_option(&[(Role::X, "lon", lon), (Role::Y, "lat", lat)]);
         (self.layout.degrees.is_none() && is_on_earth && is_a_speck).then(|| {
             format!(
-                "the positions lie within {spread:.4} of ({x}, {y}), so they may be degrees; if so, give them the roles lon and lat, as in --columns frame,id,lon,lat"
+                "the positions lie within {spread:.4} of ({x}, {y}), so they may be degrees; if so, give them the roles lon and lat, as in --columns {cure}"
             )
         })
     }

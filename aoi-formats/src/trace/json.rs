@@ -29,9 +29,11 @@ pub fn columns(value: &Value) -> Vec<(String, String)> {
         Value::Object(members) => (members.iter())
             .map(|(key, child)| (&**key, key.replace('~', "~0").replace('/', "~1"), child))
             .collect(),
-        Value::Array(items) if (2..=3).contains(&items.len()) => (items.iter().enumerate())
-            .map(|(index, child)| (["x", "y", "z"][index], index.to_string(), child))
-            .collect(),
+        Value::Array(items) if (2..=3).contains(&items.len()) && !items[0].is_object() => {
+            (items.iter().enumerate())
+                .map(|(index, child)| (["x", "y", "z"][index], index.to_string(), child))
+                .collect()
+        }
         _ => return vec![Default::default()],
     };
     let mut all = Vec::new();

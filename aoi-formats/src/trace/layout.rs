@@ -4,10 +4,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::columns::{Columns, Places, Role};
 use super::header::Header;
-use super::names::{are_degrees, candidates, has_word, is_wide};
+use super::names::{are_degrees, candidates, date_column, has_word, is_wide};
 use super::options::AngleUnit;
 use super::time::Moment;
-use crate::text::excerpt;
+use crate::text::{excerpt, printable};
 
 const FRAME: usize = Role::Frame as usize;
 const ID: usize = Role::Id as usize;
@@ -35,6 +35,8 @@ pub struct Layout {
     pub places: Places,
     pub header: Option<Header>,
     pub degrees: Option<Degrees>,
+    /// The column with each frame's day, if the frame's own has only the time.
+    pub date: Option<usize>,
     /// Neither a header nor the user said that the columns are `frame,id,x,y`.
     pub is_assumed: bool,
     /// Only a guess keeps the file from being one frame. It stands if an id comes twice.
@@ -72,9 +74,17 @@ impl Layout {
             places[FRAME] = None;
             places[ID].take_if(|_| guessed[ID]);
         }
+        let date = date_column(&header.names).filter(|&at| {
+            let parts = row.get(at).zip(places[FRAME].and_then(|frame| row.get(frame)));
+            parts.is_some_and(|(date, time)| {
+                time.contains(':')
+                    && !date.contains(' ')
+                    && Moment::is_valid(&format!("{date} {time}"))
+            })
+        });
         let layout = Self::by_position(syntax, places, Some(header), columns);
         let is_frame_tentative = may_be_one_frame && places[FRAME].is_some();
-        Ok(Self { is_assumed: false, is_frame_tentative, ..layout })
+        Ok(Self { date, is_assumed: false, is_frame_tentative, ..layout })
     }
 
     pub fn by_position(
@@ -88,6 +98,7 @@ impl Layout {
             places,
             header,
             degrees: None,
+            date: None,
             is_assumed: columns.positions.is_none(),
             is_frame_tentative: false,
         };
@@ -115,6 +126,11 @@ impl Layout {
             Syntax::Text { width, .. } => *width,
             Syntax::Json(pointers) => pointers.len(),
         }
+    }
+
+    /// `None` for JSON.
+    pub fn separator(&self) -> Option<u8> {
+        if let Syntax::Text { separator, .. } = self.syntax { Some(separator) } else { None }
     }
 
     pub fn name(&self, column: usize) -> Option<&str> {
@@ -153,11 +169,39 @@ impl Layout {
         candidates(&header.names, Role::Frame).first().copied().filter(|_| !self.has(Role::Frame))
     }
 
+    /// A value for `--columns` that gives some columns other roles. Each of `changes` is a role, the
+    /// word for it, and its column.
+    pub fn columns_option(&self, changes: &[(Role, &str, usize)]) -> String {
+        let has_names = self.header.as_ref().is_some_and(|it| it.roles.has_position());
+        let by_name = |&(_, word, at): &(Role, &str, usize)| {
+            // `lon=x` would mean that a column called `lon` is x.
+            let is_clear =
+                |name: &&str| self.separator().is_none() || word.len() == 1 || name.len() > 1;
+            let name = self.name(at).filter(|_| has_names).filter(is_clear)?;
+            Some(format!("{word}={}", printable(name)))
+        };
+        if let Some(items) = changes.iter().map(by_name).collect::<Option<Vec<_>>>() {
+            let text = items.join(",");
+            return if text.contains([' ', '(', '[']) { format!("\"{text}\"") } else { text };
+        }
+        let mut words = vec!["_"; self.width()];
+        for role in Role::ALL {
+            let change = changes.iter().find(|it| it.0 == role).map(|&(_, word, at)| (word, at));
+            if let Some((word, at)) =
+                change.or(self.places[role as usize].map(|at| (role.name(), at)))
+            {
+                words[at] = word;
+            }
+        }
+        words.join(",").trim_end_matches(",_").into()
+    }
+
     pub fn describe(&self) -> String {
         let part = |role: Role| {
             Some(format!("{} is {}", role.name(), self.mention(self.places[role as usize]?)))
         };
-        let parts: Vec<_> = Role::ALL.into_iter().filter_map(part).collect();
+        let date = self.date.map(|at| format!("the frame's date is {}", self.mention(at)));
+        let parts: Vec<_> = Role::ALL.into_iter().filter_map(part).chain(date).collect();
         format!("of {} columns, {}", self.width(), parts.join(", "))
     }
 }

@@ -19,6 +19,7 @@ mod replay;
 mod resample;
 mod rows;
 mod samples;
+mod thousands;
 mod time;
 
 use std::io::Read;
@@ -58,9 +59,9 @@ pub(crate) fn read(
     let origin = origin::find_origin(&table.rows, cell, notes)?;
     let frames = Frames::read(&table.frames, options)?;
     let mut trace = sort(&table, &frames, origin, &layout)?;
-    notes
-        .warnings
-        .extend(Evidence { trace: &trace, table: &table, layout: &layout, options }.doubts());
+    let evidence =
+        Evidence { trace: &trace, table: &table, frames: &frames, layout: &layout, options };
+    notes.warnings.extend(evidence.doubts());
     // The rows are most of the memory.
     table.rows = Vec::new();
     if let Some(step) = options.every {

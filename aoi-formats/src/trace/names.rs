@@ -13,7 +13,7 @@ fn usual_names(role: Role) -> &'static str {
             "frame frameid frameno framenum framenumber frameindex frameidx fr tick step timestep t time timestamp ts datetime times timesec timems timestampms seconds date"
         }
         Role::Id => {
-            "trackid entityid agentid playerid objectid personid pedestrianid pedid persid vehicleid unitid id uuid guid track entity agent player object person pedestrian ped particle vehicle name"
+            "trackid entityid agentid playerid objectid personid pedestrianid pedid persid vehicleid unitid id uuid guid track entity agent player object person pedestrian ped particle vehicle name mmsi icao24"
         }
         Role::X => {
             "x posx xpos positionx xposition px xcoord coordx xcoordinate worldx localx locationx centerx xcenter xm easting east utmx"
@@ -103,6 +103,12 @@ fn part_before_ending(name: &str) -> String {
     parted.filter(|_| has_one_case && !is_one_word).unwrap_or_else(|| name.to_owned())
 }
 
+/// The column that may give the day of a frame that is a time of day.
+pub fn date_column(header: &[String]) -> Option<usize> {
+    let usual = ["date", "day", "utcdate", "dateutc", "localdate", "gpsdate"];
+    header.iter().position(|name| usual.contains(&&*plain(name)))
+}
+
 /// Whether there are several pairs of x and y, as if each entity had its own.
 pub fn is_wide(header: &[String]) -> bool {
     [Role::X, Role::Y].into_iter().all(|role| candidates(header, role).len() > 1)
@@ -137,7 +143,7 @@ impl Roles {
                     .find(|found| !found.is_empty())
                     .unwrap_or_default(),
             };
-            roles.assign(role, &found);
+            roles.assign(role, &found, header);
         }
         roles
     }
@@ -158,7 +164,7 @@ impl Roles {
             };
             if found.len() == 1 || is_needed {
                 self.guessed[role as usize] = !found.is_empty();
-                self.assign(role, &found);
+                self.assign(role, &found, header);
             }
         }
         self
@@ -173,11 +179,12 @@ impl Roles {
         self.has(Role::X) && self.has(Role::Y)
     }
 
-    fn assign(&mut self, role: Role, found: &[usize]) {
-        if let [first, second, ..] = found {
+    fn assign(&mut self, role: Role, found: &[usize], header: &[String]) {
+        if let [first, second, ..] = *found {
+            let [one, other] = [first, second].map(|at| excerpt(&header[at]));
             let (first, second, role) = (first + 1, second + 1, role.name());
             self.fault = Some(format!(
-                "columns {first} and {second} could both be {role}; choose with --columns"
+                "columns {first} and {second} could both be {role}; choose {one} or {other} with --columns"
             ));
         }
         self.places[role as usize] = found.first().copied();

@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::fields::whole;
 use super::options::TraceOptions;
 use super::rows::Dictionary;
-use super::time::{DateOrder, Moment};
+use super::time::{DateOrder, Form, Moment};
 use crate::id::{IdKind, Names};
 use crate::text::excerpt;
 
@@ -80,6 +80,14 @@ impl<'a> Frames<'a> {
     /// In billionths; `None` if one is too large for that.
     pub fn times(&self) -> Option<Vec<i128>> {
         self.moments.iter().map(|(moment, text)| moment.billionths(text)).collect()
+    }
+
+    /// Two times of day in a row that lie more than twelve hours apart.
+    pub fn half_day_gap(&self) -> Option<[&str; 2]> {
+        const HALF_DAY: i128 = 12 * 3_600 * 1_000_000_000;
+        self.moments.first().filter(|(moment, _)| moment.form == Form::TimeOfDay)?;
+        let at = self.times()?.windows(2).position(|pair| pair[1] - pair[0] > HALF_DAY)?;
+        Some([at, at + 1].map(|at| self.moments[at].1))
     }
 
     /// The label of a time between the frames.

@@ -40,7 +40,7 @@ pub fn read(
         if !lines.read(line)? || preamble.titles.len() > MAX_TITLES {
             let (at, title) = preamble.titles.first().context("the file has no rows")?;
             bail!(
-                "found no row with a position; line {at} is {}; see --columns and --skip-rows",
+                "found no row with a position; line {at} is {}; a trace needs a row for each entity and frame; see --columns and --skip-rows",
                 excerpt(title)
             );
         }

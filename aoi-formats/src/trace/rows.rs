@@ -10,14 +10,17 @@ use super::fields::{comment, is_blank, is_missing, number, split};
 use super::json;
 use super::layout::{Layout, Syntax};
 use super::samples::MAX_ROWS;
+use super::thousands::Thousands;
 use crate::notes::Notes;
 use crate::text::{Lines, excerpt};
 
 /// The checks of plausibility that are not cheap look at this many rows.
 pub const SAMPLED_ROWS: usize = 100_000;
 
-/// A row's fields by role, and then the one that may be z.
-type Values<'a> = [Cow<'a, str>; 6];
+/// A row's fields by role, and then the one that may be z, and the date.
+type Values<'a> = [Cow<'a, str>; 7];
+const THIRD_AXIS: usize = 5;
+const DATE: usize = 6;
 
 pub struct Row {
     pub position: [f64; 2],
@@ -58,13 +61,15 @@ pub struct Table {
     pub ids: Dictionary,
     /// For the first rows: the value at [`Layout::third_axis`], or else 0.
     pub third_axis: Vec<f64>,
+    /// Of x and y.
+    pub thousands: Thousands,
 }
 
 struct Reader<'a> {
     table: Table,
     layout: &'a Layout,
     /// The column of each of the [`Values`].
-    wanted: [Option<usize>; 6],
+    wanted: [Option<usize>; 7],
     in_radians: bool,
     /// The first lines with a decimal point and with a decimal comma.
     marks: [Option<u32>; 2],
@@ -83,10 +88,11 @@ impl Table {
         notes: &mut Notes,
     ) -> Result<Self> {
         let [frame, id, x, y, facing] = layout.places;
+        let z = layout.third_axis().map(|(column, _)| column);
         let mut reader = Reader {
             table: Self::default(),
             layout,
-            wanted: [frame, id, x, y, facing, layout.third_axis().map(|(column, _)| column)],
+            wanted: [frame, id, x, y, facing, z, layout.date],
             in_radians,
             marks: [None; 2],
             untracked: 0,
@@ -127,7 +133,25 @@ impl Table {
                 reader.untracked
             ));
         }
+        if layout.date.is_some() {
+            reader.table.drop_common_date();
+        }
         Ok(reader.table)
+    }
+
+    /// The frames of a single day go by their times alone.
+    fn drop_common_date(&mut self) {
+        let frames = &mut self.frames.all;
+        let mut dates = frames
+            .iter()
+            .filter_map(|(text, _)| Some(text.split_once(' ')?.0))
+            .filter(|date| !date.is_empty());
+        let first = dates.next();
+        if dates.all(|date| Some(date) == first) {
+            for (text, _) in frames {
+                *text = text.split_once(' ').unwrap_or_default().1.into();
+            }
+        }
     }
 
     /// As if the file had no frame column and, unless it `keeps_ids`, no id column.
@@ -185,7 +209,12 @@ impl Reader<'_> {
             Some("") => bail!("{} is empty", role.name()),
             value => Ok(value),
         };
-        let frame = value(Role::Frame).unwrap_or("0");
+        let frame = &*match value(Role::Frame).unwrap_or("0") {
+            time if layout.date.is_some() && !time.is_empty() => {
+                Cow::from(format!("{} {time}", values[DATE]))
+            }
+            frame => frame.into(),
+        };
         if is_missing(&values[Role::X as usize]) && is_missing(&values[Role::Y as usize]) {
             self.untracked += 1;
             self.first_untracked.get_or_insert(line);
@@ -206,11 +235,11 @@ impl Reader<'_> {
         } else {
             facing % 360.0
         };
-        let Table { rows, frames, ids, third_axis } = &mut self.table;
+        let Table { rows, frames, ids, third_axis, .. } = &mut self.table;
         ensure!(rows.len() < MAX_ROWS, "a trace may have at most {MAX_ROWS} rows");
         let id = filled(Role::Id)?.map_or_else(|| (rows.len() + 1).to_string().into(), Cow::from);
         if rows.len() < SAMPLED_ROWS {
-            third_axis.push(number(&values[5]).filter(|z| z.is_finite()).unwrap_or(0.0));
+            third_axis.push(number(&values[THIRD_AXIS]).filter(|z| z.is_finite()).unwrap_or(0.0));
         }
         let (frame, id) = (frames.index(frame, line), ids.index(&id, line));
         rows.push(Row { position: [x, y], frame, id, facing: facing as f32, line });
@@ -222,6 +251,9 @@ impl Reader<'_> {
         let value = value.with_context(|| {
             format!("{} must be a finite number, not {}", role.name(), excerpt(text))
         })?;
+        if role != Role::Facing {
+            self.table.thousands.add(text, line);
+        }
         if let Some(mark) = text.bytes().find(|byte| b".,".contains(byte)) {
             let is_comma = usize::from(mark == b',');
             self.marks[is_comma].get_or_insert(line);
