@@ -77,10 +77,6 @@ impl State {
         fields
     }
 
-    pub fn parent(&self, number: u64) -> Option<u64> {
-        self.find(&Id::deserialize(self.fields(number).get("parent")?).ok()?)
-    }
-
     /// Whether the one sees the other, and why. `None` if either is absent.
     pub fn explain(&self, observer: &Id, target: &Id) -> Option<(bool, String)> {
         let why = self.world.explain(self.find(observer)?, self.find(target)?).ok()?;

@@ -5,6 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 /// A character is about twice as tall as it is wide.
 const ASPECT: f64 = 2.0;
+const MARGIN: f64 = 1.04;
 const SPANS: (f64, f64) = (1e-3, 1e8);
 
 /// A scale at which each wall tile is two whole characters, so that nobody seems to stand in one.
@@ -44,11 +45,23 @@ impl Camera {
         if low[0] <= high[0] {
             self.tiles = None;
             self.centre = [0, 1].map(|axis| f64::from(low[axis].midpoint(high[axis])));
-            self.span = [0, 1].map(|axis| 1.04 * f64::from(high[axis] - low[axis]));
+            self.span = [0, 1].map(|axis| MARGIN * f64::from(high[axis] - low[axis]));
             if self.span[0].max(self.span[1]) < SPANS.0 {
                 self.span = Self::default().span;
             }
         }
+    }
+
+    /// Zooms out as far as it takes to show `at`.
+    pub fn reveal(&mut self, at: Point) {
+        if self.tiles.is_some() && self.projection()(at).is_some() {
+            return;
+        }
+        let centre = self.centre;
+        self.release();
+        let needed = [f64::from(at.x) - centre[0], f64::from(at.y) - centre[1]]
+            .map(|it| 2.0 * MARGIN * it.abs());
+        (self.centre, self.span) = (centre, [0, 1].map(|axis| self.span[axis].max(needed[axis])));
     }
 
     pub fn limit_span(&mut self, most: f32) {
@@ -62,10 +75,10 @@ impl Camera {
 
     /// Leaves the tiles' scale, with the picture as it is.
     fn release(&mut self) {
-        let [low, high] = self.corners();
+        let ([low, high], spare) = (self.corners(), self.character());
         if self.tiles.take().is_some() {
             self.centre = [0, 1].map(|axis| low[axis].midpoint(high[axis]));
-            self.span = [0, 1].map(|axis| high[axis] - low[axis]);
+            self.span = [0, 1].map(|axis| high[axis] - low[axis] - spare[axis]);
         }
     }
 
@@ -85,8 +98,9 @@ impl Camera {
 
     /// The width and height that one character covers.
     pub fn character(&self) -> [f64; 2] {
+        // One is spare, since the centre is half a character off the middle of an even count.
         let [columns, rows] =
-            [self.screen.width, self.screen.height].map(|count| f64::from(count.max(1)));
+            [self.screen.width, self.screen.height].map(|count| f64::from(count.max(2) - 1));
         let fitted = (self.span[0] / columns).max(self.span[1] / rows / ASPECT);
         let width = self.tiles.map_or(fitted, |scale| scale.tile / ASPECT);
         [width, width * ASPECT]

@@ -153,8 +153,10 @@ impl App {
         let ids = state.world.all_seen().map(|seen| state.names.id(seen.id));
         let longer = ids.filter(|id| matches!(id, Id::Text(whole) if whole.starts_with(text)));
         let id = match &longer.take(2).collect::<Vec<_>>()[..] {
-            [only] if state.names.find(&typed).is_none() => only.clone(),
-            _ => typed,
+            _ if state.names.find(&typed).is_some() => typed,
+            [] => typed,
+            [only] => only.clone(),
+            [..] => bail!("several ids start with {typed}; type more of it, or press e to search"),
         };
         if state.find(&id).is_none() {
             let absence = format!("there is no entity {id} now");
@@ -218,6 +220,7 @@ impl App {
     fn pick(&mut self, role: Prompt, id: Id) {
         // With a target, the observer is half of a question, and so must stay.
         self.chosen |= role == Prompt::Observer || self.observer.is_some();
+        self.reveals_pair = role == Prompt::Target;
         *if role == Prompt::Observer { &mut self.observer } else { &mut self.target } = Some(id);
     }
 
@@ -284,6 +287,7 @@ impl App {
         let goal =
             if onward { moments.find(|&at| at > now) } else { moments.rfind(|&at| at < now) };
         self.following |= goal.is_some();
+        self.reveals_pair = goal.is_some();
         let so_far = if timeline.is_searching() { " so far" } else { "" };
         self.stop_at(goal.with_context(|| format!("the pair has no such change{so_far}"))?)
     }

@@ -51,6 +51,8 @@ pub struct App {
     pub quit: bool,
     /// The user chose the observer, so it is kept even while it is absent.
     pub(super) chosen: bool,
+    /// The user has asked about the pair, so both are to be brought into the picture.
+    pub(super) reveals_pair: bool,
     /// Where a mouse button is held, and whether it has moved since it was pressed.
     pub(super) drag: Option<(Position, bool)>,
     due: Instant,
@@ -77,6 +79,7 @@ impl App {
             browser: None,
             prompt: None,
             quit: false,
+            reveals_pair: false,
             drag: None,
             due: Instant::now(),
         };
@@ -168,6 +171,11 @@ impl App {
         }
         if let Some(observer) = self.seen_observer().filter(|_| self.following) {
             self.camera.look_at(observer.position);
+        }
+        if !self.source.is_seeking() && std::mem::take(&mut self.reveals_pair) {
+            for seen in [self.seen_observer(), self.seen_target()].into_iter().flatten() {
+                self.camera.reveal(seen.position);
+            }
         }
         let pair = self.pair();
         self.timeline.take_if(|timeline| Some(&timeline.pair) != pair.as_ref());

@@ -13,8 +13,8 @@ use crate::state::{ExtraFields, State};
 use crate::tick::{Frames, Tick};
 use crate::timeline::{Pair, next_changes};
 
-/// 2 starts beside 1, which sees 10 with a band of 2, and walks off by 1 a tick. It is the child of
-/// 1. Tick n is n seconds after 23:59:50. Only the ticks in `captured` are recorded.
+/// 2 starts beside 1, which sees 10 with a band of 2, and walks off by 1 a tick. Tick n is n seconds
+/// after 23:59:50. Only the ticks in `captured` are recorded.
 pub fn walk(captured: &[(u64, Sequel)]) -> Vec<u8> {
     let (mut world, mut writer) = (World::new(), Writer::new(Vec::new()).unwrap());
     let (mut before, mut ticks) = (State::default(), Vec::new());
@@ -23,7 +23,7 @@ pub fn walk(captured: &[(u64, Sequel)]) -> Vec<u8> {
         world.insert(2, Entity::at(tick as f32, 0.0)).unwrap();
         world.tick(|_| {});
         let image = Image::write(Names::default(), (), &world).unwrap();
-        let fields = json!({"parent": 1, "data": {"hp": tick, "name": "orc\u{1b}[2J"}});
+        let fields = json!({"ttl_ticks": 99, "data": {"hp": tick, "name": "orc\u{1b}[2J"}});
         let entities = vec![(Id::Number(2), serde_json::from_value(fields).unwrap())];
         let extra = Arc::new(ExtraFields { tick, entities });
         let [state, copy] = [(); 2].map(|()| State::from_image(&image, extra.clone()).unwrap());
@@ -138,6 +138,6 @@ fn format_1_opens() {
         timeline(cursor.recording.clone())[1].starts_with("13 false: it is outside the view (13")
     );
     cursor.played = 12;
-    assert_eq!(cursor.state().unwrap().parent(2), Some(1));
+    assert_eq!(cursor.state().unwrap().fields(2)["data"]["hp"], 12);
     assert!(cursor.state().unwrap().world.sees(1, 2));
 }

@@ -40,7 +40,9 @@ fn message(app: &App) -> String {
         _ if app.browser.is_some() => {
             "type an id or a field (tag:3)  ↑↓ choose  Enter observer  Tab target  Esc close".into()
         }
-        (_, Source::Remote(Remote { failure: Some(failure), .. }), ..) => failure.clone(),
+        (_, Source::Remote(Remote { failure: Some(failure), .. }), ..) => {
+            format!("Lost the world, and keeps trying: {failure}")
+        }
         (_, _, Some(message), _) => format!("{message}  (? help)"),
         (.., Some(gap)) => format!("Recording: {gap}"),
         _ => "? help  space pause  Tab observer  t why  e entities  + - zoom  [ ] band  q quit"
@@ -84,7 +86,9 @@ fn describe(app: &App, columns: u16) -> String {
     };
     let [low, high] = app.camera.corners();
     let across = tidy((high[0] - low[0]) as f32);
-    let extras = [format!(" │ {} entities", app.world().len()), format!(" │ {across} across")];
+    let count = app.world().len();
+    let noun = if count == 1 { "entity" } else { "entities" };
+    let extras = [format!(" │ {count} {noun}"), format!(" │ {across} across")];
     extras.into_iter().fold(format!(" {name} │ {time} │ {state}"), |title, extra| {
         if width(&title) + width(&extra) <= columns.into() { title + &extra } else { title }
     })

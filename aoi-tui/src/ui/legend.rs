@@ -26,7 +26,6 @@ pub enum Mark {
     OtherView,
     Wall,
     Shadow,
-    Link,
     Cell,
 }
 
@@ -45,7 +44,6 @@ impl Mark {
             Self::OtherView => ("⠒⠒", Color::Red, "another's view"),
             Self::Wall => ("█", Color::Gray, "wall"),
             Self::Shadow => ("░", Color::DarkGray, "shadow"),
-            Self::Link => ("··", Color::Magenta, "to parent"),
             Self::Cell => ("+", Color::DarkGray, "cell corner"),
         }
     }

@@ -1,4 +1,4 @@
-//! The map: shadows, views, walls, cells, links, entities and labels, each over those before.
+//! The map: shadows, views, walls, cells, entities and labels, each over those before.
 
 use std::collections::HashSet;
 
@@ -179,10 +179,8 @@ impl Map<'_> {
     /// Everyone, as unseen or as density. Returns the characters that show single entities.
     fn draw_crowd(&mut self) -> HashSet<Position> {
         let (screen, project) = (self.app.camera.screen, self.app.camera.projection());
-        let shown =
-            || self.app.world().all_seen().filter_map(|seen| Some((seen, project(seen.position)?)));
         let mut counts = vec![0_u32; screen.area() as usize];
-        for (_, at) in shown() {
+        for at in self.app.world().all_seen().filter_map(|seen| project(seen.position)) {
             counts[usize::from(at.y - screen.y) * usize::from(screen.width)
                 + usize::from(at.x - screen.x)] += 1;
         }
@@ -190,8 +188,6 @@ impl Map<'_> {
         let occupied = screen.positions().zip(counts).filter(|(_, count)| *count > 0);
         let is_dense = total > screen.area() / 3 || (most > 8 && total > 100);
         if !is_dense {
-            let children: Vec<_> = shown().map(|(seen, _)| seen).collect();
-            children.into_iter().for_each(|child| self.draw_link(child));
             let places = occupied.map(|(at, _)| at);
             return places.inspect(|&at| self.legend.put(Mark::Unseen, at, self.buffer)).collect();
         }
@@ -204,22 +200,5 @@ impl Map<'_> {
             }
         }
         HashSet::new()
-    }
-
-    fn draw_link(&mut self, child: Seen) {
-        let (state, camera) = (self.app.state(), &self.app.camera);
-        let Some(parent) = state.parent(child.id).and_then(|id| state.world.seen(id)) else {
-            return;
-        };
-        let (ends, project) = ([child.position, parent.position], camera.projection());
-        let line = dots(
-            &ends.map(|at| [at.x.into(), at.y.into()]),
-            camera.corners(),
-            camera.character()[0],
-        );
-        let places = line.into_iter().filter_map(|[x, y]| project(Point::new(x as f32, y as f32)));
-        for at in places.filter(|&at| !ends.map(&project).contains(&Some(at))) {
-            self.legend.put_as(Mark::Link, "·", at, self.buffer);
-        }
     }
 }

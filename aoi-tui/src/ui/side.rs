@@ -11,7 +11,7 @@ use ratatui::widgets::{Paragraph, RenderDirection, Sparkline, Widget};
 use super::focus::Focus;
 use super::legend::Mark;
 use super::panel::{heading, left_border};
-use super::words::{short, width, wrap};
+use super::words::{list, short, tail, width, wrap};
 use crate::activity::{RATE_TICKS, Sample};
 use crate::app::App;
 use crate::timeline::Pair;
@@ -48,7 +48,7 @@ pub fn draw(app: &App, focus: &Focus, area: Rect, buffer: &mut Buffer) {
         Paragraph::new(lines).render(heading(&title, area, buffer), buffer);
         left
     };
-    about("Observer", app.observer.as_ref(), describe(app, focus));
+    about("Observer", app.observer.as_ref(), describe(app, focus, columns));
     if let Some(pair) = app.pair() {
         let left = about("Why", Some(&pair.target), explain(app, &pair, columns));
         let rows = if left < ALL_PANELS_FROM { left } else { (left - RATES_HEIGHT) * 2 / 3 };
@@ -62,25 +62,25 @@ pub fn draw(app: &App, focus: &Focus, area: Rect, buffer: &mut Buffer) {
     draw_log(app, heading("Enters and leaves", rest, buffer), buffer);
 }
 
-fn describe(app: &App, focus: &Focus) -> Vec<Line<'static>> {
+fn describe(app: &App, focus: &Focus, columns: u16) -> Vec<Line<'static>> {
     let Some(observer) = app.seen_observer() else {
         return vec!["is not here now; Tab picks one".into()];
     };
-    let list = |mark: Mark, label: &str, ids: &[u64]| {
-        let names: Vec<_> =
-            ids.iter().take(20).map(|&id| short(&app.state().names.id(id))).collect();
+    let row = |mark: Mark, label: &str, ids: &[u64]| {
         let colon = if ids.is_empty() { "" } else { ": " };
         let count = format!("{} {label} {}{colon}", mark.symbol(), ids.len());
-        Line::from(vec![Span::styled(count, mark.colour()), names.join(" ").into()])
+        let names = ids.iter().map(|&id| short(&app.state().names.id(id)));
+        let names = list(names, usize::from(columns).saturating_sub(width(&count)));
+        Line::from(vec![Span::styled(count, mark.colour()), names.into()])
     };
     let view = app
         .view_of(observer.id)
         .map(|view| format!("{} band {}", describe_view(&view), view.band()));
     vec![
         view.unwrap_or("has no view".into()).into(),
-        list(Mark::Visible, "sees", &focus.visible),
-        list(Mark::Held, "holds", &focus.held),
-        list(Mark::SeenWatcher, "watched by", &focus.watchers),
+        row(Mark::Visible, "sees", &focus.visible),
+        row(Mark::Held, "holds", &focus.held),
+        row(Mark::SeenWatcher, "watched by", &focus.watchers),
     ]
 }
 
@@ -156,11 +156,16 @@ fn draw_timeline(app: &App, pair: &Pair, area: Rect, buffer: &mut Buffer) {
 
 fn draw_log(app: &App, area: Rect, buffer: &mut Buffer) {
     let lines = app.activity.events.iter().take(area.height.into()).map(|event| {
+        let [observer, target] = [&event.observer, &event.target].map(short);
+        // The frame gives way to the ids.
+        let room =
+            usize::from(area.width).saturating_sub(width(&format!(" {observer} - loses {target}")));
+        let frame = tail(&format!("{:>1$}", printable(&event.frame), room.min(4)), room);
         Line::from(vec![
-            format!("{:>4} ", printable(&event.frame)).dark_gray(),
-            format!("{} ", short(&event.observer)).into(),
+            frame.dark_gray(),
+            format!(" {observer} ").into(),
             if event.enters { "+ sees".green() } else { "- loses".yellow() },
-            format!(" {}", short(&event.target)).into(),
+            format!(" {target}").into(),
         ])
     });
     Paragraph::new(lines.collect::<Vec<_>>()).render(area, buffer);

@@ -262,6 +262,53 @@ fn uuids_fit_and_their_start_picks_them() {
 }
 
 #[test]
+fn a_start_that_several_ids_share_picks_none() {
+    let mut app = trace_of("0,ann,0,0\n0,orc-1,3,3\n0,orc-2,4,4\n");
+    keys(&mut app, "Torc\n");
+    assert!(app.target.is_none() && screen(&mut app).contains("several ids start with orc"));
+}
+
+#[test]
+fn a_fitted_picture_holds_the_outermost_entities() {
+    let mut app = trace_of("0,1,0,0\n0,2,7,6\n");
+    for (width, height) in [(80, 24), (81, 25), (40, 30), (41, 12), (160, 45)] {
+        screen_of(&mut app, width, height, true);
+        let project = app.camera.projection();
+        assert!(
+            app.world().all_seen().all(|it| project(it.position).is_some()),
+            "{width}x{height}"
+        );
+    }
+}
+
+#[test]
+fn the_pair_that_is_asked_about_comes_into_the_picture() {
+    let shows_both = |app: &mut App| {
+        screen(app);
+        let pair = [app.seen_observer(), app.seen_target()];
+        pair.iter().all(|it| app.camera.projection()(it.unwrap().position).is_some())
+    };
+    let mut app = demo("dungeon");
+    keys(&mut app, "Tbeacon\n");
+    assert!(shows_both(&mut app));
+
+    let mut app = recorded();
+    keys(&mut app, "T2\n++++++++n");
+    assert!(shows_both(&mut app) && screen(&mut app).contains("> 13 left"));
+}
+
+#[test]
+fn the_panels_never_show_a_part_of_an_id() {
+    let rows = (1000..1020)
+        .map(|id| format!("25/12/2026 10:00:06,{id},{id}00,0\n25/12/2026 10:00:07,{id},0,0\n"));
+    let mut app = trace_of(&rows.collect::<String>());
+    keys(&mut app, "/1019\n.");
+    let screen = screen(&mut app);
+    assert!(screen.contains("sees 19: 1000 1001 1002 … "), "{screen}");
+    assert!(screen.contains("…26 10:00:07 1019 + sees 1018"), "{screen}");
+}
+
+#[test]
 fn a_warning_is_on_the_screen_in_full() {
     let rows = (0..9).map(|step| format!("{step},{},{step},0\n", step % 2));
     assert!(screen(&mut trace_of(&rows.collect::<String>())).contains("--every"));

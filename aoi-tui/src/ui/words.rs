@@ -14,6 +14,28 @@ pub fn short(id: &Id) -> String {
     }
 }
 
+/// As many whole `words` as fit in `most` columns, since a part of an id would look like another.
+pub fn list(words: impl Iterator<Item = String>, most: usize) -> String {
+    let (mut words, mut line) = (words.peekable(), String::new());
+    while let Some(word) = words.next() {
+        let after = if words.peek().is_some() { width(" …") } else { 0 };
+        if width(&line) + width(&word) + after > most {
+            return line + "…";
+        }
+        line.extend([&word, " "]);
+    }
+    line
+}
+
+/// The end of `text`, within `most` columns. That is where times differ.
+pub fn tail(text: &str, most: usize) -> String {
+    if width(text) <= most {
+        return text.into();
+    }
+    let mut ends = text.char_indices().map(|(at, _)| &text[at..]);
+    format!("…{}", ends.find(|end| width(end) < most).unwrap_or_default())
+}
+
 pub fn width(text: &str) -> usize {
     Span::raw(text).width()
 }
