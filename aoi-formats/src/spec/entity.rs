@@ -75,10 +75,19 @@ crate::objects!(EntitySpec);
 impl EntitySpec {
     /// Checks all that does not depend on the world's entities.
     pub fn check(&self, ids: IdKind) -> Result<()> {
-        let owner = self.owner.as_ref().and_then(Option::as_ref);
-        let mut named = self.id.iter().chain(owner).chain(self.lists().into_iter().flatten());
-        named.try_for_each(|id| ids.check(id)).map_err(anyhow::Error::msg)?;
+        self.ids().try_for_each(|id| ids.check(id)).map_err(anyhow::Error::msg)?;
         Ok(self.change(Entity::at(0.0, 0.0), |_| 0)?.check()?)
+    }
+
+    /// Every id that it names, with its own.
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+        #[rustfmt::skip]
+        let Self {
+            id, owner, rules: _,
+            x: _, y: _, z: _, facing: _, tag: _, view: _, layers: _, stealth: _, global: _, group: _,
+            radius: _, seen_from: _, priority: _, watch_events: _, ttl_ticks: _, touch: _,
+        } = self;
+        id.iter().chain(owner.iter().flatten()).chain(self.lists().into_iter().flatten())
     }
 
     pub fn position(&self) -> Option<Point> {
@@ -103,61 +112,47 @@ impl EntitySpec {
             value.map(Option::unwrap_or_default)
         }
 
-        let Point { x, y } = entity.position();
-        let mut it = entity.with_position((self.x.unwrap_or(x), self.y.unwrap_or(y)));
+        #[rustfmt::skip]
+        let Self {
+            x, y, z, facing, tag, view, rules, layers, stealth, global, owner, group, radius,
+            seen_from, priority, watch_events,
+            id: _, ttl_ticks: _, touch: _,
+        } = self;
+
+        let from = entity.position();
+        let mut it = entity.with_position((x.unwrap_or(from.x), y.unwrap_or(from.y)));
         if self.only_moves() {
             return Ok(it);
         }
-        it = set(it, or_zero(self.z), Entity::with_z);
-        it = set(it, or_zero(self.facing), Entity::with_facing);
-        it = set(it, or_zero(self.tag), Entity::with_tag);
-        it = set(it, self.layers.map(|layers| layers.unwrap_or(1)), Entity::with_layers);
-        it = set(it, or_zero(self.stealth), Entity::with_stealth);
-        it = set(it, or_zero(self.global), Entity::with_global);
-        it =
-            set(it, self.owner.as_ref().map(|id| id.as_ref().map(&mut number)), Entity::with_owner);
-        it = set(it, self.group, Entity::with_group);
-        it = set(it, or_zero(self.radius), Entity::with_radius);
-        it = set(it, self.seen_from, Entity::with_seen_from);
-        it = set(it, or_zero(self.priority), Entity::with_priority);
-        it = set(it, or_zero(self.watch_events), Entity::with_watch_events);
-        let rules = self
-            .rules
-            .as_ref()
-            .map(|rules| rules.as_deref().map_or(Rules::new(), RulesSpec::rules));
+        it = set(it, or_zero(*z), Entity::with_z);
+        it = set(it, or_zero(*facing), Entity::with_facing);
+        it = set(it, or_zero(*tag), Entity::with_tag);
+        it = set(it, layers.map(|layers| layers.unwrap_or(1)), Entity::with_layers);
+        it = set(it, or_zero(*stealth), Entity::with_stealth);
+        it = set(it, or_zero(*global), Entity::with_global);
+        it = set(it, owner.as_ref().map(|id| id.as_ref().map(&mut number)), Entity::with_owner);
+        it = set(it, *group, Entity::with_group);
+        it = set(it, or_zero(*radius), Entity::with_radius);
+        it = set(it, *seen_from, Entity::with_seen_from);
+        it = set(it, or_zero(*priority), Entity::with_priority);
+        it = set(it, or_zero(*watch_events), Entity::with_watch_events);
+        let rules = rules.as_ref().map(|it| it.as_deref().map_or(Rules::new(), RulesSpec::rules));
         it = set(it, rules, Entity::with_rules);
-        Ok(match &self.view {
+        Ok(match view {
             Some(Some(view)) => it.with_view(view.view()?),
             Some(None) => it.without_view(),
             None => it,
         })
     }
 
+    #[rustfmt::skip]
     fn only_moves(&self) -> bool {
-        matches!(
-            self,
-            Self {
-                z: None,
-                facing: None,
-                tag: None,
-                view: None,
-                rules: None,
-                layers: None,
-                stealth: None,
-                global: None,
-                owner: None,
-                group: None,
-                radius: None,
-                seen_from: None,
-                priority: None,
-                watch_events: None,
-                id: _,
-                x: _,
-                y: _,
-                ttl_ticks: _,
-                touch: _
-            }
-        )
+        matches!(self, Self {
+            id: _, x: _, y: _, ttl_ticks: _, touch: _,
+            z: None, facing: None, tag: None, view: None, rules: None, layers: None, stealth: None,
+            global: None, owner: None, group: None, radius: None, seen_from: None, priority: None,
+            watch_events: None,
+        })
     }
 
     /// Stages a change that passed [`check`](Self::check). With `replace`, the fields that are not

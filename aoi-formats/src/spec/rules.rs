@@ -53,16 +53,21 @@ impl RulesSpec {
     }
 
     pub(super) fn rules(&self) -> Rules {
-        let tiers = self.tiers.iter().flatten();
-        (tiers.fold(Rules::new(), |rules, tier| rules.with_tier(tier.beyond, tier.every)))
-            .with_layers(self.layers.unwrap_or(1))
-            .with_detects(self.detects.unwrap_or(0))
-            .with_group_sight(self.group_sight.unwrap_or(false))
-            .with_diffs(self.diffs.unwrap_or(true))
-            .with_linger(self.linger.unwrap_or(0))
-            .with_max_enters(self.max_enters)
-            .with_max_visible(self.max_visible)
-            .with_max_updates(self.max_updates)
+        #[rustfmt::skip]
+        let Self {
+            layers, detects, group_sight, diffs, linger, max_enters, max_visible, max_updates, tiers,
+            hide: _, show: _,
+        } = self;
+        let add_tier = |rules: Rules, &TierSpec { beyond, every }| rules.with_tier(beyond, every);
+        (tiers.iter().flatten().fold(Rules::new(), add_tier))
+            .with_layers(layers.unwrap_or(1))
+            .with_detects(detects.unwrap_or(0))
+            .with_group_sight(group_sight.unwrap_or(false))
+            .with_diffs(diffs.unwrap_or(true))
+            .with_linger(linger.unwrap_or(0))
+            .with_max_enters(*max_enters)
+            .with_max_visible(*max_visible)
+            .with_max_updates(*max_updates)
     }
 
     pub(super) fn describe(rules: Rules, hide: Vec<Id>, show: Vec<Id>) -> Self {

@@ -48,19 +48,20 @@ crate::objects!(ViewSpec);
 
 impl ViewSpec {
     pub fn view(&self) -> Result<View> {
-        let mut sizes = [
-            ("w", self.w),
-            ("h", self.h),
-            ("radius", self.radius),
-            ("angle", self.angle),
-            ("range", self.range),
-        ];
-        let shape = || format!("{:?}", self.shape).to_lowercase();
+        #[rustfmt::skip]
+        let Self {
+            shape, w, h, radius, angle, range, dx, dy, band, band_angle, height, line_of_sight,
+        } = *self;
+        let mut sizes =
+            [("w", w), ("h", h), ("radius", radius), ("angle", angle), ("range", range)];
+        let shape_name = || format!("{shape:?}").to_lowercase();
         let mut take = |name: &str| {
             let size = sizes.iter_mut().find(|size| size.0 == name).and_then(|size| size.1.take());
-            size.with_context(|| format!("`view.{name}` is needed for the shape `{}`", shape()))
+            size.with_context(|| {
+                format!("`view.{name}` is needed for the shape `{}`", shape_name())
+            })
         };
-        let view = match self.shape {
+        let view = match shape {
             ShapeName::Rect => View::rect(take("w")?, take("h")?),
             ShapeName::Circle => View::circle(take("radius")?),
             ShapeName::Cone => View::cone(take("radius")?, take("angle")?),
@@ -68,36 +69,55 @@ impl ViewSpec {
             ShapeName::None => View::none(),
         };
         if let Some((name, _)) = sizes.iter().find(|size| size.1.is_some()) {
-            bail!("`view.{name}` does not go with the shape `{}`", shape());
+            bail!("`view.{name}` does not go with the shape `{}`", shape_name());
         }
         let view = view
-            .with_height(self.height)
-            .with_band(self.band.unwrap_or(0.0))
-            .with_band_angle(self.band_angle.unwrap_or(0.0))
-            .with_offset(self.dx.unwrap_or(0.0), self.dy.unwrap_or(0.0))
-            .with_line_of_sight(self.line_of_sight.unwrap_or(false));
+            .with_height(height)
+            .with_band(band.unwrap_or(0.0))
+            .with_band_angle(band_angle.unwrap_or(0.0))
+            .with_offset(dx.unwrap_or(0.0), dy.unwrap_or(0.0))
+            .with_line_of_sight(line_of_sight.unwrap_or(false));
         view.check()?;
         Ok(view)
     }
 }
 
 impl From<View> for ViewSpec {
+    // `Shape` is non-exhaustive, so it takes this lint to name a shape that has no arm here.
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn from(view: View) -> Self {
-        let (shape, [w, h, radius, angle, range]) = match view.shape() {
-            Shape::Rect { w, h, .. } => (ShapeName::Rect, [Some(w), Some(h), None, None, None]),
-            Shape::Circle { radius, .. } => {
-                (ShapeName::Circle, [None, None, Some(radius), None, None])
-            }
-            Shape::Cone { radius, angle, .. } => {
-                (ShapeName::Cone, [None, None, Some(radius), Some(angle), None])
-            }
-            Shape::Cells { range, .. } => (ShapeName::Cells, [None, None, None, None, Some(range)]),
-            _ => (ShapeName::None, [None; 5]),
+        let sizeless = Self {
+            shape: ShapeName::None,
+            w: None,
+            h: None,
+            radius: None,
+            angle: None,
+            range: None,
+            dx: unless(0.0, view.offset().x),
+            dy: unless(0.0, view.offset().y),
+            band: Some(view.band()),
+            band_angle: unless(0.0, view.band_angle()),
+            height: view.height(),
+            line_of_sight: unless(false, view.line_of_sight()),
         };
-        let [dx, dy, band_angle] =
-            [view.offset().x, view.offset().y, view.band_angle()].map(|it| unless(0.0, it));
-        let (band, height, line_of_sight) =
-            (Some(view.band()), view.height(), unless(false, view.line_of_sight()));
-        Self { shape, w, h, dx, dy, radius, angle, range, band, band_angle, height, line_of_sight }
+        match view.shape() {
+            Shape::None => sizeless,
+            Shape::Rect { w, h, .. } => {
+                Self { shape: ShapeName::Rect, w: Some(w), h: Some(h), ..sizeless }
+            }
+            Shape::Circle { radius, .. } => {
+                Self { shape: ShapeName::Circle, radius: Some(radius), ..sizeless }
+            }
+            Shape::Cone { radius, angle, .. } => Self {
+                shape: ShapeName::Cone,
+                radius: Some(radius),
+                angle: Some(angle),
+                ..sizeless
+            },
+            Shape::Cells { range, .. } => {
+                Self { shape: ShapeName::Cells, range: Some(range), ..sizeless }
+            }
+            shape => unreachable!("{shape:?} has no JSON form"),
+        }
     }
 }
