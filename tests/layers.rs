@@ -13,9 +13,20 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-formats/src/scene", "motion walls"),
     ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics store world host registry http cluster"),
-    ("aoi-server/src/host", "shared streams hosted"),
-    ("aoi-server/src/http", "problem access app body drain extract reply ticket guard routes router serve"),
-    ("aoi-server/src/store", "log overlay disk"),
+    ("aoi-server/src/cluster", "
+        absent nats connect lease log_format log directory name_locks forward publisher node
+        ownership relay"),
+    ("aoi-server/src/host", "shared status streams write_queue hosted clock"),
+    ("aoi-server/src/http", "
+        problem access memory app parse list_counter body drain extract reply ticket event_id guard
+        routes router connection signal serve"),
+    ("aoi-server/src/http/routes", "
+        paging parameters sight binary messages document entities operations query stream socket
+        tickets ticks walls worlds"),
+    ("aoi-server/src/store", "log records overlay disk data_dir"),
+    ("aoi-server/src/world", "
+        command expiry stored frame history journal state cursor entry event follower check apply
+        commit open"),
     ("bindings/c/src", "status pointers structs items world cells entities explain queries settings ticks updates wasm"),
     ("xtask/src", "workspace tools cross c js layouts generated compat release_1 firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),

@@ -24,7 +24,9 @@ pub enum ErrorKind {
     TooMany,
     /// The store refused a write, which was certainly not applied.
     NotStored,
-    /// The cluster cannot answer now. A write may have been applied.
+    /// The store failed so late in a write that it may hold it.
+    InDoubt,
+    /// The cluster or the store cannot answer now. A write may have been applied.
     Unavailable,
     /// Nothing was done, and another node may be able to. Clients never get this one.
     Moved,
@@ -84,6 +86,11 @@ impl Error {
     pub fn not_stored(cause: impl Display) -> Self {
         let detail = format!("the write could not be stored, and was not applied: {cause:#}");
         Self::new(ErrorKind::NotStored, detail)
+    }
+
+    pub fn in_doubt(cause: impl Display) -> Self {
+        let detail = format!("the store failed, and the write may have been applied: {cause:#}");
+        Self::new(ErrorKind::InDoubt, detail)
     }
 
     pub fn unavailable(detail: impl Display) -> Self {

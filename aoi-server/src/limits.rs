@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 
+use crate::error::{Error, Result};
+
 /// With the limit on hidden and shown ids, this keeps a world within the core's limit on links.
 const MOST_ENTITIES: u64 = 8_000_000;
 
@@ -28,7 +30,7 @@ pub struct Limits {
     /// The most open streams and sockets
     #[arg(long, env = "AOI_MAX_STREAMS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
     pub max_streams: usize,
-    /// The most open connections; more wait to be accepted
+    /// The most open connections, streams and sockets included
     #[arg(long, env = "AOI_MAX_CONNECTIONS", value_name = "N", default_value_t = 20_000, value_parser = up_to(1 << 24))]
     pub max_connections: usize,
     /// How long a connection may be idle, or take to send a request
@@ -47,6 +49,22 @@ pub fn up_to(most: u64) -> RangedU64ValueParser<usize> {
 }
 
 impl Limits {
+    #[cfg(test)]
+    pub fn defaults() -> Self {
+        let command = <Self as clap::Args>::augment_args(clap::Command::new("test"));
+        clap::FromArgMatches::from_arg_matches(&command.get_matches_from(["test"])).unwrap()
+    }
+
+    pub fn check_batch(&self, items: usize) -> Result<()> {
+        if items > self.max_batch {
+            return Err(Error::too_large(format!(
+                "the batch has more items than the limit of {} (--max-batch)",
+                self.max_batch
+            )));
+        }
+        Ok(())
+    }
+
     pub fn idle(&self) -> Duration {
         Duration::from_secs(self.idle_seconds as u64)
     }

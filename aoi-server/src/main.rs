@@ -31,7 +31,7 @@ use clap::Parser;
 
 use cluster::Cluster;
 use host::Host;
-use http::App;
+use http::{App, Connections};
 use options::Options;
 use registry::Registry;
 
@@ -43,6 +43,9 @@ async fn run(options: Options) -> Result<()> {
         return Ok(printed?);
     }
     options.check()?;
+    // A node that relays a request opens a second connection for it.
+    let files_each = if options.cluster.nats.is_empty() { 1 } else { 2 };
+    let connections = Connections::new(options.limits.max_connections, files_each)?;
     let listener = http::listen(options.listen)
         .with_context(|| format!("cannot listen on {}", options.listen))?;
     let cluster = match &options.cluster.nats[..] {
@@ -74,7 +77,7 @@ async fn run(options: Options) -> Result<()> {
             cluster.leave(&registry).await;
         }
     };
-    http::serve(listener, router, &host, hand_over).await?;
+    http::serve(listener, connections, router, &host, hand_over).await?;
     registry.close();
     Ok(())
 }

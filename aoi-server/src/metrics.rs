@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use aoi_core::TickStats;
+use prometheus_client::encoding::{prometheus_text, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -24,7 +25,7 @@ pub struct Metrics {
     pub worlds_taken: Counter,
     pub unpublished_ticks: Counter,
     pub nodes: Gauge,
-    pub responses: Family<[(&'static str, u16); 1], Counter>,
+    responses: Family<[(&'static str, u16); 1], Counter>,
     pub worlds: Gauge,
     pub entities: Gauge,
     pub streams: Gauge,
@@ -41,7 +42,11 @@ impl Metrics {
         let mut registry = Registry::with_prefix("aoi");
         let to = &mut registry;
         let tick_seconds = Histogram::new(exponential_buckets(0.000_125, 2.0, 16));
-        to.register("tick_seconds", "How long ticks take", tick_seconds.clone());
+        to.register(
+            "tick_seconds",
+            "How long ticks take, from staging to the last stream's event",
+            tick_seconds.clone(),
+        );
         Self {
             tick_seconds,
             enters: add(to, "enters", "Enter events"),
@@ -88,8 +93,20 @@ impl Metrics {
         self.deferred_enters.inc_by(stats.deferred_enters);
     }
 
-    pub fn text(&self) -> Result<String, std::fmt::Error> {
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    pub fn record_response(&self, status: u16) {
+        self.responses.get_or_create(&[("status", status)]).inc();
+    }
+
+    /// The content type and the text, as OpenMetrics or else in the older format.
+    pub fn encode(&self, open_metrics: bool) -> Result<(&'static str, String), std::fmt::Error> {
+        let mut body = String::new();
+        let content_type = if open_metrics {
+            text::encode(&mut body, &self.registry)?;
+            "application/openmetrics-text; version=1.0.0; charset=utf-8"
+        } else {
+            prometheus_text::encode(&mut body, &self.registry)?;
+            "text/plain; version=0.0.4; charset=utf-8"
+        };
+        Ok((content_type, body))
     }
 }

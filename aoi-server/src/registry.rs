@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::host::{Host, HostedWorld};
-use crate::store::{Disk, Log};
+use crate::store::{DataDir, Disk, Log};
 use crate::world::{Command, Settings, WorldState};
 
 const MAX_NAME_BYTES: usize = 128;
@@ -71,9 +71,9 @@ impl Registry {
     /// Loads the stored worlds, and sets them ticking.
     pub fn on_disk(host: Arc<Host>, dir: &Path) -> anyhow::Result<Arc<Self>> {
         let mut states = Vec::new();
-        let disk = Arc::new(Disk::open(dir, &mut |name, stored| {
+        let disk = Disk::open(DataDir::lock(dir)?, &mut |name, stored| {
             WorldState::load(name, stored, &host.limits).map(|state| states.push(state))
-        })?);
+        })?;
         tracing::info!("worlds are stored in {}; found {}", dir.display(), states.len());
         let registry = Self::new(host, Storage::Disk(disk.clone()));
         for state in states {
@@ -119,9 +119,12 @@ impl Registry {
         }
         let log = self.new_log(name, permit.as_ref())?;
         let mut state = WorldState::empty(name, settings, &self.host.limits)?.stored_in(log);
-        state.save()?;
-        self.serve(state);
-        Ok(true)
+        let saved = state.save();
+        // If the store may have it, a restart may bring it back, so it cannot be called unknown.
+        if saved.is_ok() || state.is_in_doubt() {
+            self.serve(state);
+        }
+        saved.map(|()| true)
     }
 
     /// Serves `source` as a world with its first frame ticked, unless one of its name is stored.
@@ -137,7 +140,7 @@ impl Registry {
         let Host { limits, metrics, .. } = &*self.host;
         let log = self.new_log(&name, None)?;
         let mut state = WorldState::playing(&name, source, tick_hz, limits)?.stored_in(log);
-        state.commit(&Command::tick().into(), limits)?;
+        state.commit_one(Command::tick().into(), limits)?;
         metrics.record_tick(&state.stats, state.tick_time);
         self.serve(state);
         tracing::info!("the source is at /v1/worlds/{name}");

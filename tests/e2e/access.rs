@@ -55,12 +55,16 @@ fn tokens_and_tickets_open_only_what_they_should() {
     server.token = Some("write-secret");
     arena(&server);
     server.put("other", json!({}));
-    let [ticket, brief] = [60, 1].map(|seconds| {
+    let [ticket, brief] = [60, 2].map(|seconds| {
         server.post("w/entities/1/ticket", json!({"seconds": seconds}))["ticket"]
             .as_str()
             .unwrap()
             .to_owned()
     });
+
+    let brief = format!("w/entities/1/stream?ticket={brief}");
+    let mut opened_in_time = server.stream(&brief, &[]);
+    opened_in_time.next();
 
     server.token = Some("read-secret");
     server.get("w/entities/1/visible");
@@ -96,10 +100,11 @@ fn tokens_and_tickets_open_only_what_they_should() {
     server
         .send("GET", &format!("w/entities/1/stream?ticket=9{ticket}"), "")
         .assert_problem(401, "not for this stream");
-    std::thread::sleep(std::time::Duration::from_millis(2_100));
-    server
-        .send("GET", &format!("w/entities/1/stream?ticket={brief}"), "")
-        .assert_problem(401, "expired");
+    std::thread::sleep(std::time::Duration::from_millis(3_100));
+    server.send("GET", &brief, "").assert_problem(401, "expired");
+    server.send("GET", &format!("{brief}&since=1"), "").assert_problem(401, "expired");
+    server.stream(&brief, &[("last-event-id", &opened_in_time.last_id)]);
+    server.stream(&format!("{brief}&since={}", opened_in_time.last_id), &[]);
 
     let log = server.log();
     assert!(

@@ -168,3 +168,41 @@ fn a_directory_in_use_or_a_damaged_file_is_left_untouched() {
         assert!(std::fs::read(&path).unwrap() == damaged);
     }
 }
+
+#[test]
+fn a_restart_keeps_the_order_in_which_text_ids_rank() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = start(folder.path());
+    let at = |id: &str, x: i32| json!({"id": id, "x": x, "y": 0});
+    let far = |ids: std::ops::Range<i32>| Vec::from_iter(ids.map(|id| at(&id.to_string(), 900)));
+    server.put("w", json!({"ids": "string"}));
+    server
+        .put("w/entities/o", json!({"x": 0, "y": 0, "view": view(), "rules": {"max_visible": 1}}));
+    server.post("w/batch", json!({"upsert": [at("a", 900), at("b", 900)]}));
+    server.post("w/tick", json!({"upsert": far(0..1_000)}));
+    server.post("w/tick", json!({"remove": ["a"]}));
+    // Enough for an image to replace the log, and then enough names for the unused to be dropped.
+    (0..505).for_each(|_| drop(server.post("w/tick", json!({}))));
+    server.post("w/batch", json!({"upsert": far(1_000..1_030)}));
+    server.post("w/tick", json!({"upsert": [at("a", 5), at("b", -5)]}));
+    assert_eq!(server.get("w/entities/o/visible")["ids"], json!(["b"]));
+    drop(server);
+    assert_eq!(start(folder.path()).get("w/entities/o/visible")["ids"], json!(["b"]));
+}
+
+#[test]
+fn the_space_of_deleted_worlds_comes_back_at_the_next_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let size = || folder.path().join("worlds.redb").metadata().unwrap().len();
+    let server = start(folder.path());
+    let walls = json!({"rows": vec![".".repeat(1_000); 1_000]});
+    for world in 0..13 {
+        server.put(&format!("w{world}"), json!({}));
+        server.put(&format!("w{world}/walls"), walls.clone());
+    }
+    let full = size();
+    (0..12).for_each(|world| drop(server.send("DELETE", &format!("w{world}"), "").json()));
+    drop(server);
+    assert_eq!(start(folder.path()).get("w12/walls")["rows"], walls["rows"]);
+    assert!(size() < full / 4, "{full} bytes became {}", size());
+}

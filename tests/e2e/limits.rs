@@ -78,3 +78,53 @@ fn a_batch_of_100_000_and_its_five_million_enters_are_ordinary() {
         .sum();
     assert!(enters > 5_000_000 && server.get("w")["stats"]["enters"] == enters);
 }
+
+#[test]
+fn an_oversized_batch_is_refused_before_all_of_it_is_sent() {
+    let server = arena_with(&[]);
+    let start = format!(r#"{{"upsert":[{}"#, r#"{"id":1},"#.repeat(1_000_001));
+    let mut connection = TcpStream::connect(&server.address).unwrap();
+    connection.set_read_timeout(Some(aoi_tests::PATIENCE / 2)).unwrap();
+    let head = "POST /v1/worlds/w/batch HTTP/1.1\r\nhost: localhost\r\ncontent-length: 63000000";
+    write!(connection, "{head}\r\n\r\n{start}").unwrap();
+    let mut status = [0; 12];
+    connection.read_exact(&mut status).unwrap();
+    assert_eq!(&status, b"HTTP/1.1 413");
+
+    let mut socket = server.socket("w/socket?since=1");
+    socket.send(format!(r#"{start}{{}}],"type":"batch"}}"#).into()).unwrap();
+    assert!(sockets::receive(&mut socket)["detail"].as_str().unwrap().contains("--max-batch"));
+    let hide = format!(r#"{{"x":0,"y":0,"rules":{{"hide":[{}1]}}}}"#, "1,".repeat(17_000_000));
+    server.send("PUT", "w/entities/1", hide).assert_problem(413, "768 MiB");
+    assert!(server.peak_memory_kb().is_none_or(|peak| peak < 150_000), "none of it was parsed");
+}
+
+#[test]
+fn sockets_count_as_connections_and_files_never_run_out() {
+    // The second limit is more than the files allow.
+    for (limit, allowed) in [(20, 20), (1_000, 32)] {
+        let mut limited = Command::new("sh");
+        limited.args(["-c", r#"ulimit -n 64; exec "$0" chase --max-connections "$1""#]);
+        let server =
+            Server::spawn(limited.arg(binary("aoi-server")).arg(limit.to_string())).unwrap();
+        let open = |_| {
+            let url = server.url("chase/socket?observers=").replacen("http", "ws", 1);
+            match tungstenite::client(url, TcpStream::connect(&server.address).unwrap()) {
+                Ok((socket, _)) => Some(socket),
+                Err(error) => {
+                    assert!(error.to_string().contains("429"), "{error}");
+                    None
+                }
+            }
+        };
+        let mut sockets: Vec<_> = (0..300).filter_map(open).collect();
+        assert_eq!(sockets.len(), allowed);
+        if limit == allowed {
+            server.send("GET", "chase", "").assert_problem(429, "--max-connections");
+        }
+        sockets.pop();
+        assert_eq!(server.get("chase")["name"], "chase");
+        assert_eq!(server.log().contains("lowered to 32"), limit > allowed);
+        assert!(!server.log().contains("cannot accept"));
+    }
+}

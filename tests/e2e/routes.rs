@@ -41,6 +41,7 @@ fn settings_that_are_left_out_stay() {
     server.send("PUT", "w", json!({"ids": "string"})).assert_problem(409, "`ids` is fixed");
     server.send("PUT", "w", json!({"max_entities": 1})).assert_problem(409, "holds 2");
     server.send("PUT", "other", json!({"tick_hz": -1})).assert_problem(422, "`tick_hz`");
+    server.send("PUT", "other", json!({"ids": 1})).assert_problem(422, "ids: expected a name");
     server.send("PUT", "a%20b", "").assert_problem(422, "a world's name");
     assert_eq!(
         server.get("/v1/worlds"),
@@ -98,6 +99,8 @@ fn a_bad_batch_names_its_fault_and_changes_nothing() {
         (r#"{"id":"3","x":0,"y":0}"#, 422, "ids are integers"),
         (r#"[3,0,0]"#, 422, "expected an object"),
         (r#"{"id":1,"raduis":1}"#, 422, "unknown field `raduis`"),
+        (r#"{"id":1,"view":{"shape":null}}"#, 422, "upsert[1].view.shape: expected a name"),
+        (r#"{"id":1,"x":1e999}"#, 422, "upsert[1].x: number out of range"),
         (r#"{"id":1,"view":{"shape":"circle"}}"#, 422, "`view.radius` is needed"),
         (r#"{"id":1,"view":{"shape":"circle","radius":1,"w":1}}"#, 422, "`view.w` does not go"),
         (r#"{"id":1,"rules":{"tiers":[{"beyond":1,"every":0}]}}"#, 422, "`rules.tiers.every`"),
@@ -133,7 +136,7 @@ fn a_retried_tick_does_not_tick_twice() {
     let body = json!({"tick": 2, "remove": [2], "upsert": [{"id": 2, "x": 1, "y": 0}]});
     let first = server.post("w/tick", body.clone());
     assert_eq!(server.post("w/tick", body), first);
-    assert_eq!(server.post("w/tick", json!({})), json!({"tick": 3, "diffs": []}));
+    assert_eq!(server.post("w/tick", Value::Null), json!({"tick": 3, "diffs": []}));
     server.send("POST", "w/tick", json!({"tick": 9})).assert_problem(409, "the next tick is 4");
     assert_eq!(
         server.get("w/diffs?since=1"),
@@ -226,4 +229,32 @@ fn an_entity_lives_as_long_as_it_is_written_to() {
         [gone(json!({})), gone(place(2, 1.0)), gone(json!({})), gone(json!({}))],
         [Value::Null, Value::Null, Value::Null, json!([2])]
     );
+}
+
+#[test]
+fn parameters_that_a_route_ignores_are_named_in_a_warning() {
+    let server = arena_with(&[]);
+    let reply = server.send("GET", "w/entities/1/sees/2?tick=0&bogus=1&a%22%0Ab", "");
+    assert_eq!(reply.json()["tick"], 1);
+    assert_eq!(
+        reply.headers["warning"],
+        r#"299 - "unknown query parameters: tick, bogus, a%22%0Ab""#
+    );
+    for path in ["w/entities?limit=1", "w/entities/1?"] {
+        assert!(!server.send("GET", path, "").headers.contains_key("warning"));
+    }
+}
+
+#[test]
+fn metrics_are_in_the_format_that_their_label_names() {
+    let server = arena_with(&[]);
+    for (accept, label, counter, ends_with_eof) in [
+        ("*/*", "text/plain; version=0.0.4", "aoi_enters_total", false),
+        ("application/openmetrics-text", "application/openmetrics-text", "aoi_enters", true),
+    ] {
+        let reply = server.try_send("GET", "/metrics", &[("accept", accept)], "").unwrap();
+        assert!(reply.headers["content-type"].to_str().unwrap().starts_with(label));
+        assert!(reply.text.contains(&format!("# TYPE {counter} counter\naoi_enters_total 1\n")));
+        assert_eq!(reply.text.ends_with("# EOF\n"), ends_with_eof);
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::net::TcpStream;
 
+use tungstenite::protocol::CloseFrame;
 use tungstenite::{Message, WebSocket};
 
 use super::*;
@@ -95,4 +96,22 @@ fn random_bytes_get_an_answer_and_never_half_apply() {
         socket.send(Message::binary(bytes)).unwrap();
         assert!(receive(&mut socket)["type"] == "ack" || server.get("w/entities") == before);
     }
+}
+
+#[test]
+fn a_close_is_answered_and_a_message_too_large_gets_1009() {
+    let server = arena_with(&["--max-body-bytes=1000"]);
+    let close_code = |socket: &mut WebSocket<TcpStream>| match socket.read().unwrap() {
+        Message::Close(frame) => frame.map(|frame| u16::from(frame.code)),
+        message => panic!("{message:?}"),
+    };
+    let mut socket = server.socket("w/socket?since=1");
+    socket.close(Some(CloseFrame { code: 1_000.into(), reason: "".into() })).unwrap();
+    assert_eq!(close_code(&mut socket), Some(1_000));
+    assert!(matches!(socket.read(), Err(tungstenite::Error::ConnectionClosed)));
+
+    // More than the system buffers, so the server refuses it while it is still being sent.
+    let mut socket = server.socket("w/socket?since=1");
+    socket.send(Message::binary(vec![1; 20 << 20])).unwrap();
+    assert_eq!(close_code(&mut socket), Some(1_009));
 }

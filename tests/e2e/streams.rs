@@ -114,3 +114,61 @@ fn sigterm_ends_streams_and_exits_cleanly() {
     assert!(events.count() <= 1 && socket.read().unwrap().is_close());
     assert!(server.process.wait().unwrap().success());
 }
+
+#[test]
+fn a_client_that_has_had_closed_is_told_to_stop() {
+    let server = arena_with(&[]);
+    let mut events = server.stream(STREAM, &[]);
+    server.post("w/tick", json!({"remove": [1]}));
+    let last_diff = events.nth(1).map(|_| events.last_id.clone()).unwrap();
+    assert_eq!(events.next().unwrap().0, "closed");
+    let after_closed = [("last-event-id", &*events.last_id)];
+    assert_eq!(server.try_send("GET", STREAM, &after_closed, "").unwrap().status, 204);
+    let owed = server.stream(STREAM, &[("last-event-id", &last_diff)]);
+    assert_eq!(owed.map(|(name, _)| name).collect::<Vec<_>>(), ["closed"]);
+
+    server.post("w/tick", json!({"upsert": [{"id": 1, "x": 0, "y": 0, "view": view()}]}));
+    assert_eq!(server.stream(STREAM, &after_closed).next().unwrap().1["enter"][0]["id"], 2);
+}
+
+#[test]
+fn no_stream_tells_where_a_lingering_target_is() {
+    let server = arena_with(&[]);
+    server.put("w/walls", json!({"x": 3, "y": -20, "rows": vec!["@"; 40]}));
+    let eye = json!({"shape": "circle", "radius": 30, "line_of_sight": true});
+    server.post(
+        "w/tick",
+        json!({"remove": [2], "upsert": [{"id": 1, "view": eye, "rules": {"linger": 3}}]}),
+    );
+    let (mut rng, mut events) = (fastrand::Rng::with_seed(1), server.stream(STREAM, &[]));
+    events.next();
+    let mut withheld = 0;
+    for round in 0..400 {
+        // The observer's own move makes an event of every tick.
+        let target = json!({"id": rng.u8(2..6), "x": rng.i8(-5..12), "y": 0});
+        server.post("w/tick", json!({"upsert": [target, {"id": 1, "z": round + 1}]}));
+        match rng.u8(..6) {
+            0 => events = server.stream(STREAM, &[]),
+            1 => {
+                let mut resumed = server.stream(STREAM, &[("last-event-id", &events.last_id)]);
+                resumed.held = events.held;
+                events = resumed;
+            }
+            _ => {}
+        }
+        events.next().unwrap();
+
+        assert!(events.held.values().all(|entry| entry["x"].as_f64() <= Some(4.0)), "{round}");
+        let visible = server.get("w/entities/1/visible")["ids"].as_array().unwrap().clone();
+        assert!(events.held.values().all(|entry| visible.contains(&entry["id"])));
+        for id in visible {
+            let held = events.held.get(&id.to_string());
+            if server.get(&format!("w/entities/1/sees/{id}"))["rule"] == "lingering" {
+                withheld += usize::from(held.is_none());
+            } else {
+                assert_eq!(held, Some(&server.get(&format!("w/entities/{id}"))), "{round}");
+            }
+        }
+    }
+    assert!(withheld > 20);
+}

@@ -8,19 +8,19 @@ use futures_util::TryFutureExt;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::lease::Notice;
+use super::lease::LeaseValue;
 use super::nats::Nats;
 use crate::error::Result;
 
 /// In a node's load, a world counts as this many entities besides its own.
 const WORLD_WEIGHT: usize = 1_000;
-/// How long the mark of a deleted world stays. A node that lags more has lost its lease.
-const MARK_LIFE: Duration = Duration::from_secs(60);
+/// How long the tombstone of a deleted world stays. A node that lags more has lost its lease.
+const TOMBSTONE_LIFE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Node {
     pub id: String,
-    pub notice: Notice,
+    pub lease: LeaseValue,
     /// Fires when its lease is found to have ended.
     pub gone: CancellationToken,
 }
@@ -43,8 +43,8 @@ struct Known {
     nodes: BTreeMap<String, Node>,
     /// From world to node.
     owners: BTreeMap<String, String>,
-    /// When each mark of a deleted world was read, its world and its sequence.
-    marks: VecDeque<(Instant, String, u64)>,
+    /// When each tombstone of a deleted world was read, its world and its sequence.
+    tombstones: VecDeque<(Instant, String, u64)>,
 }
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ struct Reading {
 impl Known {
     fn loads(&self) -> BTreeMap<&str, usize> {
         let mut loads: BTreeMap<_, _> =
-            self.nodes.values().map(|node| (&*node.id, node.notice.entities)).collect();
+            self.nodes.values().map(|node| (&*node.id, node.lease.entities)).collect();
         for owner in self.owners.values() {
             loads.entry(owner).and_modify(|load| *load += WORLD_WEIGHT);
         }
@@ -88,7 +88,7 @@ impl Directory {
             let (world, mut known) = (self.nats.owners.key(&message), self.known.lock());
             if message.payload.is_empty() {
                 known.owners.remove(&world);
-                known.marks.push_back((Instant::now(), world, message.sequence));
+                known.tombstones.push_back((Instant::now(), world, message.sequence));
             } else {
                 known.owners.insert(world, String::from_utf8_lossy(&message.payload).into());
             }
@@ -98,9 +98,9 @@ impl Directory {
     }
 
     async fn read_nodes(&self) -> Result<()> {
-        let (mut notices, mut cursor) = (BTreeMap::new(), 0);
+        let (mut leases, mut cursor) = (BTreeMap::new(), 0);
         while let Some(message) = self.nats.next(&self.nats.leases, cursor).await? {
-            notices.insert(
+            leases.insert(
                 self.nats.leases.key(&message),
                 serde_json::from_slice(&message.payload).ok(),
             );
@@ -108,29 +108,29 @@ impl Directory {
         }
         let nodes = &mut self.known.lock().nodes;
         let mut before = std::mem::take(nodes);
-        for (id, notice) in notices.into_iter().filter_map(|(id, notice)| Some((id, notice?))) {
+        for (id, lease) in leases.into_iter().filter_map(|(id, lease)| Some((id, lease?))) {
             let gone = before.remove(&id).map(|node| node.gone).unwrap_or_default();
-            nodes.insert(id.clone(), Node { id, notice, gone });
+            nodes.insert(id.clone(), Node { id, lease, gone });
         }
         before.values().for_each(|node| node.gone.cancel());
         Ok(())
     }
 
-    /// Makes the next reading start over, for a node that may have missed marks.
+    /// Makes the next reading start over, for a node that may have missed tombstones.
     pub async fn forget_owners(&self) {
         let mut reading = self.reading.lock().await;
         *reading = Reading::default();
         self.known.lock().owners.clear();
     }
 
-    /// Drops old marks from NATS, so that worlds which come and go leave nothing behind.
-    pub async fn tidy(&self) {
-        let old = |(read, ..): &(Instant, _, _)| read.elapsed() > MARK_LIFE;
-        let marks: Vec<_> = {
-            let marks = &mut self.known.lock().marks;
-            marks.drain(..marks.partition_point(old).min(256)).collect()
+    /// Drops old tombstones from NATS, so that worlds which come and go leave nothing behind.
+    pub async fn purge_tombstones(&self) {
+        let old = |(read, ..): &(Instant, _, _)| read.elapsed() > TOMBSTONE_LIFE;
+        let tombstones: Vec<_> = {
+            let tombstones = &mut self.known.lock().tombstones;
+            tombstones.drain(..tombstones.partition_point(old).min(256)).collect()
         };
-        for (_, world, sequence) in marks {
+        for (_, world, sequence) in tombstones {
             self.nats.purge(&self.nats.owners, &world, sequence + 1).await;
         }
     }

@@ -26,7 +26,7 @@ const FINISHING_TIME: Duration = Duration::from_secs(1);
 pub struct Forwarder(Client<HttpConnector, Body>);
 
 /// Ends when nothing more can be expected of `node`: a paused one would keep a client waiting.
-fn silence(node: &Node) -> impl Future<Output = ()> + use<> {
+fn lost(node: &Node) -> impl Future<Output = ()> + use<> {
     let gone = node.gone.clone();
     async move {
         gone.cancelled().await;
@@ -53,7 +53,7 @@ impl Forwarder {
         body: Bytes,
     ) -> Result<Response> {
         let (address, path) =
-            (&node.notice.address, parts.uri.path_and_query().map_or("", |it| it.as_str()));
+            (&node.lease.address, parts.uri.path_and_query().map_or("", |it| it.as_str()));
         let request =
             Request::builder().method(&parts.method).uri(format!("http://{address}{path}"));
         let mut request = request.body(Body::from(body)).map_err(Error::internal)?;
@@ -77,7 +77,7 @@ impl Forwarder {
 
         let reply = tokio::select! {
             reply = self.0.request(request) => reply.map_err(|error| error.is_connect()),
-            () = silence(node) => Err(false),
+            () = lost(node) => Err(false),
         };
         let mut response = reply.map_err(|unsent| match unsent || parts.method.is_safe() {
             true => Error::new(ErrorKind::Moved, format!("the node {address} does not answer")),
@@ -86,8 +86,8 @@ impl Forwarder {
             )),
         })?;
 
-        let (silence, stopping) = (silence(node), app.host.shutdown.clone());
-        let end = stopping.run_until_cancelled_owned(silence);
+        let (lost, stopping) = (lost(node), app.host.shutdown.clone());
+        let end = stopping.run_until_cancelled_owned(lost);
         if let Some(near) = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS)
         {
             let (far, permit) = (hyper::upgrade::on(&mut response), app.admit_stream()?);

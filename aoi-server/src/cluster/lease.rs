@@ -17,7 +17,7 @@ pub const RENEWAL: Duration = Duration::from_millis(800);
 
 /// The value of a lease.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Notice {
+pub struct LeaseValue {
     pub address: String,
     pub entities: usize,
 }
@@ -78,9 +78,9 @@ impl Lease {
 
     async fn write(&self, nats: &Nats, revision: u64, entities: usize) -> Result<()> {
         self.renewed.lock().ok_or_else(Error::moved)?;
-        let notice = serde_json::to_vec(&Notice { address: self.address.clone(), entities });
+        let value = serde_json::to_vec(&LeaseValue { address: self.address.clone(), entities });
         let sent = Moment::now();
-        nats.append(&nats.leases, &self.node, revision, notice.map_err(Error::internal)?.into())
+        nats.append(&nats.leases, &self.node, revision, value.map_err(Error::internal)?.into())
             .await?;
         self.renewed.lock().iter_mut().for_each(|renewed| *renewed = sent);
         Ok(())

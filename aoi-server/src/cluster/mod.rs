@@ -6,10 +6,12 @@
 //!   the world only once NATS has dropped that lease.
 //! - Every write names the log's last message, so a taker's first write fences the former owner.
 
+mod connect;
 mod directory;
 mod forward;
 mod lease;
 mod log;
+mod log_format;
 mod name_locks;
 mod nats;
 mod node;

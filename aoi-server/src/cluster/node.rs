@@ -131,7 +131,7 @@ impl Cluster {
     async fn keep_directory(self: Arc<Self>, registry: Arc<Registry>) {
         loop {
             if self.directory.refresh().await.is_ok() {
-                self.directory.tidy().await;
+                self.directory.purge_tombstones().await;
             }
             let holds = self.lease().holds();
             registry.host.metrics.nodes.set(if holds {

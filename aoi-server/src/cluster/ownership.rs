@@ -18,7 +18,7 @@ use crate::world::WorldState;
 
 const LOADS_AT_ONCE: usize = 16;
 
-pub enum Place {
+pub enum Location {
     Here(Arc<HostedWorld>),
     /// It does not exist, and this node may make it.
     Vacant(CreatePermit),
@@ -43,9 +43,9 @@ impl Cluster {
         registry: &Arc<Registry>,
         world: &str,
         lookup: Lookup,
-    ) -> Result<Place> {
+    ) -> Result<Location> {
         if let Some(hosted) = registry.find(world).ok().filter(|hosted| hosted.is_current()) {
-            return Ok(Place::Here(hosted));
+            return Ok(Location::Here(hosted));
         }
         let is_other = |node: &Node| node.id != self.lease().node;
         if let Owner::Alive(node) = self.directory.owner(world)
@@ -53,18 +53,18 @@ impl Cluster {
             && !lookup.relayed
             && !lookup.is_retry
         {
-            return Ok(Place::At(node));
+            return Ok(Location::At(node));
         }
         self.directory.refresh().await?;
         let node = match self.directory.owner(world) {
-            Owner::NoSuchWorld if !lookup.creates => return Ok(Place::Nowhere),
+            Owner::NoSuchWorld if !lookup.creates => return Ok(Location::Nowhere),
             Owner::Alive(node) => Some(node),
             _ if lookup.relayed => None,
             _ => self.directory.lightest(),
         };
         match node.filter(is_other) {
             Some(_) if lookup.relayed => Err(Error::moved()),
-            Some(node) => Ok(Place::At(node)),
+            Some(node) => Ok(Location::At(node)),
             None => self.take_over(registry, world, lookup.creates).await,
         }
     }
@@ -75,12 +75,12 @@ impl Cluster {
         registry: &Arc<Registry>,
         world: &str,
         creates: bool,
-    ) -> Result<Place> {
+    ) -> Result<Location> {
         let name_lock = self.name_locks.lock(world).await;
         let nats = &self.nats;
         let lease = self.lease();
         match registry.find(world) {
-            Ok(hosted) if hosted.is_current() => return Ok(Place::Here(hosted)),
+            Ok(hosted) if hosted.is_current() => return Ok(Location::Here(hosted)),
             Ok(hosted) => hosted.evict().await,
             Err(_) => {}
         }
@@ -91,7 +91,7 @@ impl Cluster {
         let entry = nats.last(&nats.owners, world).await?;
         let (mut revision, owner) = entry.map_or((0, Bytes::new()), |it| (it.sequence, it.payload));
         if owner.is_empty() && !creates {
-            return Ok(Place::Nowhere);
+            return Ok(Location::Nowhere);
         }
         if owner != lease.node {
             if !owner.is_empty() {
@@ -110,11 +110,11 @@ impl Cluster {
                     let hosted = registry.insert(state, Arc::new(log));
                     registry.host.metrics.worlds_taken.inc();
                     drop(name_lock);
-                    Ok(Place::Here(hosted))
+                    Ok(Location::Here(hosted))
                 })
                 .await
             }
-            (log, None) if creates => Ok(Place::Vacant(CreatePermit {
+            (log, None) if creates => Ok(Location::Vacant(CreatePermit {
                 log: Arc::new(log),
                 _exclusive: Arc::new(name_lock),
             })),
@@ -123,7 +123,7 @@ impl Cluster {
                 log.wipe().await;
                 nats.append(&nats.owners, world, revision, Bytes::new())
                     .await
-                    .map(|_| Place::Nowhere)
+                    .map(|_| Location::Nowhere)
             }
         }
     }

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::directory::Node;
 use super::forward::RELAYED;
 use super::node::{Cluster, POLL};
-use super::ownership::{Lookup, Place};
+use super::ownership::{Location, Lookup};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{App, Body, Path, Role, WorldPath};
 use crate::registry::check_name;
@@ -61,7 +61,7 @@ async fn relay(
 
     let creates = route == "/v1/worlds/{world}" && parts.method == Method::PUT;
     let body = if parts.method.is_safe() {
-        Body::default()
+        Body::empty(&app)
     } else {
         Body::from_request(Request::new(body), &app).await?
     };
@@ -88,8 +88,8 @@ async fn relay(
 impl Relay {
     async fn deliver(&self, world: &str, lookup: Lookup) -> Result<Response> {
         let response = match self.cluster.locate(&self.app.registry, world, lookup).await? {
-            Place::At(node) => self.forward(&node).await?,
-            place => self.answer(place).await?,
+            Location::At(node) => self.forward(&node).await?,
+            location => self.answer(location).await?,
         };
         if response.status() == StatusCode::MISDIRECTED_REQUEST {
             Err(Error::moved())
@@ -103,13 +103,13 @@ impl Relay {
         self.cluster.forwarder.send(&self.app, node, &self.parts, self.body.bytes.clone()).await
     }
 
-    async fn answer(&self, place: Place) -> Result<Response> {
+    async fn answer(&self, location: Location) -> Result<Response> {
         let mut request = Request::from_parts(self.parts.clone(), Default::default());
         request.extensions_mut().insert(self.body.clone());
         let mut hosted = None;
-        match place {
-            Place::Here(found) => hosted = Some(found),
-            Place::Vacant(permit) => drop(request.extensions_mut().insert(permit)),
+        match location {
+            Location::Here(found) => hosted = Some(found),
+            Location::Vacant(permit) => drop(request.extensions_mut().insert(permit)),
             _ => {}
         }
         let mut response = self.next.clone().run(request).await;
@@ -140,7 +140,7 @@ impl Relay {
                 Value::Array(worlds) => Ok(worlds),
                 _ => Err(Error::unavailable(format!(
                     "the node {} answers {status}; all need the same tokens",
-                    node.notice.address
+                    node.lease.address
                 ))),
             }
         };

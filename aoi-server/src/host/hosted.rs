@@ -1,54 +1,21 @@
 //! One world as async code reaches it: behind a lock, with its work kept off the runtime.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use aoi_formats::{Id, IdKind};
-use serde::Serialize;
-use tokio::sync::{RwLock, watch};
-use tokio::time::{Instant, sleep_until};
+use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, oneshot, watch};
 
 use super::shared::{Host, blocking};
+use super::status::{Phase, Status};
 use super::streams::{Streams, Subscription};
+use super::write_queue::{Answer, WriteQueue};
 use crate::error::{Error, Result};
 use crate::store::Log;
-use crate::world::{Command, Condition, Cursor, Receipt, WorldState, Write};
+use crate::world::{Cursor, Receipt, WorldState, Write};
 
 /// In a world of up to this many entities, a query about one is too quick to be worth a thread.
 const SMALL_WORLD: usize = 20_000;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
-    Alive,
-    Deleted,
-    /// It lives on, but this copy of it is out of date.
-    Moved,
-}
-
-/// A world's counts.
-// They can be read without its lock.
-#[derive(Clone, Copy, PartialEq, Serialize, utoipa::ToSchema)]
-#[schema(as = WorldCounts)]
-pub struct Status {
-    /// The number of the last tick.
-    pub tick: u64,
-    /// How many entities it holds, as staged.
-    pub entities: usize,
-    pub tick_hz: f64,
-    #[serde(skip)]
-    pub fate: Fate,
-}
-
-impl Status {
-    pub fn of(state: &WorldState) -> Self {
-        Self {
-            tick: state.core.last_tick(),
-            entities: state.core.len(),
-            tick_hz: state.tick_hz(),
-            fate: Fate::Alive,
-        }
-    }
-}
 
 pub struct HostedWorld {
     pub name: String,
@@ -58,6 +25,7 @@ pub struct HostedWorld {
     /// It changes only under the write lock of `state`.
     status: watch::Sender<Status>,
     log: Option<Arc<dyn Log>>,
+    writes: WriteQueue,
     streams: Streams,
     on_end: Box<dyn Fn(&str) + Send + Sync>,
 }
@@ -76,6 +44,7 @@ impl HostedWorld {
             status: watch::Sender::new(Status::of(&state)),
             log: state.log(),
             state: Arc::new(RwLock::new(state)),
+            writes: WriteQueue::default(),
             streams: Streams::default(),
             on_end: Box::new(on_end),
         });
@@ -98,15 +67,28 @@ impl HostedWorld {
 
     /// Whether this is the one copy of a world that exists.
     pub fn is_current(&self) -> bool {
-        self.status().fate == Fate::Alive && self.log.as_ref().is_none_or(|log| log.is_current())
+        self.status().phase == Phase::Serving
+            && self.log.as_ref().is_none_or(|log| log.is_current())
     }
 
     fn check_current(&self) -> Result<()> {
-        match self.status().fate {
-            Fate::Deleted => Err(Error::no_such_world(&self.name)),
-            _ if self.is_current() => Ok(()),
-            _ => Err(Error::moved()),
+        match self.status().phase {
+            Phase::Deleted => Err(Error::no_such_world(&self.name)),
+            Phase::Serving if self.is_current() => Ok(()),
+            Phase::Serving | Phase::Moved => Err(Error::moved()),
         }
+    }
+
+    async fn lock_to_read(&self) -> Result<OwnedRwLockReadGuard<WorldState>> {
+        let state = self.state.clone().read_owned().await;
+        self.check_current()?;
+        if !state.is_in_doubt() {
+            return Ok(state);
+        }
+        drop(state);
+        let mut state = self.state.clone().write_owned().await;
+        self.check_current()?;
+        blocking(move || state.resolve_doubt().map(|()| state.downgrade())).await
     }
 
     /// Answers a question about one entity.
@@ -114,8 +96,7 @@ impl HostedWorld {
         &self,
         work: impl FnOnce(&WorldState) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let state = self.state.clone().read_owned().await;
-        self.check_current()?;
+        let state = self.lock_to_read().await?;
         let size = state.core.len().max(state.stats.entities);
         if size <= SMALL_WORLD { work(&state) } else { blocking(move || work(&state)).await }
     }
@@ -125,8 +106,7 @@ impl HostedWorld {
         &self,
         work: impl FnOnce(&WorldState) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let state = self.state.clone().read_owned().await;
-        self.check_current()?;
+        let state = self.lock_to_read().await?;
         blocking(move || work(&state)).await
     }
 
@@ -144,35 +124,58 @@ impl HostedWorld {
         .await
     }
 
-    /// Commits `write`. `reply` sees the world as that left it.
+    /// Commits `write`, together with any others that wait. `reply` sees the world as it left it.
     pub async fn write<T: Send + 'static>(
         self: &Arc<Self>,
         write: Write,
         reply: impl FnOnce(&WorldState, Receipt) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut state = self.state.clone().write_owned().await;
-        self.check_current()?;
-        let world = self.clone();
-        blocking(move || {
-            let receipt = state.commit(&write, &world.host.limits);
-            world.announce(&state);
-            reply(&state, receipt?)
-        })
-        .await
+        let (sender, mut outcome) = oneshot::channel();
+        let answer: Answer = Box::new(|state, receipt| {
+            let _ = sender.send(receipt.and_then(|receipt| reply(state, receipt)));
+        });
+        let queued = self.writes.push(write, answer);
+        while queued.is_waiting() {
+            let state = tokio::select! {
+                outcome = &mut outcome => return outcome.map_err(Error::internal)?,
+                state = self.state.clone().write_owned() => state,
+            };
+            if queued.is_waiting() {
+                self.check_current()?;
+                let (world, (writes, answers)) = (self.clone(), self.writes.take_group());
+                tokio::task::spawn_blocking(move || world.commit(state, &writes, answers));
+            }
+        }
+        outcome.await.map_err(Error::internal)?
     }
 
-    /// Tells all who watch or follow the world of what the last write did.
-    fn announce(&self, state: &WorldState) {
+    fn commit(
+        &self,
+        mut state: OwnedRwLockWriteGuard<WorldState>,
+        writes: &[Write],
+        answers: Vec<Answer>,
+    ) {
+        let mut answers = answers.into_iter();
+        let mut start = Instant::now();
+        state.commit(writes, &self.host.limits, |state, receipt| {
+            self.announce(state, start);
+            answers.next().expect("every write has an answer")(state, receipt);
+            start = Instant::now();
+        });
+    }
+
+    /// Tells all who watch or follow the world of the write whose work began at `start`.
+    fn announce(&self, state: &WorldState, start: Instant) {
         let status = Status::of(state);
         if status.tick > self.status().tick {
             let Host { metrics, tick_sink, .. } = &*self.host;
             let frame = state.history.frame(status.tick);
-            metrics.record_tick(&state.stats, state.tick_time);
             metrics.oversized_ticks.inc_by((!frame.is_whole()).into());
             metrics.lagging_readers.inc_by(self.streams.advance(state, &frame));
             if tick_sink.as_ref().is_some_and(|sink| !sink.offer(state, &frame)) {
                 metrics.unpublished_ticks.inc();
             }
+            metrics.record_tick(&state.stats, start.elapsed());
         }
         self.status.send_if_modified(|old| std::mem::replace(old, status) != status);
     }
@@ -183,7 +186,7 @@ impl HostedWorld {
         blocking(move || {
             state.erase()?;
             self.streams.close(&state);
-            self.end(Fate::Deleted);
+            self.end(Phase::Deleted);
             Ok(())
         })
         .await
@@ -192,41 +195,14 @@ impl HostedWorld {
     /// Lets go of this copy, once the write under way is done.
     pub async fn evict(&self) {
         let _state = self.state.write().await;
-        if self.status().fate == Fate::Alive {
+        if self.status().phase == Phase::Serving {
             self.streams.cut_off();
-            self.end(Fate::Moved);
+            self.end(Phase::Moved);
         }
     }
 
-    fn end(&self, fate: Fate) {
-        self.status.send_modify(|status| status.fate = fate);
+    fn end(&self, phase: Phase) {
+        self.status.send_modify(|status| status.phase = phase);
         (self.on_end)(&self.name);
-    }
-
-    /// Ticks the world at whatever rate it is set to, for as long as it is here.
-    async fn run_clock(self: Arc<Self>) {
-        let mut status = self.watch();
-        let mut last = Instant::now();
-        loop {
-            let Status { tick_hz, fate, .. } = *status.borrow();
-            if fate != Fate::Alive {
-                return;
-            }
-            let period = Duration::try_from_secs_f64(1.0 / tick_hz).unwrap_or_default();
-            tokio::select! {
-                _ = status.wait_for(|now| now.tick_hz != tick_hz || now.fate != fate) => {
-                    last = Instant::now();
-                    continue;
-                }
-                () = sleep_until(last + period), if tick_hz > 0.0 => last += period,
-            }
-            // A tick that could not be stored is counted, and the next one tries again.
-            let _ = self.write(Command::tick().when(Condition::ClockTicks), |_, _| Ok(())).await;
-            if Instant::now() > last + period {
-                self.host.metrics.overruns.inc();
-                // The next tick comes at once, and no burst makes up for the rest.
-                last = Instant::now() - period;
-            }
-        }
     }
 }

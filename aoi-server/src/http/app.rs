@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::memory::RequestMemory;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Host;
 use crate::options::{AccessOptions, Options};
 use crate::registry::Registry;
-
-/// How many bodies of the largest size may be in memory at once.
-const LARGEST_BODIES: usize = 8;
 
 pub struct App {
     pub host: Arc<Host>,
@@ -18,8 +16,7 @@ pub struct App {
     pub(super) access: AccessOptions,
     /// Whether only this machine can reach the server.
     pub(super) is_loopback: bool,
-    /// A permit for each byte of a large body.
-    pub(super) body_bytes: Arc<Semaphore>,
+    pub(super) memory: RequestMemory,
     streams: Arc<Semaphore>,
 }
 
@@ -30,7 +27,7 @@ impl App {
             registry,
             access: options.access.clone(),
             is_loopback: options.listen.ip().is_loopback(),
-            body_bytes: Arc::new(Semaphore::new(LARGEST_BODIES * options.limits.max_body_bytes)),
+            memory: RequestMemory::new(&options.limits),
             streams: Arc::new(Semaphore::new(options.limits.max_streams)),
         })
     }

@@ -1,4 +1,4 @@
-//! Reading and parsing a request's body, within the limits.
+//! Reading a request's body, within the limits.
 
 use std::sync::Arc;
 
@@ -7,103 +7,139 @@ use axum::extract::{FromRequest, Request};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::app::App;
+use super::list_counter::{ListCounter, WORST_GROWTH};
+use super::memory::Share;
+use super::parse::parse_json;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::blocking;
 
-/// A body of up to this size is parsed in place, and needs no share of the memory for bodies.
-const SMALL_BODY_BYTES: usize = 16 << 10;
+/// A body of up to this size is parsed in place, and needs no share of the memory for requests.
+const SMALL_BYTES: usize = 16 << 10;
+/// Up to this size, assuming the worst of a body is cheaper than counting what it holds.
+const UNCOUNTED_BYTES: usize = 1 << 20;
 
-/// A whole body, within the limits. Hold it while what was parsed from it lives.
-#[derive(Clone, Default)]
+/// A whole body. Hold it while what was parsed from it lives, since it has the memory for both.
+#[derive(Clone)]
 pub struct Body {
     pub bytes: Bytes,
-    _share: Option<Arc<OwnedSemaphorePermit>>,
+    app: Arc<App>,
+    counter: ListCounter,
+    shares: Vec<Share>,
 }
+
+/// One whose lists are held to `--max-batch` as they arrive.
+pub struct BatchBody(pub Body);
 
 impl FromRequest<Arc<App>> for Body {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        // A cluster reads it early, to be able to send it again.
-        if let Some(body) = request.extensions().get::<Self>() {
-            return Ok(body.clone());
+        Self::read(request, app, false).await
+    }
+}
+
+impl FromRequest<Arc<App>> for BatchBody {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
+        Body::read(request, app, true).await.map(Self)
+    }
+}
+
+impl BatchBody {
+    /// For a socket's message.
+    pub async fn from_message(bytes: Bytes, app: &Arc<App>) -> Result<Self> {
+        let mut body = Body::empty(app);
+        for end in (0..bytes.len()).step_by(UNCOUNTED_BYTES).chain([bytes.len()]) {
+            body.count(&bytes[..end], true)?;
+            tokio::task::consume_budget().await;
         }
-        let limits = &app.host.limits;
-        let too_large = || {
-            Error::too_large(format!(
-                "the body is larger than the limit of {} bytes (--max-body-bytes)",
-                limits.max_body_bytes
-            ))
-        };
-        let announced = request.body().size_hint().exact().unwrap_or(limits.max_body_bytes as u64);
-        if announced > limits.max_body_bytes as u64 {
-            return Err(too_large());
-        }
-        let read = async {
-            let (mut chunks, mut bytes, mut share) =
-                (request.into_body().into_data_stream(), Vec::new(), None);
-            while let Some(chunk) = chunks.next().await {
-                let chunk = chunk
-                    .map_err(|error| Error::malformed(format!("the body is cut short: {error}")))?;
-                match bytes.len() + chunk.len() {
-                    len if len > limits.max_body_bytes => return Err(too_large()),
-                    len if len > SMALL_BODY_BYTES && share.is_none() => {
-                        share =
-                            app.body_bytes.clone().acquire_many_owned(announced as u32).await.ok()
-                    }
-                    _ => {}
-                }
-                bytes.extend_from_slice(&chunk);
-            }
-            Ok(Self { bytes: bytes.into(), _share: share.map(Arc::new) })
-        };
-        let too_slow = format!(
-            "the body took longer than the limit of {} seconds (--idle-seconds)",
-            limits.idle_seconds
-        );
-        tokio::time::timeout(limits.idle(), read)
-            .await
-            .map_err(|_| Error::new(ErrorKind::TimedOut, too_slow))?
+        Ok(Self(Body { bytes, ..body }))
     }
 }
 
 impl Body {
-    /// No body, or `null`, is an empty object. The content type is not looked at, so a bare `curl -d` works.
-    pub async fn json<T: DeserializeOwned + Send + 'static>(&self) -> Result<T> {
-        parse_json(if matches!(&self.bytes[..], b"" | b"null") {
-            Bytes::from_static(b"{}")
-        } else {
-            self.bytes.clone()
+    pub fn empty(app: &Arc<App>) -> Self {
+        let counter = ListCounter::default();
+        Self { bytes: Bytes::new(), app: app.clone(), counter, shares: Vec::new() }
+    }
+
+    async fn read(mut request: Request, app: &Arc<App>, is_batch: bool) -> Result<Self> {
+        // A cluster reads it early, to be able to send it again.
+        if let Some(mut body) = request.extensions_mut().remove::<Self>() {
+            return body.count(&body.bytes.clone(), is_batch).map(|()| body);
+        }
+        let limits = &app.host.limits;
+        let too_slow = |_| {
+            let detail = format!(
+                "the body took longer than the limit of {} seconds (--idle-seconds)",
+                limits.idle_seconds
+            );
+            Error::new(ErrorKind::TimedOut, detail)
+        };
+        let collect = Self::empty(app).collect(request.into_body(), is_batch);
+        tokio::time::timeout(limits.idle(), collect).await.map_err(too_slow)?
+    }
+
+    async fn collect(mut self, body: axum::body::Body, is_batch: bool) -> Result<Self> {
+        let limit = self.app.host.limits.max_body_bytes;
+        let check_size = |len: u64| {
+            let detail =
+                || format!("the body is larger than the limit of {limit} bytes (--max-body-bytes)");
+            (len <= limit as u64).then_some(len as usize).ok_or_else(|| Error::too_large(detail()))
+        };
+        let announced = check_size(body.size_hint().exact().unwrap_or(limit as u64))?;
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk
+                .map_err(|error| Error::malformed(format!("the body is cut short: {error}")))?;
+            let len = check_size((bytes.len() + chunk.len()) as u64)?;
+            if len > SMALL_BYTES && self.shares.is_empty() {
+                self.shares.push(self.app.memory.bodies.take(announced).await);
+            }
+            bytes.extend_from_slice(&chunk);
+            self.count(&bytes, is_batch)?;
+        }
+        Ok(Self { bytes: bytes.into(), ..self })
+    }
+
+    /// Refuses a body of which `start` is already too much.
+    fn count(&mut self, start: &[u8], is_batch: bool) -> Result<()> {
+        if start.len() > UNCOUNTED_BYTES {
+            self.counter.catch_up(start);
+        }
+        if is_batch {
+            self.app.host.limits.check_batch(self.counter.items)?;
+        }
+        let limit = self.app.memory.parsed.bytes;
+        if self.counter.parsed_bytes() > limit {
+            return Err(Error::too_large(format!(
+                "the body's lists need more than the {} MiB that parsed requests may take; send it in parts",
+                limit >> 20
+            )));
+        }
+        Ok(())
+    }
+
+    /// No body, or `null`, is an empty object. The content type is not looked at, so that a bare
+    /// `curl -d` works.
+    pub async fn json<T: DeserializeOwned + Send + 'static>(&mut self) -> Result<T> {
+        let parsed_bytes = match &self.bytes[..] {
+            b"" | b"null" => return parse_json(b"{}"),
+            small if small.len() <= SMALL_BYTES => return parse_json(small),
+            uncounted if self.counter.len == 0 => WORST_GROWTH * uncounted.len(),
+            _ => self.counter.parsed_bytes(),
+        };
+        self.shares.push(self.app.memory.parsed.take(parsed_bytes).await);
+        // The copy keeps the shares until the parse has ended, even if the caller hangs up.
+        let body = self.clone();
+        blocking(move || {
+            let body = body;
+            parse_json(&body.bytes)
         })
         .await
-    }
-}
-
-pub async fn parse_json<T: DeserializeOwned + Send + 'static>(bytes: Bytes) -> Result<T> {
-    let is_small = bytes.len() <= SMALL_BODY_BYTES;
-    let parse = move || {
-        let text = str::from_utf8(&bytes)
-            .map_err(|error| Error::malformed(format!("the body is not UTF-8: {error}")))?;
-        serde_json::from_str(text).map_err(|error| locate::<T>(text, &error))
-    };
-    if is_small { parse() } else { blocking(parse).await }
-}
-
-/// Parses again to find the field at fault, which would slow every good request.
-fn locate<T: DeserializeOwned>(text: &str, error: &serde_json::Error) -> Error {
-    let again =
-        serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-    let path = again
-        .err()
-        .map(|error| error.path().to_string())
-        .filter(|path| !matches!(&**path, "." | "?"));
-    let detail = path.map_or(error.to_string(), |path| format!("{path}: {error}"));
-    if error.is_data() || error.to_string().starts_with("number out of range") {
-        Error::invalid(detail)
-    } else {
-        Error::malformed(format!("the body is not JSON: {detail}"))
     }
 }

@@ -4,16 +4,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::Method;
+use axum::http::{HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::access::{Access, check_sender, role};
 use super::app::App;
 
+/// Past this, a warning names no more, since proxies refuse long headers.
+const MAX_WARNING_CHARS: usize = 200;
+
 pub struct Declaration {
     pub method: Method,
     pub access: Access,
+    /// The names that its query may have.
+    pub parameters: Vec<String>,
 }
 
 /// By the pattern of the path.
@@ -38,14 +43,27 @@ pub async fn guard(
     let response = match sender.and(role.require(access.least_role())) {
         Ok(()) => {
             request.extensions_mut().insert(role);
-            next.run(request).await
+            let warning = declared.zip(request.uri().query()).and_then(warn_of_unknown);
+            let mut response = next.run(request).await;
+            response.headers_mut().extend(warning.map(|warning| (header::WARNING, warning)));
+            response
         }
         Err(error) => error.into_response(),
     };
     // Only the route's pattern is logged, since a query may hold a ticket.
     tracing::debug!(%method, route, status = response.status().as_u16());
-    app.host.metrics.responses.get_or_create(&[("status", response.status().as_u16())]).inc();
+    app.host.metrics.record_response(response.status().as_u16());
     response
+}
+
+/// A route that takes no parameters has always ignored them, so it cannot begin to refuse them.
+fn warn_of_unknown((declared, query): (&Declaration, &str)) -> Option<HeaderValue> {
+    let unknown: Vec<_> = form_urlencoded::parse(query.as_bytes())
+        .filter(|(name, _)| !declared.parameters.iter().any(|known| known == name))
+        .map(|(name, _)| String::from_iter(form_urlencoded::byte_serialize(name.as_bytes())))
+        .collect();
+    let names = Some(unknown.join(", ")).filter(|names| !names.is_empty())?;
+    format!("299 - \"unknown query parameters: {names:.MAX_WARNING_CHARS$}\"").try_into().ok()
 }
 
 /// Who may learn that there is no such route, or no such method at this path.

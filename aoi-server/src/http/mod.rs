@@ -3,17 +3,24 @@
 mod access;
 mod app;
 mod body;
+mod connection;
 mod drain;
+mod event_id;
 mod extract;
 mod guard;
+mod list_counter;
+mod memory;
+mod parse;
 mod problem;
 mod reply;
 mod router;
 mod routes;
 mod serve;
+mod signal;
 mod ticket;
 
 pub use app::App;
+pub use connection::Connections;
 pub use router::router;
 pub use serve::{listen, serve};
 #[cfg(feature = "cluster")]

@@ -43,5 +43,6 @@ fn cors(origins: &[String]) -> CorsLayer {
             header::CONTENT_TYPE,
             HeaderName::from_static(LAST_EVENT_ID),
         ])
+        .expose_headers([header::WARNING])
         .max_age(Duration::from_secs(600))
 }

@@ -1,19 +1,24 @@
-//! Accepting connections within the limits, and stopping gracefully.
+//! Speaking HTTP on each connection, until the server stops.
 
 use std::io::Write;
 use std::net::SocketAddr;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
+use axum::http::{Request, header};
+use axum::response::IntoResponse;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::net::{TcpListener, TcpSocket};
 
+use super::connection::{Connection, Connections};
+use super::signal::stop_signal;
 use crate::host::Host;
 
 /// How long requests under way get to finish at shutdown.
@@ -32,13 +37,12 @@ pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 /// Serves until a signal comes and `before_stopping` has run.
 pub async fn serve(
     listener: TcpListener,
+    connections: Arc<Connections>,
     router: Router,
     host: &Arc<Host>,
     before_stopping: impl Future<Output = ()>,
 ) -> Result<()> {
     let stop = stop_signal()?;
-    // Many systems allow only 1,024 files at first, far below the limit on connections.
-    let _ = rlimit::increase_nofile_limit(host.limits.max_connections as u64 + 256);
     // A closed standard output is no reason not to serve.
     let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr()?);
     let leave = async {
@@ -47,7 +51,7 @@ pub async fn serve(
         before_stopping.await;
     };
     tokio::select! {
-        result = accept(listener, router, host) => result?,
+        () = accept(listener, connections, router, host) => {}
         () = leave => {}
     }
     host.shutdown.cancel();
@@ -56,15 +60,15 @@ pub async fn serve(
     Ok(())
 }
 
-async fn accept(listener: TcpListener, router: Router, host: &Arc<Host>) -> Result<()> {
-    let connections = Arc::new(Semaphore::new(host.limits.max_connections));
+async fn accept(
+    listener: TcpListener,
+    connections: Arc<Connections>,
+    router: Router,
+    host: &Arc<Host>,
+) {
     loop {
-        let permit = connections.clone().acquire_owned().await?;
-        match listener.accept().await {
-            Ok((socket, _)) => {
-                let connection = serve_connection(socket, router.clone(), host.clone());
-                host.tasks.spawn(async move { (connection.await, drop(permit)) });
-            }
+        match connections.accept(&listener).await {
+            Ok(it) => drop(host.tasks.spawn(serve_connection(it, router.clone(), host.clone()))),
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -73,38 +77,29 @@ async fn accept(listener: TcpListener, router: Router, host: &Arc<Host>) -> Resu
     }
 }
 
-async fn serve_connection(socket: TcpStream, router: Router, host: Arc<Host>) {
-    let _ = socket.set_nodelay(true);
+async fn serve_connection(connection: Connection, router: Router, host: Arc<Host>) {
+    let slot = connection.slot.clone();
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(|request: Request<Incoming>| async {
+        // Sockets stay for long, so a crowd of them would wait in vain.
+        match slot.secure(!request.headers().contains_key(header::UPGRADE)).await {
+            Ok(()) => router.call(request).await,
+            Err(error) => {
+                let refusal = ([(header::CONNECTION, "close")], error).into_response();
+                host.metrics.record_response(refusal.status().as_u16());
+                Ok(refusal)
+            }
+        }
+    });
+
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(host.limits.idle())
         .max_buf_size(CONNECTION_BUFFER_BYTES);
-    let mut connection = pin!(
-        http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router))
-            .with_upgrades()
-    );
-    if host.shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    let io = TokioIo::new(Pin::new(connection));
+    let mut serving = pin!(http.serve_connection(io, service).with_upgrades());
+    if host.shutdown.run_until_cancelled(serving.as_mut()).await.is_none() {
+        serving.as_mut().graceful_shutdown();
+        let _ = serving.await;
     }
-}
-
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // Handled, a file-size limit fails the write as a full disk does, instead of ending the process.
-    let _ = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -6,6 +6,8 @@ use crate::error::Result;
 pub trait Log: Send + Sync {
     /// Replaces the records from `first` on, all or nothing, and blocks until that is durable.
     /// Replacing all by none deletes the world.
+    ///
+    /// It fails with `NotStored` only if the write is certainly not there.
     fn write(&self, first: u64, records: Vec<Vec<u8>>) -> Result<()>;
 
     /// Whether nobody else can have written since. If so, what is in memory is the truth.

@@ -1,32 +1,32 @@
 //! A file that seems to take writes, and is never changed.
 
-use std::fs::File;
+use std::fmt::Debug;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
 #[derive(Debug)]
-pub struct Overlay(Mutex<State>);
+pub struct Overlay<F>(Mutex<State<F>>);
 
 #[derive(Debug)]
-struct State {
-    file: File,
+struct State<F> {
+    file: F,
     len: u64,
     /// Where and what, in order. A repair writes only a few pages.
     writes: Vec<(u64, Vec<u8>)>,
 }
 
-impl Overlay {
-    pub fn new(file: File) -> io::Result<Self> {
-        match file.metadata()?.len() {
+impl<F: Seek> Overlay<F> {
+    pub fn new(mut file: F) -> io::Result<Self> {
+        match file.seek(SeekFrom::End(0))? {
             0 => Err(io::Error::other("it is empty")),
             len => Ok(Self(Mutex::new(State { file, len, writes: Vec::new() }))),
         }
     }
 }
 
-impl StorageBackend for Overlay {
+impl<F: Read + Seek + Debug + Send + 'static> StorageBackend for Overlay<F> {
     fn len(&self) -> Result<u64, BackendError> {
         Ok(self.0.lock().len)
     }

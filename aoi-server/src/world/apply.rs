@@ -8,13 +8,15 @@ use anyhow::{Context, Result};
 use aoi_core::{Diff, World};
 use aoi_formats::{EntitySpec, read_moves};
 
-use super::command::{Command, Settings};
+use super::command::{Batch, Command, Settings, Tile};
 use super::frame::Frame;
 use super::state::{WorldState, count_listed};
 use crate::limits::Limits;
 
 /// From this many entities on, a tick is shared among the cores.
 const PARALLEL_FROM: usize = 30_000;
+/// Unused names are dropped once there are this many more than twice those last in use.
+const SPARE_NAMES: usize = 1_024;
 
 impl WorldState {
     pub(super) fn apply(&mut self, command: &Command, limits: &Limits) -> Result<()> {
@@ -31,37 +33,40 @@ impl WorldState {
     fn stage(&mut self, command: &Command) -> Result<()> {
         match command {
             Command::Configure(settings) => self.configure(settings)?,
-            Command::Batch { batch, .. } => {
-                for id in &batch.remove {
+            Command::Batch { batch: Batch { remove, upsert, tick: _ }, tick: _ } => {
+                for id in remove {
                     self.names.find(id).into_iter().for_each(|number| self.remove(number));
                 }
-                batch.upsert.iter().try_for_each(|entity| self.upsert(entity, false))?;
+                upsert.iter().try_for_each(|entity| self.upsert(entity, false))?;
             }
             Command::Replace(entity) => self.upsert(entity, true)?,
-            Command::Move { moves, .. } => {
+            Command::Move { moves, tick: _ } => {
                 for (id, to) in read_moves(moves) {
                     self.core.move_to(id, to)?;
-                    self.extras.expiry.renew(id, None, self.core.last_tick());
+                    self.stored.expiry.renew(id, None, self.core.last_tick());
                 }
             }
             Command::Walls(walls) => walls.stage(&walls.tiles()?, &mut self.core)?,
-            Command::Tiles(tiles) => tiles
-                .iter()
-                .try_for_each(|tile| self.core.set_wall(tile.column, tile.row, tile.wall))?,
+            Command::Tiles(tiles) => tiles.iter().try_for_each(|&Tile { column, row, wall }| {
+                self.core.set_wall(column, row, wall)
+            })?,
         }
         self.forget_unused_names();
         Ok(())
     }
 
     pub(super) fn configure(&mut self, settings: &Settings) -> Result<()> {
+        // `cell` and `ids` are fixed when the world is made.
+        let Settings { cell: _, ids: _, tick_hz, default_view, max_entities } = settings;
         let mut config = self.core.config().clone();
-        if let Some(view) = &settings.default_view {
+        if let Some(view) = default_view {
             config = config.with_default_view(view.as_ref().map(|view| view.view()).transpose()?);
         }
-        self.core.configure(
-            settings.max_entities.into_iter().fold(config, aoi_core::Config::with_max_entities),
-        )?;
-        self.extras.tick_hz = settings.tick_hz.unwrap_or(self.extras.tick_hz);
+        if let Some(most) = max_entities {
+            config = config.with_max_entities(*most);
+        }
+        self.core.configure(config)?;
+        self.stored.tick_hz = tick_hz.unwrap_or(self.stored.tick_hz);
         Ok(())
     }
 
@@ -74,19 +79,19 @@ impl WorldState {
         entity.stage(id, replace, &mut self.core, &mut self.names)?;
         self.listed += listed(&self.core);
         let ttl = entity.ttl_ticks.or(replace.then_some(None));
-        self.extras.expiry.renew(id, ttl, self.core.last_tick());
+        self.stored.expiry.renew(id, ttl, self.core.last_tick());
         Ok(())
     }
 
     fn remove(&mut self, id: u64) {
         self.listed -= count_listed(&self.core, id);
-        self.extras.expiry.renew(id, Some(None), 0);
+        self.stored.expiry.renew(id, Some(None), 0);
         // An unknown id is ignored.
         let _ = self.core.remove(id);
     }
 
     fn tick(&mut self, limits: &Limits) {
-        while let Some(id) = self.extras.expiry.overdue(self.core.last_tick()) {
+        while let Some(id) = self.stored.expiry.overdue(self.core.last_tick()) {
             self.remove(id);
         }
         let Self { core: world, names, .. } = self;
@@ -101,20 +106,17 @@ impl WorldState {
         self.history.push(frame, limits);
     }
 
-    /// Keeps a world in which text ids come and go from growing. A source may yet use any of its own.
+    /// Keeps a world in which text ids come and go from growing.
     fn forget_unused_names(&mut self) {
-        if self.source.is_some() || self.names.count() < 1_024 + 2 * self.names_in_use {
+        let in_use = self.stored.names_in_use.unwrap_or_default();
+        if self.stored.keeps_names || self.names.count() < SPARE_NAMES + 2 * in_use {
             return;
         }
-        let world = &self.core;
-        let mut used: HashSet<_> = world.all_seen().map(|seen| seen.id).collect();
-        for id in world.ids() {
-            let owner = world.get(id).and_then(|entity| entity.owner());
-            used.extend(
-                [id].into_iter().chain(owner).chain(world.hidden(id)).chain(world.shown(id)),
-            );
+        let mut used: HashSet<_> = self.core.all_seen().map(|seen| seen.id).collect();
+        for entity in self.core.ids().filter_map(|number| self.describe(number)) {
+            used.extend(entity.ids().filter_map(|id| self.names.find(id)));
         }
-        self.names.retain(|id| used.contains(&id));
-        self.names_in_use = self.names.count();
+        self.names.retain(|number| used.contains(&number));
+        self.stored.names_in_use = Some(self.names.count());
     }
 }

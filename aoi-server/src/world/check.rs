@@ -1,140 +1,228 @@
-//! Finding every reason to refuse a command, before any of it is applied.
+//! Finding every reason to refuse a write, before any of it is stored or applied.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::fmt::Display;
 
+use anyhow::Context;
 use aoi_core::Entity;
 use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
-use super::command::{Command, Settings, Tile};
-use super::state::WorldState;
+use super::command::{Batch, Command, Condition, Settings, Tile, Write};
+use super::state::{WorldState, count_listed};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 
 /// The most hidden and shown ids in one world.
-const MAX_LISTED: usize = 4_000_000;
+pub(super) const MAX_LISTED: usize = 4_000_000;
 
-fn check_length(items: usize, limits: &Limits) -> Result<()> {
-    if items > limits.max_batch {
-        return Err(Error::too_large(format!(
-            "the batch has {items} items, and the limit is {} (--max-batch)",
-            limits.max_batch
-        )));
-    }
-    Ok(())
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Apply,
+    /// It asks for this tick, which has run, and so changes nothing.
+    Retry(u64),
 }
 
-impl WorldState {
-    pub(super) fn check(&self, command: &Command, limits: &Limits) -> Result<()> {
+/// Checks a group of writes, each against the world as those before it will leave it.
+pub(super) struct Checker<'a> {
+    state: &'a WorldState,
+    limits: &'a Limits,
+    last_tick: u64,
+    forecast: Forecast,
+    /// Whether a write has given an entity a time to live.
+    sets_ttl: bool,
+    /// Whether a write has done more than `forecast` can follow, so that the group ends with it.
+    pub is_closed: bool,
+}
+
+/// The entities as they will be.
+struct Forecast {
+    entities: usize,
+    /// How many ids are in all `hide` and `show` lists.
+    listed: usize,
+    /// For those that are added or get new rules, the length of their lists. `None` if removed.
+    changes: HashMap<Id, Option<usize>>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(state: &'a WorldState, limits: &'a Limits) -> Self {
+        let forecast =
+            Forecast { entities: state.core.len(), listed: state.listed, changes: HashMap::new() };
+        let last_tick = state.core.last_tick();
+        Self { state, limits, last_tick, forecast, sets_ttl: false, is_closed: false }
+    }
+
+    pub fn check(&mut self, Write { command, condition }: &Write) -> Result<Verdict> {
+        // A source may add and remove any entity at a tick.
+        self.is_closed |= self.state.source.is_some();
+        if let Some(tick) = self.check_condition(condition)? {
+            return Ok(Verdict::Retry(tick));
+        }
+        self.check_command(command)?;
+        if command.ticks() {
+            let may_expire = self.state.stored.expiry.overdue(self.last_tick).is_some();
+            self.is_closed |= may_expire || self.sets_ttl;
+            self.last_tick += 1;
+        }
+        Ok(Verdict::Apply)
+    }
+
+    /// Returns the tick that the write retries, if it does.
+    fn check_condition(&self, condition: &Condition) -> Result<Option<u64>> {
+        let next = self.last_tick + 1;
+        let has_clock = self.state.tick_hz() > 0.0;
+        match *condition {
+            Condition::Exists(ref id) if !self.exists(id) => Err(Error::no_such_entity(id)),
+            Condition::ClockTicks if !has_clock => {
+                Err(Error::conflict("this world no longer ticks by itself"))
+            }
+            Condition::CallerTicks(_) if has_clock => Err(Error::conflict(
+                "this world ticks by itself; set its `tick_hz` to 0 to tick it",
+            )),
+            Condition::CallerTicks(Some(0)) => Err(Error::invalid(format!(
+                "`tick` is the number of the tick to run, and the next is {next}"
+            ))),
+            Condition::CallerTicks(Some(number)) if number > next => {
+                Err(Error::conflict(format!("`tick` is {number}, but the next tick is {next}")))
+            }
+            Condition::CallerTicks(number) => Ok(number.filter(|&number| number < next)),
+            Condition::None | Condition::Exists(_) | Condition::ClockTicks => Ok(None),
+        }
+    }
+
+    fn check_command(&mut self, command: &Command) -> Result<()> {
         match command {
-            Command::Configure(settings) => self.check_settings(settings, limits),
-            Command::Batch { batch, .. } => {
-                check_length(batch.remove.len() + batch.upsert.len(), limits)?;
-                self.check_batch(&batch.remove, &batch.upsert)
+            Command::Configure(settings) => {
+                self.is_closed = true;
+                self.check_settings(settings)
             }
-            Command::Replace(entity) => self.check_batch(&[], std::slice::from_ref(entity)),
-            Command::Move { moves, .. } => {
-                check_length(read_moves(moves).len(), limits).and_then(|()| self.check_moves(moves))
+            Command::Batch { batch: Batch { remove, upsert, tick: _ }, tick: _ } => {
+                self.limits.check_batch(remove.len() + upsert.len())?;
+                self.check_batch(remove, upsert, false)
             }
-            Command::Walls(walls) => walls
-                .tiles()
-                .and_then(|tiles| walls.layout(&tiles))
-                .map(drop)
-                .map_err(Error::invalid),
+            Command::Replace(entity) => self.check_batch(&[], std::slice::from_ref(entity), true),
+            Command::Move { moves, tick: _ } => {
+                self.limits.check_batch(read_moves(moves).len())?;
+                self.check_moves(moves)
+            }
+            Command::Walls(walls) => {
+                self.is_closed = true;
+                let layout = walls.tiles().and_then(|tiles| walls.layout(&tiles));
+                layout.map(drop).map_err(Error::invalid)
+            }
             Command::Tiles(tiles) => {
-                check_length(tiles.len(), limits).and_then(|()| self.check_tiles(tiles))
+                self.limits.check_batch(tiles.len())?;
+                self.check_tiles(tiles)
             }
         }
     }
 
-    pub(super) fn check_settings(&self, settings: &Settings, limits: &Limits) -> Result<()> {
-        let cell = settings.cell.map(|cell| cell.size()).transpose().map_err(Error::invalid)?;
-        if let Some(Some(view)) = &settings.default_view {
-            view.view()
-                .map(drop)
-                .map_err(|error| Error::invalid(error.context("`default_view`")))?;
+    pub fn check_settings(&self, settings: &Settings) -> Result<()> {
+        let Settings { cell, tick_hz, default_view, ids, max_entities } = settings;
+        let cell = cell.map(|cell| cell.size()).transpose().map_err(Error::invalid)?;
+        if let Some(Some(view)) = default_view {
+            view.view().map(drop).context("`default_view`").map_err(Error::invalid)?;
         }
-        if let Some(rate) = settings.tick_hz.filter(|&rate| !is_tick_rate(rate)) {
+        if let Some(rate) = tick_hz.filter(|&rate| !is_tick_rate(rate)) {
             return Err(Error::invalid(format!(
                 "`tick_hz` must be 0, or from 0.01 to 1000, not {rate:?}"
             )));
         }
-        match settings.max_entities {
-            Some(most) if !(1..=limits.max_entities).contains(&most) => {
+        match *max_entities {
+            Some(most) if !(1..=self.limits.max_entities).contains(&most) => {
                 Err(Error::invalid(format!(
                     "`max_entities` must be from 1 to {} (--max-entities), not {most}",
-                    limits.max_entities
+                    self.limits.max_entities
                 )))
             }
-            Some(most) if most < self.core.len() => Err(Error::conflict(format!(
+            Some(most) if most < self.forecast.entities => Err(Error::conflict(format!(
                 "`max_entities` is {most}, but the world holds {}",
-                self.core.len()
+                self.forecast.entities
             ))),
-            _ if cell.is_some_and(|cell| cell != self.core.config().cell()) => {
+            _ if cell.is_some_and(|cell| cell != self.state.core.config().cell()) => {
                 Err(Error::conflict("`cell` is fixed when a world is made"))
             }
-            _ if settings.ids.is_some_and(|ids| ids != self.names.kind()) => {
+            _ if ids.is_some_and(|ids| ids != self.state.names.kind()) => {
                 Err(Error::conflict("`ids` is fixed when a world is made"))
             }
             _ => Ok(()),
         }
     }
 
-    fn check_batch(&self, remove: &[Id], upsert: &[EntitySpec]) -> Result<()> {
-        let exists = |id: &Id| self.names.find(id).is_some_and(|number| self.core.contains(number));
+    fn exists(&self, id: &Id) -> bool {
+        let change = self.forecast.changes.get(id);
+        change.map_or_else(|| self.state.find_staged(id).is_some(), Option::is_some)
+    }
+
+    /// The length of the entity's lists, if it exists.
+    fn listed_by(&self, id: &Id) -> Option<usize> {
+        let staged = || Some(count_listed(&self.state.core, self.state.find_staged(id)?));
+        self.forecast.changes.get(id).copied().unwrap_or_else(staged)
+    }
+
+    /// Records in `next` that the entity's lists get this length, or that it is removed.
+    fn change(&self, next: &mut Forecast, id: &Id, after: Option<usize>) {
+        let before = next.changes.insert(id.clone(), after).unwrap_or_else(|| self.listed_by(id));
+        next.entities =
+            next.entities + usize::from(after.is_some()) - usize::from(before.is_some());
+        next.listed = next.listed + after.unwrap_or(0) - before.unwrap_or(0);
+    }
+
+    fn check_batch(&mut self, remove: &[Id], upsert: &[EntitySpec], replaces: bool) -> Result<()> {
+        let ids = self.state.names.kind();
+        let mut next = Forecast { changes: HashMap::new(), ..self.forecast };
         for (index, id) in remove.iter().enumerate() {
-            self.names
-                .kind()
-                .check(id)
-                .map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
+            ids.check(id).map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
+            self.change(&mut next, id, None);
         }
-        let removed: HashSet<_> = remove.iter().filter(|id| exists(id)).collect();
-        let (mut added, mut listed) = (HashSet::new(), self.listed);
+        let mut most_listed = 0;
         for (index, entity) in upsert.iter().enumerate() {
-            let id = entity
-                .id
-                .as_ref()
-                .ok_or_else(|| Error::invalid(format!("upsert[{index}]: `id` is missing")))?;
-            let refuse = |fault: &dyn std::fmt::Display| {
+            let missing = || Error::invalid(format!("upsert[{index}]: `id` is missing"));
+            let id = entity.id.as_ref().ok_or_else(missing)?;
+            let refuse = |fault: &dyn Display| {
                 Error::invalid(format!("upsert[{index}], id {id}: {fault:#}"))
             };
-            entity.check(self.names.kind()).map_err(|fault| refuse(&fault))?;
-            if entity.ttl_ticks == Some(Some(0)) {
-                return Err(refuse(&"`ttl_ticks` must be at least 1"));
+            entity.check(ids).map_err(|fault| refuse(&fault))?;
+            match entity.ttl_ticks.flatten() {
+                Some(0) => return Err(refuse(&"`ttl_ticks` must be at least 1")),
+                ttl => self.sets_ttl |= ttl.is_some(),
             }
-            if (!exists(id) || removed.contains(id))
-                && added.insert(id)
-                && entity.position().is_none()
-            {
+            let exists = next.changes.get(id).map_or_else(|| self.exists(id), Option::is_some);
+            if !exists && entity.position().is_none() {
                 return Err(refuse(&"a new entity needs `x` and `y`"));
             }
-            listed += entity.lists().map(<[Id]>::len).iter().sum::<usize>();
+            if !exists || replaces || entity.rules.is_some() {
+                self.change(&mut next, id, Some(entity.lists().map(<[Id]>::len).iter().sum()));
+                most_listed = next.listed.max(most_listed);
+            }
         }
 
-        let (after, limit) =
-            (self.core.len() - removed.len() + added.len(), self.core.config().max_entities());
-        if after > limit {
+        let limit = self.state.core.config().max_entities();
+        if next.entities > limit {
             return Err(Error::conflict(format!(
-                "full: this would make {after} entities, and the world's `max_entities` is {limit}"
+                "full: this would make {} entities, and the world's `max_entities` is {limit}",
+                next.entities
             )));
         }
-        if listed > MAX_LISTED {
+        // Midway, the core has room for all the old lists and all the new, but not for any number.
+        if next.listed > MAX_LISTED || most_listed > 2 * MAX_LISTED {
             return Err(Error::conflict(format!(
                 "full: the limit is {MAX_LISTED} ids in all of a world's `hide` and `show` lists"
             )));
         }
+        let earlier = std::mem::replace(&mut self.forecast, next).changes;
+        earlier.into_iter().for_each(|(id, it)| _ = self.forecast.changes.entry(id).or_insert(it));
         Ok(())
     }
 
     fn check_moves(&self, moves: &[u8]) -> Result<()> {
-        if self.names.kind() != IdKind::Integer {
+        if self.state.names.kind() != IdKind::Integer {
             return Err(Error::conflict("the binary form needs a world with integer ids"));
         }
         for (index, (id, to)) in read_moves(moves).enumerate() {
-            let refuse = |fault: &dyn std::fmt::Display| {
-                Error::invalid(format!("move[{index}], id {id}: {fault}"))
-            };
+            let refuse =
+                |fault: &dyn Display| Error::invalid(format!("move[{index}], id {id}: {fault}"));
             Entity::at(to.x, to.y).check().map_err(|fault| refuse(&fault))?;
-            if !self.core.contains(id) {
+            if !self.exists(&Id::Number(id)) {
                 return Err(refuse(&"there is no such entity; add it with a JSON batch"));
             }
         }
@@ -142,8 +230,8 @@ impl WorldState {
     }
 
     fn check_tiles(&self, tiles: &[Tile]) -> Result<()> {
-        let (columns, rows) =
-            self.core.wall_layout().map_or((0, 0), |layout| (layout.columns(), layout.rows()));
+        let layout = self.state.core.wall_layout();
+        let (columns, rows) = layout.map_or((0, 0), |layout| (layout.columns(), layout.rows()));
         match tiles.iter().position(|tile| tile.column >= columns || tile.row >= rows) {
             Some(index) => Err(Error::invalid(format!(
                 "tiles[{index}] is outside the walls, which are {columns} by {rows} tiles"

@@ -51,8 +51,10 @@ pub struct Tile {
 
 aoi_formats::objects!(Settings, Batch, Tile);
 
+/// Its JSON is the stored format, so a variant or a field is never renamed, and a new field has a
+/// default. One from a later release is refused, where ignoring it would lose it.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
     Configure(Settings),
     Batch {
@@ -104,7 +106,10 @@ impl Command {
     }
 
     pub fn ticks(&self) -> bool {
-        matches!(self, Self::Batch { tick: true, .. } | Self::Move { tick: true, .. })
+        match self {
+            Self::Batch { tick, .. } | Self::Move { tick, .. } => *tick,
+            Self::Configure(_) | Self::Replace(_) | Self::Walls(_) | Self::Tiles(_) => false,
+        }
     }
 
     /// A line of JSON, and then any moves.

@@ -1,8 +1,9 @@
-//! A write from start to end: checked, stored, applied.
+//! Writes from start to end: checked, stored, applied.
 
 use aoi_formats::Image;
 
-use super::command::{Command, Condition, Write};
+use super::check::{Checker, Verdict};
+use super::command::{Command, Write};
 use super::state::WorldState;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -17,48 +18,73 @@ pub struct Receipt {
 }
 
 impl WorldState {
-    pub fn commit(&mut self, write: &Write, limits: &Limits) -> Result<Receipt> {
-        let Write { command, condition } = write;
-        if let Some(tick) = self.check_condition(condition)? {
-            return Ok(Receipt { tick, added: false });
+    /// Does what committing each write in turn would do, but stores many at once. `done` gets each
+    /// one's outcome, with the world as that left it.
+    pub fn commit(
+        &mut self,
+        mut writes: &[Write],
+        limits: &Limits,
+        mut done: impl FnMut(&Self, Result<Receipt>),
+    ) {
+        while let [first, ..] = writes {
+            if self.source.is_some()
+                && first.command.ticks()
+                && matches!(Checker::new(self, limits).check(first), Ok(Verdict::Apply))
+            {
+                // The frame may take the space, or the entities, that the write counted on.
+                self.play_frame();
+            }
+            let verdicts = self.check_group(writes, limits);
+            let group;
+            (group, writes) = writes.split_at(verdicts.len());
+
+            let passed =
+                group.iter().zip(&verdicts).filter(|it| matches!(it.1, Ok(Verdict::Apply)));
+            let commands: Vec<_> = passed.map(|(write, _)| &write.command).collect();
+            let stored = if commands.is_empty() { Ok(()) } else { self.store(&commands) };
+            for (write, verdict) in group.iter().zip(verdicts) {
+                let verdict = match (&stored, verdict) {
+                    (Ok(()), verdict) => verdict,
+                    (Err(failure), Ok(Verdict::Apply)) => Err(failure.clone()),
+                    // Its verdict may rest on writes that have now failed.
+                    (Err(failure), _) => match Checker::new(self, limits).check(write) {
+                        Ok(Verdict::Apply) => Err(failure.clone()),
+                        verdict => verdict,
+                    },
+                };
+                let outcome = verdict.and_then(|verdict| self.finish(write, verdict, limits));
+                done(self, outcome);
+            }
         }
-        self.check(command, limits)?;
-        if command.ticks() && self.source.is_some() {
-            self.play_frame();
-            // The frame may have taken the space, or the entities, that the command counted on.
-            self.check(command, limits)?;
-        }
-        self.store([command].into_iter())?;
-        let before = self.core.len();
-        self.apply(command, limits).map_err(Error::internal)?;
-        Ok(Receipt { tick: self.core.last_tick(), added: self.core.len() > before })
     }
 
-    /// Returns the tick that the write retries, if it does.
-    fn check_condition(&self, condition: &Condition) -> Result<Option<u64>> {
-        let next = self.core.last_tick() + 1;
-        match *condition {
-            Condition::Exists(ref id) => self.staged(id).map(|_| None),
-            Condition::ClockTicks if self.tick_hz() == 0.0 => {
-                Err(Error::conflict("this world no longer ticks by itself"))
-            }
-            Condition::CallerTicks(_) if self.tick_hz() > 0.0 => Err(Error::conflict(
-                "this world ticks by itself; set its `tick_hz` to 0 to tick it",
-            )),
-            Condition::CallerTicks(Some(0)) => Err(Error::invalid(format!(
-                "`tick` is the number of the tick to run, and the next is {next}"
-            ))),
-            Condition::CallerTicks(Some(number)) if number > next => {
-                Err(Error::conflict(format!("`tick` is {number}, but the next tick is {next}")))
-            }
-            Condition::CallerTicks(number) => Ok(number.filter(|&number| number < next)),
-            Condition::None | Condition::ClockTicks => Ok(None),
+    pub fn commit_one(&mut self, write: Write, limits: &Limits) -> Result<Receipt> {
+        let mut outcome = None;
+        self.commit(&[write], limits, |_, it| outcome = Some(it));
+        outcome.expect("every write has an outcome")
+    }
+
+    /// The verdicts on as many of the first writes as can be judged before any is applied.
+    fn check_group(&self, writes: &[Write], limits: &Limits) -> Vec<Result<Verdict>> {
+        let mut checker = Checker::new(self, limits);
+        writes
+            .iter()
+            .map_while(|write| (!checker.is_closed).then(|| checker.check(write)))
+            .collect()
+    }
+
+    fn finish(&mut self, write: &Write, verdict: Verdict, limits: &Limits) -> Result<Receipt> {
+        if let Verdict::Retry(tick) = verdict {
+            return Ok(Receipt { tick, added: false });
         }
+        let before = self.core.len();
+        self.apply(&write.command, limits).map_err(Error::internal)?;
+        Ok(Receipt { tick: self.core.last_tick(), added: self.core.len() > before })
     }
 
     /// Stores a new world.
     pub fn save(&mut self) -> Result<()> {
-        self.store([].into_iter())
+        self.store(&[])
     }
 
     /// Removes the world from the store.
@@ -66,8 +92,21 @@ impl WorldState {
         self.journal.erase()
     }
 
-    fn store<'c>(&mut self, commands: impl Iterator<Item = &'c Command>) -> Result<()> {
-        let image = || Image::write(self.names.clone(), &self.extras, &self.core);
+    /// Whether the store may hold a write that this copy lacks. A restart could then contradict
+    /// whatever is read from it.
+    pub fn is_in_doubt(&self) -> bool {
+        self.journal.is_in_doubt
+    }
+
+    /// Ends any doubt, by making the store hold this copy.
+    pub fn resolve_doubt(&mut self) -> Result<()> {
+        if self.is_in_doubt() { self.save() } else { Ok(()) }.map_err(|_| {
+            Error::unavailable("the store failed during a write to this world, and still fails")
+        })
+    }
+
+    fn store(&mut self, commands: &[&Command]) -> Result<()> {
+        let image = || Image::write(self.names.clone(), &self.stored, &self.core);
         self.journal.append(commands, image)
     }
 
@@ -81,6 +120,7 @@ impl WorldState {
                 self.source = None;
             }
         }
+        self.stored.keeps_names = self.source.is_some();
         // No command records what a source does.
         self.journal.demand_image();
     }

@@ -6,45 +6,45 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 /// By id: the time to live, and the last tick that it lives through.
-type Leases = BTreeMap<u64, (u32, u64)>;
+type Lifetimes = BTreeMap<u64, (u32, u64)>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(from = "Leases", into = "Leases")]
+#[serde(from = "Lifetimes", into = "Lifetimes")]
 pub(super) struct Expiry {
-    leases: Leases,
+    lifetimes: Lifetimes,
     by_deadline: BTreeSet<(u64, u64)>,
 }
 
-impl From<Leases> for Expiry {
-    fn from(leases: Leases) -> Self {
+impl From<Lifetimes> for Expiry {
+    fn from(lifetimes: Lifetimes) -> Self {
         Self {
-            by_deadline: leases.iter().map(|(&id, &(_, deadline))| (deadline, id)).collect(),
-            leases,
+            by_deadline: lifetimes.iter().map(|(&id, &(_, deadline))| (deadline, id)).collect(),
+            lifetimes,
         }
     }
 }
 
-impl From<Expiry> for Leases {
+impl From<Expiry> for Lifetimes {
     fn from(expiry: Expiry) -> Self {
-        expiry.leases
+        expiry.lifetimes
     }
 }
 
 impl Expiry {
     pub fn ttl(&self, id: u64) -> Option<u32> {
-        self.leases.get(&id).map(|&(ttl, _)| ttl)
+        self.lifetimes.get(&id).map(|&(ttl, _)| ttl)
     }
 
-    /// Starts the entity's time afresh. `None` keeps its length, and `Some(None)` ends the lease.
+    /// Starts the entity's time afresh. `None` keeps its length, and `Some(None)` lets it live for ever.
     #[inline]
     pub fn renew(&mut self, id: u64, ttl: Option<Option<u32>>, last_tick: u64) {
-        let old = self.leases.remove(&id);
+        let old = self.lifetimes.remove(&id);
         if let Some((_, deadline)) = old {
             self.by_deadline.remove(&(deadline, id));
         }
         if let Some(ttl) = ttl.unwrap_or(old.map(|(ttl, _)| ttl)) {
             let deadline = last_tick + u64::from(ttl);
-            self.leases.insert(id, (ttl, deadline));
+            self.lifetimes.insert(id, (ttl, deadline));
             self.by_deadline.insert((deadline, id));
         }
     }

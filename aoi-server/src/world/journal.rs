@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::command::Command;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Log, Stored};
 
 /// A new image replaces the log once that is this long, which bounds the time to start.
@@ -18,6 +18,8 @@ pub(super) struct Journal {
     pub log: Option<Arc<dyn Log>>,
     /// `None` if what is stored may not lead to the world, so that the next write needs an image.
     size: Option<Size>,
+    /// Whether the store may hold a write that failed.
+    pub is_in_doubt: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +50,7 @@ impl Size {
 
 impl Journal {
     pub fn after(stored: &Stored) -> Self {
-        Self { log: None, size: Some(Size::of_image(&stored.image).with(&stored.commands)) }
+        Self { size: Some(Size::of_image(&stored.image).with(&stored.commands)), ..Self::default() }
     }
 
     pub fn demand_image(&mut self) {
@@ -58,13 +60,15 @@ impl Journal {
     /// Makes the world, and `commands` as the next things to happen to it, survive a crash.
     ///
     /// An image is taken before the commands, so the last tick can be replayed for a retry.
-    pub fn append<'c>(
+    pub fn append(
         &mut self,
-        commands: impl Iterator<Item = &'c Command>,
+        commands: &[&Command],
         image: impl FnOnce() -> anyhow::Result<Vec<u8>>,
     ) -> Result<()> {
-        let Some(log) = &self.log else { return Ok(()) };
-        let records = commands.map(Command::encode).collect::<anyhow::Result<Vec<_>>>();
+        if self.log.is_none() {
+            return Ok(());
+        }
+        let records = commands.iter().map(|it| it.encode()).collect::<anyhow::Result<Vec<_>>>();
         let mut records = records.map_err(Error::internal)?;
         // After a failure the store may hold either state, and only an image is right for both.
         let (first, size) = match self.size.take().filter(Size::has_room) {
@@ -76,13 +80,20 @@ impl Journal {
                 (0, size)
             }
         };
-        log.write(first, records)?;
+        self.write(first, records)?;
         self.size = Some(size);
         Ok(())
     }
 
     pub fn erase(&mut self) -> Result<()> {
         self.demand_image();
-        self.log.as_ref().map_or(Ok(()), |log| log.write(0, Vec::new()))
+        self.write(0, Vec::new())
+    }
+
+    fn write(&mut self, first: u64, records: Vec<Vec<u8>>) -> Result<()> {
+        let outcome = self.log.as_ref().map_or(Ok(()), |log| log.write(first, records));
+        self.is_in_doubt =
+            outcome.as_ref().is_err_and(|it| self.is_in_doubt || it.kind == ErrorKind::InDoubt);
+        outcome
     }
 }

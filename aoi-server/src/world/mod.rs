@@ -9,6 +9,7 @@ mod command;
 mod commit;
 mod cursor;
 mod entry;
+mod event;
 mod expiry;
 mod follower;
 mod frame;
@@ -16,11 +17,15 @@ mod history;
 mod journal;
 mod open;
 mod state;
+mod stored;
+#[cfg(test)]
+mod tests;
 
 pub use command::{Batch, Command, Condition, Settings, Tile, Write};
 pub use commit::Receipt;
 pub use cursor::Cursor;
 pub use entry::Entry;
-pub use follower::{Event, EventKind, Follower};
+pub use event::{ClientState, Event, EventData};
+pub use follower::Follower;
 pub use frame::{DiffView, Frame, TickReply};
 pub use state::WorldState;

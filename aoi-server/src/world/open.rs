@@ -4,10 +4,12 @@ use anyhow::Context;
 use aoi_core::{Config, World};
 use aoi_formats::{Image, Names, Playback};
 
+use super::check::Checker;
 use super::command::{Command, Settings};
 use super::expiry::Expiry;
 use super::journal::Journal;
-use super::state::{Extras, WorldState};
+use super::state::WorldState;
+use super::stored::StoredFields;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::store::Stored;
@@ -32,18 +34,28 @@ impl WorldState {
         let tick_hz = tick_hz.or(Some(source.tick_hz()));
         let settings = Settings { tick_hz, ..Settings::default() };
         let core = source.start().map_err(Error::invalid)?;
-        let state = Self::new(name, core, source.names().clone(), &settings, limits)?;
+        let mut state = Self::new(name, core, source.names().clone(), &settings, limits)?;
+        state.stored.keeps_names = true;
         Ok(Self { source: Some(source), ..state })
     }
 
     pub fn load(name: &str, stored: Stored, limits: &Limits) -> anyhow::Result<Self> {
-        let (image, core) = Image::read(&stored.image)?;
+        let (image, core) =
+            Image::read(&stored.image).context("its image is damaged, or needs a later release")?;
         let mut state = Self::assemble(name, core, image.names, image.server);
+        // Release 1 did not store it, and counted afresh.
+        state.stored.names_in_use.get_or_insert(state.names.count());
         for bytes in &stored.commands {
-            let command = Command::decode(bytes).context("a stored command is unreadable")?;
+            let command = Command::decode(bytes)
+                .context("a stored command is damaged, or needs a later release")?;
             state.apply(&command, limits)?;
         }
-        Ok(Self { journal: Journal::after(&stored), ..state })
+        state.journal = Journal::after(&stored);
+        // A source ends with its process, which no command records.
+        if std::mem::take(&mut state.stored.keeps_names) {
+            state.journal.demand_image();
+        }
+        Ok(state)
     }
 
     fn new(
@@ -56,13 +68,20 @@ impl WorldState {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(Error::internal)?;
         let epoch = getrandom::u32().map_err(Error::internal)?;
-        let extras = Extras { tick_hz: 0.0, epoch, secret, expiry: Expiry::default() };
-        let mut state = Self::assemble(name, core, names, extras);
+        let stored = StoredFields {
+            tick_hz: 0.0,
+            epoch,
+            secret,
+            expiry: Expiry::default(),
+            names_in_use: Some(names.count()),
+            keeps_names: false,
+        };
+        let mut state = Self::assemble(name, core, names, stored);
 
         let usual = DEFAULT_MAX_ENTITIES.max(state.core.len()).min(limits.max_entities);
         let max_entities = settings.max_entities.or(Some(usual));
         let settings = Settings { max_entities, ..settings.clone() };
-        state.check_settings(&settings, limits)?;
+        Checker::new(&state, limits).check_settings(&settings)?;
         state.configure(&settings).map_err(Error::internal)?;
         Ok(state)
     }

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, Names, Playback};
-use serde::{Deserialize, Serialize};
 
-use super::expiry::Expiry;
 use super::history::History;
 use super::journal::Journal;
+use super::stored::StoredFields;
 use crate::error::{Error, Result};
 use crate::store::Log;
 
+/// All but `stats`, `tick_time`, `history` and `source` comes back from the store.
 pub struct WorldState {
     pub name: String,
     pub core: World,
@@ -22,25 +22,12 @@ pub struct WorldState {
     /// How long the last tick took.
     pub tick_time: Duration,
     pub history: History,
-    pub(super) extras: Extras,
+    pub(super) stored: StoredFields,
     /// How many ids are in all `hide` and `show` lists.
     pub(super) listed: usize,
-    /// How many names there were after the unused were last dropped.
-    pub(super) names_in_use: usize,
     pub(super) journal: Journal,
     /// The demo, scene or trace that moves its entities.
     pub(super) source: Option<Playback>,
-}
-
-/// What an image holds besides the core's snapshot and the names.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Extras {
-    pub tick_hz: f64,
-    /// Tells this world from an earlier one of its name, whose ticks had the same numbers.
-    pub epoch: u32,
-    /// Signs its tickets.
-    pub secret: [u8; 32],
-    pub expiry: Expiry,
 }
 
 pub(super) fn count_listed(core: &World, number: u64) -> usize {
@@ -48,20 +35,19 @@ pub(super) fn count_listed(core: &World, number: u64) -> usize {
 }
 
 impl WorldState {
-    pub(super) fn assemble(name: &str, core: World, names: Names, extras: Extras) -> Self {
+    pub(super) fn assemble(name: &str, core: World, names: Names, stored: StoredFields) -> Self {
         let mut stats = TickStats::default();
         stats.tick = core.last_tick();
         stats.entities = core.all_seen().count();
         Self {
             name: name.into(),
             listed: core.ids().map(|number| count_listed(&core, number)).sum(),
-            names_in_use: names.count(),
             core,
             names,
             stats,
             tick_time: Duration::ZERO,
             history: History::default(),
-            extras,
+            stored,
             journal: Journal::default(),
             source: None,
         }
@@ -78,27 +64,29 @@ impl WorldState {
     }
 
     pub fn tick_hz(&self) -> f64 {
-        self.extras.tick_hz
+        self.stored.tick_hz
     }
 
     pub fn epoch(&self) -> u32 {
-        self.extras.epoch
+        self.stored.epoch
     }
 
     pub fn secret(&self) -> [u8; 32] {
-        self.extras.secret
+        self.stored.secret
     }
 
     pub fn parse_id(&self, text: &str) -> Result<Id> {
         self.names.kind().parse(text).map_err(Error::malformed)
     }
 
+    #[inline]
+    pub(super) fn find_staged(&self, id: &Id) -> Option<u64> {
+        self.names.find(id).filter(|&number| self.core.contains(number))
+    }
+
     /// The core's id of an entity that is staged.
     pub fn staged(&self, id: &Id) -> Result<u64> {
-        self.names
-            .find(id)
-            .filter(|&number| self.core.contains(number))
-            .ok_or_else(|| Error::no_such_entity(id))
+        self.find_staged(id).ok_or_else(|| Error::no_such_entity(id))
     }
 
     /// The same, or of one that was there at the last tick.
@@ -111,7 +99,7 @@ impl WorldState {
 
     pub fn describe(&self, number: u64) -> Option<EntitySpec> {
         let spec = EntitySpec::describe(number, &self.core, &self.names)?;
-        Some(EntitySpec { ttl_ticks: self.extras.expiry.ttl(number).map(Some), ..spec })
+        Some(EntitySpec { ttl_ticks: self.stored.expiry.ttl(number).map(Some), ..spec })
     }
 
     pub fn sorted_ids(&self, numbers: Vec<u64>) -> Vec<Id> {

@@ -1,6 +1,7 @@
 //! `cargo xtask bench server`: the real server on loopback, driven from this process.
 
 pub mod cluster;
+mod writers;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -253,20 +254,15 @@ fn small_worlds() {
             .iter()
             .for_each(|batch| connection.ask("POST", &format!("/v1/worlds/w{world}/tick"), batch));
     }
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id()))
-        .unwrap_or_default();
-    let resident = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .unwrap_or("not known on this system");
+    let peak = server.peak_memory_kb().map_or("not known".into(), |kb| format!("{kb} kB"));
     println!(
-        "1,000 worlds of 50 walkers, after 250 ticks each\n  peak resident memory {} (target 200 MB)",
-        resident.trim()
+        "1,000 worlds of 50 walkers, after 250 ticks each\n  peak resident memory {peak} (target 200 MB)"
     );
 }
 
 pub fn run(tiles: &Tiles) {
     round_trips(tiles);
+    writers::run();
     streams();
     queries();
     small_worlds();

@@ -26,6 +26,12 @@ pub fn breaks(earlier: &str, now: &str) -> Result<Vec<String>> {
 fn compare(place: &str, old: &Value, new: &Value) -> Vec<String> {
     let is_kept = |old: &Value, new: &Value| compare("", old, new).is_empty();
     match (old, new) {
+        // A body that may be left out was once described as `null` or its schema. `null` still works.
+        _ if place.ends_with("requestBody content application/json schema")
+            && old["oneOf"] == serde_json::json!([new, {"type": "null"}]) =>
+        {
+            Vec::new()
+        }
         (Value::Object(before), Value::Object(after)) => {
             // Under `properties` the keys are the names of fields.
             let is_keyword =

@@ -2,10 +2,11 @@
 
 use axum::http::Method;
 use utoipa::OpenApi as _;
-use utoipa::openapi::path::Operation;
+use utoipa::openapi::path::{Operation, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Paths, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, OpenApi, Paths, Ref, RefOr, Required, ResponseBuilder, Schema};
 
+use super::messages::{Incoming, Outgoing};
 use crate::http::problem::{PROBLEM_JSON, Problem};
 
 #[derive(utoipa::OpenApi)]
@@ -13,7 +14,7 @@ use crate::http::problem::{PROBLEM_JSON, Problem};
     info(
         description = "Changes are staged, and a tick commits them and says what entered and left each observer's view."
     ),
-    components(schemas(Problem))
+    components(schemas(Problem, Incoming, Outgoing))
 )]
 struct Outline;
 
@@ -31,12 +32,16 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
     let refusals = [
         (
             "4XX",
-            "400 malformed, 401 and 403 access, 404 unknown, 408 too slow, 409 conflict or full, 413 too large, 422 a bad value, 429 too many streams",
+            "400 malformed, 401 and 403 access, 404 unknown, 408 too slow, 409 conflict or full, 413 too large, 422 a bad value, 429 too many streams or connections",
         ),
-        ("503", "In a cluster: try again after `Retry-After`. A write may have been applied"),
+        (
+            "503",
+            "The cluster or the store cannot answer now: try again after `Retry-After`. A write may have been applied",
+        ),
         ("507", "The write could not be stored, and was not applied"),
     ];
     for (_, _, operation) in operations(&mut api.paths) {
+        simplify_optional_body(operation);
         for (status, description) in refusals {
             let problem = Content::new(Some(Ref::from_schema_name("Problem")));
             let response =
@@ -45,6 +50,27 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
         }
     }
     api
+}
+
+/// utoipa writes an `Option` of a body as `oneOf` it and `null`, which generators of clients
+/// cannot read. That the body is not required says enough.
+fn simplify_optional_body(operation: &mut Operation) {
+    let Some(RefOr::T(body)) = &mut operation.request_body else { return };
+    for content in body.content.values_mut() {
+        let RefOr::T(content) = content else { continue };
+        if let Some(RefOr::T(Schema::OneOf(choice))) = &content.schema {
+            content.schema = choice.items.iter().find(|it| matches!(it, RefOr::Ref(_))).cloned();
+            body.required = Some(Required::False);
+        }
+    }
+}
+
+pub fn query_parameters(operation: &Operation) -> Vec<String> {
+    let in_query = operation.parameters.iter().flatten().filter_map(|parameter| match parameter {
+        RefOr::T(it) if it.parameter_in == ParameterIn::Query => Some(it.name.clone()),
+        _ => None,
+    });
+    in_query.collect()
 }
 
 pub fn operations(paths: &mut Paths) -> impl Iterator<Item = (&str, Method, &mut Operation)> {

@@ -8,7 +8,7 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::page::Page;
+use super::paging::Page;
 use crate::error::{Error, Result};
 use crate::host::HostedWorld;
 use crate::http::body::Body;
@@ -69,7 +69,7 @@ pub async fn list_entities(Named(world): Named, Query(page): Query<Page>) -> Res
 pub async fn put_entity(
     Named(world): Named,
     Path(path): Path<EntityPath>,
-    body: Body,
+    mut body: Body,
 ) -> Result<Response> {
     let mut entity: EntitySpec = body.json().await?;
     entity
@@ -87,7 +87,7 @@ pub async fn put_entity(
 pub async fn patch_entity(
     Named(world): Named,
     Path(path): Path<EntityPath>,
-    body: Body,
+    mut body: Body,
 ) -> Result<Response> {
     let mut entity: EntitySpec = body.json().await?;
     let id = identify(&world, &path, &mut entity)?;

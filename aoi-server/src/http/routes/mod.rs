@@ -3,11 +3,15 @@
 mod binary;
 mod document;
 mod entities;
+mod messages;
 mod operations;
-mod page;
+mod paging;
+mod parameters;
+mod query;
 mod sight;
 mod socket;
 mod stream;
+mod tickets;
 mod ticks;
 mod walls;
 mod worlds;
@@ -45,9 +49,9 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         (Read, routes!(sight::due)),
         (Read, routes!(sight::sees)),
         (Read, routes!(sight::all_visible)),
-        (Read, routes!(sight::query)),
+        (Read, routes!(query::query)),
         (ReadOrTicket, routes!(stream::stream)),
-        (Write, routes!(stream::ticket)),
+        (Write, routes!(tickets::ticket)),
         // Each message that writes is checked by itself.
         (Read, routes!(socket::socket)),
         (Public, routes!(operations::healthz)),
@@ -57,8 +61,10 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
     let mut router = OpenApiRouter::with_openapi(document::outline());
     let mut declarations = Declarations::new();
     for (access, (schemas, mut paths, handlers)) in table {
-        for (path, method, _) in document::operations(&mut paths) {
-            declarations.entry(path.into()).or_default().push(Declaration { method, access });
+        for (path, method, operation) in document::operations(&mut paths) {
+            let parameters = document::query_parameters(operation);
+            let declaration = Declaration { method, access, parameters };
+            declarations.entry(path.into()).or_default().push(declaration);
         }
         router = router.routes((schemas, paths, handlers));
     }
@@ -68,7 +74,8 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         .url("/openapi.json", document::complete(api))
         .config(Config::default().validator_url("none").use_base_layout());
     for path in ["/openapi.json", "/docs", "/docs/", "/docs/{*rest}"] {
-        declarations.insert(path.into(), vec![Declaration { method: Method::GET, access: Public }]);
+        let public = Declaration { method: Method::GET, access: Public, parameters: Vec::new() };
+        declarations.insert(path.into(), vec![public]);
     }
     (router.merge(docs), declarations)
 }

@@ -9,8 +9,6 @@ use axum::response::{IntoResponse, Response};
 use crate::error::{Error, Result};
 use crate::http::app::App;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-
 /// Whether the server is up
 #[utoipa::path(get, path = "/healthz", tag = "operation", security(), responses((status = OK, description = "It is", body = String)))]
 pub async fn healthz() -> &'static str {
@@ -26,11 +24,7 @@ pub async fn metrics(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<
     metrics.streams.set(app.open_streams() as i64);
     let accepted =
         headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let content_type = if accepted.contains("openmetrics") {
-        OPEN_METRICS
-    } else {
-        "text/plain; version=0.0.4; charset=utf-8"
-    };
-    Ok(([(header::CONTENT_TYPE, content_type)], metrics.text().map_err(Error::internal)?)
-        .into_response())
+    let (content_type, body) =
+        metrics.encode(accepted.contains("openmetrics")).map_err(Error::internal)?;
+    Ok(([(header::CONTENT_TYPE, content_type)], body).into_response())
 }

@@ -1,19 +1,18 @@
-//! Questions about the last tick.
+//! Who saw whom at the last tick.
 
-use aoi_core::{Area, Cell, CellWindow, DecidingRule, Neighbour, Point, Rect, World};
+use aoi_core::{DecidingRule, World};
 use aoi_formats::Id;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_with::skip_serializing_none;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
-use super::page::Page;
+use super::paging::Page;
 use crate::error::{Error, Result};
 use crate::http::extract::{EntityPath, Named, Path, Query, WorldPath};
 use crate::http::reply::json;
 use crate::world::{Entry, WorldState};
 
-const MAX_NEAREST: usize = 100_000;
 /// A page of visible sets ends early once it holds this many ids.
 const IDS_PER_PAGE: usize = 1_000_000;
 
@@ -25,9 +24,9 @@ struct Ids {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Entries {
-    tick: u64,
-    entities: Vec<Entry>,
+pub struct Entries {
+    pub tick: u64,
+    pub entities: Vec<Entry>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -154,65 +153,4 @@ pub async fn all_visible(Named(world): Named, Query(page): Query<Page>) -> Resul
         json(VisibleSets { tick: state.core.last_tick(), visible, next })
     };
     world.scan(answer).await
-}
-
-/// Give exactly one.
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-pub struct Place {
-    /// `x,y,w,h`, from the least corner.
-    rect: Option<String>,
-    /// `x,y,radius`
-    #[param(example = "0,0,10")]
-    circle: Option<String>,
-    /// `x0,y0,x1,y1`: two corner cells.
-    cells: Option<String>,
-    /// `x,y,k`
-    nearest: Option<String>,
-}
-
-fn numbers<T: std::str::FromStr, const N: usize>(text: &str, usage: &str) -> Result<[T; N]> {
-    let all: Option<Vec<T>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
-    all.and_then(|all| all.try_into().ok())
-        .ok_or_else(|| Error::malformed(format!("expected {usage}")))
-}
-
-fn nearest(state: &WorldState, text: &str) -> Result<Vec<Entry>> {
-    let [x, y, k]: [f32; 3] = numbers(text, "nearest=x,y,k")?;
-    if k.fract() != 0.0 || !(0.0..=MAX_NEAREST as f32).contains(&k) {
-        return Err(Error::invalid(format!(
-            "`k` must be a whole number from 0 to {MAX_NEAREST}, not {k}"
-        )));
-    }
-    let mut buffer = vec![Neighbour::default(); k as usize];
-    let found = state.core.nearest((x, y), &mut buffer).map_err(Error::invalid)?;
-    Ok(found.iter().map(|it| state.entry(it.entity).at_distance(it.distance)).collect())
-}
-
-fn find(state: &WorldState, place: Place) -> Result<Vec<Entry>> {
-    let area = match (place.rect, place.circle, place.cells, place.nearest) {
-        (Some(text), None, None, None) => {
-            numbers(&text, "rect=x,y,w,h").map(|[x, y, w, h]| Area::rect(Rect::new(x, y, w, h)))
-        }
-        (None, Some(text), None, None) => numbers(&text, "circle=x,y,radius")
-            .map(|[x, y, radius]| Area::circle(Point::new(x, y), radius)),
-        (None, None, Some(text), None) => numbers(&text, "cells=x0,y0,x1,y1 in whole numbers")
-            .map(|[a, b, c, d]| Area::cells(CellWindow::new(Cell::new(a, b), Cell::new(c, d)))),
-        (None, None, None, Some(text)) => return nearest(state, &text),
-        _ => Err(Error::malformed(
-            "give one of rect=x,y,w,h, circle=x,y,radius, cells=x0,y0,x1,y1 and nearest=x,y,k",
-        )),
-    }?;
-    let mut checked = Ok(());
-    let entries = state.entries(|visit| checked = state.core.for_each_in(area, visit));
-    checked.map(|()| entries).map_err(Error::invalid)
-}
-
-/// The entities in an area, or nearest to a point
-#[utoipa::path(get, path = "/v1/worlds/{world}/query", tag = "sight", params(WorldPath, Place), responses((status = OK, description = "By id; for `nearest`, by distance", body = Entries)))]
-pub async fn query(Named(world): Named, Query(place): Query<Place>) -> Result<Response> {
-    world
-        .scan(|state| json(Entries { tick: state.core.last_tick(), entities: find(state, place)? }))
-        .await
 }

@@ -4,42 +4,40 @@
 //! snapshot if that is forgotten.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use aoi_formats::{EntitySpec, Id, IdKind, MoveMessage};
+use aoi_formats::{Id, IdKind, MoveMessage};
 use axum::Extension;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
-use super::binary;
-use super::sight::{VisibleSet, visible_sets};
+use super::messages::{Format, Incoming, Outgoing, RequestType};
+use super::parameters::{parse_observers, parse_since};
+use super::sight::visible_sets;
 use super::stream::KEEP_ALIVE;
-use super::ticks::{parse_cursor, parse_observers};
 use crate::error::{Error, Result};
-use crate::host::{Fate, HostedWorld, Status};
+use crate::host::{HostedWorld, Phase, Status};
 use crate::http::access::Role;
 use crate::http::app::App;
-use crate::http::body::parse_json;
+use crate::http::body::BatchBody;
 use crate::http::extract::{Named, Query, WorldPath};
 use crate::http::problem::status_of;
 use crate::http::reply::encode_events;
-use crate::world::{Batch, Command, Condition, Cursor, TickReply, WorldState};
+use crate::world::{Batch, Command, Condition, Cursor, WorldState};
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Format {
-    #[default]
-    Json,
-    Binary,
-}
+/// A socket that may only listen has nothing to say, so it is not given memory to say it in.
+const LISTENER_MESSAGE_BYTES: usize = 64 << 10;
+/// How long a client gets to answer the frame that closes its socket.
+const CLOSING_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
-pub struct Opening {
+pub struct SocketQuery {
     /// Only these observers, with commas between them.
     observers: Option<String>,
     /// Resume after this tick, or `TICK@EPOCH`.
@@ -49,65 +47,9 @@ pub struct Opening {
     format: Option<Format>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Verb {
-    Batch,
-    Tick,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Self", deny_unknown_fields)]
-struct Incoming {
-    r#type: Verb,
-    #[serde(default)]
-    remove: Vec<Id>,
-    #[serde(default)]
-    upsert: Vec<EntitySpec>,
-    tick: Option<u64>,
-}
-
-aoi_formats::objects!(Incoming);
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Outgoing<'a> {
-    Snapshot {
-        tick: u64,
-        epoch: u32,
-        visible: Vec<VisibleSet>,
-    },
-    Diffs(TickReply<'a>),
-    /// In place of a snapshot that would pass the limit.
-    Resync {
-        tick: u64,
-    },
-    Ack {
-        tick: u64,
-    },
-    Error {
-        status: u16,
-        detail: String,
-    },
-}
-
-impl Outgoing<'_> {
-    fn encode(&self, format: Format) -> Result<Message> {
-        Ok(match (format, self) {
-            (Format::Binary, Self::Snapshot { tick, epoch, visible }) => {
-                Message::binary(binary::snapshot(*tick, *epoch, visible))
-            }
-            (Format::Binary, Self::Diffs(reply)) => Message::binary(binary::diffs(
-                reply.tick,
-                reply.diffs.as_deref().unwrap_or_default(),
-            )),
-            _ => Message::text(serde_json::to_string(self).map_err(Error::internal)?),
-        })
-    }
-}
-
 struct Session {
     socket: WebSocket,
+    app: Arc<App>,
     world: Arc<HostedWorld>,
     role: Role,
     format: Format,
@@ -118,20 +60,21 @@ struct Session {
 
 /// Open a WebSocket for batches, ticks and diffs
 ///
-/// The server's manual gives the messages.
-#[utoipa::path(get, path = "/v1/worlds/{world}/socket", tag = "streams", params(WorldPath, Opening), responses((status = SWITCHING_PROTOCOLS, description = "A WebSocket")))]
+/// A client sends the schema `SocketRequest`, and gets `SocketMessage`. The server's manual gives
+/// the binary forms.
+#[utoipa::path(get, path = "/v1/worlds/{world}/socket", tag = "streams", params(WorldPath, SocketQuery), responses((status = SWITCHING_PROTOCOLS, description = "A WebSocket")))]
 pub async fn socket(
     State(app): State<Arc<App>>,
     Named(world): Named,
     Extension(role): Extension<Role>,
-    Query(Opening { observers, since, format }): Query<Opening>,
+    Query(SocketQuery { observers, since, format }): Query<SocketQuery>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response> {
     let upgrade = upgrade.map_err(|rejection| {
         Error::malformed(format!("this route is a WebSocket: {}", rejection.body_text()))
     })?;
-    let (format, cursor) =
-        (format.unwrap_or_default(), since.as_deref().map(parse_cursor).transpose()?);
+    let format = format.unwrap_or_default();
+    let cursor = since.as_deref().map(parse_since).transpose()?.map(|id| id.cursor);
     let choose = move |state: &WorldState| match state.names.kind() {
         IdKind::String if format == Format::Binary => {
             Err(Error::conflict("the binary form needs a world with integer ids"))
@@ -141,16 +84,28 @@ pub async fn socket(
     let observers = world.read(choose).await?.map(Arc::from);
     let permit = app.admit_stream()?;
     let task = app.host.tasks.token();
-    let limit = app.host.limits.max_body_bytes;
+    let limit = match role {
+        Role::Writer => app.host.limits.max_body_bytes,
+        Role::Reader | Role::Anonymous => LISTENER_MESSAGE_BYTES,
+    };
     let upgrade = upgrade.max_message_size(limit).max_frame_size(limit).read_buffer_size(32 << 10);
     Ok(upgrade.on_upgrade(async move |socket| {
-        let mut session = Session { socket, world, role, format, observers, cursor };
+        let mut session = Session { socket, app, world, role, format, observers, cursor };
         let (code, reason) =
             session.run().await.unwrap_or((close_code::ERROR, "the connection failed"));
-        let _ =
-            session.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
+        session.close(CloseFrame { code, reason: reason.into() }).await;
         drop((permit, task));
     }))
+}
+
+fn reason_for(error: axum::Error) -> (u16, &'static str) {
+    match error.into_inner().downcast_ref() {
+        Some(tungstenite::Error::Capacity(_)) => (
+            close_code::SIZE,
+            "a message is larger than --max-body-bytes, or than 64 KiB with a token for reading",
+        ),
+        _ => (close_code::POLICY, "a message is malformed"),
+    }
 }
 
 impl Session {
@@ -160,8 +115,8 @@ impl Session {
         let mut status = self.world.watch();
         loop {
             if let Err(error) = self.catch_up().await {
-                return match status.borrow().fate {
-                    Fate::Deleted => Ok((close_code::NORMAL, "the world was deleted")),
+                return match status.borrow().phase {
+                    Phase::Deleted => Ok((close_code::NORMAL, "the world was deleted")),
                     _ if error.is_moved() => {
                         Ok((close_code::RESTART, "the world has moved; connect again"))
                     }
@@ -172,7 +127,7 @@ impl Session {
             let news = async {
                 drop(
                     status
-                        .wait_for(|now: &Status| now.tick > sent || now.fate != Fate::Alive)
+                        .wait_for(|now: &Status| now.tick > sent || now.phase != Phase::Serving)
                         .await,
                 )
             };
@@ -184,15 +139,10 @@ impl Session {
             match message {
                 Err(_) => self.send(Message::Ping(Default::default())).await?,
                 Ok(None | Some(Ok(Message::Close(_)))) => return Ok((close_code::NORMAL, "")),
-                Ok(Some(Err(_))) => {
-                    return Ok((
-                        close_code::POLICY,
-                        "a message is malformed, or larger than --max-body-bytes",
-                    ));
-                }
+                Ok(Some(Err(error))) => return Ok(reason_for(error)),
                 Ok(Some(Ok(Message::Ping(_) | Message::Pong(_)))) => {}
                 Ok(Some(Ok(message))) => {
-                    let answer = match self.obey(message).await {
+                    let answer = match self.handle(message).await {
                         Ok(tick) => Outgoing::Ack { tick },
                         Err(error) if error.is_moved() => {
                             Outgoing::Error { status: 503, detail: error.detail }
@@ -210,22 +160,22 @@ impl Session {
     }
 
     /// Returns the tick to acknowledge.
-    async fn obey(&mut self, message: Message) -> Result<u64> {
+    async fn handle(&mut self, message: Message) -> Result<u64> {
         self.role.require(Role::Writer)?;
-        let (command, number) = if let Message::Binary(bytes) = &message {
+        if let Message::Binary(bytes) = &message {
             let MoveMessage { ticks, tick, items } =
                 MoveMessage::read(bytes).map_err(Error::malformed)?;
-            (Command::Move { moves: bytes.slice_ref(items), tick: ticks }, tick)
-        } else {
-            let Incoming { r#type, remove, upsert, tick } = parse_json(message.into_data()).await?;
-            (
-                Command::Batch {
-                    batch: Batch { remove, upsert, tick: None },
-                    tick: matches!(r#type, Verb::Tick),
-                },
-                tick,
-            )
-        };
+            let command = Command::Move { moves: bytes.slice_ref(items), tick: ticks };
+            return self.write(command, tick).await;
+        }
+        let BatchBody(mut body) = BatchBody::from_message(message.into_data(), &self.app).await?;
+        let Incoming { r#type, remove, upsert, tick } = body.json().await?;
+        let batch = Batch { remove, upsert, tick: None };
+        self.write(Command::Batch { batch, tick: matches!(r#type, RequestType::Tick) }, tick).await
+    }
+
+    /// `number` is the one that the command's tick is to have.
+    async fn write(&mut self, command: Command, number: Option<u64>) -> Result<u64> {
         let condition = match (command.ticks(), number) {
             (true, _) => Condition::CallerTicks(number),
             (false, None) => Condition::None,
@@ -283,6 +233,13 @@ impl Session {
         let (tick, snapshot) = self.world.scan(take).await?;
         self.cursor = Some(Cursor { tick, epoch: None });
         self.send(encode_events(usize::MAX, move || snapshot.encode(format)).await?).await
+    }
+
+    /// Each side sends a close frame. If the client's came first, reading on sends the answer.
+    async fn close(&mut self, frame: CloseFrame) {
+        let _ = self.send(Message::Close(Some(frame))).await;
+        let read_on = async { while let Some(Ok(_)) = self.socket.recv().await {} };
+        let _ = tokio::time::timeout(CLOSING_TIME, read_on).await;
     }
 
     /// A reader that takes nothing for the idle time is given up on.

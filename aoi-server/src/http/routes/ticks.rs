@@ -1,22 +1,22 @@
 //! Batches, ticks, and the diffs of past ticks.
 
-use aoi_formats::Id;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::parameters::{parse_observers, parse_since};
 use crate::error::{Error, Result};
 use crate::host::Status;
-use crate::http::body::Body;
+use crate::http::body::BatchBody;
 use crate::http::extract::{Named, Query, WorldPath};
 use crate::http::reply::{encode_events, json};
-use crate::world::{Batch, Command, Condition, Cursor, TickReply, WorldState};
+use crate::world::{Batch, Command, Condition, TickReply, WorldState};
 
 /// Stage removals and upserts
 ///
 /// All are staged, or none.
 #[utoipa::path(post, path = "/v1/worlds/{world}/batch", tag = "ticks", params(WorldPath), request_body = Option<Batch>, responses((status = OK, description = "Staged", body = Status)))]
-pub async fn batch(Named(world): Named, body: Body) -> Result<Response> {
+pub async fn batch(Named(world): Named, BatchBody(mut body): BatchBody) -> Result<Response> {
     let batch: Batch = body.json().await?;
     if batch.tick.is_some() {
         return Err(Error::invalid("`tick` belongs in a request to /tick"));
@@ -27,7 +27,7 @@ pub async fn batch(Named(world): Named, body: Body) -> Result<Response> {
 
 /// Stage a batch, tick, and get the diffs
 #[utoipa::path(post, path = "/v1/worlds/{world}/tick", tag = "ticks", params(WorldPath), request_body = Option<Batch>, responses((status = OK, description = "Committed", body = TickReply)))]
-pub async fn tick(Named(world): Named, body: Body) -> Result<Response> {
+pub async fn tick(Named(world): Named, BatchBody(mut body): BatchBody) -> Result<Response> {
     let batch: Batch = body.json().await?;
     let condition = Condition::CallerTicks(batch.tick);
     let write = Command::Batch { batch, tick: true }.when(condition);
@@ -58,27 +58,13 @@ struct Ticks<'a> {
     resync: bool,
 }
 
-pub fn parse_cursor(text: &str) -> Result<Cursor> {
-    Cursor::parse(text).ok_or_else(|| Error::malformed("`since` must be a tick, or TICK@EPOCH"))
-}
-
-/// Ascending, and each once.
-pub fn parse_observers(state: &WorldState, list: Option<&str>) -> Result<Option<Vec<Id>>> {
-    let parse = |list: &str| {
-        list.split_terminator(',')
-            .map(|text| state.parse_id(text))
-            .collect::<Result<std::collections::BTreeSet<_>>>()
-    };
-    Ok(list.map(parse).transpose()?.map(Vec::from_iter))
-}
-
 /// Poll for the diffs since a tick
 #[utoipa::path(get, path = "/v1/worlds/{world}/diffs", tag = "ticks", params(WorldPath, Since), responses((status = OK, description = "The ticks since", body = Ticks)))]
 pub async fn diffs(
     Named(world): Named,
     Query(Since { since, observers }): Query<Since>,
 ) -> Result<Response> {
-    let cursor = parse_cursor(&since)?;
+    let cursor = parse_since(&since)?.cursor;
     let find = move |state: &WorldState| {
         Ok((
             state.core.last_tick(),

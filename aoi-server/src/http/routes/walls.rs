@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::Result;
-use crate::http::body::Body;
+use crate::http::body::{BatchBody, Body};
 use crate::http::extract::{Named, WorldPath};
 use crate::http::reply::json;
 use crate::world::{Command, Tile};
@@ -31,7 +31,7 @@ async fn stage(Named(world): Named, command: Command) -> Result<StatusCode> {
     put, path = "/v1/worlds/{world}/walls", tag = "walls", params(WorldPath), request_body = WallsSpec,
     responses((status = NO_CONTENT, description = "Staged"))
 )]
-pub async fn put_walls(world: Named, body: Body) -> Result<StatusCode> {
+pub async fn put_walls(world: Named, mut body: Body) -> Result<StatusCode> {
     let walls = match str::from_utf8(&body.bytes) {
         Ok(text) if text.trim_start_matches('\u{feff}').starts_with("type ") => {
             WallsSpec { map: Some(text.into()), ..WallsSpec::default() }
@@ -46,7 +46,7 @@ pub async fn put_walls(world: Named, body: Body) -> Result<StatusCode> {
     patch, path = "/v1/worlds/{world}/walls", tag = "walls", params(WorldPath), request_body = Tiles,
     responses((status = NO_CONTENT, description = "Staged"))
 )]
-pub async fn patch_walls(world: Named, body: Body) -> Result<StatusCode> {
+pub async fn patch_walls(world: Named, BatchBody(mut body): BatchBody) -> Result<StatusCode> {
     stage(world, Command::Tiles(body.json::<Tiles>().await?.tiles)).await
 }
 

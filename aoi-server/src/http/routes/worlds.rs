@@ -88,7 +88,7 @@ pub async fn put_world(
     State(app): State<Arc<App>>,
     Path(path): Path<WorldPath>,
     permit: Option<Extension<CreatePermit>>,
-    body: Body,
+    mut body: Body,
 ) -> Result<Response> {
     let settings: Settings = body.json().await?;
     let create = move || {

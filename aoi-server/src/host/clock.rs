@@ -1,0 +1,39 @@
+//! The clock of a world that ticks by itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::hosted::HostedWorld;
+use super::status::{Phase, Status};
+use crate::world::{Command, Condition};
+
+impl HostedWorld {
+    /// Ticks the world at whatever rate it is set to, for as long as it is here.
+    pub(super) async fn run_clock(self: Arc<Self>) {
+        let mut status = self.watch();
+        let mut last = Instant::now();
+        loop {
+            let Status { tick_hz, phase, .. } = *status.borrow();
+            if phase != Phase::Serving {
+                return;
+            }
+            let period = Duration::try_from_secs_f64(1.0 / tick_hz).unwrap_or_default();
+            tokio::select! {
+                _ = status.wait_for(|now| now.tick_hz != tick_hz || now.phase != phase) => {
+                    last = Instant::now();
+                    continue;
+                }
+                () = sleep_until(last + period), if tick_hz > 0.0 => last += period,
+            }
+            // A tick that could not be stored is counted, and the next one tries again.
+            let _ = self.write(Command::tick().when(Condition::ClockTicks), |_, _| Ok(())).await;
+            if Instant::now() > last + period {
+                self.host.metrics.overruns.inc();
+                // The next tick comes at once, and no burst makes up for the rest.
+                last = Instant::now() - period;
+            }
+        }
+    }
+}

@@ -1,0 +1,35 @@
+mod device;
+mod ledger;
+mod random;
+mod records;
+mod simulation;
+
+use serde_json::{Value, json};
+
+use super::{Command, WorldState};
+use crate::limits::Limits;
+
+fn command(json: Value) -> Command {
+    serde_json::from_value(json).unwrap()
+}
+
+#[test]
+fn lists_are_counted_as_after_the_batch() {
+    let limits = Limits::defaults();
+    let mut world = WorldState::empty("w", &Default::default(), &limits).unwrap();
+    let mut stage = |remove: &[u64], hiders: &[(u64, u64)]| {
+        let hider = |&(id, len): &(u64, u64)| json!({"id": id, "x": 0, "y": 0, "rules": {"hide": Vec::from_iter(10..10 + len)}});
+        let batch = json!({"remove": remove, "upsert": Vec::from_iter(hiders.iter().map(hider))});
+        // As if other entities had taken all but 100 of the limit.
+        world.listed += super::check::MAX_LISTED - 100;
+        let write = command(json!({"batch": {"batch": batch, "tick": false}})).into();
+        let outcome = world.commit_one(write, &limits);
+        world.listed -= super::check::MAX_LISTED - 100;
+        outcome.is_ok()
+    };
+    assert!(stage(&[], &[(1, 100)]));
+    assert!(stage(&[], &[(1, 100)]), "a list replaces the old one");
+    assert!(stage(&[], &[(2, 60), (1, 40)]), "one grows before the other shrinks");
+    assert!(stage(&[2], &[(3, 60)]), "a removal makes room");
+    assert!(!stage(&[], &[(1, 41)]));
+}
