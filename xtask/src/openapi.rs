@@ -1,4 +1,4 @@
-//! schemathesis against a real server's OpenAPI document.
+//! A real server's OpenAPI document, under schemathesis and a generator of clients.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -38,8 +38,23 @@ pub fn test(sh: &Shell) -> Result<()> {
         sh.current_dir().join("tests/openapi/schemathesis.toml"),
     );
 
-    // It leaves its caches in the folder where it runs.
+    let tests = sh.current_dir().join("tests/openapi");
+    let generator = fetched(sh, "openapi-python-client", |folder| {
+        cmd!(sh, "python3 -m venv {folder}").run()?;
+        Ok(cmd!(sh, "{folder}/bin/pip install --quiet openapi-python-client~=0.29.1").run()?)
+    })?;
+
+    // Both leave files in the folder where they run.
     let scratch = sh.create_temp_dir()?;
     let _inside = sh.push_dir(scratch.path());
-    Ok(cmd!(sh, "{python}/bin/schemathesis --config-file {config} run {url}/openapi.json").run()?)
+    let _folders = sh.push_env("PYTHONPATH", std::env::join_paths([&tests, scratch.path()])?);
+    let _tidy = sh.push_env("PYTHONDONTWRITEBYTECODE", "1");
+
+    cmd!(sh, "{generator}/bin/ruff check --no-cache {tests}").run()?;
+    sh.write_file("config.yml", "post_hooks: []")?;
+    cmd!(sh, "{generator}/bin/openapi-python-client generate --url {url}/openapi.json --config config.yml --meta none --output-path aoi_client --fail-on-warning").run()?;
+    cmd!(sh, "{generator}/bin/python {tests}/client.py {url}").run()?;
+
+    let fuzz = cmd!(sh, "{python}/bin/schemathesis --config-file {config} run {url}/openapi.json");
+    Ok(fuzz.env("SCHEMATHESIS_HOOKS", "hooks").run()?)
 }
