@@ -16,17 +16,17 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-server/src/cluster", "
         absent nats connect lease log_format log directory name_locks forward publisher node
         ownership relay"),
-    ("aoi-server/src/host", "shared status streams write_queue hosted clock"),
+    ("aoi-server/src/host", "shared status streams write_queue hosted clock gateway player"),
     ("aoi-server/src/http", "
-        problem access memory app parse list_counter body drain extract reply ticket event_id guard
+        problem access memory app parse list_counter body drain extract rate reply ticket event_id guard
         routes router connection signal serve"),
     ("aoi-server/src/http/routes", "
-        paging parameters sight binary messages document entities operations query stream socket
-        tickets ticks walls worlds"),
+        paging parameters sight websocket binary messages player_messages document entities
+        operations query admission stream feed socket player tickets ticks walls worlds"),
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
-        command expiry stored frame history journal state cursor entry event follower check apply
-        commit open"),
+        data emit command inbox expiry stored frame history journal points state cursor entry event
+        notices follower wire encoder gateway check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells entities explain queries settings ticks updates wasm"),
     ("xtask/src", "workspace tools cross c js layouts generated compat release_1 firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),

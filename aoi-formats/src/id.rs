@@ -175,6 +175,14 @@ impl Names {
         }
     }
 
+    /// Whether a table from outside is one that interning could have made, with numbers below `bound`.
+    pub fn is_sound(&self, bound: u64) -> bool {
+        let is_valid = |(&number, text): (&u64, &Arc<str>)| {
+            self.kind == IdKind::String && number < self.next && self.kind.parse(text).is_ok()
+        };
+        self.next < bound && self.numbers.len() == self.count() && self.texts.iter().all(is_valid)
+    }
+
     pub fn retain(&mut self, used: impl Fn(u64) -> bool) {
         self.texts.retain(|&number, _| used(number));
         self.numbers.retain(|_, &mut number| used(number));

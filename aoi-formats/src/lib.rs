@@ -32,7 +32,7 @@ pub use moves::{MoveMessage, read_moves};
 pub use notes::Notes;
 pub use playback::Playback;
 pub use source::{DEMOS, SourceOptions};
-pub use spec::{CellSpec, EntitySpec, RulesSpec, ViewSpec, WallsSpec, nullable};
+pub use spec::{CellSpec, Data, EntitySpec, RulesSpec, ViewSpec, WallsSpec, nullable};
 pub use text::printable;
 pub use tick_rate::is_tick_rate;
 pub use view_override::ViewOverride;

@@ -47,6 +47,11 @@ impl Error {
         Self { kind, detail }
     }
 
+    /// The same, for one item of a request.
+    pub fn within(self, item: impl Display) -> Self {
+        Self::new(self.kind, format!("{item}: {}", self.detail))
+    }
+
     pub fn malformed(detail: impl Display) -> Self {
         Self::new(ErrorKind::Malformed, detail)
     }

@@ -15,7 +15,7 @@ pub struct Limits {
     /// The largest request body or socket message
     #[arg(long, env = "AOI_MAX_BODY_BYTES", value_name = "N", default_value_t = 64 << 20, value_parser = up_to(1 << 30))]
     pub max_body_bytes: usize,
-    /// The most removals and upserts in a batch
+    /// The most items in all the lists of a batch
     #[arg(long, env = "AOI_MAX_BATCH", value_name = "N", default_value_t = 1_000_000, value_parser = up_to(1 << 24))]
     pub max_batch: usize,
     /// The most worlds
@@ -24,6 +24,12 @@ pub struct Limits {
     /// The most that a world's max_entities may be
     #[arg(long, env = "AOI_MAX_ENTITIES", value_name = "N", default_value_t = MOST_ENTITIES as usize, value_parser = up_to(MOST_ENTITIES))]
     pub max_entities: usize,
+    /// The most `data` that the entities of one world may have together
+    #[arg(long, env = "AOI_MAX_DATA_BYTES", value_name = "N", default_value_t = 1 << 30, value_parser = up_to(1 << 31))]
+    pub max_data_bytes: usize,
+    /// The most messages a second from one player; a long one counts once for each 256 bytes
+    #[arg(long, env = "AOI_MAX_PLAYER_RATE", value_name = "N", default_value_t = 200, value_parser = up_to(1 << 20))]
+    pub max_player_rate: usize,
     /// The most enters and leaves that a tick reports; past it, readers are told to resynchronise
     #[arg(long, env = "AOI_MAX_TICK_EVENTS", value_name = "N", default_value_t = 10_000_000, value_parser = up_to(1 << 30))]
     pub max_tick_events: usize,
@@ -60,6 +66,16 @@ impl Limits {
             return Err(Error::too_large(format!(
                 "the batch has more items than the limit of {} (--max-batch)",
                 self.max_batch
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn check_world_data(&self, bytes: usize) -> Result<()> {
+        if bytes > self.max_data_bytes {
+            return Err(Error::conflict(format!(
+                "full: the limit is {} bytes of `data` in a world (--max-data-bytes)",
+                self.max_data_bytes
             )));
         }
         Ok(())

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::host::{Host, HostedWorld};
+use crate::limits::Limits;
 use crate::store::{DataDir, Disk, Log};
-use crate::world::{Command, Settings, WorldState};
+use crate::world::{Command, WorldState};
 
 const MAX_NAME_BYTES: usize = 128;
 
@@ -104,8 +105,8 @@ impl Registry {
     pub fn create(
         self: &Arc<Self>,
         name: &str,
-        settings: &Settings,
         permit: Option<CreatePermit>,
+        make: impl FnOnce(&Limits) -> Result<WorldState>,
     ) -> Result<bool> {
         check_name(name)?;
         let _creating = self.creating.lock();
@@ -118,7 +119,7 @@ impl Registry {
             return Err(Error::conflict(detail));
         }
         let log = self.new_log(name, permit.as_ref())?;
-        let mut state = WorldState::empty(name, settings, &self.host.limits)?.stored_in(log);
+        let mut state = make(&self.host.limits)?.stored_in(log);
         let saved = state.save();
         // If the store may have it, a restart may bring it back, so it cannot be called unknown.
         if saved.is_ok() || state.is_in_doubt() {

@@ -1,5 +1,6 @@
 //! Runs the real binaries for the end-to-end tests, and runs the manual's Rust examples.
 
+mod binary;
 mod events;
 mod nats;
 mod screen;
@@ -10,6 +11,7 @@ use std::process::Command;
 use std::sync::Once;
 use std::time::{Duration, Instant};
 
+pub use crate::binary::read_binary_event;
 pub use events::Events;
 pub use nats::{Nats, NatsClient};
 pub use screen::Screen;

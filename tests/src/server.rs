@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -30,6 +31,13 @@ pub struct Reply {
 }
 
 impl Reply {
+    fn read(response: Response<Body>) -> Result<Self, ureq::Error> {
+        let (head, mut body) = response.into_parts();
+        let bytes = body.with_config().limit(1 << 30).read_to_vec()?;
+        let text = String::from_utf8_lossy(&bytes).into();
+        Ok(Self { status: head.status.as_u16(), headers: head.headers, text })
+    }
+
     /// The body of a success.
     #[track_caller]
     pub fn json(&self) -> Value {
@@ -104,7 +112,7 @@ impl Server {
         method: &str,
         path: &str,
         headers: &[(&str, &str)],
-        body: &str,
+        body: &[u8],
     ) -> Result<Response<Body>, ureq::Error> {
         let bearer = self.token.map(|token| format!("Bearer {token}"));
         let headers =
@@ -127,13 +135,11 @@ impl Server {
         headers: &[(&str, &str)],
         body: &str,
     ) -> Result<Reply, ureq::Error> {
-        let (head, mut body) = self.open(method, path, headers, body)?.into_parts();
-        let bytes = body.with_config().limit(1 << 30).read_to_vec()?;
-        Ok(Reply {
-            status: head.status.as_u16(),
-            headers: head.headers,
-            text: String::from_utf8_lossy(&bytes).into(),
-        })
+        Reply::read(self.open(method, path, headers, body.as_bytes())?)
+    }
+
+    pub fn put_bytes(&self, path: &str, body: &[u8]) -> Reply {
+        self.open("PUT", path, &[], body).and_then(Reply::read).unwrap()
     }
 
     pub fn send(&self, method: &str, path: &str, body: impl ToString) -> Reply {
@@ -146,7 +152,7 @@ impl Server {
     }
 
     pub fn bytes(&self, path: &str) -> Vec<u8> {
-        self.open("GET", path, &[], "").unwrap().into_body().read_to_vec().unwrap()
+        self.open("GET", path, &[], b"").unwrap().into_body().read_to_vec().unwrap()
     }
 
     #[track_caller]
@@ -161,7 +167,7 @@ impl Server {
 
     #[track_caller]
     pub fn stream(&self, path: &str, headers: &[(&str, &str)]) -> Events {
-        let response = self.open("GET", path, headers, "").unwrap();
+        let response = self.open("GET", path, headers, b"").unwrap();
         assert_eq!(
             (response.status().as_u16(), &response.headers()["content-type"]),
             (200, &"text/event-stream".parse().unwrap())
@@ -183,6 +189,14 @@ impl Server {
     pub fn peak_memory_kb(&self) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
         status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
+    }
+
+    /// In the program and in the system. `None` on a system that does not say.
+    pub fn cpu_time(&self) -> Option<Duration> {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.id())).ok()?;
+        let hundredths =
+            stat.rsplit(") ").next()?.split(' ').skip(11).take(2).map(str::parse::<u64>);
+        Some(Duration::from_millis(10 * hundredths.sum::<Result<u64, _>>().ok()?))
     }
 
     pub fn metric(&self, name: &str) -> f64 {

@@ -3,7 +3,7 @@ use aoi_core::{Entity, Point, Rules, World};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{RulesSpec, ViewSpec, nullable, unless};
+use super::{Data, RulesSpec, ViewSpec, nullable, unless};
 use crate::{Id, IdKind, Names};
 
 /// An entity, or a change to one: only the fields that are named change, and `null` clears one.
@@ -66,6 +66,10 @@ pub struct EntitySpec {
     /// The server removes it after this many ticks without an upsert or move.
     #[serde(default, deserialize_with = "nullable")]
     pub ttl_ticks: Option<Option<u32>>,
+    /// Any JSON up to 16 KiB, for those who see it. The server never reads it, and replaces it whole.
+    #[serde(default, deserialize_with = "nullable")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
+    pub data: Option<Option<Data>>,
     /// Marks it as changed, so that its watchers are due an update.
     pub touch: Option<bool>,
 }
@@ -85,7 +89,7 @@ impl EntitySpec {
         let Self {
             id, owner, rules: _,
             x: _, y: _, z: _, facing: _, tag: _, view: _, layers: _, stealth: _, global: _, group: _,
-            radius: _, seen_from: _, priority: _, watch_events: _, ttl_ticks: _, touch: _,
+            radius: _, seen_from: _, priority: _, watch_events: _, ttl_ticks: _, data: _, touch: _,
         } = self;
         id.iter().chain(owner.iter().flatten()).chain(self.lists().into_iter().flatten())
     }
@@ -116,7 +120,7 @@ impl EntitySpec {
         let Self {
             x, y, z, facing, tag, view, rules, layers, stealth, global, owner, group, radius,
             seen_from, priority, watch_events,
-            id: _, ttl_ticks: _, touch: _,
+            id: _, ttl_ticks: _, data: _, touch: _,
         } = self;
 
         let from = entity.position();
@@ -145,10 +149,11 @@ impl EntitySpec {
         })
     }
 
+    /// Whether it changes none of the core's fields but the position.
     #[rustfmt::skip]
-    fn only_moves(&self) -> bool {
+    pub fn only_moves(&self) -> bool {
         matches!(self, Self {
-            id: _, x: _, y: _, ttl_ticks: _, touch: _,
+            id: _, x: _, y: _, ttl_ticks: _, data: _, touch: _,
             z: None, facing: None, tag: None, view: None, rules: None, layers: None, stealth: None,
             global: None, owner: None, group: None, radius: None, seen_from: None, priority: None,
             watch_events: None,
@@ -215,6 +220,7 @@ impl EntitySpec {
             priority: unless(0, it.priority()).map(Some),
             watch_events: unless(false, it.watch_events()).map(Some),
             ttl_ticks: None,
+            data: None,
             touch: None,
         })
     }

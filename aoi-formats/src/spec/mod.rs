@@ -1,5 +1,6 @@
 //! The core's types as JSON and TOML spell them.
 
+mod data;
 mod entity;
 mod rules;
 mod view;
@@ -8,6 +9,7 @@ mod walls;
 use aoi_core::CellSize;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use data::Data;
 pub use entity::EntitySpec;
 pub use rules::RulesSpec;
 pub use view::ViewSpec;

@@ -59,7 +59,8 @@ async fn relay(
         return Ok(next.run(Request::from_parts(parts, body)).await);
     }
 
-    let creates = route == "/v1/worlds/{world}" && parts.method == Method::PUT;
+    let creates = matches!(route, "/v1/worlds/{world}" | "/v1/worlds/{world}/image")
+        && parts.method == Method::PUT;
     let body = if parts.method.is_safe() {
         Body::empty(&app)
     } else {

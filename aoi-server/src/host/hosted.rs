@@ -12,7 +12,7 @@ use super::streams::{Streams, Subscription};
 use super::write_queue::{Answer, WriteQueue};
 use crate::error::{Error, Result};
 use crate::store::Log;
-use crate::world::{Cursor, Receipt, WorldState, Write};
+use crate::world::{Cursor, Format, Inbox, Receipt, WorldState, Write};
 
 /// In a world of up to this many entities, a query about one is too quick to be worth a thread.
 const SMALL_WORLD: usize = 20_000;
@@ -26,7 +26,8 @@ pub struct HostedWorld {
     status: watch::Sender<Status>,
     log: Option<Arc<dyn Log>>,
     writes: WriteQueue,
-    streams: Streams,
+    pub(super) inbox: Arc<Inbox>,
+    pub(super) streams: Streams,
     on_end: Box<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -43,6 +44,7 @@ impl HostedWorld {
             host,
             status: watch::Sender::new(Status::of(&state)),
             log: state.log(),
+            inbox: state.inbox.clone(),
             state: Arc::new(RwLock::new(state)),
             writes: WriteQueue::default(),
             streams: Streams::default(),
@@ -79,7 +81,7 @@ impl HostedWorld {
         }
     }
 
-    async fn lock_to_read(&self) -> Result<OwnedRwLockReadGuard<WorldState>> {
+    pub(super) async fn lock_to_read(&self) -> Result<OwnedRwLockReadGuard<WorldState>> {
         let state = self.state.clone().read_owned().await;
         self.check_current()?;
         if !state.is_in_doubt() {
@@ -115,11 +117,13 @@ impl HostedWorld {
         self: &Arc<Self>,
         observer: Id,
         from: Option<Cursor>,
+        format: Format,
         admit: impl FnOnce(&WorldState) -> Result<T> + Send + 'static,
     ) -> Result<(Subscription, T)> {
         let world = self.clone();
         self.read(move |state| {
-            admit(state).map(|admitted| (world.streams.subscribe(state, observer, from), admitted))
+            let admitted = admit(state)?;
+            Ok((world.streams.subscribe(state, observer, from, format), admitted))
         })
         .await
     }
@@ -171,7 +175,7 @@ impl HostedWorld {
             let Host { metrics, tick_sink, .. } = &*self.host;
             let frame = state.history.frame(status.tick);
             metrics.oversized_ticks.inc_by((!frame.is_whole()).into());
-            metrics.lagging_readers.inc_by(self.streams.advance(state, &frame));
+            self.streams.advance(state, &frame, metrics);
             if tick_sink.as_ref().is_some_and(|sink| !sink.offer(state, &frame)) {
                 metrics.unpublished_ticks.inc();
             }

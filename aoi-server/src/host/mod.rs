@@ -1,7 +1,9 @@
 //! Runs one world for async callers: its lock, its clock and its streams.
 
 mod clock;
+mod gateway;
 mod hosted;
+mod player;
 mod shared;
 mod status;
 mod streams;
@@ -9,7 +11,9 @@ mod streams;
 mod tests;
 mod write_queue;
 
+pub use gateway::{GatewayFeed, check_observer_count};
 pub use hosted::HostedWorld;
+pub use player::{Grant, Player};
 pub use shared::{Host, TickSink, blocking};
 pub use status::{Phase, Status};
 pub use streams::Subscription;

@@ -10,57 +10,81 @@ use aoi_formats::Id;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use crate::world::{Cursor, Event, Follower, Frame, WorldState};
+use crate::metrics::Metrics;
+use crate::world::{Cursor, Encoder, Event, Follower, Format, Frame, Gateway, Notices, WorldState};
 
 const MAX_QUEUED_BYTES: usize = 256 << 10;
+const MAX_QUEUED_BYTES_OF_GATEWAY: usize = 32 << 20;
 
 #[derive(Default)]
 pub(super) struct Streams(Mutex<Vec<Stream>>);
 
 struct Stream {
-    follower: Follower,
+    client: Client,
+    queue: Queue,
+}
+
+enum Client {
+    Observer(Follower, Format),
+    /// Its socket changes it between ticks.
+    Gateway(Arc<Mutex<Gateway>>),
+}
+
+struct Queue {
     events: mpsc::UnboundedSender<Event>,
-    queued_bytes: Arc<AtomicUsize>,
+    bytes: Arc<AtomicUsize>,
 }
 
 pub struct Subscription {
     events: mpsc::UnboundedReceiver<Event>,
-    queued_bytes: Arc<AtomicUsize>,
+    bytes: Arc<AtomicUsize>,
 }
 
 fn bytes_of(event: &Event) -> usize {
-    size_of::<Event>() + event.json.len()
+    size_of::<Event>() + event.body.bytes().len()
 }
 
 impl Subscription {
     /// `None` after `closed`, or once it has been cut off.
     pub async fn next(&mut self) -> Option<Event> {
         let event = self.events.recv().await?;
-        self.queued_bytes.fetch_sub(bytes_of(&event), Relaxed);
+        self.bytes.fetch_sub(bytes_of(&event), Relaxed);
         Some(event)
+    }
+
+    /// How many events are queued.
+    pub fn waiting(&self) -> usize {
+        self.events.len()
+    }
+}
+
+impl Queue {
+    fn new() -> (Self, Subscription) {
+        let ((sender, events), bytes) = (mpsc::unbounded_channel(), Arc::<AtomicUsize>::default());
+        (Self { events: sender, bytes: bytes.clone() }, Subscription { events, bytes })
+    }
+
+    fn send(&self, event: Event) {
+        self.bytes.fetch_add(bytes_of(&event), Relaxed);
+        // A client that has gone is dropped at the next tick.
+        let _ = self.events.send(event);
     }
 }
 
 impl Stream {
-    fn send(&self, event: Event) {
-        self.queued_bytes.fetch_add(bytes_of(&event), Relaxed);
-        // A client that has gone is dropped at the next tick.
-        let _ = self.events.send(event);
+    fn lags(&self) -> bool {
+        let limit = match self.client {
+            Client::Observer(..) => MAX_QUEUED_BYTES,
+            Client::Gateway(_) => MAX_QUEUED_BYTES_OF_GATEWAY,
+        };
+        self.queue.bytes.load(Relaxed) > limit
     }
 
-    fn close(&self, state: &WorldState) {
-        self.send(self.follower.close(state));
-    }
-
-    /// Returns whether the stream goes on.
-    fn advance(&mut self, state: &WorldState, frame: &Frame) -> bool {
-        if let Some(event) = self.follower.advance(state, frame) {
-            self.send(event);
+    fn observers(&self) -> Vec<Id> {
+        match &self.client {
+            Client::Observer(follower, _) => vec![follower.observer().clone()],
+            Client::Gateway(gateway) => gateway.lock().observers().cloned().collect(),
         }
-        if !self.follower.has_observer() {
-            self.close(state);
-        }
-        self.follower.has_observer()
     }
 }
 
@@ -70,39 +94,90 @@ impl Streams {
         state: &WorldState,
         observer: Id,
         from: Option<Cursor>,
+        format: Format,
     ) -> Subscription {
         let exists = state.known(&observer).is_ok();
         let (follower, first) = Follower::start(state, observer, from);
-        let (sender, events) = mpsc::unbounded_channel();
-        let queued_bytes = Arc::<AtomicUsize>::default();
-        let stream = Stream { follower, events: sender, queued_bytes: queued_bytes.clone() };
-        first.into_iter().for_each(|event| stream.send(event));
+        let ((queue, subscription), mut encoder) = (Queue::new(), Encoder::new(state));
+        first.into_iter().for_each(|update| queue.send(encoder.encode(update, format)));
         if exists {
-            let mut streams = self.0.lock();
-            // A world that never ticks would otherwise keep every client that it ever had.
-            if streams.len() == streams.capacity() {
-                streams.retain(|stream| !stream.events.is_closed());
-            }
-            streams.push(stream);
+            self.push(Stream { client: Client::Observer(follower, format), queue });
         } else {
-            stream.close(state);
+            queue.send(encoder.closed());
         }
-        Subscription { events, queued_bytes }
+        subscription
     }
 
-    /// Sends every client its part of the tick. Returns how many were cut off for lagging.
-    pub fn advance(&self, state: &WorldState, frame: &Frame) -> u64 {
-        let mut lagging = 0;
-        self.0.lock().retain_mut(|stream| {
-            let lags = stream.queued_bytes.load(Relaxed) > MAX_QUEUED_BYTES;
-            lagging += u64::from(lags);
-            !lags && frame.is_whole() && !stream.events.is_closed() && stream.advance(state, frame)
+    /// Starts with a snapshot for each observer that the gateway has.
+    pub fn subscribe_gateway(
+        &self,
+        state: &WorldState,
+        gateway: Arc<Mutex<Gateway>>,
+        more: Vec<Id>,
+    ) -> Subscription {
+        let (queue, subscription) = Queue::new();
+        let observers = gateway.lock().observers().cloned().chain(more).collect();
+        queue.send(gateway.lock().add(state, observers));
+        self.push(Stream { client: Client::Gateway(gateway), queue });
+        subscription
+    }
+
+    /// Queues a snapshot for each, after the frames that wait.
+    pub fn add_observers(&self, state: &WorldState, gateway: &Arc<Mutex<Gateway>>, ids: Vec<Id>) {
+        let event = gateway.lock().add(state, ids.into_iter().collect());
+        let is_its =
+            |it: &&Stream| matches!(&it.client, Client::Gateway(own) if Arc::ptr_eq(own, gateway));
+        // One that has been cut off gets all its snapshots when it subscribes anew.
+        if let Some(stream) = self.0.lock().iter().rfind(is_its) {
+            stream.queue.send(event);
+        }
+    }
+
+    fn push(&self, stream: Stream) {
+        let mut streams = self.0.lock();
+        // A world that never ticks would otherwise keep every client that it ever had.
+        if streams.len() == streams.capacity() {
+            streams.retain(|stream| !stream.queue.events.is_closed());
+        }
+        streams.push(stream);
+    }
+
+    /// Sends every client its part of the tick.
+    pub fn advance(&self, state: &WorldState, frame: &Frame, metrics: &Metrics) {
+        let mut streams = self.0.lock();
+        streams.retain(|stream| {
+            let lags = stream.lags();
+            metrics.lagging_readers.inc_by(lags.into());
+            !lags && frame.is_whole() && !stream.queue.events.is_closed()
         });
-        lagging
+        let observers = streams.iter().flat_map(Stream::observers);
+        let notices = Notices::new(state, frame, observers.filter_map(|id| state.names.find(&id)));
+        metrics.dropped_events.inc_by(notices.dropped_events);
+
+        let mut encoder = Encoder::new(state);
+        streams.retain_mut(|Stream { client, queue }| match client {
+            Client::Observer(follower, format) => {
+                if let Some(update) = follower.advance(state, frame, &notices) {
+                    queue.send(encoder.encode(update, *format));
+                }
+                if !follower.has_observer() {
+                    queue.send(encoder.closed());
+                }
+                follower.has_observer()
+            }
+            Client::Gateway(gateway) => {
+                queue.send(gateway.lock().advance(state, frame, &notices));
+                true
+            }
+        });
     }
 
     pub fn close(&self, state: &WorldState) {
-        self.0.lock().drain(..).for_each(|stream| stream.close(state));
+        for Stream { client, queue } in self.0.lock().drain(..) {
+            if matches!(client, Client::Observer(..)) {
+                queue.send(Encoder::new(state).closed());
+            }
+        }
     }
 
     /// Ends them without `closed`, so that their clients come back for more.

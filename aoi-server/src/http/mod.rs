@@ -12,6 +12,7 @@ mod list_counter;
 mod memory;
 mod parse;
 mod problem;
+mod rate;
 mod reply;
 mod router;
 mod routes;

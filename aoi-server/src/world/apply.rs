@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use aoi_core::{Diff, World};
+use aoi_core::Diff;
 use aoi_formats::{EntitySpec, read_moves};
 
 use super::command::{Batch, Command, Settings, Tile};
+use super::emit::Emit;
 use super::frame::Frame;
-use super::state::{WorldState, count_listed};
+use super::state::{Usage, WorldState};
 use crate::limits::Limits;
 
 /// From this many entities on, a tick is shared among the cores.
@@ -33,11 +34,18 @@ impl WorldState {
     fn stage(&mut self, command: &Command) -> Result<()> {
         match command {
             Command::Configure(settings) => self.configure(settings)?,
-            Command::Batch { batch: Batch { remove, upsert, tick: _ }, tick: _ } => {
+            Command::Batch { batch: Batch { remove, upsert, update, emit, tick: _ }, tick: _ } => {
                 for id in remove {
                     self.names.find(id).into_iter().for_each(|number| self.remove(number));
                 }
                 upsert.iter().try_for_each(|entity| self.upsert(entity, false))?;
+                for entity in update {
+                    if entity.id.as_ref().is_some_and(|id| self.find_staged(id).is_some()) {
+                        self.upsert(entity, false)?;
+                    }
+                }
+                self.stored.events.extend(emit);
+                self.event_bytes += emit.iter().map(Emit::weight).sum::<usize>();
             }
             Command::Replace(entity) => self.upsert(entity, true)?,
             Command::Move { moves, tick: _ } => {
@@ -46,10 +54,16 @@ impl WorldState {
                     self.stored.expiry.renew(id, None, self.core.last_tick());
                 }
             }
-            Command::Walls(walls) => walls.stage(&walls.tiles()?, &mut self.core)?,
-            Command::Tiles(tiles) => tiles.iter().try_for_each(|&Tile { column, row, wall }| {
-                self.core.set_wall(column, row, wall)
-            })?,
+            Command::Walls(walls) => {
+                self.points.keep_walls(&self.core, None)?;
+                walls.stage(&walls.tiles()?, &mut self.core)?;
+            }
+            Command::Tiles(tiles) => {
+                for &Tile { column, row, wall } in tiles {
+                    self.points.keep_walls(&self.core, Some((column, row)))?;
+                    self.core.set_wall(column, row, wall)?;
+                }
+            }
         }
         self.forget_unused_names();
         Ok(())
@@ -72,28 +86,45 @@ impl WorldState {
 
     fn upsert(&mut self, entity: &EntitySpec, replace: bool) -> Result<()> {
         let id = self.names.intern(entity.id.as_ref().context("an upsert has no id")?);
-        let listed = |world: &World| {
-            if replace || entity.rules.is_some() { count_listed(world, id) } else { 0 }
+        if replace || !entity.only_moves() {
+            self.points.keep_entity(&self.core, id);
+        }
+        let changes_usage = replace || entity.rules.is_some() || entity.data.is_some();
+        let usage = |state: &Self| match changes_usage {
+            true => Usage::of(&state.core, &state.stored, id),
+            false => Usage::default(),
         };
-        self.listed -= listed(&self.core);
+        let before = usage(self);
         entity.stage(id, replace, &mut self.core, &mut self.names)?;
-        self.listed += listed(&self.core);
+        if let Some(data) = entity.data.clone().or(replace.then_some(None)) {
+            self.stored.data.stage(id, data);
+        }
+        self.usage = self.usage + usage(self) - before;
         let ttl = entity.ttl_ticks.or(replace.then_some(None));
         self.stored.expiry.renew(id, ttl, self.core.last_tick());
         Ok(())
     }
 
     fn remove(&mut self, id: u64) {
-        self.listed -= count_listed(&self.core, id);
         self.stored.expiry.renew(id, Some(None), 0);
         // An unknown id is ignored.
-        let _ = self.core.remove(id);
+        if self.core.contains(id) {
+            self.usage = self.usage - Usage::of(&self.core, &self.stored, id);
+            self.points.keep_entity(&self.core, id);
+            self.stored.data.stage(id, None);
+            self.stored.events.note_removal(id);
+            let _ = self.core.remove(id);
+        }
     }
 
     fn tick(&mut self, limits: &Limits) {
         while let Some(id) = self.stored.expiry.overdue(self.core.last_tick()) {
             self.remove(id);
         }
+        self.events = self.stored.events.take(&self.core, &self.names);
+        self.event_bytes = 0;
+        let changed = self.stored.data.commit();
+
         let Self { core: world, names, .. } = self;
         let mut frame = Frame::new(world.last_tick() + 1, self.history.last_size());
         let record = |diff: Diff<'_>| frame.push(&diff, names, limits.max_tick_events);
@@ -102,7 +133,8 @@ impl WorldState {
         } else {
             world.tick(record)
         };
-        let frame = Arc::new(frame.finish(world.watch_events(), names));
+        let frame = Arc::new(frame.finish(world.watch_events(), &changed, names));
+        self.points.catch_up(world);
         self.history.push(frame, limits);
     }
 

@@ -8,7 +8,9 @@ use aoi_core::Entity;
 use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
 use super::command::{Batch, Command, Condition, Settings, Tile, Write};
-use super::state::{WorldState, count_listed};
+use super::data::{bytes_of, check_data};
+use super::emit::{Emit, MAX_STAGED_EVENT_BYTES};
+use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 
@@ -34,19 +36,45 @@ pub(super) struct Checker<'a> {
     pub is_closed: bool,
 }
 
-/// The entities as they will be.
+/// The world as it will be.
 struct Forecast {
     entities: usize,
-    /// How many ids are in all `hide` and `show` lists.
-    listed: usize,
-    /// For those that are added or get new rules, the length of their lists. `None` if removed.
-    changes: HashMap<Id, Option<usize>>,
+    usage: Usage,
+    /// The most ids in all lists at any point of a batch.
+    peak_listed: usize,
+    event_bytes: usize,
+    /// For those that are added, or get new rules or data. `None` if removed.
+    changes: HashMap<Id, Option<Usage>>,
+}
+
+impl Forecast {
+    /// `None` stands for an entity that does not exist.
+    fn change(&mut self, id: &Id, before: Option<Usage>, after: Option<Usage>) {
+        self.changes.insert(id.clone(), after);
+        self.entities =
+            self.entities + usize::from(after.is_some()) - usize::from(before.is_some());
+        self.usage = self.usage + after.unwrap_or_default() - before.unwrap_or_default();
+        self.peak_listed = self.peak_listed.max(self.usage.listed);
+    }
+}
+
+/// How a list of entities applies.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Upsert,
+    Update,
+    Replace,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(state: &'a WorldState, limits: &'a Limits) -> Self {
-        let forecast =
-            Forecast { entities: state.core.len(), listed: state.listed, changes: HashMap::new() };
+        let forecast = Forecast {
+            entities: state.core.len(),
+            usage: state.usage,
+            peak_listed: 0,
+            event_bytes: state.event_bytes,
+            changes: HashMap::new(),
+        };
         let last_tick = state.core.last_tick();
         Self { state, limits, last_tick, forecast, sets_ttl: false, is_closed: false }
     }
@@ -60,7 +88,9 @@ impl<'a> Checker<'a> {
         self.check_command(command)?;
         if command.ticks() {
             let may_expire = self.state.stored.expiry.overdue(self.last_tick).is_some();
-            self.is_closed |= may_expire || self.sets_ttl;
+            // Players are heard once for each group, and that keeps them from expiring.
+            self.is_closed |= may_expire || self.sets_ttl || self.state.inbox.has_movers();
+            self.forecast.event_bytes = 0;
             self.last_tick += 1;
         }
         Ok(Verdict::Apply)
@@ -95,11 +125,21 @@ impl<'a> Checker<'a> {
                 self.is_closed = true;
                 self.check_settings(settings)
             }
-            Command::Batch { batch: Batch { remove, upsert, tick: _ }, tick: _ } => {
-                self.limits.check_batch(remove.len() + upsert.len())?;
-                self.check_batch(remove, upsert, false)
+            Command::Batch { batch, tick: _ } => {
+                self.limits.check_batch(batch.len())?;
+                let Batch { remove, upsert, update, emit, tick: _ } = batch;
+                let mut next = self.next_forecast();
+                self.check_removals(&mut next, remove)?;
+                self.check_entities(&mut next, upsert, Mode::Upsert)?;
+                self.check_entities(&mut next, update, Mode::Update)?;
+                self.check_events(&mut next, emit)?;
+                self.adopt(next)
             }
-            Command::Replace(entity) => self.check_batch(&[], std::slice::from_ref(entity), true),
+            Command::Replace(entity) => {
+                let mut next = self.next_forecast();
+                self.check_entities(&mut next, std::slice::from_ref(entity), Mode::Replace)?;
+                self.adopt(next)
+            }
             Command::Move { moves, tick: _ } => {
                 self.limits.check_batch(read_moves(moves).len())?;
                 self.check_moves(moves)
@@ -153,49 +193,98 @@ impl<'a> Checker<'a> {
         change.map_or_else(|| self.state.find_staged(id).is_some(), Option::is_some)
     }
 
-    /// The length of the entity's lists, if it exists.
-    fn listed_by(&self, id: &Id) -> Option<usize> {
-        let staged = || Some(count_listed(&self.state.core, self.state.find_staged(id)?));
-        self.forecast.changes.get(id).copied().unwrap_or_else(staged)
+    /// To be changed by one write, and adopted if that passes.
+    fn next_forecast(&self) -> Forecast {
+        Forecast { changes: HashMap::new(), peak_listed: 0, ..self.forecast }
     }
 
-    /// Records in `next` that the entity's lists get this length, or that it is removed.
-    fn change(&self, next: &mut Forecast, id: &Id, after: Option<usize>) {
-        let before = next.changes.insert(id.clone(), after).unwrap_or_else(|| self.listed_by(id));
-        next.entities =
-            next.entities + usize::from(after.is_some()) - usize::from(before.is_some());
-        next.listed = next.listed + after.unwrap_or(0) - before.unwrap_or(0);
+    /// As of `next`. `None` if the entity does not exist.
+    fn usage_of(&self, next: &Forecast, id: &Id) -> Option<Usage> {
+        let WorldState { core, stored, .. } = self.state;
+        let staged = || Some(Usage::of(core, stored, self.state.find_staged(id)?));
+        next.changes
+            .get(id)
+            .or_else(|| self.forecast.changes.get(id))
+            .copied()
+            .unwrap_or_else(staged)
     }
 
-    fn check_batch(&mut self, remove: &[Id], upsert: &[EntitySpec], replaces: bool) -> Result<()> {
-        let ids = self.state.names.kind();
-        let mut next = Forecast { changes: HashMap::new(), ..self.forecast };
+    fn check_removals(&self, next: &mut Forecast, remove: &[Id]) -> Result<()> {
         for (index, id) in remove.iter().enumerate() {
-            ids.check(id).map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
-            self.change(&mut next, id, None);
+            let checked = self.state.names.kind().check(id);
+            checked.map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
+            next.change(id, self.usage_of(next, id), None);
         }
-        let mut most_listed = 0;
-        for (index, entity) in upsert.iter().enumerate() {
-            let missing = || Error::invalid(format!("upsert[{index}]: `id` is missing"));
-            let id = entity.id.as_ref().ok_or_else(missing)?;
-            let refuse = |fault: &dyn Display| {
-                Error::invalid(format!("upsert[{index}], id {id}: {fault:#}"))
-            };
-            entity.check(ids).map_err(|fault| refuse(&fault))?;
-            match entity.ttl_ticks.flatten() {
-                Some(0) => return Err(refuse(&"`ttl_ticks` must be at least 1")),
-                ttl => self.sets_ttl |= ttl.is_some(),
-            }
-            let exists = next.changes.get(id).map_or_else(|| self.exists(id), Option::is_some);
-            if !exists && entity.position().is_none() {
-                return Err(refuse(&"a new entity needs `x` and `y`"));
-            }
-            if !exists || replaces || entity.rules.is_some() {
-                self.change(&mut next, id, Some(entity.lists().map(<[Id]>::len).iter().sum()));
-                most_listed = next.listed.max(most_listed);
-            }
-        }
+        Ok(())
+    }
 
+    fn check_entities(
+        &mut self,
+        next: &mut Forecast,
+        list: &[EntitySpec],
+        mode: Mode,
+    ) -> Result<()> {
+        let name = if mode == Mode::Update { "update" } else { "upsert" };
+        for (index, entity) in list.iter().enumerate() {
+            let missing = || Error::invalid(format!("{name}[{index}]: `id` is missing"));
+            let id = entity.id.as_ref().ok_or_else(missing)?;
+            let checked = self.check_entity(next, id, entity, mode);
+            checked.map_err(|error| error.within(format_args!("{name}[{index}], id {id}")))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_entity(
+        &mut self,
+        next: &mut Forecast,
+        id: &Id,
+        entity: &EntitySpec,
+        mode: Mode,
+    ) -> Result<()> {
+        entity.check(self.state.names.kind()).map_err(Error::invalid)?;
+        entity.data.iter().flatten().try_for_each(check_data)?;
+        match entity.ttl_ticks.flatten() {
+            Some(0) => return Err(Error::invalid("`ttl_ticks` must be at least 1")),
+            ttl => self.sets_ttl |= ttl.is_some(),
+        }
+        let exists = next.changes.get(id).map_or_else(|| self.exists(id), Option::is_some);
+        if !exists && mode == Mode::Update {
+            return Ok(());
+        }
+        if !exists && entity.position().is_none() {
+            return Err(Error::invalid("a new entity needs `x` and `y`"));
+        }
+        if !exists || mode == Mode::Replace || entity.rules.is_some() || entity.data.is_some() {
+            let before = self.usage_of(next, id);
+            let mut after = before.filter(|_| mode != Mode::Replace).unwrap_or_default();
+            if entity.rules.is_some() {
+                after.listed = entity.lists().map(<[Id]>::len).iter().sum();
+            }
+            if let Some(data) = &entity.data {
+                after.data_bytes = bytes_of(data.as_ref());
+            }
+            next.change(id, before, Some(after));
+        }
+        Ok(())
+    }
+
+    fn check_events(&self, next: &mut Forecast, events: &[Emit]) -> Result<()> {
+        for (index, event) in events.iter().enumerate() {
+            let checked = event.check(self.state.names.kind());
+            checked.map_err(|error| error.within(format_args!("emit[{index}]")))?;
+            next.event_bytes += event.weight();
+        }
+        if !events.is_empty() && next.event_bytes > MAX_STAGED_EVENT_BYTES {
+            return Err(Error::conflict(
+                "full: the limit is 32 MiB of events for one tick, where each counts 128 bytes more than its `data`",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Unless it passes one of the world's limits.
+    fn adopt(&mut self, next: Forecast) -> Result<()> {
         let limit = self.state.core.config().max_entities();
         if next.entities > limit {
             return Err(Error::conflict(format!(
@@ -204,10 +293,14 @@ impl<'a> Checker<'a> {
             )));
         }
         // Midway, the core has room for all the old lists and all the new, but not for any number.
-        if next.listed > MAX_LISTED || most_listed > 2 * MAX_LISTED {
+        if next.usage.listed > MAX_LISTED || next.peak_listed > 2 * MAX_LISTED {
             return Err(Error::conflict(format!(
                 "full: the limit is {MAX_LISTED} ids in all of a world's `hide` and `show` lists"
             )));
+        }
+        // A world that was stored under a higher limit may still shrink.
+        if next.usage.data_bytes > self.forecast.usage.data_bytes {
+            self.limits.check_world_data(next.usage.data_bytes)?;
         }
         let earlier = std::mem::replace(&mut self.forecast, next).changes;
         earlier.into_iter().for_each(|(id, it)| _ = self.forecast.changes.entry(id).or_insert(it));

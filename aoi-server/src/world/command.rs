@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+use super::emit::Emit;
+
 /// A world's settings. Those left out stay as they are.
 #[skip_serializing_none]
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -36,9 +38,23 @@ pub struct Batch {
     /// Applied in order.
     #[serde(default)]
     pub upsert: Vec<EntitySpec>,
+    /// As `upsert`, and after it, but an id that does not exist is skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub update: Vec<EntitySpec>,
+    /// One-off events, which the next tick sends to those who see them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub emit: Vec<Emit>,
     /// For a tick only: the number that it is to have. Sent again, it gets the same reply and
     /// changes nothing.
     pub tick: Option<u64>,
+}
+
+impl Batch {
+    /// How many items its lists have.
+    pub fn len(&self) -> usize {
+        let Self { remove, upsert, update, emit, tick: _ } = self;
+        remove.len() + upsert.len() + update.len() + emit.len()
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

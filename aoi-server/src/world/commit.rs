@@ -1,10 +1,11 @@
 //! Writes from start to end: checked, stored, applied.
 
-use aoi_formats::Image;
+use aoi_formats::{Id, Image};
 
 use super::check::{Checker, Verdict};
 use super::command::{Command, Write};
-use super::state::WorldState;
+use super::inbox::Standing;
+use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 
@@ -40,8 +41,15 @@ impl WorldState {
 
             let passed =
                 group.iter().zip(&verdicts).filter(|it| matches!(it.1, Ok(Verdict::Apply)));
-            let commands: Vec<_> = passed.map(|(write, _)| &write.command).collect();
-            let stored = if commands.is_empty() { Ok(()) } else { self.store(&commands) };
+            let mut commands: Vec<_> = passed.map(|(write, _)| &write.command).collect();
+            // The players go first, so that the callers' writes have the last word.
+            let ticks = commands.iter().any(|command| command.ticks());
+            let players = ticks.then(|| self.inbox.take(|id| self.standing(id))).flatten();
+            commands.splice(..0, &players);
+            let mut stored = if commands.is_empty() { Ok(()) } else { self.store(&commands) };
+            if let (Ok(()), Some(players)) = (&stored, &players) {
+                stored = self.apply(players, limits).map_err(Error::internal);
+            }
             for (write, verdict) in group.iter().zip(verdicts) {
                 let verdict = match (&stored, verdict) {
                     (Ok(()), verdict) => verdict,
@@ -71,6 +79,14 @@ impl WorldState {
             .iter()
             .map_while(|write| (!checker.is_closed).then(|| checker.check(write)))
             .collect()
+    }
+
+    fn standing(&self, id: &Id) -> Option<Standing> {
+        let number = self.names.find(id)?;
+        let (staged, ticked) = (self.core.get(number)?, self.core.seen(number));
+        let is_moved =
+            ticked.is_some_and(|it| (it.position, it.z) != (staged.position(), staged.z()));
+        Some(Standing { is_moved, has_ttl: self.stored.expiry.ttl(number).is_some() })
     }
 
     fn finish(&mut self, write: &Write, verdict: Verdict, limits: &Limits) -> Result<Receipt> {
@@ -121,6 +137,11 @@ impl WorldState {
             }
         }
         self.stored.keeps_names = self.source.is_some();
+        if !self.stored.data.is_empty() {
+            // The source may have removed entities that a caller gave data.
+            self.stored.data.retain(|number| self.core.contains(number));
+            self.usage = Usage::of_all(&self.core, &self.stored);
+        }
         // No command records what a source does.
         self.journal.demand_image();
     }

@@ -1,7 +1,7 @@
 //! An entity as streams and queries give it.
 
 use aoi_core::Seen;
-use aoi_formats::Id;
+use aoi_formats::{Data, Id};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -12,13 +12,16 @@ use super::state::WorldState;
 #[derive(Clone, PartialEq, Serialize, utoipa::ToSchema)]
 pub struct Entry {
     pub id: Id,
-    x: f32,
-    y: f32,
-    tag: Option<u32>,
-    z: Option<f32>,
-    facing: Option<f32>,
+    pub(super) x: f32,
+    pub(super) y: f32,
+    pub(super) tag: Option<u32>,
+    pub(super) z: Option<f32>,
+    pub(super) facing: Option<f32>,
+    /// In a snapshot or an enter, if it has any.
+    #[schema(value_type = Option<Value>)]
+    pub(super) data: Option<Data>,
     /// From the point of a `nearest` query.
-    distance: Option<f32>,
+    pub(super) distance: Option<f32>,
 }
 
 impl Entry {
@@ -36,6 +39,7 @@ impl WorldState {
             tag: (seen.tag != 0).then_some(seen.tag),
             z: (seen.z != 0.0).then_some(seen.z),
             facing: (seen.facing != 0.0).then_some(seen.facing),
+            data: None,
             distance: None,
         }
     }
@@ -48,7 +52,10 @@ impl WorldState {
         entries
     }
 
-    pub(super) fn entry_of(&self, id: &Id) -> Option<Entry> {
-        Some(self.entry(self.core.seen(self.names.find(id)?)?))
+    /// Of an entity that was there at the last tick.
+    pub(super) fn entry_of(&self, number: u64, with_data: bool) -> Entry {
+        let seen = self.core.seen(number).expect("updates name only entities of the last tick");
+        let data = with_data.then(|| self.stored.data.ticked(number).cloned()).flatten();
+        Entry { data, ..self.entry(seen) }
     }
 }

@@ -1,21 +1,30 @@
 //! The events of one observer's stream.
 
-use aoi_formats::Id;
+use std::rc::Rc;
+
+use aoi_formats::{Data, Id};
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::cursor::Cursor;
+use super::emit::Emitted;
 use super::entry::Entry;
+
+/// An item that was encoded once, for all who get it.
+pub(super) type Encoded = Rc<RawValue>;
 
 /// Replaces all that the client holds.
 #[skip_serializing_none]
 #[derive(Serialize, ToSchema)]
 pub struct SnapshotEvent {
     pub tick: u64,
-    pub entities: Vec<Entry>,
+    #[schema(value_type = Vec<Entry>)]
+    pub entities: Vec<Encoded>,
     /// The observer itself, once it has been ticked.
-    pub observer: Option<Entry>,
+    #[schema(value_type = Option<Entry>)]
+    pub observer: Option<Encoded>,
 }
 
 /// What changed for the observer. Apply `leave`, then `enter`.
@@ -26,11 +35,30 @@ pub struct DiffEvent {
     pub leave: Vec<Id>,
     /// Those of `leave` that were removed from the world.
     pub gone: Vec<Id>,
-    pub enter: Vec<Entry>,
+    #[schema(value_type = Vec<Entry>)]
+    pub enter: Vec<Encoded>,
     /// Those that are due an update.
-    pub moved: Vec<Entry>,
+    #[schema(value_type = Vec<Entry>)]
+    pub moved: Vec<Encoded>,
+    /// The new `data` of those that stay visible, and of the observer itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Change>)]
+    pub changed: Vec<Encoded>,
+    /// In the order in which they were emitted. They arrive at most once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Emitted>)]
+    pub events: Vec<Encoded>,
     /// The observer itself, unless it was removed.
-    pub observer: Option<Entry>,
+    #[schema(value_type = Option<Entry>)]
+    pub observer: Option<Encoded>,
+}
+
+/// An entity's new `data`, which is `null` if it was cleared.
+#[derive(Serialize, ToSchema)]
+pub struct Change<'a> {
+    pub id: Id,
+    #[schema(value_type = Value, required)]
+    pub data: Option<&'a Data>,
 }
 
 /// The last event, when the id or the world no longer exists.
@@ -52,9 +80,30 @@ pub enum EventData {
 /// An event that is ready to send.
 pub struct Event {
     pub name: &'static str,
-    pub json: Vec<u8>,
+    pub body: EventBody,
     pub cursor: Cursor,
     pub client: ClientState,
+}
+
+pub enum EventBody {
+    /// An object, which does not name the event.
+    Json(String),
+    Binary(Vec<u8>),
+}
+
+impl EventBody {
+    pub(super) fn json(value: &impl Serialize) -> Self {
+        let mut json = serde_json::to_string(value).expect("events are plain data");
+        json.shrink_to_fit();
+        Self::Json(json)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Json(json) => json.as_bytes(),
+            Self::Binary(bytes) => bytes,
+        }
+    }
 }
 
 /// What a client holds after an event, which decides how it can resume from there.
@@ -67,16 +116,10 @@ pub enum ClientState {
     Closed,
 }
 
-impl EventData {
-    pub(super) fn encode(&self, cursor: Cursor, is_whole: bool) -> Event {
-        let open = if is_whole { ClientState::Whole } else { ClientState::Partial };
-        let (name, client) = match self {
-            Self::Snapshot(_) => ("snapshot", open),
-            Self::Diff(_) => ("diff", open),
-            Self::Closed(_) => ("closed", ClientState::Closed),
-        };
-        let mut json = serde_json::to_vec(self).expect("events are plain data");
-        json.shrink_to_fit();
-        Event { name, json, cursor, client }
-    }
+#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Json,
+    Binary,
 }

@@ -6,24 +6,48 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use aoi_core::DecidingRule;
+use aoi_core::{DecidingRule, Seen};
 use aoi_formats::Id;
 
 use super::cursor::Cursor;
-use super::entry::Entry;
-use super::event::{ClosedEvent, DiffEvent, Event, EventData, SnapshotEvent};
 use super::frame::Frame;
+use super::notices::Notices;
 use super::state::WorldState;
 
 /// What one client has been told.
 pub struct Follower {
     observer: Id,
     /// Where the client believes its observer to be.
-    told: Option<Entry>,
+    told: Option<Seen>,
     /// Targets that have lingered since the stream began, and that the client does not hold.
     withheld: BTreeSet<Id>,
     /// The same for those that it holds, perhaps at an older position than the core has reported.
     outdated: BTreeSet<Id>,
+}
+
+/// What a client is told of the last tick. Numbers are the core's ids, in the order of the callers'.
+#[derive(Default)]
+pub struct Update {
+    /// If so, `enter` replaces all that the client holds.
+    pub(super) is_snapshot: bool,
+    /// Whether the client then holds the whole visible set.
+    pub(super) is_whole: bool,
+    pub(super) leave: Vec<Id>,
+    pub(super) gone: Vec<Id>,
+    pub(super) enter: Vec<u64>,
+    pub(super) moved: Vec<u64>,
+    pub(super) changed: Vec<u64>,
+    /// Indices of the tick's events.
+    pub(super) events: Vec<usize>,
+    /// The observer itself, if it was there at the tick.
+    pub(super) observer: Option<u64>,
+}
+
+impl Update {
+    fn is_empty(&self) -> bool {
+        let Self { leave, enter, moved, changed, events, .. } = self;
+        leave.len() + enter.len() + moved.len() + changed.len() + events.len() == 0
+    }
 }
 
 impl Follower {
@@ -32,56 +56,24 @@ impl Follower {
         state: &WorldState,
         observer: Id,
         cursor: Option<Cursor>,
-    ) -> (Self, Option<Event>) {
+    ) -> (Self, Option<Update>) {
         let mut follower = Self {
-            told: state.entry_of(&observer),
+            told: state.names.find(&observer).and_then(|number| state.core.seen(number)),
             observer,
             withheld: BTreeSet::new(),
             outdated: BTreeSet::new(),
         };
         // A bare tick is no event's id, so it does not show that nothing was withheld.
         let cursor = cursor.filter(|cursor| cursor.epoch.is_some() || !follower.may_linger(state));
-        let data = match cursor.and_then(|cursor| state.frames_after(cursor)) {
+        let update = match cursor.and_then(|cursor| state.frames_after(cursor)) {
             Some(frames) => Some(follower.catch_up(state, &frames)).filter(|_| !frames.is_empty()),
             None => Some(follower.snapshot(state)),
         };
-        let event = data.map(|data| follower.encode(state, &data));
-        (follower, event)
+        (follower, update)
     }
 
-    /// Its part of the tick that has just run, if there is anything to say.
-    pub fn advance(&mut self, state: &WorldState, frame: &Frame) -> Option<Event> {
-        let [left, removed, entered] = frame
-            .diff(&self.observer)
-            .map_or([&[][..]; 3], |diff| [diff.leave, diff.gone, diff.enter]);
-        let [leave, gone] = [left, removed].map(|ids| {
-            Vec::from_iter(ids.iter().filter(|id| !self.withheld.contains(id)).cloned())
-        });
-        let mut enter: Vec<_> = entered.iter().filter_map(|id| state.entry_of(id)).collect();
-        let number = state.names.find(&self.observer);
-        let mut moved = state.entries(|visit| {
-            number.into_iter().for_each(|number| state.core.for_each_due(number, &mut *visit))
-        });
-
-        for (ids, news) in [(&mut self.withheld, &mut enter), (&mut self.outdated, &mut moved)] {
-            ids.retain(|id| left.binary_search(id).is_err());
-            let in_sight = ids.extract_if(.., |id| !lingers(state, &self.observer, id));
-            let known = news.len();
-            news.extend(in_sight.filter_map(|id| state.entry_of(&id)));
-            if news.len() > known {
-                news.sort_by(|a, b| a.id.cmp(&b.id));
-                news.dedup();
-            }
-        }
-        moved.retain(|entry| enter.binary_search_by(|it| it.id.cmp(&entry.id)).is_err());
-
-        let observer = state.entry_of(&self.observer);
-        let has_moved = observer.is_some() && observer != self.told;
-        self.told.clone_from(&observer);
-        (has_moved || leave.len() + enter.len() + moved.len() > 0).then(|| {
-            let diff = DiffEvent { tick: frame.tick, leave, gone, enter, moved, observer };
-            self.encode(state, &EventData::Diff(diff))
-        })
+    pub fn observer(&self) -> &Id {
+        &self.observer
     }
 
     /// Whether its observer was there at the last tick.
@@ -89,19 +81,80 @@ impl Follower {
         self.told.is_some()
     }
 
-    pub fn close(&self, state: &WorldState) -> Event {
-        self.encode(state, &EventData::Closed(ClosedEvent { tick: state.core.last_tick() }))
+    /// Its part of the tick that has just run, if there is anything to say.
+    pub fn advance(
+        &mut self,
+        state: &WorldState,
+        frame: &Frame,
+        notices: &Notices,
+    ) -> Option<Update> {
+        let number = state.names.find(&self.observer);
+        let observer = number.and_then(|number| state.core.seen(number));
+        let has_moved = observer.is_some() && observer != self.told;
+        self.told = observer;
+
+        let mut update = self.empty_update();
+        if let Some(diff) = frame.diff(&self.observer) {
+            (update.leave, update.gone) = (diff.leave.to_vec(), diff.gone.to_vec());
+            update.enter.extend(diff.enter.iter().filter_map(|id| state.names.find(id)));
+        }
+        if let Some(number) = number {
+            update.moved.reserve(64);
+            state.core.for_each_due(number, |seen| update.moved.push(seen.id));
+        }
+        if let Some(notice) = number.and_then(|number| notices.of(number)) {
+            (update.changed, update.events) = (notice.changed.clone(), notice.events.clone());
+        }
+        if self.withheld.len() + self.outdated.len() > 0 {
+            self.allow_for_lingering(state, &mut update);
+        }
+        if !update.enter.is_empty() {
+            let mut newcomers = update.enter.clone();
+            newcomers.sort_unstable();
+            for list in [&mut update.moved, &mut update.changed] {
+                list.retain(|number| newcomers.binary_search(number).is_err());
+            }
+        }
+        state.sort_by_id(&mut update.moved);
+        (has_moved || !update.is_empty()).then_some(update)
     }
 
-    fn snapshot(&mut self, state: &WorldState) -> EventData {
-        let (lingering, entities) = self.lingering_and_in_sight(state);
-        self.withheld = lingering.into_iter().map(|entry| entry.id).collect();
-        let tick = state.core.last_tick();
-        EventData::Snapshot(SnapshotEvent { tick, entities, observer: self.told.clone() })
+    /// Leaves out those that the client does not hold, and adds those that are back in sight.
+    fn allow_for_lingering(&mut self, state: &WorldState, update: &mut Update) {
+        let were_withheld = self.withheld.clone();
+        let lists =
+            [(&mut self.withheld, &mut update.enter), (&mut self.outdated, &mut update.moved)];
+        for (ids, news) in lists {
+            ids.retain(|id| update.leave.binary_search(id).is_err());
+            let in_sight = ids.extract_if(.., |id| !lingers(state, &self.observer, id));
+            news.extend(in_sight.filter_map(|id| state.names.find(&id)));
+            state.sort_by_id(news);
+            news.dedup();
+        }
+        let is_unknown = |id: &Id| {
+            let enters = state.names.find(id).is_some_and(|it| update.enter.contains(&it));
+            were_withheld.contains(id) && !enters
+        };
+        update.leave.retain(|id| !were_withheld.contains(id));
+        update.gone.retain(|id| !were_withheld.contains(id));
+        update.changed.retain(|&number| !is_unknown(&state.names.id(number)));
+        update.events.retain(|&it| !state.events[it].emit.from.as_ref().is_some_and(is_unknown));
+        update.is_whole = self.withheld.is_empty();
+    }
+
+    fn empty_update(&self) -> Update {
+        let observer = self.told.map(|seen| seen.id);
+        Update { is_whole: self.withheld.is_empty(), observer, ..Update::default() }
+    }
+
+    fn snapshot(&mut self, state: &WorldState) -> Update {
+        let (lingering, enter) = self.lingering_and_in_sight(state);
+        self.withheld = lingering.into_iter().map(|number| state.names.id(number)).collect();
+        Update { is_snapshot: true, enter, ..self.empty_update() }
     }
 
     /// The net effect of `frames`. Moves are not kept, so all who stayed count as moved.
-    fn catch_up(&mut self, state: &WorldState, frames: &[Arc<Frame>]) -> EventData {
+    fn catch_up(&mut self, state: &WorldState, frames: &[Arc<Frame>]) -> Update {
         // By id: whether it is gone too.
         let mut left = BTreeMap::new();
         let mut entered = BTreeSet::new();
@@ -116,29 +169,33 @@ impl Follower {
         }
         let leave: Vec<_> = left.keys().map(|&id| id.clone()).collect();
         let gone = leave.iter().filter(|&id| left[id]).cloned().collect();
+
+        let id = |&number: &u64| state.names.id(number);
         let (lingering, in_sight) = self.lingering_and_in_sight(state);
         (self.withheld, self.outdated) =
-            lingering.into_iter().map(|entry| entry.id).partition(|id| entered.contains(id));
-        let (enter, moved) = in_sight.into_iter().partition(|entry| entered.contains(&entry.id));
-        let tick = state.core.last_tick();
-        EventData::Diff(DiffEvent { tick, leave, gone, enter, moved, observer: self.told.clone() })
+            lingering.iter().map(id).partition(|it| entered.contains(it));
+        let (enter, moved): (Vec<_>, _) = in_sight.iter().partition(|it| entered.contains(&id(it)));
+
+        let own = self.told.map(|seen| seen.id);
+        let mut changed: Vec<_> = in_sight.into_iter().chain(lingering).chain(own).collect();
+        changed.retain(|number| {
+            let id = id(number);
+            let has_changed = |frame: &Arc<Frame>| frame.changed().binary_search(&id).is_ok();
+            !entered.contains(&id) && frames.iter().any(has_changed)
+        });
+        state.sort_by_id(&mut changed);
+        Update { leave, gone, enter, moved, changed, ..self.empty_update() }
     }
 
-    fn lingering_and_in_sight(&self, state: &WorldState) -> (Vec<Entry>, Vec<Entry>) {
-        let number = state.names.find(&self.observer);
-        let visible = state.entries(|visit| {
-            number.into_iter().for_each(|number| state.core.for_each_visible(number, &mut *visit))
-        });
-        visible.into_iter().partition(|entry| lingers(state, &self.observer, &entry.id))
+    fn lingering_and_in_sight(&self, state: &WorldState) -> (Vec<u64>, Vec<u64>) {
+        let mut visible = self.told.map_or(Vec::new(), |seen| state.core.visible(seen.id));
+        state.sort_by_id(&mut visible);
+        visible.iter().partition(|&&it| lingers(state, &self.observer, &state.names.id(it)))
     }
 
     fn may_linger(&self, state: &WorldState) -> bool {
         let observer = state.names.find(&self.observer).and_then(|number| state.core.get(number));
         observer.is_some_and(|observer| observer.rules().linger() > 0)
-    }
-
-    fn encode(&self, state: &WorldState, data: &EventData) -> Event {
-        data.encode(state.cursor(), self.withheld.is_empty())
     }
 }
 

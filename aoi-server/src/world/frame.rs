@@ -13,6 +13,7 @@ pub struct Frame {
     /// The enters and leaves.
     events: usize,
     watch_events: Vec<(Id, bool)>,
+    changed: Vec<Id>,
 }
 
 struct Head {
@@ -61,6 +62,7 @@ impl Frame {
             ids: Vec::with_capacity(capacity),
             events: 0,
             watch_events: Vec::new(),
+            changed: Vec::new(),
         }
     }
 
@@ -94,6 +96,7 @@ impl Frame {
     pub(super) fn finish(
         mut self,
         events: impl Iterator<Item = WatchEvent>,
+        changed: &[u64],
         names: &Names,
     ) -> Self {
         if let Some(heads) = &mut self.heads {
@@ -103,6 +106,8 @@ impl Frame {
         self.ids.shrink_to_fit();
         self.watch_events.extend(events.map(|event| (names.id(event.id), event.watched)));
         self.watch_events.sort_unstable();
+        self.changed.extend(changed.iter().map(|&number| names.id(number)));
+        self.changed.sort_unstable();
         self
     }
 
@@ -112,7 +117,12 @@ impl Frame {
 
     /// How many events it holds.
     pub fn size(&self) -> usize {
-        self.events + self.watch_events.len()
+        self.events + self.watch_events.len() + self.changed.len()
+    }
+
+    /// The entities whose `data` changed, ascending.
+    pub(super) fn changed(&self) -> &[Id] {
+        &self.changed
     }
 
     fn view<'a>(&'a self, head: &'a Head) -> DiffView<'a> {

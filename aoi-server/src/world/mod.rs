@@ -8,24 +8,40 @@ mod check;
 mod command;
 mod commit;
 mod cursor;
+mod data;
+mod emit;
+mod encoder;
 mod entry;
 mod event;
 mod expiry;
 mod follower;
 mod frame;
+mod gateway;
 mod history;
+mod image;
+mod inbox;
 mod journal;
+mod notices;
 mod open;
+mod points;
 mod state;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 pub use command::{Batch, Command, Condition, Settings, Tile, Write};
 pub use commit::Receipt;
 pub use cursor::Cursor;
+pub use emit::Emit;
+pub use encoder::Encoder;
 pub use entry::Entry;
-pub use event::{ClientState, Event, EventData};
+pub use event::{
+    ClientState, ClosedEvent, DiffEvent, Event, EventBody, EventData, Format, SnapshotEvent,
+};
 pub use follower::Follower;
 pub use frame::{DiffView, Frame, TickReply};
+pub use gateway::{Gateway, GatewayFrame};
+pub use inbox::{Inbox, Move};
+pub use notices::Notices;
 pub use state::WorldState;

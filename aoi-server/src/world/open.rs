@@ -6,7 +6,6 @@ use aoi_formats::{Image, Names, Playback};
 
 use super::check::Checker;
 use super::command::{Command, Settings};
-use super::expiry::Expiry;
 use super::journal::Journal;
 use super::state::WorldState;
 use super::stored::StoredFields;
@@ -65,17 +64,7 @@ impl WorldState {
         settings: &Settings,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret).map_err(Error::internal)?;
-        let epoch = getrandom::u32().map_err(Error::internal)?;
-        let stored = StoredFields {
-            tick_hz: 0.0,
-            epoch,
-            secret,
-            expiry: Expiry::default(),
-            names_in_use: Some(names.count()),
-            keeps_names: false,
-        };
+        let stored = StoredFields { names_in_use: Some(names.count()), ..StoredFields::new()? };
         let mut state = Self::assemble(name, core, names, stored);
 
         let usual = DEFAULT_MAX_ENTITIES.max(state.core.len()).min(limits.max_entities);

@@ -1,18 +1,23 @@
 //! What the server holds of one world, and the questions that every part asks of it.
 
+use std::ops::{Add, Sub};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aoi_core::{TickStats, World};
-use aoi_formats::{EntitySpec, Id, Names, Playback};
+use aoi_core::{Entity, TickStats, World};
+use aoi_formats::{EntitySpec, Id, IdKind, Names, Playback};
 
+use super::data::bytes_of;
+use super::emit::{Emit, TickEvent};
 use super::history::History;
+use super::inbox::Inbox;
 use super::journal::Journal;
+use super::points::Points;
 use super::stored::StoredFields;
 use crate::error::{Error, Result};
 use crate::store::Log;
 
-/// All but `stats`, `tick_time`, `history` and `source` comes back from the store.
+/// `core`, `names` and `stored` come back from the store. The rest follows from them, or may be lost.
 pub struct WorldState {
     pub name: String,
     pub core: World,
@@ -22,16 +27,53 @@ pub struct WorldState {
     /// How long the last tick took.
     pub tick_time: Duration,
     pub history: History,
+    pub inbox: Arc<Inbox>,
     pub(super) stored: StoredFields,
-    /// How many ids are in all `hide` and `show` lists.
-    pub(super) listed: usize,
+    /// Of all entities, as staged.
+    pub(super) usage: Usage,
+    /// What the staged events weigh.
+    pub(super) event_bytes: usize,
+    /// Those of the last tick.
+    pub(super) events: Vec<TickEvent>,
+    pub(super) points: Points,
     pub(super) journal: Journal,
     /// The demo, scene or trace that moves its entities.
     pub(super) source: Option<Playback>,
 }
 
-pub(super) fn count_listed(core: &World, number: u64) -> usize {
-    core.hidden(number).count() + core.shown(number).count()
+/// What entities take of a world's limits, besides their number.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Usage {
+    /// The ids in their `hide` and `show` lists.
+    pub listed: usize,
+    pub data_bytes: usize,
+}
+
+impl Usage {
+    pub fn of(core: &World, stored: &StoredFields, number: u64) -> Self {
+        let listed = core.hidden(number).count() + core.shown(number).count();
+        Self { listed, data_bytes: bytes_of(stored.data.staged(number)) }
+    }
+
+    pub fn of_all(core: &World, stored: &StoredFields) -> Self {
+        core.ids().fold(Self::default(), |sum, number| sum + Self::of(core, stored, number))
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { listed: self.listed + other.listed, data_bytes: self.data_bytes + other.data_bytes }
+    }
+}
+
+impl Sub for Usage {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { listed: self.listed - other.listed, data_bytes: self.data_bytes - other.data_bytes }
+    }
 }
 
 impl WorldState {
@@ -41,7 +83,11 @@ impl WorldState {
         stats.entities = core.all_seen().count();
         Self {
             name: name.into(),
-            listed: core.ids().map(|number| count_listed(&core, number)).sum(),
+            usage: Usage::of_all(&core, &stored),
+            event_bytes: stored.events.items().iter().map(Emit::weight).sum(),
+            events: Vec::new(),
+            points: Points::default(),
+            inbox: Arc::default(),
             core,
             names,
             stats,
@@ -99,7 +145,26 @@ impl WorldState {
 
     pub fn describe(&self, number: u64) -> Option<EntitySpec> {
         let spec = EntitySpec::describe(number, &self.core, &self.names)?;
-        Some(EntitySpec { ttl_ticks: self.stored.expiry.ttl(number).map(Some), ..spec })
+        let ttl_ticks = self.stored.expiry.ttl(number).map(Some);
+        let data = self.stored.data.staged(number).cloned().map(Some);
+        Some(EntitySpec { ttl_ticks, data, ..spec })
+    }
+
+    /// For each of `points`, which give a place and layers, the observers that had it in view at
+    /// the last tick.
+    pub fn watchers_of(&self, points: &[Entity]) -> Result<Vec<Vec<u64>>> {
+        if points.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.points.watchers(&self.core, points).map_err(Error::internal)
+    }
+
+    /// Puts the core's ids in the order of the callers'.
+    pub(super) fn sort_by_id(&self, numbers: &mut [u64]) {
+        match self.names.kind() {
+            IdKind::Integer => numbers.sort_unstable(),
+            IdKind::String => numbers.sort_by_cached_key(|&number| self.names.id(number)),
+        }
     }
 
     pub fn sorted_ids(&self, numbers: Vec<u64>) -> Vec<Id> {

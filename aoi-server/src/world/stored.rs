@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::data::DataTable;
+use super::emit::StagedEvents;
 use super::expiry::Expiry;
+use crate::error::{Error, Result};
 
 /// Whatever can decide an event belongs here, or a restart would change the world.
 ///
@@ -24,4 +27,26 @@ pub(super) struct StoredFields {
     /// Whether no name may be dropped, because a source may yet use any of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_names: bool,
+    #[serde(default, skip_serializing_if = "DataTable::is_empty")]
+    pub data: DataTable,
+    #[serde(default, skip_serializing_if = "StagedEvents::is_empty")]
+    pub events: StagedEvents,
+}
+
+impl StoredFields {
+    /// Those of a new world.
+    pub fn new() -> Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(Error::internal)?;
+        Ok(Self {
+            tick_hz: 0.0,
+            epoch: getrandom::u32().map_err(Error::internal)?,
+            secret,
+            expiry: Expiry::default(),
+            names_in_use: None,
+            keeps_names: false,
+            data: DataTable::default(),
+            events: StagedEvents::default(),
+        })
+    }
 }

@@ -7,6 +7,7 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, Secur
 use utoipa::openapi::{Content, OpenApi, Paths, Ref, RefOr, Required, ResponseBuilder, Schema};
 
 use super::messages::{Incoming, Outgoing};
+use super::player_messages::{PlayerMessage, PlayerRequest};
 use crate::http::problem::{PROBLEM_JSON, Problem};
 
 #[derive(utoipa::OpenApi)]
@@ -14,7 +15,7 @@ use crate::http::problem::{PROBLEM_JSON, Problem};
     info(
         description = "Changes are staged, and a tick commits them and says what entered and left each observer's view."
     ),
-    components(schemas(Problem, Incoming, Outgoing))
+    components(schemas(Problem, Incoming, Outgoing, PlayerRequest, PlayerMessage))
 )]
 struct Outline;
 

@@ -7,25 +7,20 @@ use utoipa::ToSchema;
 
 use super::binary;
 use super::sight::VisibleSet;
-use crate::error::{Error, Result};
-use crate::world::TickReply;
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    #[default]
-    Json,
-    Binary,
-}
+use super::websocket::{Refusal, text};
+use crate::error::Result;
+use crate::world::{Emit, Format, GatewayFrame, TickReply};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RequestType {
     Batch,
     Tick,
+    Observe,
 }
 
-/// What a client sends on a socket: a batch to stage, or one to stage and tick.
+/// What a client sends on a socket: a batch to stage, one to stage and tick, or a change of the
+/// observers that it is told of.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = SocketRequest)]
@@ -36,8 +31,17 @@ pub struct Incoming {
     pub remove: Vec<Id>,
     #[serde(default)]
     pub upsert: Vec<EntitySpec>,
+    #[serde(default)]
+    pub update: Vec<EntitySpec>,
+    #[serde(default)]
+    pub emit: Vec<Emit>,
     /// For a tick only: the number that it is to have.
     pub tick: Option<u64>,
+    /// For `observe` only: observers to add, after those in `drop` have gone.
+    #[serde(default)]
+    pub add: Vec<Id>,
+    #[serde(default)]
+    pub drop: Vec<Id>,
 }
 
 aoi_formats::objects!(Incoming);
@@ -53,6 +57,13 @@ pub enum Outgoing<'a> {
     /// Comes for every tick, whoever ran it.
     #[schema(title = "DiffsMessage")]
     Diffs(#[schema(inline)] TickReply<'a>),
+    /// The sets of the observers that `observe` has added.
+    #[schema(title = "AddedMessage")]
+    Added { tick: u64, visible: Vec<VisibleSet> },
+    /// With `frames=true`, in place of all of those: first, for every tick, and for each `add`.
+    #[schema(title = "FrameMessage")]
+    #[expect(dead_code, reason = "frames come encoded, and are here for their schema")]
+    Frame(#[schema(inline)] GatewayFrame<'a>),
     /// In place of a snapshot that would pass the limit.
     #[schema(title = "ResyncMessage")]
     Resync { tick: u64 },
@@ -61,7 +72,7 @@ pub enum Outgoing<'a> {
     Ack { tick: u64 },
     /// Answers a request that was refused.
     #[schema(title = "ErrorMessage")]
-    Error { status: u16, detail: String },
+    Error(#[schema(inline)] Refusal),
 }
 
 impl Outgoing<'_> {
@@ -74,7 +85,7 @@ impl Outgoing<'_> {
                 reply.tick,
                 reply.diffs.as_deref().unwrap_or_default(),
             )),
-            _ => Message::text(serde_json::to_string(self).map_err(Error::internal)?),
+            _ => text(self)?,
         })
     }
 }

@@ -1,12 +1,16 @@
 //! Every route, and who may call it. A handler's comment and types are its OpenAPI description.
 
+mod admission;
 mod binary;
 mod document;
 mod entities;
+mod feed;
 mod messages;
 mod operations;
 mod paging;
 mod parameters;
+mod player;
+mod player_messages;
 mod query;
 mod sight;
 mod socket;
@@ -14,6 +18,7 @@ mod stream;
 mod tickets;
 mod ticks;
 mod walls;
+mod websocket;
 mod worlds;
 
 use std::sync::Arc;
@@ -36,6 +41,7 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         (Read, routes!(worlds::get_world)),
         (Write, routes!(worlds::put_world, worlds::delete_world)),
         (Read, routes!(worlds::get_image)),
+        (Write, routes!(worlds::put_image)),
         (Read, routes!(walls::get_walls)),
         (Write, routes!(walls::put_walls, walls::patch_walls, walls::delete_walls)),
         (Read, routes!(entities::list_entities)),
@@ -50,7 +56,10 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         (Read, routes!(sight::sees)),
         (Read, routes!(sight::all_visible)),
         (Read, routes!(query::query)),
+        (Read, routes!(query::point_watchers)),
         (ReadOrTicket, routes!(stream::stream)),
+        // Each message is held to the ticket, or else to the role.
+        (ReadOrTicket, routes!(player::player_socket)),
         (Write, routes!(tickets::ticket)),
         // Each message that writes is checked by itself.
         (Read, routes!(socket::socket)),

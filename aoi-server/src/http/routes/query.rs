@@ -1,11 +1,11 @@
-//! The entities in an area, or nearest to a point.
+//! The entities in an area, or nearest to a point, and the watchers of a point.
 
-use aoi_core::{Area, Cell, CellWindow, Neighbour, Point, Rect};
+use aoi_core::{Area, Cell, CellWindow, Entity, Neighbour, Point, Rect};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::sight::Entries;
+use super::sight::{Entries, Ids};
 use crate::error::{Error, Result};
 use crate::http::extract::{Named, Query, WorldPath};
 use crate::http::reply::json;
@@ -27,6 +27,19 @@ pub struct AreaQuery {
     cells: Option<String>,
     /// `x,y,k`
     nearest: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct PointQuery {
+    /// `x,y`
+    #[param(example = "0,0")]
+    point: String,
+    /// Its elevation; 0 by default.
+    z: Option<f32>,
+    /// The layers that it is on, as bits; 1 by default.
+    layers: Option<u32>,
 }
 
 fn numbers<T: std::str::FromStr, const N: usize>(text: &str, usage: &str) -> Result<[T; N]> {
@@ -74,4 +87,23 @@ pub async fn query(Named(world): Named, Query(wanted): Query<AreaQuery>) -> Resu
             json(Entries { tick: state.core.last_tick(), entities: find(state, wanted)? })
         })
         .await
+}
+
+/// The observers that have a point in view
+///
+/// Their own eyes and borrowed ones count, with walls and height, but with no band and no limits.
+#[utoipa::path(get, path = "/v1/worlds/{world}/watchers", tag = "sight", params(WorldPath, PointQuery), responses((status = OK, description = "As of the last tick", body = Ids)))]
+pub async fn point_watchers(
+    Named(world): Named,
+    Query(query): Query<PointQuery>,
+) -> Result<Response> {
+    let [x, y] = numbers(&query.point, "point=x,y")?;
+    let point =
+        Entity::at(x, y).with_z(query.z.unwrap_or(0.0)).with_layers(query.layers.unwrap_or(1));
+    point.check().map_err(Error::invalid)?;
+    let answer = move |state: &WorldState| {
+        let ids = state.sorted_ids(state.watchers_of(&[point])?.concat());
+        json(Ids { tick: state.core.last_tick(), ids })
+    };
+    world.scan(answer).await
 }

@@ -17,10 +17,10 @@ use crate::world::{Entry, WorldState};
 const IDS_PER_PAGE: usize = 1_000_000;
 
 #[derive(Serialize, ToSchema)]
-struct Ids {
-    tick: u64,
+pub struct Ids {
+    pub tick: u64,
     /// Ascending.
-    ids: Vec<Id>,
+    pub ids: Vec<Id>,
 }
 
 #[derive(Serialize, ToSchema)]

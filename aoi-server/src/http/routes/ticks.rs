@@ -12,7 +12,7 @@ use crate::http::extract::{Named, Query, WorldPath};
 use crate::http::reply::{encode_events, json};
 use crate::world::{Batch, Command, Condition, TickReply, WorldState};
 
-/// Stage removals and upserts
+/// Stage removals, upserts, updates and events
 ///
 /// All are staged, or none.
 #[utoipa::path(post, path = "/v1/worlds/{world}/batch", tag = "ticks", params(WorldPath), request_body = Option<Batch>, responses((status = OK, description = "Staged", body = Status)))]

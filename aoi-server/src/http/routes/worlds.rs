@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aoi_core::TickStats;
-use aoi_formats::{CellSpec, IdKind, Image, ViewSpec};
+use aoi_formats::{CellSpec, IdKind, ViewSpec};
 use axum::Extension;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -51,6 +51,11 @@ struct World {
     tick_ms: f64,
 }
 
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it is here for its schema")]
+struct ImageBytes(Vec<u8>);
+
 fn describe(state: &WorldState) -> Result<Response> {
     let config = state.core.config();
     json(World {
@@ -92,7 +97,8 @@ pub async fn put_world(
 ) -> Result<Response> {
     let settings: Settings = body.json().await?;
     let create = move || {
-        let created = app.registry.create(&path.world, &settings, permit.map(|it| it.0))?;
+        let make = |limits: &_| WorldState::empty(&path.world, &settings, limits);
+        let created = app.registry.create(&path.world, permit.map(|it| it.0), make)?;
         Ok((created, app.registry.find(&path.world)?, settings))
     };
     let (created, world, settings) = blocking(create).await?;
@@ -123,9 +129,31 @@ pub async fn delete_world(Named(world): Named) -> Result<StatusCode> {
     responses((status = OK, description = "The image", content_type = "application/octet-stream"))
 )]
 pub async fn get_image(Named(world): Named) -> Result<Response> {
-    let write = |state: &WorldState| {
-        Image::write(state.names.clone(), state.epoch(), &state.core).map_err(Error::internal)
+    let image = world.scan(WorldState::image).await?;
+    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], image).into_response())
+}
+
+/// Make a world from an image
+///
+/// It goes on from the image's tick, with an epoch and tickets of its own. 409 if the name is taken.
+#[utoipa::path(
+    put, path = "/v1/worlds/{world}/image", tag = "worlds", params(WorldPath),
+    request_body(description = "What `GET` gave", content = inline(ImageBytes), content_type = "application/octet-stream"),
+    responses((status = CREATED, description = "Made", body = World))
+)]
+pub async fn put_image(
+    State(app): State<Arc<App>>,
+    Path(WorldPath { world: name }): Path<WorldPath>,
+    permit: Option<Extension<CreatePermit>>,
+    body: Body,
+) -> Result<Response> {
+    let create = move || {
+        let body = body;
+        let make = |limits: &_| WorldState::from_image(&name, &body.bytes, limits);
+        if !app.registry.create(&name, permit.map(|it| it.0), make)? {
+            return Err(Error::conflict(format!("there is a world {name:?} already")));
+        }
+        app.registry.find(&name)
     };
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], world.scan(write).await?)
-        .into_response())
+    created_if(true, blocking(create).await?.read(describe).await)
 }

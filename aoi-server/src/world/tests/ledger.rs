@@ -17,6 +17,7 @@ pub struct Ledger {
 struct Row {
     /// x, y and the tag.
     values: [f64; 3],
+    data: Value,
     ttl: Option<u64>,
     ticks_unwritten: u64,
 }
@@ -29,6 +30,11 @@ impl Ledger {
         let list = |name: &str| json["batch"]["batch"][name].as_array().into_iter().flatten();
         list("remove").for_each(|id| _ = self.entities.remove(&id.to_string()));
         list("upsert").for_each(|entity| self.upsert(entity));
+        for entity in list("update") {
+            if self.entities.contains_key(&entity["id"].to_string()) {
+                self.upsert(entity);
+            }
+        }
         if let Some(entity) = json.get("replace") {
             self.entities.remove(&entity["id"].to_string());
             self.upsert(entity);
@@ -50,14 +56,17 @@ impl Ledger {
             *value = entity[field].as_f64().unwrap_or(*value);
         }
         row.ttl = entity.get("ttl_ticks").map_or(row.ttl, Value::as_u64);
+        row.data = entity.get("data").unwrap_or(&row.data).clone();
         row.ticks_unwritten = 0;
     }
 
     /// `entities` are by the JSON of the id, as a client would read them.
     #[track_caller]
     pub fn assert_holds(&self, entities: &BTreeMap<String, Value>) {
-        let found = entities.iter().map(|(id, it)| (id, FIELDS.map(|field| it[field].as_f64())));
-        let expected = self.entities.iter().map(|(id, row)| (id, row.values.map(Some)));
+        let found = entities
+            .iter()
+            .map(|(id, it)| (id, FIELDS.map(|field| it[field].as_f64()), &it["data"]));
+        let expected = self.entities.iter().map(|(id, row)| (id, row.values.map(Some), &row.data));
         assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
     }
 }

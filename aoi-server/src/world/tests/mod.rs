@@ -21,10 +21,10 @@ fn lists_are_counted_as_after_the_batch() {
         let hider = |&(id, len): &(u64, u64)| json!({"id": id, "x": 0, "y": 0, "rules": {"hide": Vec::from_iter(10..10 + len)}});
         let batch = json!({"remove": remove, "upsert": Vec::from_iter(hiders.iter().map(hider))});
         // As if other entities had taken all but 100 of the limit.
-        world.listed += super::check::MAX_LISTED - 100;
+        world.usage.listed += super::check::MAX_LISTED - 100;
         let write = command(json!({"batch": {"batch": batch, "tick": false}})).into();
         let outcome = world.commit_one(write, &limits);
-        world.listed -= super::check::MAX_LISTED - 100;
+        world.usage.listed -= super::check::MAX_LISTED - 100;
         outcome.is_ok()
     };
     assert!(stage(&[], &[(1, 100)]));

@@ -56,10 +56,12 @@ impl Writer<'_> {
                     let is_placed = it.rng.u8(..8) > 0;
                     it.entity(is_placed)
                 });
+                let update = self.list(2, |it| it.entity(false));
+                let emit = self.list(1, |it| json!({"from": it.id(), "data": it.rng.u8(..)}));
                 let number =
                     (tick && self.rng.u8(..4) == 0).then(|| self.last_tick + self.rng.u64(..3));
                 command(
-                    json!({"batch": {"batch": {"remove": remove, "upsert": upsert}, "tick": tick}}),
+                    json!({"batch": {"batch": {"remove": remove, "upsert": upsert, "update": update, "emit": emit}, "tick": tick}}),
                 )
                 .when(Condition::CallerTicks(number))
             }
@@ -108,6 +110,7 @@ impl Writer<'_> {
             "global": self.rng.u8(..4) == 0, "owner": self.id(), "group": self.rng.u8(..4),
             "radius": self.rng.u8(..2), "seen_from": self.rng.u8(..6), "priority": self.rng.i8(-1..2),
             "watch_events": true, "ttl_ticks": self.rng.u8(1..6), "touch": true,
+            "data": {"hp": self.rng.u16(..200)},
         });
         let mut entity = self.some_of(all);
         entity["id"] = self.id();

@@ -34,7 +34,7 @@ struct Observation {
 }
 
 fn observe(world: &WorldState) -> Observation {
-    let WorldState { core, names, stored, listed, .. } = world;
+    let WorldState { core, names, stored, usage, event_bytes, .. } = world;
     let config = core.config();
     let entity = |number| (json!(names.id(number)).to_string(), json!(world.describe(number)));
     let sight = |number| {
@@ -50,7 +50,9 @@ fn observe(world: &WorldState) -> Observation {
             "settings": format!("{:?}", (config.cell(), config.default_view(), config.max_entities())),
             "walls": WallsSpec::describe(core),
             "numbers": BTreeMap::from_iter(core.ids().map(|number| (number, names.id(number)))),
-            "counts": [names.count(), *listed],
+            "counts": [names.count(), usage.listed, usage.data_bytes, *event_bytes],
+            "data": stored.data,
+            "events": stored.events,
             "expiry": stored.expiry,
         }),
     }

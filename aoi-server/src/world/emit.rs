@@ -1,0 +1,159 @@
+//! One-off events, such as chat or a shot, from when they are staged until their tick.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use aoi_core::{Entity, Point, World};
+use aoi_formats::{Data, Id, IdKind, Names};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::data::check_data;
+use crate::error::{Error, Result};
+
+/// What the events that wait for one tick may weigh.
+pub const MAX_STAGED_EVENT_BYTES: usize = 32 << 20;
+/// What an event weighs besides its data.
+const EVENT_BYTES: usize = 128;
+
+/// A one-off event, from an entity or at a point. It needs `from`, or else `x` and `y`.
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"from": 1, "data": {"say": "hello"}}))]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Emit {
+    /// It goes to this entity, and to those that see it after the tick. If the tick removes the
+    /// entity, it goes to those that saw it.
+    pub from: Option<Id>,
+    /// It goes to the watchers of this point.
+    pub x: Option<f32>,
+    pub y: Option<f32>,
+    pub z: Option<f32>,
+    /// The layers that the point is on, as bits; 1 by default.
+    pub layers: Option<u32>,
+    /// Keeps only the observers within this distance, in the plane.
+    pub range: Option<f32>,
+    /// Any JSON up to 16 KiB.
+    #[schema(value_type = Value)]
+    pub data: Data,
+}
+
+aoi_formats::objects!(Emit);
+
+/// A one-off event, as its receivers get it.
+#[skip_serializing_none]
+#[derive(Serialize, ToSchema)]
+pub struct Emitted<'a> {
+    from: Option<&'a Id>,
+    x: Option<f32>,
+    y: Option<f32>,
+    z: Option<f32>,
+    #[schema(value_type = Value)]
+    data: &'a Data,
+}
+
+impl Emit {
+    pub fn from(id: Id, data: Data) -> Self {
+        Self { from: Some(id), x: None, y: None, z: None, layers: None, range: None, data }
+    }
+
+    pub fn check(&self, ids: IdKind) -> Result<()> {
+        let Self { from, x, y, z, layers, range, data } = self;
+        match (from, self.point()) {
+            (Some(from), _) if (x, y, z, layers) == (&None, &None, &None, &None) => {
+                ids.check(from).map_err(Error::invalid)
+            }
+            (Some(_), _) => Err(Error::invalid("`x`, `y`, `z` and `layers` do not go with `from`")),
+            (None, Some(point)) => point.check().map_err(Error::invalid),
+            (None, None) => Err(Error::invalid("an event needs `from`, or else `x` and `y`")),
+        }?;
+        if let Some(range) = range.filter(|it| !(0.0..=aoi_core::MAX_COORDINATE).contains(it)) {
+            return Err(Error::invalid(format!("`range` must be from 0 to 2^24, not {range}")));
+        }
+        check_data(data)
+    }
+
+    /// Where it happens, as an entity that could be seen there.
+    pub(super) fn point(&self) -> Option<Entity> {
+        let point = Entity::at(self.x?, self.y?).with_z(self.z.unwrap_or(0.0));
+        Some(point.with_layers(self.layers.unwrap_or(1)))
+    }
+
+    pub(super) fn reaches(&self, origin: Point, observer: Point) -> bool {
+        let (dx, dy) = (observer.x - origin.x, observer.y - origin.y);
+        self.range.is_none_or(|range| dx * dx + dy * dy <= range * range)
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        EVENT_BYTES + self.data.json().len()
+    }
+
+    pub(super) fn emitted(&self) -> Emitted<'_> {
+        Emitted { from: self.from.as_ref(), x: self.x, y: self.y, z: self.z, data: &self.data }
+    }
+}
+
+/// An entity and those that see it, each with its position. The entity is first.
+pub(super) type Audience = Arc<[(u64, Point)]>;
+
+pub(super) fn audience_of(core: &World, number: u64) -> Audience {
+    let mut audience = Vec::from_iter(core.seen(number).map(|seen| (number, seen.position)));
+    core.for_each_watcher(number, |watcher| {
+        audience.extend(core.seen(watcher).map(|seen| (watcher, seen.position)));
+    });
+    audience.into()
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StagedEvents {
+    items: Vec<Emit>,
+    /// For each entity removed since the first of them, how many there were by then. Those are not
+    /// from an entity that takes over its id.
+    removed: BTreeMap<u64, usize>,
+}
+
+/// An event of the last tick.
+pub(super) struct TickEvent {
+    pub emit: Emit,
+    /// If the tick removed its sender, whom the core then no longer knows.
+    pub former_audience: Option<Audience>,
+}
+
+impl StagedEvents {
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn items(&self) -> &[Emit] {
+        &self.items
+    }
+
+    pub fn extend(&mut self, items: &[Emit]) {
+        self.items.extend_from_slice(items);
+    }
+
+    pub fn note_removal(&mut self, number: u64) {
+        if !self.items.is_empty() {
+            self.removed.insert(number, self.items.len());
+        }
+    }
+
+    /// To be called just before the tick.
+    pub fn take(&mut self, core: &World, names: &Names) -> Vec<TickEvent> {
+        let Self { items, removed } = std::mem::take(self);
+        let mut audiences = HashMap::new();
+        let event = |(index, emit): (usize, Emit)| {
+            let is_gone = |number: &u64| {
+                !core.contains(*number) || removed.get(number).is_some_and(|&count| index < count)
+            };
+            let gone = emit.from.as_ref().and_then(|id| names.find(id)).filter(is_gone);
+            let former_audience = gone.map(|number| {
+                audiences.entry(number).or_insert_with(|| audience_of(core, number)).clone()
+            });
+            TickEvent { emit, former_audience }
+        };
+        items.into_iter().enumerate().map(event).collect()
+    }
+}
