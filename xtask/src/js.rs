@@ -17,7 +17,6 @@ const WASM_FLAGS: &str = "-Ctarget-feature=+simd128 -Clink-arg=--keep-section=ta
 
 /// Builds the package, ready for `npm pack`.
 pub fn build(sh: &Shell) -> Result<()> {
-    require(sh, &["node", "npm"])?;
     let small = [("LTO", "true"), ("CODEGEN_UNITS", "1"), ("STRIP", "true"), ("PANIC", "abort")];
     cross::cargo(sh, "build", WASM, "std,panic_abort")?
         .args(["-p", "aoi-c"])
@@ -25,16 +24,30 @@ pub fn build(sh: &Shell) -> Result<()> {
         .env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS", WASM_FLAGS)
         .run()?;
 
+    sh.remove_path(Path::new(PACKAGE).join("dist"))?;
+    compile_scripts(sh)?;
     let _inside = sh.push_dir(PACKAGE);
-    cmd!(sh, "npm ci --no-audit --no-fund")
-        .run()
-        .with_context(|| Missing("packages from npm".into()))?;
-    sh.remove_path("dist")?;
-    cmd!(sh, "npx tsc").run()?;
     for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
         sh.copy_file(format!("../../{licence}"), "dist")?;
     }
     Ok(sh.copy_file(target_dir(sh).join(WASM).join("release/aoi.wasm"), "dist")?)
+}
+
+fn compile_scripts(sh: &Shell) -> Result<()> {
+    require(sh, &["node", "npm"])?;
+    let _inside = sh.push_dir(PACKAGE);
+    cmd!(sh, "npm ci --no-audit --no-fund")
+        .run()
+        .with_context(|| Missing("packages from npm".into()))?;
+    Ok(cmd!(sh, "npx tsc").run()?)
+}
+
+/// Runs until it is interrupted. The game needs no wasm module, so none is built.
+pub fn play(sh: &Shell) -> Result<()> {
+    compile_scripts(sh)?;
+    cmd!(sh, "cargo build -p aoi-server").run()?;
+    let server = target_dir(sh).join("debug/aoi-server");
+    Ok(cmd!(sh, "node {PACKAGE}/example/game/server.js").env("AOI_SERVER_BINARY", server).run()?)
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
@@ -43,7 +56,11 @@ pub fn test(sh: &Shell) -> Result<()> {
         let _flags = sh.push_env("RUSTFLAGS", "-Ctarget-cpu=native");
         build(sh)?;
         let _inside = sh.push_dir(PACKAGE);
-        cmd!(sh, "npx prettier --check src test bench example/main.js example/room.js").run()?;
+        cmd!(
+            sh,
+            "npx prettier --check src test bench example/main.js example/room.js example/game/*.js"
+        )
+        .run()?;
         cmd!(sh, "npx eslint --max-warnings 0 .").run()?;
     }
     run_programs(sh, Path::new(PACKAGE))
@@ -56,7 +73,7 @@ pub fn run_programs(sh: &Shell, package: &Path) -> Result<()> {
     let mut tests = sh.read_dir("test")?;
     tests.retain(|path| path.to_string_lossy().ends_with(".test.js"));
     let (in_browser, in_node): (Vec<_>, Vec<_>) =
-        tests.iter().partition(|path| path.ends_with("page.test.js"));
+        tests.iter().partition(|path| path.to_string_lossy().ends_with("page.test.js"));
     cmd!(sh, "node --test --test-timeout=300000 {in_node...}").run()?;
     cmd!(sh, "node example/room.js").run()?;
 

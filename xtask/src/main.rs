@@ -61,6 +61,8 @@ enum Task {
     },
     /// Build the npm package in bindings/js
     Js,
+    /// Serve the example game, in which each browser tab is a player
+    Play,
     /// Generate the C header, the TypeScript layouts and docs/openapi.json
     Generate,
     /// Draw docs/live-view.svg from the real live view
@@ -110,6 +112,7 @@ fn run() -> Result<()> {
         Task::Test { suite } => suites::run(&sh, suite),
         Task::Lint => suites::run(&sh, Some(Suite::Lint)),
         Task::Js => js::build(&sh),
+        Task::Play => js::play(&sh),
         Task::Compat { revision } => compat::check(&sh, &revision),
         Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
         Task::Install => install::check(&sh),

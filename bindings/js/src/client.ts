@@ -1,15 +1,29 @@
 // Keeps a pool in step with one observer's stream on an aoi-server. It needs no `init`.
 
+import type { Emitted, Message, Refusal, Replica, Update } from "./messages.js";
+import { Picture } from "./picture.js";
 import type { ViewPool } from "./pool.js";
-import { Fatal, openSocket, openStream, type Connection, type Listener, type Message } from "./transports.js";
-import type { Seen } from "./types.js";
+import {
+  Fatal,
+  openSocket,
+  openStream,
+  type Connection,
+  type Listener,
+  type SocketClass,
+} from "./transports.js";
 
-/** The settings of `follow`. */
-export interface FollowOptions<Id = number> {
+/** The settings of `follow`. `D` is the type of the entities' `data`, and `E` that of the events'. */
+export interface FollowOptions<Id = number, D = unknown, E = unknown> {
   /** For servers and tools. Give a browser a ticket in the URL instead. */
   token?: string;
-  /** Called after each event, with where the observer itself is. */
-  onTick?: (tick: number, observer: Seen<Id> | undefined) => void;
+  /** For a platform with no global one, such as Node 20: that of the package `ws`. */
+  WebSocket?: SocketClass;
+  /** Called after each snapshot and diff, with the observer itself. */
+  onTick?: (tick: number, observer: Replica<Id, D> | undefined) => void;
+  /** Called with each one-off event, once the pool has had its tick. */
+  onEvent?: (event: Emitted<Id, E>, tick: number) => void;
+  /** Called when the server refuses a move or an event. By default that goes to `console.warn`. */
+  onRefusal?: (refusal: Refusal) => void;
   /** Called when the stream opens, and when it is lost. */
   onConnection?: (connected: boolean) => void;
   /** Called with each failure that will be tried again. By default the first in a row goes to `console.warn`. */
@@ -17,40 +31,31 @@ export interface FollowOptions<Id = number> {
 }
 
 /** A stream that is being followed. */
-export interface Follower {
+export interface Follower<Id = number, D = unknown> {
   /**
    * Resolves when the observer no longer exists, or on `stop`. Rejects if trying again would not help: the
    * server refuses, the platform lacks a means to connect, an id is too large, or a hook throws.
    */
   done: Promise<void>;
   stop(): void;
+  /** What the observer sees. */
+  readonly entities: ReadonlyMap<Id, Replica<Id, D>>;
+  /** The observer itself, as the server last told it. */
+  readonly observer: Replica<Id, D> | undefined;
 }
 
-interface Update<Id> {
-  tick: number;
-  observer?: Seen<Id>;
-  entities?: Seen<Id>[];
-  leave?: Id[];
-  gone?: Id[];
-  enter?: Seen<Id>[];
-  moved?: Seen<Id>[];
-}
-
-type Address = string | (() => string | Promise<string>);
+export type Address = string | (() => string | Promise<string>);
 
 /** The server pings a stream every 15 seconds, so this much silence is a dead connection. */
 const SILENCE_MS = 45_000;
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 5_000;
 
-/** JSON.parse rounds a larger id, and so would take two entities for one. */
-function refuseRoundedIds<Id>({ entities, enter }: Update<Id>): void {
-  if ((entities ?? enter)?.some(({ id }) => typeof id === "number" && !Number.isSafeInteger(id)))
-    throw new Error('an id is 2^53 or more, which JavaScript rounds; make the world with "ids":"string"');
-}
-
-class Following<T, Id> {
+export class Following<T, Id, D, E> {
+  readonly #picture: Picture<T, Id, D>;
   #since = "";
+  /** Lets a socket's ticket resume after it has expired. */
+  #extension?: string;
   #failures = 0;
   #connected = false;
   #stopped = false;
@@ -62,11 +67,31 @@ class Following<T, Id> {
 
   constructor(
     readonly address: Address,
-    readonly pool: ViewPool<T, Id>,
-    readonly options: FollowOptions<Id>,
-  ) {}
+    pool: ViewPool<T, Id, Replica<Id, D>>,
+    readonly options: FollowOptions<Id, D, E>,
+    readonly binary = false,
+  ) {
+    this.#picture = new Picture(pool);
+  }
 
-  async run(): Promise<void> {
+  start(): Follower<Id, D> {
+    const picture = this.#picture;
+    return {
+      done: this.#run(),
+      stop: () => this.stop(),
+      entities: picture.entities,
+      get observer() {
+        return picture.observer;
+      },
+    };
+  }
+
+  /** Gives whether it was sent. */
+  send(data: string | ArrayBuffer): boolean {
+    return this.#connection?.send?.(data) ?? false;
+  }
+
+  async #run(): Promise<void> {
     while (!this.#stopped) {
       await this.#connect().catch((error) => this.#failed(error));
       if (this.#stopped) break;
@@ -99,9 +124,11 @@ class Following<T, Id> {
       },
     };
     this.#orEnd(() => {
-      // A page is not told of a socket's pings, so silence there means nothing.
-      if (/^wss?:/i.test(address))
-        return void (this.#connection = openSocket(address, this.options.token, listener));
+      if (/^wss?:/i.test(address)) {
+        const since = this.#since && this.#extension ? `${this.#since}.${this.#extension}` : this.#since;
+        this.#connection = openSocket(address, since, { ...this.options, binary: this.binary }, listener);
+        return;
+      }
       this.#connection = openStream(address, this.#since, this.options.token, listener);
       listener.heard();
     });
@@ -115,17 +142,24 @@ class Following<T, Id> {
 
   #apply({ type, id, body }: Message): void {
     if (type === "closed") {
-      this.pool.reset([]);
+      this.#picture.reset({});
       this.#closed = true;
       this.stop();
     } else if (type === "snapshot" || type === "diff") {
-      const update = body as Update<Id>;
-      refuseRoundedIds(update);
-      if (type === "snapshot") this.pool.reset(update.entities ?? []);
-      else this.pool.apply(update);
+      const update = body as Update<Id, D, E>;
+      if (type === "snapshot") this.#picture.reset(update);
+      else this.#picture.apply(update);
       this.#since = id ?? "";
       this.#failures = 0;
-      this.options.onTick?.(update.tick, update.observer);
+      for (const event of update.events ?? []) this.options.onEvent?.(event, update.tick);
+      this.options.onTick?.(update.tick, this.#picture.observer);
+    } else if (type === "alive") {
+      this.#extension = (body as { extension?: string }).extension;
+      this.#failures = 0;
+    } else if (type === "error") {
+      const { status, detail } = body as Refusal;
+      if (this.options.onRefusal) this.options.onRefusal({ status, detail });
+      else console.warn(`aoi-engine: the server refused a message with ${status}: ${detail}`);
     }
   }
 
@@ -153,14 +187,13 @@ class Following<T, Id> {
 }
 
 /**
- * Follows `…/entities/{id}/stream`, or a `ws:` or `wss:` URL that sends the same events, and resumes after any
+ * Follows `…/entities/{id}/stream`, or the `ws:` or `wss:` URL of `…/entities/{id}/socket`, and resumes after any
  * break. Give `url` as a function to fetch a fresh ticket for each connection.
  */
-export function follow<T, Id>(
+export function follow<T, Id, D = unknown, E = unknown>(
   url: Address,
-  pool: ViewPool<T, Id>,
-  options: FollowOptions<Id> = {},
-): Follower {
-  const following = new Following(url, pool, options);
-  return { done: following.run(), stop: () => following.stop() };
+  pool: ViewPool<T, Id, Replica<Id, D>>,
+  options: FollowOptions<Id, D, E> = {},
+): Follower<Id, D> {
+  return new Following(url, pool, options).start();
 }

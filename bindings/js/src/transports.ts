@@ -1,12 +1,6 @@
 // One connection to an observer's stream: by server-sent events, or by a WebSocket.
 
-/** An event of the stream. */
-export interface Message {
-  type: string;
-  /** What to resume from, if the transport can. */
-  id?: string;
-  body: unknown;
-}
+import { decode, type Message } from "./messages.js";
 
 /** A failure that trying again would not mend. */
 export class Fatal extends Error {}
@@ -23,7 +17,12 @@ export interface Connection {
   /** Resolves when the other side or `close` ends it, and rejects if it fails. */
   ended: Promise<void>;
   close(): void;
+  /** Only a socket has it. Gives whether the socket was open. */
+  send?(data: string | ArrayBuffer): boolean;
 }
+
+/** The browser's `WebSocket`, or a class like it, such as that of the package `ws`. */
+export type SocketClass = new (url: string) => unknown;
 
 /** Closing does not wait for `work`: a dead peer never answers, and Node may leave an aborted read pending. */
 function connect(work: Promise<void>, abort: () => void): Connection {
@@ -40,6 +39,7 @@ function requireGlobals(names: string[], advice: string): void {
   if (missing) throw new Fatal(`this platform has no ${missing}; ${advice}`);
 }
 
+const DENIALS = [401, 403, 404];
 const USE_A_SOCKET = "give `follow` the ws: or wss: URL of a socket";
 
 export function openStream(
@@ -58,7 +58,7 @@ export function openStream(
       signal: connection.signal,
       headers: token ? { authorization: `Bearer ${token}` } : {},
     });
-    if ([400, 401, 403, 404].includes(response.status))
+    if ([400, ...DENIALS].includes(response.status))
       throw new Fatal(`the stream was refused: ${await response.text()}`);
     if (response.status === 204) return listener.message({ type: "closed", body: {} });
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
@@ -83,22 +83,62 @@ export function openStream(
   return connect(read(), () => connection.abort());
 }
 
-export function openSocket(address: string, token: string | undefined, listener: Listener): Connection {
-  requireGlobals(["WebSocket"], "set `globalThis.WebSocket`, or use the http: URL of a stream");
-  if (token) throw new Fatal("a WebSocket cannot send `token`; put a ticket in its URL");
-  const socket = new WebSocket(address);
+/** A socket is not told why it was refused, but a plain request for its URL is. */
+async function explainFailure(address: string): Promise<Error> {
+  try {
+    const response = await fetch(address.replace(/^ws/i, "http"), { signal: AbortSignal.timeout(5_000) });
+    const problem = await response.text();
+    if (DENIALS.includes(response.status) && response.headers.get("content-type")?.includes("problem+json"))
+      return new Fatal(`the socket was refused: ${problem}`);
+  } catch {
+    // The server is down, or the platform has no fetch.
+  }
+  return new Error("the socket failed");
+}
+
+export function openSocket(
+  address: string,
+  since: string,
+  options: { token?: string; WebSocket?: SocketClass; binary: boolean },
+  listener: Listener,
+): Connection {
+  if (!options.WebSocket)
+    requireGlobals(["WebSocket"], "give the option `WebSocket`, such as that of the package `ws`");
+  if (options.binary) requireGlobals(["TextDecoder"], "give the option `binary: false`");
+  if (options.token) throw new Fatal("a WebSocket cannot send `token`; put a ticket in its URL");
+  // Not every platform that has sockets has `URL`.
+  const [path, query = ""] = address.split(/\?(.*)/s);
+  const ours = ["resume=true", options.binary && "format=binary", since && `since=${since}`].filter(Boolean);
+  const isOurs = (pair: string): boolean =>
+    ours.some((it) => String(it).startsWith(`${pair.split("=")[0]}=`));
+  const pairs = [...query.split("&").filter((pair) => pair && !isOurs(pair)), ...ours];
+  const url = `${path}?${pairs.join("&")}`;
+
+  const socket = new (options.WebSocket ?? WebSocket)(url) as WebSocket;
+  socket.binaryType = "arraybuffer";
   const ended = new Promise<void>((resolve, reject) => {
-    socket.onopen = () => listener.opened();
-    socket.onerror = () => reject(new Error("the socket failed"));
-    socket.onclose = () => resolve();
+    let hasOpened = false;
+    socket.onopen = () => ((hasOpened = true), listener.opened());
+    // Some platforms follow an error with a close, and some do not.
+    let hasFailed = false;
+    socket.onerror = () => {
+      hasFailed = true;
+      if (hasOpened) reject(new Error("the socket failed"));
+      else void explainFailure(url).then(reject);
+    };
+    socket.onclose = () => hasFailed || resolve();
     socket.onmessage = ({ data }) => {
       try {
-        const body = JSON.parse(data);
-        listener.message({ type: body.type, body });
+        const body = typeof data === "string" ? JSON.parse(data) : undefined;
+        const message: Message = body ? { type: body.type, id: body.id, body } : decode(data);
+        // Silence means something only from a server that says when it has nothing to say.
+        if (message.type === "alive" || message.id) listener.heard();
+        listener.message(message);
       } catch (error) {
         reject(error);
       }
     };
   });
-  return connect(ended, () => socket.close());
+  const send = (data: string | ArrayBuffer): boolean => socket.readyState === 1 && (socket.send(data), true);
+  return { ...connect(ended, () => socket.close()), send };
 }
