@@ -14,8 +14,8 @@ pub struct Player {
 
 impl Player {
     pub fn new(mut playback: Playback) -> Result<Self> {
-        let (world, names) = (Box::new(playback.start()?), playback.names().clone());
-        Ok(Self { playback, state: State { world, names, extra: Default::default() } })
+        let state = State::new(playback.start()?, playback.names().clone());
+        Ok(Self { playback, state })
     }
 
     /// It may leave out all that has no bearing on `pair`.

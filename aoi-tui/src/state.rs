@@ -1,64 +1,50 @@
 //! A world at one tick, and all that can be asked about it.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aoi_core::World;
-use aoi_formats::{EntitySpec, Id, Image, Names};
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use aoi_formats::{Data, EntitySpec, Id, Image, Names};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
-/// The fields of an entity that the core holds, each with its default as JSON.
-pub const CORE_FIELDS: [(&str, &str); 17] = [
-    ("id", "null"),
-    ("x", "0"),
-    ("y", "0"),
-    ("z", "0"),
-    ("facing", "0"),
-    ("tag", "0"),
-    ("view", "null"),
-    ("rules", "null"),
-    ("layers", "1"),
-    ("stealth", "0"),
-    ("global", "false"),
-    ("owner", "null"),
-    ("group", "null"),
-    ("radius", "0"),
-    ("seen_from", "null"),
-    ("priority", "0"),
-    ("watch_events", "false"),
-];
+/// Each value is JSON text, so that a caller's numbers keep their digits.
+pub type Fields = BTreeMap<String, Box<RawValue>>;
 
-pub type Fields = Map<String, Value>;
-
-/// What a server says of its entities besides the [`CORE_FIELDS`], such as `ttl_ticks`.
-#[derive(Default, Serialize, Deserialize)]
-pub struct ExtraFields {
-    /// When they were read.
-    pub tick: u64,
-    /// By id, and only those that have any.
-    pub entities: Vec<(Id, Fields)>,
+/// What a server's image holds of its entities that the core does not, by the core's id.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ServerFields {
+    /// The time to live, and the last tick that it lives through.
+    expiry: BTreeMap<u64, (u32, u64)>,
+    data: DataTable,
 }
 
-impl ExtraFields {
-    pub fn of(&self, id: &Id) -> Option<&Fields> {
-        let at = self.entities.binary_search_by(|(other, _)| other.cmp(id)).ok()?;
-        Some(&self.entities[at].1)
-    }
+#[derive(Default, Deserialize)]
+struct DataTable {
+    ticked: BTreeMap<u64, Data>,
+    /// What differs from `ticked`.
+    staged: BTreeMap<u64, Option<Data>>,
 }
 
 #[derive(Default)]
 pub struct State {
     pub world: Box<World>,
     pub names: Names,
-    pub extra: Arc<ExtraFields>,
+    server: ServerFields,
 }
 
 impl State {
-    pub fn from_image(bytes: &[u8], extra: Arc<ExtraFields>) -> Result<Self> {
-        let (image, world) = Image::<IgnoredAny>::read(bytes)?;
-        Ok(Self { world: Box::new(world), names: image.names, extra })
+    pub fn new(world: World, names: Names) -> Self {
+        Self { world: Box::new(world), names, server: ServerFields::default() }
+    }
+
+    pub fn from_image(bytes: &[u8]) -> Result<Self> {
+        let (Image::<Box<RawValue>> { names, server, .. }, world) = Image::read(bytes)?;
+        // Release 1 gave only a number.
+        let fields = Some(server.get()).filter(|json| json.starts_with('{')).unwrap_or("{}");
+        let server = serde_json::from_str(fields).context("the image is damaged")?;
+        Ok(Self { server, ..Self::new(world, names) })
     }
 
     /// The core's id of an entity that was there at the last tick.
@@ -68,13 +54,17 @@ impl State {
 
     /// The entity as a server's JSON gives it.
     pub fn fields(&self, number: u64) -> Fields {
-        let spec = EntitySpec::describe(number, &self.world, &self.names);
-        // By way of text, or an `f32` would gain digits.
-        let own =
-            serde_json::to_string(&spec).and_then(|text| serde_json::from_str::<Fields>(&text));
-        let mut fields = self.extra.of(&self.names.id(number)).cloned().unwrap_or_default();
-        fields.extend(own.unwrap_or_default());
-        fields
+        let ServerFields { expiry, data } = &self.server;
+        let ttl_ticks = expiry.get(&number).map(|&(ticks, _)| Some(ticks));
+        let data = data.staged.get(&number).map_or(data.ticked.get(&number), Option::as_ref);
+        let spec = EntitySpec::describe(number, &self.world, &self.names).map(|spec| EntitySpec {
+            ttl_ticks,
+            data: data.cloned().map(Some),
+            ..spec
+        });
+        serde_json::to_string(&spec)
+            .and_then(|text| serde_json::from_str(&text))
+            .unwrap_or_default()
     }
 
     /// Whether the one sees the other, and why. `None` if either is absent.

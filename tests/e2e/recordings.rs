@@ -64,8 +64,8 @@ fn a_past_leave_is_explained_after_server_and_recorder_are_killed() {
     let recorder = file.start(&server.url("w"));
     for body in [
         place(2, 11.0),
-        json!({"upsert": [{"id": 2, "stealth": 1, "ttl_ticks": 77}]}),
-        json!({"upsert": [{"id": 2, "stealth": 0, "x": 3}]}),
+        json!({"upsert": [{"id": 2, "stealth": 1, "ttl_ticks": 77, "data": {"hp": 9}}]}),
+        json!({"upsert": [{"id": 2, "stealth": 0, "x": 3, "data": {"hp": 4}}]}),
         json!({"remove": [2]}),
     ] {
         file.after(|| server.post("w/tick", body));
@@ -96,6 +96,23 @@ fn a_past_leave_is_explained_after_server_and_recorder_are_killed() {
     screen.wait_for("Seen: it is held by the band");
     screen.press(".e");
     screen.wait_for("ttl_ticks: 77");
+    screen.wait_for("data.hp: 9");
+}
+
+#[test]
+fn the_inspector_shows_data_as_it_was_given_live_and_in_an_image() {
+    let (server, file) = (arena_with(&[]), Recording::new());
+    let data = r#"{"big":1e999,"bag":{"gold":123456789012345678901234567890},"name":"orc"}"#;
+    server.send("POST", "w/tick", format!(r#"{{"upsert":[{{"id":2,"data":{data}}}]}}"#)).json();
+    std::fs::write(&file.path, server.bytes("w/image")).unwrap();
+    for source in [&server.url("w"), file.name()] {
+        let mut screen = Screen::open(&[source], 80, 24);
+        screen.wait_for("tick 2");
+        screen.press("ename:orc");
+        for text in ["1 of 2", "data.big: 1e999", "data.bag.gold: 123456789012345678901234567890"] {
+            screen.wait_for(text);
+        }
+    }
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! A place in a recording.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 
 use super::file::Recording;
@@ -59,8 +57,9 @@ impl Cursor {
         };
         let own = (record != key).then(|| read(record, key_bytes)).transpose()?;
         let bytes = own.as_ref().unwrap_or(key_bytes);
-        let line = bytes.iter().position(|&byte| byte == b'\n').context("it has no image")?;
-        State::from_image(&bytes[line + 1..], Arc::new(serde_json::from_slice(&bytes[..line])?))
+        // Format 1 has one more line before the image.
+        let parts = bytes.splitn(if recording.format == 1 { 2 } else { 1 }, |&byte| byte == b'\n');
+        State::from_image(parts.last().unwrap_or_default())
     }
 
     /// Before the first record, the world is empty.

@@ -36,6 +36,7 @@ pub(super) struct Entry {
 pub struct Recording {
     pub name: String,
     pub notes: Notes,
+    pub(super) format: u32,
     /// Never empty.
     pub(super) index: Arc<Vec<Entry>>,
     input: Arc<Mutex<dyn Input>>,
@@ -69,7 +70,7 @@ impl Recording {
     }
 
     fn of_image(name: &str, image: Vec<u8>) -> Result<Self> {
-        let state = State::from_image(&image, Arc::default())?;
+        let state = State::from_image(&image)?;
         let capture =
             Capture { sequel: Sequel::NewWorld, changes: Changes::default(), state, image };
         let mut writer = Writer::new(Vec::new())?;
@@ -84,7 +85,10 @@ impl Recording {
         let (mut input, mut format) = (BufReader::with_capacity(1 << 12, input), [0; 4]);
         input.read_exact(&mut format).context("the recording has no whole tick")?;
         let format = u32::from_le_bytes(format);
-        ensure!(format == FORMAT, "the recording has format {format}, which needs a later release");
+        ensure!(
+            (1..=FORMAT).contains(&format),
+            "the recording has format {format}, which needs a later release"
+        );
 
         let (mut index, mut start, mut fault) =
             (Vec::<Entry>::new(), input.stream_position()?, "cut short");
@@ -107,8 +111,13 @@ impl Recording {
 
         let last = index.last().context("the recording has no whole tick")?.head.tick;
         let input = Arc::new(Mutex::new(input.into_inner()));
-        let mut recording =
-            Self { name: name.into(), notes: Notes::default(), index: Arc::new(index), input };
+        let mut recording = Self {
+            name: name.into(),
+            notes: Notes::default(),
+            format,
+            index: Arc::new(index),
+            input,
+        };
         recording.notes.facts = recording.describe_gaps();
         if start < length {
             recording.notes.warnings.push(format!(

@@ -8,7 +8,7 @@ use zstd::stream::{Decoder, Encoder};
 use crate::capture::Sequel;
 
 pub const MAGIC: &[u8; 4] = b"AOIR";
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 pub const HEAD_BYTES: usize = 32;
 /// Of a record's changes or its state, unpacked.
 pub const MAX_PART_BYTES: u64 = 2 << 30;

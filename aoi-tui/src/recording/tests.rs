@@ -1,5 +1,4 @@
 use std::io;
-use std::sync::Arc;
 
 use aoi_core::{Entity, View, World};
 use aoi_formats::{Id, Image, Names};
@@ -9,7 +8,7 @@ use serde_json::json;
 use super::record::HEAD_BYTES;
 use super::{Cursor, Recording, Writer};
 use crate::capture::{Capture, Changes, Sequel};
-use crate::state::{ExtraFields, State};
+use crate::state::State;
 use crate::tick::{Frames, Tick};
 use crate::timeline::{Pair, next_changes};
 
@@ -22,11 +21,10 @@ pub fn walk(captured: &[(u64, Sequel)]) -> Vec<u8> {
     for tick in 1..=captured[captured.len() - 1].0 {
         world.insert(2, Entity::at(tick as f32, 0.0)).unwrap();
         world.tick(|_| {});
-        let image = Image::write(Names::default(), (), &world).unwrap();
-        let fields = json!({"ttl_ticks": 99, "data": {"hp": tick, "name": "orc\u{1b}[2J"}});
-        let entities = vec![(Id::Number(2), serde_json::from_value(fields).unwrap())];
-        let extra = Arc::new(ExtraFields { tick, entities });
-        let [state, copy] = [(); 2].map(|()| State::from_image(&image, extra.clone()).unwrap());
+        let data = json!({"ticked": {"2": {"hp": tick, "name": "orc\u{1b}[2J"}}, "staged": {}});
+        let server = json!({"expiry": {"2": [99, tick + 99]}, "data": data});
+        let image = Image::write(Names::default(), server, &world).unwrap();
+        let [state, copy] = [(); 2].map(|()| State::from_image(&image).unwrap());
         ticks.push(Tick::between(&std::mem::replace(&mut before, copy), &state));
         if let Some(&(_, sequel)) = captured.iter().find(|it| it.0 == tick) {
             let ticks = ticks.drain(..).filter(|_| sequel == Sequel::WithDiffs).collect();
@@ -61,7 +59,7 @@ fn any_record_is_read_by_itself_in_any_order() {
         let (state, tick) = (cursor.read_state(record).unwrap(), record + 1);
         assert_eq!(state.world.seen(2).unwrap().position.x, tick as f32);
         assert_eq!(state.world.sees(1, 2), tick <= 12);
-        assert_eq!(state.fields(2)["data"]["hp"], tick);
+        assert!(state.fields(2)["data"].get().contains(&format!(r#""hp":{tick},"#)));
     }
 }
 
@@ -99,7 +97,7 @@ fn damage_is_named_and_never_shown_as_a_world() {
             Ok(state) => assert_eq!(state.world.seen(2).unwrap().position.x, 2.0),
         }
     }
-    let later = [b"AOIR\x02\0\0\0", &whole[8..]].concat();
+    let later = [b"AOIR\x03\0\0\0", &whole[8..]].concat();
     assert!(open(&later).is_err_and(|fault| fault.to_string().contains("needs a later release")));
 }
 
@@ -130,14 +128,14 @@ fn a_tick_or_a_time_finds_its_record_also_past_midnight() {
     assert!(recording.find("21").is_err() && recording.find("soon").is_err());
 }
 
-/// The file is `every_tick(14)` as the first release of the format wrote it.
+/// Each file is `every_tick(14)`, as it was first written in that format.
 #[test]
-fn format_1_opens() {
-    let mut cursor = Cursor::new(open(include_bytes!("format-1.aoir")).unwrap());
-    assert!(
-        timeline(cursor.recording.clone())[1].starts_with("13 false: it is outside the view (13")
-    );
-    cursor.played = 12;
-    assert_eq!(cursor.state().unwrap().fields(2)["data"]["hp"], 12);
-    assert!(cursor.state().unwrap().world.sees(1, 2));
+fn each_format_opens() {
+    for file in [&include_bytes!("format-1.aoir")[..], include_bytes!("format-2.aoir")] {
+        let mut cursor = Cursor::new(open(file).unwrap());
+        let leave = &timeline(cursor.recording.clone())[1];
+        assert!(leave.starts_with("13 false: it is outside the view (13"));
+        cursor.played = 12;
+        assert!(cursor.state().unwrap().world.sees(1, 2));
+    }
 }

@@ -44,9 +44,7 @@ impl<W: Write> Writer<W> {
 
     /// Nothing is held back, so a recorder that is killed loses at most this record.
     pub fn append(&mut self, capture: &Capture, time: Timestamp) -> Result<()> {
-        let mut state = serde_json::to_vec(&*capture.state.extra)?;
-        state.push(b'\n');
-        state.extend_from_slice(&capture.image);
+        let state = &capture.image;
         let changes = serde_json::to_vec(&capture.changes)?;
         ensure!(
             state.len().max(changes.len()) as u64 <= MAX_PART_BYTES,
@@ -55,7 +53,7 @@ impl<W: Write> Writer<W> {
 
         let is_key = self.count.is_multiple_of(RECORDS_PER_KEY);
         let packed_changes = pack(&changes, &[])?;
-        let packed_state = pack(&state, if is_key { &[] } else { &self.key })?;
+        let packed_state = pack(state, if is_key { &[] } else { &self.key })?;
         let head = Head {
             tick: capture.state.world.last_tick(),
             millis: time.as_millisecond(),
@@ -66,7 +64,7 @@ impl<W: Write> Writer<W> {
         };
         self.out.write_all(&[head.encode(), packed_changes, packed_state].concat())?;
         if is_key {
-            self.key = state;
+            self.key.clone_from(state);
         }
         self.count += 1;
         Ok(())

@@ -7,12 +7,34 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Widget};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::panel::{heading, left_border};
 use super::words::{width, wrap};
 use crate::app::Browser;
-use crate::state::{CORE_FIELDS, State};
+use crate::state::{Fields, State};
+
+/// The fields that follow the id, each with its default as JSON. `data` may be long, so it is last.
+const FIELDS: [(&str, &str); 18] = [
+    ("x", "0"),
+    ("y", "0"),
+    ("z", "0"),
+    ("facing", "0"),
+    ("tag", "0"),
+    ("view", "null"),
+    ("rules", "null"),
+    ("layers", "1"),
+    ("stealth", "0"),
+    ("global", "false"),
+    ("owner", "null"),
+    ("group", "null"),
+    ("radius", "0"),
+    ("seen_from", "null"),
+    ("priority", "0"),
+    ("watch_events", "false"),
+    ("ttl_ticks", "null"),
+    ("data", "null"),
+];
 
 pub fn draw(browser: &mut Browser, state: &State, area: Rect, buffer: &mut Buffer) {
     let rows = usize::from(area.height.saturating_sub(2)).max(1);
@@ -46,14 +68,11 @@ fn inspect(state: &State, id: &Id, columns: u16) -> Vec<Line<'static>> {
     let Some(number) = state.find(id) else { return Vec::new() };
     let (mut fields, mut set, mut defaults) = (state.fields(number), Vec::new(), Vec::new());
     fields.remove("id");
-    for (name, default) in CORE_FIELDS.into_iter().filter(|(name, _)| *name != "id") {
+    for (name, default) in FIELDS {
         match fields.remove(name) {
             Some(value) => flatten(name, &value, &mut set),
             None => defaults.push(format!("{name}:{default}")),
         }
-    }
-    if state.extra.of(id).is_some() && state.extra.tick != state.world.last_tick() {
-        set.push(format!("As of tick {}:", state.extra.tick));
     }
     fields.iter().for_each(|(name, value)| flatten(name, value, &mut set));
 
@@ -66,8 +85,8 @@ fn inspect(state: &State, id: &Id, columns: u16) -> Vec<Line<'static>> {
 }
 
 /// A line for each member of an object, named by its path.
-fn flatten(path: &str, value: &Value, lines: &mut Vec<String>) {
-    match value.as_object().filter(|members| !members.is_empty()) {
+fn flatten(path: &str, value: &RawValue, lines: &mut Vec<String>) {
+    match serde_json::from_str::<Fields>(value.get()).ok().filter(|members| !members.is_empty()) {
         Some(members) => {
             members.iter().for_each(|(key, value)| flatten(&format!("{path}.{key}"), value, lines))
         }
