@@ -5,7 +5,6 @@ use std::fmt::{Error, Write};
 pub struct Bar {
     pub load: &'static str,
     pub ratio: f64,
-    pub target: f64,
 }
 
 const LEFT: f64 = 120.0;
@@ -26,7 +25,7 @@ pub fn svg(bars: &[Bar]) -> Result<String, Error> {
     );
     writeln!(
         svg,
-        r#"<text x="{LEFT}" y="22">Speed over the fastest crate, on one thread. A black mark is the target.</text>"#
+        r#"<text x="{LEFT}" y="22">Speed over the fastest peer of any kind, on one thread</text>"#
     )?;
     for ratio in [1.0, 2.0, 5.0, 10.0, 20.0, 50.0] {
         let x = x(ratio);
@@ -36,9 +35,9 @@ pub fn svg(bars: &[Bar]) -> Result<String, Error> {
             bottom + 16.0
         )?;
     }
-    for (index, &Bar { load, ratio, target }) in bars.iter().enumerate() {
+    for (index, &Bar { load, ratio }) in bars.iter().enumerate() {
         let (y, fill) =
-            (TOP + ROW * index as f64 + 4.0, if ratio >= target { "#2a7ab0" } else { "#d9822b" });
+            (TOP + ROW * index as f64 + 4.0, if ratio >= 1.0 { "#2a7ab0" } else { "#d9822b" });
         writeln!(
             svg,
             r#"<text x="{}" y="{}" text-anchor="end">{load}</text>"#,
@@ -53,14 +52,8 @@ pub fn svg(bars: &[Bar]) -> Result<String, Error> {
         )?;
         writeln!(
             svg,
-            r##"<path d="M{:.0} {}v24" stroke="#000" stroke-width="2"/>"##,
-            x(target),
-            y - 3.0
-        )?;
-        writeln!(
-            svg,
             r#"<text x="{:.0}" y="{}">{ratio:.1}×</text>"#,
-            x(ratio.max(target)) + 6.0,
+            x(ratio.max(1.0)) + 6.0,
             y + 14.0
         )?;
     }

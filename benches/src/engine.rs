@@ -1,41 +1,13 @@
-//! What is timed, and what it must agree on.
+//! What is timed.
 
+pub use crate::digest::Digest;
 use crate::herd::Herd;
+use crate::outbox::Outbox;
 
 pub trait Engine {
     /// Takes the movers' positions, ticks, and reads every event and what else the load asks for.
     fn tick(&mut self, herd: &Herd, digest: &mut Digest);
-}
 
-/// Counts and a sum of hashes, so that order does not matter.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Digest {
-    pub enters: u64,
-    pub leaves: u64,
-    sum: u64,
-}
-
-impl Digest {
-    #[inline(always)]
-    pub fn enter(&mut self, observer: u64, target: u64) {
-        self.enters += 1;
-        self.add(observer, target, 0x9e37_79b9_7f4a_7c15);
-    }
-
-    #[inline(always)]
-    pub fn leave(&mut self, observer: u64, target: u64) {
-        self.leaves += 1;
-        self.add(observer, target, 0xbf58_476d_1ce4_e5b9);
-    }
-
-    #[inline(always)]
-    pub fn read(&mut self, observer: u64, target: u64) {
-        self.add(observer, target, 0x94d0_49bb_1331_11eb);
-    }
-
-    #[inline(always)]
-    fn add(&mut self, observer: u64, target: u64, salt: u64) {
-        let hash = (observer << 32 ^ target).wrapping_mul(salt);
-        self.sum = self.sum.wrapping_add(hash ^ hash >> 29);
-    }
+    /// What the last tick wrote for the clients, if the load asks for bytes.
+    fn outbox(&self) -> &Outbox;
 }

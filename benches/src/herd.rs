@@ -4,14 +4,22 @@ use std::f32::consts::TAU;
 
 use fastrand::Rng;
 
-use crate::load::{Ground, Load, Motion};
+use crate::load::{Ground, Load, Motion, Variation, Views};
 
 pub type Xy = [f32; 2];
 
 pub const BAND: f32 = 10.0;
+/// The one that walks in `Motion::One`. It is a pet, a unit, and in a party and a team.
+const LONE_WALKER: usize = 21;
+/// The chance at each tick that an entity picks a new direction, or rests.
+const TURN_CHANCE: f32 = 0.02;
+/// The chance at each tick of `Motion::Churn` that an entity jumps, and that it respawns.
+const CHURN_CHANCE: f32 = 0.005;
 
+/// An observer's view.
 #[derive(Clone, Copy)]
 pub struct Sight {
+    /// The observer's index among the entities.
     pub id: u32,
     /// Half the side of a square, or the radius of a circle.
     pub reach: f32,
@@ -33,87 +41,149 @@ impl Sight {
 
 /// The box that an entity stays in.
 #[derive(Clone, Copy)]
-struct Pen {
+struct Bounds {
     corner: Xy,
     size: Xy,
 }
 
+impl Bounds {
+    fn square(corner: Xy, side: f32) -> Self {
+        Self { corner, size: [side; 2] }
+    }
+
+    fn random_point(self, rng: &mut Rng) -> Xy {
+        [0, 1].map(|axis| self.corner[axis] + self.size[axis] * rng.f32())
+    }
+
+    fn clamp(self, at: Xy) -> Xy {
+        [0, 1].map(|axis| at[axis].clamp(self.corner[axis], self.corner[axis] + self.size[axis]))
+    }
+}
+
+/// Entities by index. The peers work on those; `aoi-core` is given `ids`.
 pub struct Herd {
     pub load: Load,
+    pub ids: Vec<u64>,
     pub positions: Vec<Xy>,
     pub sights: Vec<Sight>,
-    /// Those that move at every tick, ascending.
+    /// Those that moved in the last `advance`, ascending.
     pub movers: Vec<u32>,
-    /// By mover.
-    walks: Vec<(Xy, Pen)>,
+    /// Those that it removed and added again.
+    pub respawned: Vec<u32>,
+    bounds: Vec<Bounds>,
+    steps: Vec<Xy>,
     rng: Rng,
 }
 
 impl Herd {
     pub fn new(load: Load) -> Self {
         let mut rng = Rng::with_seed(1);
-        let square = |corner, side| Pen { corner, size: [side; 2] };
-        let map = square([0.0; 2], 200_000.0);
-        let towns: Vec<_> = (0..20).map(|_| square(map.spot(&mut rng), 600.0)).collect();
-        let pen = |id: usize| match load.ground {
-            Ground::Square(side) => square([0.0; 2], side),
-            Ground::Towns if id.is_multiple_of(2) => map,
-            Ground::Towns => towns[id / 2 % towns.len()],
-            Ground::TwoSquares(side) => {
-                square([if id.is_multiple_of(2) { -5e6 } else { 5e6 }, 0.0], side)
-            }
-            Ground::Line(length) => Pen { corner: [0.0; 2], size: [0.0, length] },
+        let (bounds, positions) = place(load, &mut rng);
+        let id = |index: u64| match load.variation {
+            Variation::IdStride(stride) => index * stride,
+            // As an entity system makes them: a generation above an index, with gaps.
+            _ => (1 + index % 3) << 32 | (100 + 7 * index),
         };
-        let positions = (0..load.entities).map(|id| pen(id).spot(&mut rng)).collect();
-
-        let observers = sample(&mut rng, load.entities, load.observers);
-        let sight = |(index, &id): (usize, &u32)| match load.ground {
-            Ground::Towns if index % 2_000 == 0 => Sight { id, reach: 2_000.0, round: true },
-            Ground::Towns => Sight { id, reach: 30.0 + 120.0 * rng.f32(), round: true },
-            _ => Sight { id, reach: 100.0, round: false },
+        let sight = |id: u32| {
+            let reach = match load.views {
+                Views::Squares | Views::Circles => 100.0,
+                Views::MixedCircles => 80.0 + 10.0 * (id % 5) as f32,
+                Views::WildCircles if id.is_multiple_of(2_000) => 2_000.0,
+                Views::WildCircles => 30.0 + 120.0 * rng.f32(),
+            };
+            Sight { id, reach, round: load.views != Views::Squares }
         };
-        let sights = observers.iter().enumerate().map(sight).collect();
-
-        let share = if let Motion::Walk(share) = load.motion { share } else { 1.0 };
-        let movers = sample(&mut rng, load.entities, (load.entities as f32 * share) as usize);
-        let walks = movers.iter().map(|&id| (velocity(&mut rng), pen(id as usize))).collect();
-        Self { load, positions, sights, movers, walks, rng }
+        Self {
+            load,
+            ids: (0..load.entities as u64).map(id).collect(),
+            positions,
+            sights: (0..load.observers as u32).map(sight).collect(),
+            movers: Vec::new(),
+            respawned: Vec::new(),
+            bounds,
+            steps: (0..load.entities).map(|index| step(load, index, &mut rng)).collect(),
+            rng,
+        }
     }
 
     pub fn advance(&mut self) {
-        for (&id, (step, pen)) in self.movers.iter().zip(&mut self.walks) {
-            let at = &mut self.positions[id as usize];
-            if self.load.motion == Motion::Teleport {
-                *at = pen.spot(&mut self.rng);
-                continue;
+        self.movers.clear();
+        self.respawned.clear();
+        for index in 0..self.load.entities {
+            let luck = if let Motion::Churn(_) = self.load.motion { self.rng.f32() } else { 1.0 };
+            let next = if self.load.motion == Motion::Teleport {
+                self.bounds[index].random_point(&mut self.rng)
+            } else if luck < 2.0 * CHURN_CHANCE {
+                self.beside_another()
+            } else {
+                self.walk(index)
+            };
+            if luck < CHURN_CHANCE {
+                self.respawned.push(index as u32);
+            } else if next != self.positions[index] {
+                self.movers.push(index as u32);
             }
-            if self.rng.f32() < 0.02 {
-                *step = velocity(&mut self.rng);
-            }
-            for axis in 0..2 {
-                let wanted = at[axis] + step[axis];
-                at[axis] = wanted.clamp(pen.corner[axis], pen.corner[axis] + pen.size[axis]);
-                if at[axis] != wanted {
-                    step[axis] = -step[axis];
-                }
-            }
+            self.positions[index] = next;
         }
     }
-}
 
-impl Pen {
-    fn spot(self, rng: &mut Rng) -> Xy {
-        [0, 1].map(|axis| self.corner[axis] + self.size[axis] * rng.f32())
+    /// Landing there keeps the crowds as dense as they were.
+    fn beside_another(&mut self) -> Xy {
+        let other = self.rng.usize(..self.load.entities);
+        self.bounds[other].clamp(self.positions[other].map(|at| at + 20.0 * self.rng.f32() - 10.0))
+    }
+
+    fn walk(&mut self, index: usize) -> Xy {
+        if self.rng.f32() < TURN_CHANCE {
+            self.steps[index] = step(self.load, index, &mut self.rng);
+        }
+        let step = &mut self.steps[index];
+        let wanted = [0, 1].map(|axis| self.positions[index][axis] + step[axis]);
+        let reached = self.bounds[index].clamp(wanted);
+        for axis in (0..2).filter(|&axis| reached[axis] != wanted[axis]) {
+            step[axis] = -step[axis];
+        }
+        reached
     }
 }
 
-fn velocity(rng: &mut Rng) -> Xy {
-    let (speed, (sin, cos)) = (0.5 + 1.5 * rng.f32(), (TAU * rng.f32()).sin_cos());
-    [speed * cos, speed * sin]
+/// Each entity's bounds and first position.
+fn place(load: Load, rng: &mut Rng) -> (Vec<Bounds>, Vec<Xy>) {
+    let whole = match load.ground {
+        Ground::Square(side) | Ground::Hubs(side) => Bounds::square([0.0; 2], side),
+        Ground::TwoSquares(side) => Bounds::square([-5e6, 0.0], side),
+        Ground::Towns => Bounds::square([0.0; 2], 200_000.0),
+        Ground::Line(length) => Bounds { corner: [0.0; 2], size: [0.0, length] },
+    };
+    let inland = Bounds::square([600.0; 2], whole.size[0] - 1_200.0);
+    let centres: Vec<_> = (0..20).map(|_| inland.random_point(rng)).collect();
+    let entity = |index: usize| {
+        let bounds = match load.ground {
+            Ground::Towns if index % 2 == 1 => Bounds::square(centres[index / 2 % 20], 600.0),
+            Ground::TwoSquares(side) if index % 2 == 1 => Bounds::square([5e6, 0.0], side),
+            _ => whole,
+        };
+        let position = match load.ground {
+            // A sum of three is densest at the middle, and reaches 600 from it.
+            Ground::Hubs(_) if index % 18 < 12 => {
+                centres[index % 18].map(|at| at + 400.0 * (rng.f32() + rng.f32() + rng.f32() - 1.5))
+            }
+            _ => bounds.random_point(rng),
+        };
+        (bounds, position)
+    };
+    (0..load.entities).map(entity).unzip()
 }
 
-fn sample(rng: &mut Rng, of: usize, count: usize) -> Vec<u32> {
-    let mut ids = rng.choose_multiple(0..of as u32, count);
-    ids.sort_unstable();
-    ids
+/// How far an entity goes at each tick until it next turns; zero if it rests.
+fn step(load: Load, index: usize, rng: &mut Rng) -> Xy {
+    let walks = match load.motion {
+        Motion::Walk(share) | Motion::Churn(share) => rng.f32() < share,
+        Motion::One => index == LONE_WALKER,
+        Motion::Teleport | Motion::Spawn | Motion::Removal => false,
+    };
+    let [least, most] = load.speed;
+    let speed = f32::from(walks) * (least + (most - least) * rng.f32());
+    let (sin, cos) = (TAU * rng.f32()).sin_cos();
+    [speed * cos, speed * sin]
 }

@@ -1,11 +1,13 @@
-//! The loads, as data.
+//! The loads, as data. `docs/performance.md` describes each.
 
 /// Where the entities stand.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ground {
     /// Evenly over a square with this side.
     Square(f32),
-    /// Half evenly over a vast map, and half in twenty towns. Views are circles of many sizes.
+    /// Two thirds around twelve hubs in a square with this side, and the rest evenly.
+    Hubs(f32),
+    /// Half evenly over a vast map, and half in twenty towns.
     Towns,
     /// Two squares with this side, ten million units apart.
     TwoSquares(f32),
@@ -14,9 +16,25 @@ pub enum Ground {
 }
 
 #[derive(Clone, Copy, PartialEq)]
+pub enum Views {
+    /// 200 by 200.
+    Squares,
+    /// With a radius of 100.
+    Circles,
+    /// With radii from 80 to 120.
+    MixedCircles,
+    /// With radii from 30 to 150, and a few of 2,000.
+    WildCircles,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Motion {
-    /// This share of the entities walks at every tick.
+    /// This share of the entities is walking at any time.
     Walk(f32),
+    /// As `Walk`; and at each tick one in 200 jumps, and one in 200 is removed and added elsewhere.
+    Churn(f32),
+    /// One entity walks.
+    One,
     Teleport,
     /// Everyone is added at one tick and removed at the next. Only the first is timed.
     Spawn,
@@ -24,57 +42,84 @@ pub enum Motion {
     Removal,
 }
 
-/// What is read after each tick, besides the events.
+/// What is done after each tick, besides reading the events.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reads {
     Nothing,
+    /// Every observer's due updates.
+    Updates,
+    /// The events and the updates are encoded into a buffer for each observer.
+    Bytes,
     VisibleSets,
     WatchersOfMovers,
 }
 
 /// What only `aoi-core` is given.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Twist {
+pub enum Variation {
     None,
+    /// Layers, bodies, parties, landmarks and globals at once.
     Rules,
     Landmark,
     Walls,
+    TwoFloors,
+    /// A floor for every hundred entities.
+    Stacked,
+    Tiers,
+    Budget(u32),
     Cap(u32),
+    /// Every second entity is owned by the one before.
+    Pets,
+    /// Groups of five that share their sight.
+    Parties,
+    /// Eight entities own all the others.
+    Units,
+    /// One in twenty is in one of two groups that share their sight.
+    Teams,
+    /// Views are as wide as the world, and so thin that they hold as many as before.
+    ThinViews,
     IdStride(u64),
     Cell(f32),
+}
+
+/// What a load's time is compared with.
+#[derive(Clone, Copy)]
+pub enum Against {
+    Peers,
+    /// `aoi-core` on another load.
+    Load(&'static Load),
+    /// The other sizes and motions of the world with this name.
+    Scaling(&'static str),
 }
 
 #[derive(Clone, Copy)]
 pub struct Load {
     pub name: &'static str,
     pub entities: usize,
+    /// The first so many entities observe.
     pub observers: usize,
     pub ground: Ground,
+    pub views: Views,
     pub motion: Motion,
+    /// The least and the most that a walker goes in a tick.
+    pub speed: [f32; 2],
     pub reads: Reads,
-    pub twist: Twist,
+    pub variation: Variation,
     pub against: Against,
 }
 
-/// What a load's time is compared with.
-#[derive(Clone, Copy)]
-pub enum Against {
-    /// The peers, with the least acceptable speed-up over the fastest crate.
-    Peers(f64),
-    /// `aoi-core` on another load.
-    Load(&'static Load),
-}
-
-const fn all_walk(name: &'static str, entities: usize, side: f32, target: f64) -> Load {
+const fn all_walk(name: &'static str, entities: usize, side: f32) -> Load {
     Load {
         name,
         entities,
         observers: entities,
         ground: Ground::Square(side),
+        views: Views::Squares,
         motion: Motion::Walk(1.0),
+        speed: [0.5, 2.0],
         reads: Reads::Nothing,
-        twist: Twist::None,
-        against: Against::Peers(target),
+        variation: Variation::None,
+        against: Against::Peers,
     }
 }
 
@@ -82,42 +127,57 @@ const fn like(base: &'static Load, name: &'static str) -> Load {
     Load { name, against: Against::Load(base), ..*base }
 }
 
-pub const PLAINS: Load = all_walk("plains", 10_000, 2_800.0, 5.0);
-const CROWD: Load = all_walk("crowd", 3_000, 300.0, 7.0);
-const LARGE: Load = all_walk("large", 100_000, 8_850.0, 5.0);
+const fn varied(base: &'static Load, name: &'static str, variation: Variation) -> Load {
+    Load { variation, ..like(base, name) }
+}
+
+pub const PLAINS: Load = all_walk("plains", 10_000, 2_800.0);
+const CROWD: Load = all_walk("crowd", 3_000, 300.0);
+const LARGE: Load = all_walk("large", 100_000, 8_850.0);
+const MMO: Load = Load {
+    name: "mmo",
+    entities: 22_000,
+    observers: 2_000,
+    ground: Ground::Hubs(8_000.0),
+    views: Views::MixedCircles,
+    motion: Motion::Walk(0.3),
+    ..PLAINS
+};
+const MMO_DUE: Load = Load { name: "mmo-due", reads: Reads::Updates, ..MMO };
 const TOWNS: Load = Load {
+    name: "towns",
     observers: 10_000,
     ground: Ground::Towns,
+    views: Views::WildCircles,
     motion: Motion::Walk(0.2),
-    ..all_walk("towns", 100_000, 0.0, 5.0)
+    ..LARGE
 };
 
-pub const LOADS: &[Load] = &[
+const FIXED: &[Load] = &[
+    MMO_DUE,
+    Load { name: "mmo-bytes", reads: Reads::Bytes, ..MMO },
+    Load { name: "plains-due", reads: Reads::Updates, ..PLAINS },
+    MMO,
     PLAINS,
-    Load { name: "plains-read", reads: Reads::VisibleSets, against: Against::Peers(3.5), ..PLAINS },
+    Load { name: "plains-read", reads: Reads::VisibleSets, ..PLAINS },
     CROWD,
-    Load {
-        name: "idle",
-        observers: 5_000,
-        motion: Motion::Walk(0.01),
-        against: Against::Peers(30.0),
-        ..LARGE
-    },
-    Load { name: "teleport", motion: Motion::Teleport, against: Against::Peers(1.5), ..PLAINS },
+    Load { name: "fast", speed: [4.0, 16.0], ..PLAINS },
+    all_walk("small", 200, 400.0),
     LARGE,
-    all_walk("million", 1_000_000, 28_000.0, 5.0),
+    all_walk("million", 1_000_000, 28_000.0),
+    Load { name: "idle", observers: 5_000, motion: Motion::Walk(0.01), ..LARGE },
+    Load { name: "teleport", motion: Motion::Teleport, ..PLAINS },
     TOWNS,
-    Load {
-        name: "towns-watchers",
-        reads: Reads::WatchersOfMovers,
-        against: Against::Peers(2.0),
-        ..TOWNS
-    },
-    Load { twist: Twist::Rules, ..like(&PLAINS, "rules") },
-    Load { twist: Twist::Landmark, ..like(&PLAINS, "landmark") },
-    Load { twist: Twist::Walls, ..like(&PLAINS, "walls") },
-    Load { twist: Twist::Cap(100), ..like(&CROWD, "cap") },
-    Load { motion: Motion::Walk(0.0), ..like(&LARGE, "still") },
+    Load { name: "towns-watchers", reads: Reads::WatchersOfMovers, ..TOWNS },
+    Load { motion: Motion::Churn(0.3), ..like(&MMO_DUE, "churn") },
+    varied(&MMO_DUE, "floors", Variation::TwoFloors),
+    varied(&MMO_DUE, "tiers", Variation::Tiers),
+    varied(&MMO_DUE, "budget", Variation::Budget(20)),
+    varied(&CROWD, "cap", Variation::Cap(100)),
+    varied(&PLAINS, "walls", Variation::Walls),
+    varied(&PLAINS, "rules", Variation::Rules),
+    varied(&PLAINS, "landmark", Variation::Landmark),
+    Load { motion: Motion::Walk(0.0), ..like(&PLAINS, "still") },
     Load { motion: Motion::Walk(0.01), ..like(&PLAINS, "plains-1%") },
     Load { motion: Motion::Walk(0.01), ..like(&LARGE, "large-1%") },
     Load { motion: Motion::Spawn, ..like(&PLAINS, "mass-spawn") },
@@ -125,13 +185,89 @@ pub const LOADS: &[Load] = &[
     Load { ground: Ground::Square(0.0), ..like(&CROWD, "one-point") },
     Load { ground: Ground::Line(40_000.0), ..like(&PLAINS, "one-line") },
     Load { ground: Ground::TwoSquares(1_980.0), ..like(&PLAINS, "far-apart") },
-    Load { twist: Twist::IdStride(1 << 32), ..like(&PLAINS, "strided-ids") },
-    Load { twist: Twist::Cell(0.16), ..like(&PLAINS, "tiny-cell") },
-    Load { twist: Twist::Cell(1_600.0), ..like(&PLAINS, "huge-cell") },
+    varied(&PLAINS, "strided-ids", Variation::IdStride(1 << 32)),
+    varied(&PLAINS, "tiny-cell", Variation::Cell(0.16)),
+    varied(&PLAINS, "huge-cell", Variation::Cell(1_600.0)),
 ];
 
+/// The ground for each entity at which a circle of 100 holds twelve others.
+const SPARSE_AREA: f32 = std::f32::consts::PI * 100.0 * 100.0 / 12.0;
+
+/// The worlds that run at two sizes, with one mover and with all.
+const SCALED: [(&str, Variation); 13] = [
+    ("plain", Variation::None),
+    ("pets", Variation::Pets),
+    ("parties", Variation::Parties),
+    ("units", Variation::Units),
+    ("teams", Variation::Teams),
+    ("stacked", Variation::Stacked),
+    ("packed", Variation::Cap(20)),
+    ("thin", Variation::ThinViews),
+    ("two-floors", Variation::TwoFloors),
+    ("tiered", Variation::Tiers),
+    ("budgeted", Variation::Budget(5)),
+    ("capped", Variation::Cap(8)),
+    ("walled", Variation::Walls),
+];
+
+fn scaled(world: &'static str, variation: Variation) -> Vec<Load> {
+    let mut motions = vec![("one", Motion::One), ("all", Motion::Walk(1.0))];
+    match world {
+        "packed" => motions.push(("first", Motion::Spawn)),
+        "thin" => motions.push(("1%", Motion::Walk(0.01))),
+        _ => {}
+    }
+    let reads = match variation {
+        Variation::Tiers | Variation::Budget(_) => Reads::Updates,
+        _ => Reads::Nothing,
+    };
+    let mut loads = Vec::new();
+    for (movers, motion) in motions {
+        for entities in [5_000, 50_000] {
+            let side = match world {
+                "packed" => 150.0,
+                "stacked" => (100.0 * SPARSE_AREA).sqrt(),
+                _ => (entities as f32 * SPARSE_AREA).sqrt(),
+            };
+            let name = format!("{world}-{movers}-{}k", entities / 1_000).leak();
+            loads.push(Load {
+                views: Views::Circles,
+                motion,
+                reads,
+                variation,
+                against: Against::Scaling(world),
+                ..all_walk(name, entities, side)
+            });
+        }
+    }
+    loads
+}
+
+pub fn all() -> Vec<Load> {
+    let scaled = SCALED.into_iter().flat_map(|(world, variation)| scaled(world, variation));
+    FIXED.iter().copied().chain(scaled).collect()
+}
+
 impl Load {
-    pub fn is_huge(&self) -> bool {
-        self.entities >= 1_000_000
+    /// The names that choose it: its table, its world if it has one, and its own.
+    pub fn names(&self) -> Vec<&'static str> {
+        match self.against {
+            Against::Peers => vec!["peers", self.name],
+            Against::Load(_) => vec!["variations", self.name],
+            Against::Scaling(world) => vec!["scaling", world, self.name],
+        }
+    }
+
+    /// A piece of the same density with at most `entities`, if it is even enough to have one.
+    pub fn sample(self, entities: usize) -> Self {
+        match self.ground {
+            Ground::Square(side) if self.entities > entities => Self {
+                entities,
+                observers: self.observers * entities / self.entities,
+                ground: Ground::Square(side * (entities as f32 / self.entities as f32).sqrt()),
+                ..self
+            },
+            _ => self,
+        }
     }
 }

@@ -1,55 +1,66 @@
 //! `aoi-core`, through its public API.
 
 use aoi_core::{CellSize, Config, Diff, Entity, Error, Rules, View, World};
+use rustc_hash::FxHashMap;
 
 use crate::engine::{Digest, Engine};
 use crate::herd::{BAND, Herd, Sight};
-use crate::load::{Ground, Motion, Reads, Twist};
+use crate::load::{Ground, Motion, Reads, Variation};
+use crate::outbox::Outbox;
 use crate::walls::Tiles;
 
 pub struct Ours {
     world: World,
-    id_stride: u64,
     threads: Option<rayon::ThreadPool>,
+    outbox: Outbox,
+    /// Each observer's place in the outbox.
+    clients: FxHashMap<u64, u32>,
 }
 
 impl Ours {
     pub fn new(herd: &Herd, threads: usize, tiles: &Tiles) -> Result<Self, Error> {
         let load = herd.load;
-        let cell = if let Twist::Cell(side) = load.twist { side } else { 16.0 };
+        let cell = if let Variation::Cell(side) = load.variation { side } else { 16.0 };
         let mut world = World::with_config(Config::new().with_cell(CellSize::new(cell, cell)?))?;
         world.reserve(load.entities, 0)?;
-        if let (Twist::Walls, Ground::Square(side)) = (load.twist, load.ground) {
+        if let (Variation::Walls, Ground::Square(side)) = (load.variation, load.ground) {
             tiles.stretch_over(side, &mut world)?;
         }
-        let id_stride = if let Twist::IdStride(stride) = load.twist { stride } else { 1 };
         let pool =
             || rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads");
-        let mut ours = Self { world, id_stride, threads: (threads > 1).then(pool) };
-        ours.spawn(herd)?;
+        let mut ours = Self {
+            world,
+            threads: (threads > 1).then(pool),
+            outbox: Outbox::default(),
+            clients: FxHashMap::default(),
+        };
+        ours.add_all(herd)?;
+        if load.reads == Reads::Bytes {
+            ours.outbox = Outbox::new(load.observers, ours.world.index_bound());
+            ours.clients = herd.ids.iter().copied().zip(0..load.observers as u32).collect();
+        }
         Ok(ours)
     }
 
-    fn spawn(&mut self, herd: &Herd) -> Result<(), Error> {
-        let mut sights = herd.sights.iter().peekable();
-        for (id, &[x, y]) in (0..).zip(&herd.positions) {
-            let sight = sights.next_if(|sight| sight.id == id);
-            let entity =
-                sight.map_or(Entity::at(x, y), |&sight| Entity::at(x, y).with_view(view(sight)));
-            self.world
-                .insert(u64::from(id) * self.id_stride, twisted(entity, id, herd.load.twist))?;
-        }
-        Ok(())
+    fn add_all(&mut self, herd: &Herd) -> Result<(), Error> {
+        let mut ids = herd.ids.iter().enumerate();
+        ids.try_for_each(|(index, &id)| self.world.insert(id, entity(herd, index)))
     }
 
     fn stage(&mut self, herd: &Herd) -> Result<(), Error> {
-        let churns = matches!(herd.load.motion, Motion::Spawn | Motion::Removal);
-        if churns && self.world.is_empty() {
-            return self.spawn(herd);
+        if let Motion::Spawn | Motion::Removal = herd.load.motion {
+            return match self.world.is_empty() {
+                true => self.add_all(herd),
+                false => herd.ids.iter().try_for_each(|&id| self.world.remove(id)),
+            };
         }
-        for &id in &herd.movers {
-            let ([x, y], id) = (herd.positions[id as usize], u64::from(id) * self.id_stride);
-            if churns { self.world.remove(id)? } else { self.world.move_to(id, (x, y))? }
+        for index in herd.respawned.iter().map(|&index| index as usize) {
+            self.world.remove(herd.ids[index])?;
+            self.world.insert(herd.ids[index], entity(herd, index))?;
+        }
+        for index in herd.movers.iter().map(|&index| index as usize) {
+            let [x, y] = herd.positions[index];
+            self.world.move_to(herd.ids[index], (x, y))?;
         }
         Ok(())
     }
@@ -58,47 +69,110 @@ impl Ours {
 impl Engine for Ours {
     fn tick(&mut self, herd: &Herd, digest: &mut Digest) {
         self.stage(herd).expect("the load is valid");
-        let world = &mut self.world;
+        let Self { world, threads, outbox, clients } = self;
+        outbox.clear();
         let read = |diff: Diff<'_>| {
-            let (observer, mut sums) = (diff.observer(), *digest);
+            let observer = diff.observer();
+            // A copy stays in registers.
+            let mut sums = *digest;
             diff.leave().for_each(|id| sums.leave(observer, id));
             diff.enter().for_each(|seen| sums.enter(observer, seen.id));
             *digest = sums;
+            if herd.load.reads == Reads::Bytes {
+                let client = clients[&observer];
+                diff.leave().for_each(|id| outbox.leave(client, id));
+                diff.enter()
+                    .for_each(|it| outbox.enter(client, it.id, [it.position.x, it.position.y]));
+            }
         };
-        match &self.threads {
+        match threads {
             Some(pool) => pool.install(|| world.tick_parallel(read)),
             None => world.tick(read),
         };
         match herd.load.reads {
             Reads::Nothing => {}
+            Reads::Updates => world.for_each_update(|updates| {
+                let observer = updates.observer();
+                let mut sums = *digest;
+                updates.targets().for_each(|seen| sums.read(observer, seen.id));
+                *digest = sums;
+            }),
+            Reads::Bytes => {
+                world.for_each_changed(|index, seen| {
+                    outbox.encode_change(index, seen.id, [seen.position.x, seen.position.y]);
+                });
+                world.for_each_update(|updates| {
+                    outbox.copy_changes(clients[&updates.observer()], updates.indices());
+                });
+            }
             Reads::VisibleSets => world.for_each_pair(|id, seen| digest.read(id, seen.id)),
             Reads::WatchersOfMovers => {
-                for id in herd.movers.iter().map(|&id| id.into()) {
+                for id in herd.movers.iter().map(|&index| herd.ids[index as usize]) {
                     world.for_each_watcher(id, |watcher| digest.read(watcher, id));
                 }
             }
         }
     }
+
+    fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
 }
 
-fn view(Sight { reach, round, .. }: Sight) -> View {
-    if round { View::circle(reach) } else { View::rect(2.0 * reach, 2.0 * reach) }.with_band(BAND)
+fn entity(herd: &Herd, index: usize) -> Entity {
+    let [x, y] = herd.positions[index];
+    let entity = as_target(Entity::at(x, y), herd, index);
+    match herd.sights.get(index) {
+        Some(&sight) => entity.with_view(view(herd, sight)).with_rules(rules(herd, index)),
+        None => entity,
+    }
 }
 
-fn twisted(entity: Entity, id: u32, twist: Twist) -> Entity {
-    match (twist, entity.view()) {
-        // A quarter are on a second layer that half can see. All have bodies, and half are in
-        // parties of five. Five are landmarks and five are global.
-        (Twist::Rules, _) => entity
-            .with_layers(if id.is_multiple_of(4) { 2 } else { 1 })
-            .with_rules(Rules::new().with_layers(if id % 8 < 4 { 3 } else { 1 }))
-            .with_radius([0.5, 1.0, 3.0][id as usize % 3])
-            .with_group((id % 10 < 5).then_some((id / 10).into()))
-            .with_seen_from((id % 2_000 == 1).then_some(800.0))
-            .with_global(id % 2_000 == 2),
-        (Twist::Landmark, _) => entity.with_seen_from((id == 0).then_some(5_000.0)),
-        (Twist::Walls, Some(view)) => entity.with_view(view.with_line_of_sight(true)),
-        (Twist::Cap(cap), _) => entity.with_rules(Rules::new().with_max_visible(Some(cap))),
+fn as_target(entity: Entity, herd: &Herd, index: usize) -> Entity {
+    let number = index as u64;
+    match herd.load.variation {
+        // A quarter are on a second layer, which half can see. All have bodies, and half are in
+        // parties of five. One in 2,000 is a landmark, and one is global.
+        Variation::Rules => entity
+            .with_layers(if index.is_multiple_of(4) { 2 } else { 1 })
+            .with_radius([0.5, 1.0, 3.0][index % 3])
+            .with_group((index % 10 < 5).then_some(number / 10))
+            .with_seen_from((index % 2_000 == 1).then_some(800.0))
+            .with_global(index % 2_000 == 2),
+        Variation::Landmark => entity.with_seen_from((index == 0).then_some(5_000.0)),
+        Variation::TwoFloors => entity.with_z(40.0 * (index % 2) as f32),
+        Variation::Stacked => entity.with_z(40.0 * (index / 100) as f32),
+        Variation::Pets => entity.with_owner((index % 2 == 1).then(|| herd.ids[index - 1])),
+        Variation::Units => entity.with_owner((index >= 8).then(|| herd.ids[index % 8])),
+        Variation::Parties => entity.with_group(Some(number / 5)),
+        Variation::Teams => entity.with_group((index % 20 == 1).then_some(number / 20 % 2)),
         _ => entity,
+    }
+}
+
+fn view(herd: &Herd, Sight { reach, round, .. }: Sight) -> View {
+    let view = if round { View::circle(reach) } else { View::rect(2.0 * reach, 2.0 * reach) };
+    let view = view.with_band(BAND);
+    match (herd.load.variation, herd.load.ground) {
+        (Variation::Walls, _) => view.with_line_of_sight(true),
+        (Variation::TwoFloors | Variation::Stacked, _) => view.with_height(Some(5.0)),
+        (Variation::ThinViews, Ground::Square(side)) => {
+            let thickness = std::f32::consts::PI * reach * reach / side;
+            View::rect(2.0 * side, thickness).with_band(thickness / 20.0)
+        }
+        _ => view,
+    }
+}
+
+fn rules(herd: &Herd, index: usize) -> Rules {
+    let rules = Rules::new();
+    match herd.load.variation {
+        Variation::Rules => rules.with_layers(if index % 8 < 4 { 3 } else { 1 }),
+        Variation::Tiers => rules.with_tier(40.0, 2).with_tier(70.0, 4),
+        Variation::Budget(most) => rules.with_max_updates(Some(most)),
+        Variation::Cap(most) => rules.with_max_visible(Some(most)),
+        Variation::Parties => rules.with_group_sight(true),
+        Variation::Teams => rules.with_group_sight(index % 20 == 1),
+        _ => rules,
     }
 }

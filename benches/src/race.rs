@@ -1,6 +1,6 @@
-//! Running the engines of one load in turns, so that the machine's moods hit them alike.
+//! Running the engines of one load in turns, so that the machine's noise hits them alike.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -14,6 +14,20 @@ use crate::walls::Tiles;
 
 pub const OURS: &str = "aoi-core";
 const TICKS_PER_TURN: usize = 10;
+/// The peers' settings are tried on at most so many entities, for so many ticks.
+const TRIAL_ENTITIES: usize = 25_000;
+const TRIAL_TICKS: usize = 4;
+/// A load with no peers takes fewer ticks if its warm-up, or its timing, would last longer.
+const TIME_LIMIT: Duration = Duration::from_millis(600);
+
+/// Which peers run beside `aoi-core`.
+#[derive(Clone, Copy)]
+pub enum Field<'a> {
+    All,
+    Named(&'a [String]),
+    /// The crate and the other peer that were fastest in the trial.
+    Fastest,
+}
 
 /// One engine's result on one load.
 #[derive(Serialize)]
@@ -27,6 +41,7 @@ pub struct Row {
     pub leaves: u64,
     pub mean_ms: f64,
     pub peak_bytes: u64,
+    pub ticks: usize,
 }
 
 struct Runner {
@@ -46,8 +61,11 @@ impl Runner {
         threads: usize,
         new: impl FnOnce(&Herd) -> Box<dyn Engine>,
     ) -> Self {
-        let (herd, mut memory) = (Herd::new(load), Memory::default());
-        let engine = memory.track(|| new(&herd));
+        let herd = Herd::new(load);
+        let mut memory = Memory::default();
+        let mut engine = memory.track(|| new(&herd));
+        // The first tick fills the sets, and is not counted.
+        memory.track(|| engine.tick(&herd, &mut Digest::default()));
         Self { name, threads, herd, engine, digest: Digest::default(), millis: Vec::new(), memory }
     }
 
@@ -57,40 +75,44 @@ impl Runner {
         })
     }
 
-    /// The peer with whichever of its settings is fastest in a short trial.
-    fn peer(load: Load, peer: &Peer) -> Self {
-        let with = |setting| Self::new(load, peer.name, 1, |herd| (peer.new)(herd, setting));
-        let trial = |setting| {
-            let mut runner = with(setting);
-            runner.run(if load.is_huge() { 2 } else { 8 });
-            runner.millis.into_iter().fold(f64::INFINITY, f64::min)
-        };
-        let times = peer
-            .settings
-            .iter()
-            .map(|&setting| (if peer.settings.len() > 1 { trial(setting) } else { 0.0 }, setting));
-        with(times.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a setting").1)
+    fn peer(load: Load, peer: &Peer, setting: f32) -> Self {
+        Self::new(load, peer.name, 1, |herd| (peer.new)(herd, setting))
     }
 
-    fn run(&mut self, ticks: usize) {
+    /// Gives the milliseconds that it took.
+    fn tick(&mut self, digest: &mut Digest) -> f64 {
+        self.herd.advance();
+        let elapsed = self.memory.track(|| {
+            let start = Instant::now();
+            self.engine.tick(&self.herd, digest);
+            start.elapsed()
+        });
+        self.engine.outbox().audit(digest);
+        elapsed.as_secs_f64() * 1e3
+    }
+
+    /// Times `ticks` ticks, or fewer if the deadline passes, but at least one.
+    fn run(&mut self, ticks: usize, deadline: Option<Instant>) {
+        let mut digest = self.digest;
         for _ in 0..ticks {
-            self.herd.advance();
-            let elapsed = self.memory.track(|| {
-                let start = Instant::now();
-                self.engine.tick(&self.herd, &mut self.digest);
-                start.elapsed()
-            });
-            self.millis.push(elapsed.as_secs_f64() * 1e3);
+            // The world is empty after `new`, and after each round of a `Removal`.
+            if self.herd.load.motion == Motion::Removal {
+                self.tick(&mut Digest::default());
+            }
+            let millis = self.tick(&mut digest);
+            self.millis.push(millis);
+            if self.herd.load.motion == Motion::Spawn {
+                self.tick(&mut Digest::default());
+            }
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                break;
+            }
         }
+        self.digest = digest;
     }
 
     fn into_row(self) -> Row {
-        let (skip, stride) = match self.herd.load.motion {
-            Motion::Removal => (0, 2),
-            Motion::Spawn => (1, 2),
-            _ => (0, 1),
-        };
-        let mut millis: Vec<_> = self.millis.into_iter().skip(skip).step_by(stride).collect();
+        let mut millis = self.millis;
         millis.sort_by(f64::total_cmp);
         Row {
             load: self.herd.load.name,
@@ -102,38 +124,78 @@ impl Runner {
             leaves: self.digest.leaves,
             mean_ms: millis.iter().sum::<f64>() / millis.len() as f64,
             peak_bytes: self.memory.peak as u64,
+            ticks: millis.len(),
         }
     }
 }
 
-/// The first row is `aoi-core` on one thread. `peers` names those to run; empty is all.
+/// The chosen peers, each with the setting that is fastest in a short trial.
+fn peers(load: Load, field: Field<'_>) -> Vec<Runner> {
+    let trial = |peer: &'static Peer, setting: f32| {
+        let mut runner = Runner::peer(load.sample(TRIAL_ENTITIES), peer, setting);
+        runner.run(TRIAL_TICKS, None);
+        (runner.millis.into_iter().fold(f64::INFINITY, f64::min), peer, setting)
+    };
+    let is_wanted = |peer: &&Peer| match field {
+        Field::Named(names) => names.iter().any(|name| name == peer.name),
+        Field::All | Field::Fastest => true,
+    };
+    let mut results: Vec<_> = (PEERS.iter().filter(is_wanted))
+        .flat_map(|peer| peer.settings.iter().map(move |&setting| trial(peer, setting)))
+        .collect();
+    results.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+    let mut chosen: Vec<(&Peer, f32)> = Vec::new();
+    for (_, peer, setting) in results {
+        let is_beaten = chosen.iter().any(|(faster, _)| match field {
+            Field::Fastest => faster.is_crate == peer.is_crate,
+            Field::All | Field::Named(_) => faster.name == peer.name,
+        });
+        chosen.extend((!is_beaten).then_some((peer, setting)));
+    }
+    chosen.into_iter().map(|(peer, setting)| Runner::peer(load, peer, setting)).collect()
+}
+
+/// The first row is `aoi-core` on one thread.
 pub fn race(
     load: Load,
-    peers: &[String],
+    field: Field<'_>,
     ticks: Option<usize>,
     tiles: &Tiles,
 ) -> Result<Vec<Row>, String> {
     let mut runners = vec![Runner::ours(load, 1, tiles)];
     match load.against {
+        Against::Scaling(_) => {}
         Against::Load(other) => runners.push(Runner::ours(*other, 1, tiles)),
-        Against::Peers(_) => {
-            let wanted = |name: &str| peers.is_empty() || peers.iter().any(|peer| peer == name);
-            if load.name == "large" && wanted("parallel") {
+        Against::Peers => {
+            let is_left_out =
+                matches!(field, Field::Named(names) if !names.contains(&"parallel".into()));
+            if load.observers >= 100_000 && !is_left_out {
                 runners.push(Runner::ours(load, 2, tiles));
             }
-            runners.extend(
-                PEERS.iter().filter(|peer| wanted(peer.name)).map(|peer| Runner::peer(load, peer)),
-            );
+            runners.extend(peers(load, field));
         }
     }
 
-    let (warm_up, usual) = if load.is_huge() { (10, 10) } else { (50, 100) };
+    // Peers must play the same ticks, to be compared.
+    let is_limited = ticks.is_none() && !matches!(load.against, Against::Peers);
+    let deadline = || is_limited.then(|| Instant::now() + TIME_LIMIT);
+    let (warm_up, usual) = match load.observers {
+        1_000_000.. => (4, 10),
+        100_000.. => (20, 40),
+        _ => (30, 100),
+    };
     for runner in &mut runners {
-        runner.run(warm_up);
-        (runner.digest.enters, runner.digest.leaves, runner.millis) = (0, 0, Vec::new());
+        runner.run(warm_up, deadline());
+        runner.digest = Digest::default();
+        runner.millis.clear();
     }
+
+    let deadline = deadline();
     for _ in 0..ticks.unwrap_or(usual).div_ceil(TICKS_PER_TURN).max(1) {
-        runners.iter_mut().for_each(|runner| runner.run(TICKS_PER_TURN));
+        // A deadline cuts a turn short only where nothing is compared with it.
+        let cut = deadline.filter(|_| runners.len() == 1);
+        runners.iter_mut().for_each(|runner| runner.run(TICKS_PER_TURN, cut));
         let differs = |runner: &&Runner| {
             runner.herd.load.name == load.name && runner.digest != runners[0].digest
         };
@@ -142,6 +204,9 @@ pub fn race(
                 "on {}, {name} gave {digest:?} and {OURS} {:?}",
                 load.name, runners[0].digest
             ));
+        }
+        if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            break;
         }
     }
     Ok(runners.into_iter().map(Runner::into_row).collect())

@@ -2,11 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::keep_in_spatial_order;
+use super::reader::Reader;
 use super::rescan::query_box;
-use super::{Watchers, keep_in_spatial_order};
 use crate::engine::{Digest, Engine};
 use crate::herd::{Herd, Xy};
-use crate::load::Reads;
+use crate::outbox::Outbox;
 
 pub struct HashGrid {
     size: f32,
@@ -14,7 +15,7 @@ pub struct HashGrid {
     filed_in: Vec<[i32; 2]>,
     order: Vec<u32>,
     sets: Vec<FxHashSet<u32>>,
-    watchers: Watchers,
+    reader: Reader,
     ticks: u32,
 }
 
@@ -31,15 +32,7 @@ impl HashGrid {
             (0..herd.sights.len() as u32).collect(),
             vec![FxHashSet::default(); herd.sights.len()],
         );
-        Box::new(Self {
-            size,
-            cells,
-            filed_in,
-            order,
-            sets,
-            watchers: Watchers::new(herd),
-            ticks: 0,
-        })
+        Box::new(Self { size, cells, filed_in, order, sets, reader: Reader::new(herd), ticks: 0 })
     }
 
     fn refile(&mut self, id: u32, at: Xy) {
@@ -57,6 +50,8 @@ impl Engine for HashGrid {
         herd.movers.iter().for_each(|&id| self.refile(id, herd.positions[id as usize]));
         keep_in_spatial_order(&mut self.order, herd, self.ticks);
         self.ticks += 1;
+        let reader = &mut self.reader;
+        reader.begin_tick(herd);
 
         for &observer in &self.order {
             let (sight, set) = (herd.sights[observer as usize], &mut self.sets[observer as usize]);
@@ -64,8 +59,7 @@ impl Engine for HashGrid {
             set.retain(|&id| {
                 let stays = sight.covers(from, herd.positions[id as usize], true);
                 if !stays {
-                    digest.leave(sight.id.into(), id.into());
-                    self.watchers.leave(sight.id, id);
+                    reader.leave(herd, digest, sight.id, id);
                 }
                 stays
             });
@@ -77,18 +71,16 @@ impl Engine for HashGrid {
                         && sight.covers(from, herd.positions[id as usize], false)
                         && set.insert(id)
                     {
-                        digest.enter(sight.id.into(), id.into());
-                        self.watchers.enter(sight.id, id);
+                        reader.enter(herd, digest, sight.id, id);
                     }
                 }
             }
+            reader.visible(herd, digest, sight.id, set.iter());
         }
+        reader.end_tick(herd, digest);
+    }
 
-        self.watchers.read(herd, digest);
-        for (sight, set) in
-            herd.sights.iter().zip(&self.sets).take_while(|_| herd.load.reads == Reads::VisibleSets)
-        {
-            set.iter().for_each(|&id| digest.read(sight.id.into(), id.into()));
-        }
+    fn outbox(&self) -> &Outbox {
+        &self.reader.outbox
     }
 }

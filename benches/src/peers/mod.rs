@@ -2,8 +2,10 @@
 
 mod crates;
 mod hash_grid;
+mod reader;
 mod rescan;
 mod sorted_grid;
+mod vector_rescan;
 
 use crate::engine::Engine;
 use crate::herd::Herd;
@@ -11,7 +13,7 @@ use rescan::Rescan;
 
 pub struct Peer {
     pub name: &'static str,
-    /// It is a published crate, and so counts toward the targets.
+    /// It is a published crate, rather than written here.
     pub is_crate: bool,
     /// The values of its one setting, a cell size or a node size. Each load takes the fastest.
     pub settings: &'static [f32],
@@ -42,37 +44,13 @@ pub const PEERS: &[Peer] = &[
         settings: CELLS,
         new: Rescan::<sorted_grid::SortedGrid>::boxed,
     },
+    Peer {
+        name: "vector-rescan",
+        is_crate: false,
+        settings: &[30.0, 55.0, 80.0, 110.0, 160.0, 220.0],
+        new: vector_rescan::VectorRescan::boxed,
+    },
 ];
-
-/// Reverse lists, kept only for the load that reads them.
-struct Watchers(Vec<Vec<u32>>);
-
-impl Watchers {
-    fn new(herd: &Herd) -> Self {
-        let wanted = herd.load.reads == crate::load::Reads::WatchersOfMovers;
-        Self(vec![Vec::new(); if wanted { herd.positions.len() } else { 0 }])
-    }
-
-    #[inline]
-    fn enter(&mut self, observer: u32, target: u32) {
-        if let Some(list) = self.0.get_mut(target as usize) {
-            list.push(observer);
-        }
-    }
-
-    #[inline]
-    fn leave(&mut self, observer: u32, target: u32) {
-        if let Some(list) = self.0.get_mut(target as usize) {
-            list.swap_remove(list.iter().position(|&id| id == observer).expect("it entered"));
-        }
-    }
-
-    fn read(&self, herd: &Herd, digest: &mut crate::engine::Digest) {
-        for &id in herd.movers.iter().filter(|_| !self.0.is_empty()) {
-            self.0[id as usize].iter().for_each(|&watcher| digest.read(watcher.into(), id.into()));
-        }
-    }
-}
 
 /// Sorts the observers, given by their index, along rows of cells. Walkers take many ticks to
 /// spoil the order.

@@ -1,9 +1,10 @@
 //! An engine around any spatial index: query each view, and diff with a stamp array.
 
-use super::{Watchers, keep_in_spatial_order};
+use super::keep_in_spatial_order;
+use super::reader::Reader;
 use crate::engine::{Digest, Engine};
 use crate::herd::{Herd, Sight, Xy};
-use crate::load::Reads;
+use crate::outbox::Outbox;
 
 pub trait Index: 'static {
     fn new(herd: &Herd, setting: f32) -> Self;
@@ -22,7 +23,7 @@ pub struct Rescan<I> {
     stamp: u32,
     candidates: Vec<(u32, Xy)>,
     fresh: Vec<u32>,
-    watchers: Watchers,
+    reader: Reader,
     ticks: u32,
 }
 
@@ -36,7 +37,7 @@ impl<I: Index> Rescan<I> {
             stamp: 0,
             candidates: vec![(0, [0.0; 2]); herd.positions.len() + 1],
             fresh: Vec::new(),
-            watchers: Watchers::new(herd),
+            reader: Reader::new(herd),
             ticks: 0,
         })
     }
@@ -44,10 +45,11 @@ impl<I: Index> Rescan<I> {
 
 impl<I: Index> Engine for Rescan<I> {
     fn tick(&mut self, herd: &Herd, digest: &mut Digest) {
-        let Self { index, stamps, candidates, fresh, watchers, .. } = self;
+        let Self { index, stamps, candidates, fresh, reader, .. } = self;
         index.update(herd);
         keep_in_spatial_order(&mut self.order, herd, self.ticks);
         self.ticks += 1;
+        reader.begin_tick(herd);
 
         for &observer in &self.order {
             let (sight, set) = (herd.sights[observer as usize], &mut self.sets[observer as usize]);
@@ -69,26 +71,23 @@ impl<I: Index> Engine for Rescan<I> {
                     stayed += 1;
                     fresh.push(id);
                 } else if sight.covers(from, at, false) {
-                    digest.enter(sight.id.into(), id.into());
-                    watchers.enter(sight.id, id);
+                    reader.enter(herd, digest, sight.id, id);
                     fresh.push(id);
                 }
             }
             if stayed < set.len() {
                 for &id in set.iter().filter(|&&id| stamps[id as usize] == self.stamp) {
-                    digest.leave(sight.id.into(), id.into());
-                    watchers.leave(sight.id, id);
+                    reader.leave(herd, digest, sight.id, id);
                 }
             }
             set.clone_from(fresh);
+            reader.visible(herd, digest, sight.id, set.iter());
         }
+        reader.end_tick(herd, digest);
+    }
 
-        watchers.read(herd, digest);
-        for (sight, set) in
-            herd.sights.iter().zip(&self.sets).take_while(|_| herd.load.reads == Reads::VisibleSets)
-        {
-            set.iter().for_each(|&id| digest.read(sight.id.into(), id.into()));
-        }
+    fn outbox(&self) -> &Outbox {
+        &self.reader.outbox
     }
 }
 
