@@ -1,13 +1,12 @@
 //! The npm package.
 
-use std::env::{join_paths, split_paths};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::cross;
-use crate::tools::{Missing, debian_program, require};
+use crate::tools::{Missing, debian_program, push_path, require};
 use crate::workspace::{build_binaries, target_dir};
 
 pub const PACKAGE: &str = "bindings/js";
@@ -78,10 +77,6 @@ pub fn run_programs(sh: &Shell, package: &Path) -> Result<()> {
     cmd!(sh, "node example/room.js").run()?;
 
     // The tests look for it on the PATH.
-    let chromium = debian_program(sh, "chromium", "usr/lib/chromium/chromium")?;
-    let mut path: Vec<_> = split_paths(&sh.var_os("PATH").unwrap_or_default()).collect();
-    path.extend(chromium.parent().filter(|folder| folder.is_absolute()).map(Path::to_owned));
-    Ok(cmd!(sh, "node --test --test-timeout=300000 {in_browser...}")
-        .env("PATH", join_paths(path)?)
-        .run()?)
+    let _chromium = push_path(sh, &debian_program(sh, "chromium", "usr/lib/chromium/chromium")?)?;
+    Ok(cmd!(sh, "node --test --test-timeout=300000 {in_browser...}").run()?)
 }

@@ -2,6 +2,7 @@
 
 mod arm;
 mod c;
+mod colyseus;
 mod compat;
 mod cross;
 mod firmware;
@@ -94,21 +95,9 @@ fn restart_without_package_variables() -> Result<ExitCode> {
 
 fn run() -> Result<()> {
     let (task, sh) = (Task::parse(), Shell::new()?);
-    let root = workspace::root();
-    let manifest = root.join("Cargo.toml");
-    if let Task::Bench { arguments } = task {
-        if arguments.iter().any(|load| load == "cluster") {
-            let _root = sh.push_dir(root);
-            sh.set_var("NATS_SERVER", tools::nats_server(&sh)?);
-        }
-        return Ok(cmd!(
-            sh,
-            "cargo run --release --manifest-path {manifest} -p aoi-bench -- {arguments...}"
-        )
-        .run()?);
-    }
-    sh.change_dir(root);
+    sh.change_dir(workspace::root());
     match task {
+        Task::Bench { arguments } => bench(&sh, &arguments),
         Task::Test { suite } => suites::run(&sh, suite),
         Task::Lint => suites::run(&sh, Some(Suite::Lint)),
         Task::Js => js::build(&sh),
@@ -121,6 +110,23 @@ fn run() -> Result<()> {
             generated::write(&sh)?;
             Ok(cmd!(sh, "cargo run -p aoi-tests --example openapi -- docs/openapi.json").run()?)
         }
-        _ => Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?),
+        Task::Picture => {
+            Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?)
+        }
     }
+}
+
+fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
+    match arguments {
+        [name] if name == "colyseus" => return colyseus::bench(sh),
+        _ if arguments.iter().any(|load| load == "cluster") => {
+            sh.set_var("NATS_SERVER", tools::nats_server(sh)?);
+        }
+        _ => {}
+    }
+    // Paths among the arguments start from where the user is.
+    let (manifest, _here) =
+        (workspace::root().join("Cargo.toml"), sh.push_dir(env::current_dir()?));
+    Ok(cmd!(sh, "cargo run --release --manifest-path {manifest} -p aoi-bench -- {arguments...}")
+        .run()?)
 }

@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools::{Missing, cargo_tool, nats_server};
 use crate::workspace::{PRODUCT, build_binaries};
-use crate::{arm, c, cross, firmware, generated, js, openapi, release_1};
+use crate::{arm, c, colyseus, cross, firmware, generated, js, openapi, release_1};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Suite {
@@ -24,6 +24,8 @@ pub enum Suite {
     C,
     /// The npm package, in Node and in Chromium
     Js,
+    /// The Colyseus adapter, with a real room and real clients
+    Colyseus,
     /// Release 1's own tests, flags and routes, against today's libraries and binaries
     #[value(name = "release-1")]
     Release1,
@@ -46,6 +48,7 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
             Suite::Arm => arm::test(sh),
             Suite::C => generated::check(sh).and_then(|()| c::test(sh)),
             Suite::Js => js::test(sh),
+            Suite::Colyseus => colyseus::test(sh),
             Suite::Release1 => release_1::test(sh),
             Suite::Openapi => openapi::test(sh),
             Suite::Licences => cargo_tool(sh, "cargo-deny")

@@ -1,10 +1,11 @@
 //! Finding the tools that a suite needs, and saying so when one cannot be had.
 
+use std::env::{join_paths, split_paths};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use xshell::{Shell, cmd};
+use xshell::{PushEnv, Shell, cmd};
 
 use crate::workspace::target_dir;
 
@@ -78,6 +79,30 @@ exec "$root/{path}" "$@"
     sh.write_file(&launcher, script)?;
     cmd!(sh, "chmod +x {launcher}").quiet().run()?;
     Ok(launcher)
+}
+
+/// The system's program of that name if its version is `major` or later, or else the one at `path`
+/// in conda-forge's package.
+pub fn conda_program(sh: &Shell, package: &str, major: u32, path: &str) -> Result<PathBuf> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let version = cmd!(sh, "{name} --version").quiet().ignore_stderr().read().unwrap_or_default();
+    let first_number =
+        version.split(|it: char| !it.is_ascii_digit()).find_map(|it| it.parse().ok());
+    if first_number >= Some(major) {
+        return Ok(name.into());
+    }
+    let wanted = format!("{package}={major}");
+    let create = |folder: &PathBuf| {
+        Ok(cmd!(sh, "micromamba create -qy -p {folder} -c conda-forge {wanted}").run()?)
+    };
+    Ok(fetched(sh, &format!("{package}-{major}"), create)?.join(path))
+}
+
+/// Puts a program's folder first on the PATH, unless it was found there.
+pub fn push_path<'a>(sh: &'a Shell, program: &Path) -> Result<PushEnv<'a>> {
+    let path = sh.var_os("PATH").unwrap_or_default();
+    let folder = program.parent().filter(|folder| folder.is_absolute()).map(Path::to_owned);
+    Ok(sh.push_env("PATH", join_paths(folder.into_iter().chain(split_paths(&path)))?))
 }
 
 pub fn nats_server(sh: &Shell) -> Result<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 /// The benchmark is left out of test builds, since its peers take long to compile.
@@ -29,4 +29,12 @@ pub fn export(sh: &Shell, commit: &str, folder: &Path) -> Result<()> {
     sh.remove_path(folder)?;
     sh.create_dir(folder)?;
     Ok(cmd!(sh, "tar -x -m -C {folder}").stdin(archive).quiet().run()?)
+}
+
+/// The first block of code in `language` on a page of the manual.
+pub fn first_example(sh: &Shell, page: &str, language: &str) -> Result<String> {
+    let text = sh.read_file(root().join(page))?;
+    let rest = text.split_once(&format!("```{language}\n"));
+    let block = rest.and_then(|(_, rest)| rest.split("```").next());
+    Ok(block.with_context(|| format!("{page} has no {language}"))?.into())
 }

@@ -1,0 +1,204 @@
+// Keeps each Colyseus client's StateView in step with a world. The world decides who sees whom.
+
+import { Schema, StateView } from "@colyseus/schema";
+
+import { AoiError } from "./module.js";
+import { Places, type Place } from "./places.js";
+import type { Config, Diff, Entity } from "./types.js";
+import { World } from "./world.js";
+
+export type { Place };
+
+/** All of an entity that its place does not give. */
+export type Fields = Omit<Entity, "id" | keyof Place>;
+
+/** The world's settings, and how to read the room's objects. */
+export interface InterestOptions<T> extends Config {
+  /** By default an object's own `x`, `y`, `z` and `facing`. */
+  place?(object: T): Place;
+  /** Is told of a bad place or field, or of an unknown object. By default it logs. */
+  onError?(error: Error, object: T): void;
+}
+
+/** What is used of a Colyseus `Client`. */
+export interface Viewer {
+  view?: StateView;
+}
+
+interface Entry<T> {
+  id: number;
+  object: T;
+  /** Until the world has accepted them. */
+  fields?: Fields;
+  /** Those that show what it sees. Colyseus hands a view on to the client that reconnects. */
+  views: StateView[];
+}
+
+/** One room's area of interest. It reports bad input, since a throw from a timer would end the server. */
+export class Interest<T extends object = Place> {
+  /** For rules, walls and queries, by `id`. Leave inserting, moving, removing and ticking to this class. */
+  readonly world: World;
+  readonly #place: (object: T) => Place;
+  readonly #onError: (error: Error, object: T) => void;
+  readonly #entries = new Map<T, Entry<T>>();
+  /** This keeps a removed one for as long as the last diffs name it. */
+  readonly #byId = new Map<number, Entry<T>>();
+  readonly #observers = new WeakMap<StateView, Entry<T>>();
+  /** The ids removed since the last tick, and in the tick before. */
+  #removed: number[] = [];
+  #expired: number[] = [];
+  #nextId = 1;
+  readonly #places: Places<T>;
+  /** By id, why each was refused. These are staged one by one, until they are accepted. */
+  readonly #refused = new Map<number, string>();
+
+  constructor({ place, onError, ...config }: InterestOptions<T> = {}) {
+    this.world = new World(config);
+    this.#place = place ?? ((object) => object as Place);
+    this.#places = new Places(this.#place);
+    this.#onError = onError ?? ((error) => console.error("aoi-engine:", error));
+  }
+
+  /** Follows an object of the state, or replaces its fields. Gives its id in the world. */
+  add(object: T, fields: Fields = {}): number {
+    const entry = this.#entries.get(object) ?? this.#newEntry(object);
+    entry.fields = fields;
+    this.#stage(entry);
+    return entry.id;
+  }
+
+  /** Takes an object out of the world and out of every view. Do it before the object is pooled or reused. */
+  remove(object: T): void {
+    const entry = this.#entry(object);
+    if (!entry) return;
+    // At once, since a view finds the object by its place in the state, which reuse would change.
+    for (const view of entry.views) this.unwatch({ view });
+    for (const watcher of this.world.watchers(entry.id))
+      for (const view of this.#views(watcher.id)) this.#hide(view, entry.id);
+    if (this.world.get(entry.id)) this.world.remove(entry.id);
+    this.#entries.delete(object);
+    this.#places.remove(entry.id);
+    this.#refused.delete(entry.id);
+    this.#removed.push(entry.id);
+  }
+
+  /** From now on the client gets `observer`, and all that it sees, instead of any earlier observer's. */
+  watch(client: Viewer, observer: T): void {
+    const entry = this.#entry(observer);
+    if (!entry) return;
+    this.unwatch(client);
+    const view = (client.view ??= new StateView());
+    this.#observers.set(view, entry);
+    entry.views.push(view);
+    for (const id of this.#held(entry)) this.#show(view, id);
+  }
+
+  /** Takes back what `watch` gave. Removing the observer does that too. */
+  unwatch({ view }: Viewer): void {
+    const entry = view && this.#observers.get(view);
+    if (!entry) return;
+    this.#observers.delete(view);
+    entry.views = entry.views.filter((other) => other !== view);
+    for (const id of this.#held(entry)) this.#hide(view, id);
+  }
+
+  /** An object's id in the world, if it was added. */
+  id(object: T): number | undefined {
+    return this.#entries.get(object)?.id;
+  }
+
+  /** The object that has this id. */
+  object(id: number): T | undefined {
+    return this.#byId.get(id)?.object;
+  }
+
+  /** Reads every place, ticks the world, and changes the views. Call it from `onBeforePatch`. */
+  tick(): Diff[] {
+    for (const id of this.#expired) this.#byId.delete(id);
+    [this.#expired, this.#removed] = [this.#removed, []];
+    this.#stageMoves();
+    const diffs = this.world.tick();
+    for (const { observer, leave, enter } of diffs) {
+      for (const view of this.#views(observer)) {
+        for (const id of leave) this.#hide(view, id);
+        for (const { id } of enter) this.#show(view, id);
+      }
+    }
+    return diffs;
+  }
+
+  #newEntry(object: T): Entry<T> {
+    const entry = { id: this.#nextId++, object, views: [] };
+    this.#places.add(entry.id, object);
+    this.#entries.set(object, entry);
+    this.#byId.set(entry.id, entry);
+    return entry;
+  }
+
+  #entry(object: T): Entry<T> | undefined {
+    const entry = this.#entries.get(object);
+    if (!entry)
+      this.#onError(new AoiError("unknown_entity", "that object was not added, or was removed"), object);
+    return entry;
+  }
+
+  /** The slow way, for one entity. */
+  #stage(entry: Entry<T>): void {
+    const { id, object, fields } = entry;
+    this.#places.forget(id);
+    try {
+      const { x, y, z = 0, facing = 0 } = this.#place(object);
+      if (fields) this.world.insert({ ...fields, id, x, y, z, facing });
+      else this.world.update(id, { x, y, z, facing });
+      entry.fields = undefined;
+      this.#refused.delete(id);
+    } catch (error) {
+      const isKnown = this.#refused.get(id) === String(error);
+      this.#refused.set(id, String(error));
+      if (!isKnown) this.#onError(error as Error, object);
+    }
+  }
+
+  #stageMoves(): void {
+    const stage = (id: number): void => this.#stage(this.#byId.get(id) as Entry<T>);
+    for (const id of this.#refused.keys()) stage(id);
+    const { ids, xyz, turned, facings } = this.#places.changes(this.#refused);
+    try {
+      this.world.move3d(ids, xyz);
+      this.world.turn(turned, facings);
+    } catch {
+      // One bad value refuses a whole batch, and must not hold the others up.
+      ids.forEach(stage);
+    }
+  }
+
+  #views(observer: number): readonly StateView[] {
+    return this.#byId.get(observer)?.views ?? [];
+  }
+
+  /** The ids that a client of this observer has. */
+  #held({ id }: Entry<T>): number[] {
+    return [id, ...this.world.visible(id).map((seen) => seen.id)];
+  }
+
+  /** A plain object, such as a camera, is never sent. Nor is one under an id that it has lost. */
+  #sent(id: number): (T & Schema) | undefined {
+    const object = this.object(id);
+    return object instanceof Schema && this.id(object) === id ? object : undefined;
+  }
+
+  #show(view: StateView, id: number): void {
+    const object = this.#sent(id);
+    if (!object) return;
+    try {
+      view.add(object);
+    } catch (error) {
+      this.#onError(error as Error, object);
+    }
+  }
+
+  #hide(view: StateView, id: number): void {
+    const object = this.#sent(id);
+    if (object && view.has(object)) view.remove(object);
+  }
+}
