@@ -15,6 +15,7 @@ const PLAYER_LAYER: u32 = 1;
 const MONSTER_LAYER: u32 = 2;
 
 /// All that a client is ever told.
+#[derive(Clone, Copy)]
 enum Message {
     Spawn(u64, Point),
     Move(u64, Point),
@@ -81,7 +82,7 @@ fn main() -> Result<(), Error> {
     }
     // The tick at which each absent monster is to appear.
     let mut spawns: BTreeMap<u64, u64> = (100..200).map(|id| (id, 1)).collect();
-    let (mut awake, mut diffs) = (BTreeSet::new(), DiffBuffer::new());
+    let (mut awake, mut diffs, mut encoded) = (BTreeSet::new(), DiffBuffer::new(), Vec::new());
     let (mut wakes, mut sleeps, mut kills) = (0, 0, 0);
 
     for tick in 1..=TICKS {
@@ -120,9 +121,16 @@ fn main() -> Result<(), Error> {
             diff.leave.iter().for_each(|&id| client.receive(Message::Despawn(id)));
             diff.enter.iter().for_each(|it| client.receive(Message::Spawn(it.id, it.position)));
         }
-        for (&player, client) in &mut clients {
-            world.for_each_due(player, |it| client.receive(Message::Move(it.id, it.position)));
+        // Each change is encoded once, and then only copied for each who sees it.
+        encoded.resize(world.index_bound(), None);
+        world
+            .for_each_changed(|index, it| encoded[index] = Some(Message::Move(it.id, it.position)));
+        world.for_each_update(|updates| {
+            let Some(client) = clients.get_mut(&updates.observer()) else { return };
+            updates.indices().filter_map(|index| encoded[index]).for_each(|it| client.receive(it));
+        });
 
+        for (&player, client) in &clients {
             let mut visible = BTreeMap::new();
             world.for_each_visible(player, |it| _ = visible.insert(it.id, it.position));
             assert_eq!(client.replica, visible, "player {player} at tick {tick}");

@@ -22,6 +22,8 @@ pub enum Simd {
     Baseline,
     /// None.
     Scalar,
+    /// [`Best`](Self::Best), short of AVX-512, which lowers the clock of some CPUs.
+    Avx2,
 }
 
 /// A world's settings. The defaults suit most worlds, and none needs tuning for speed.

@@ -3,13 +3,14 @@
 use core::fmt;
 
 use crate::entity::Seen;
-use crate::tables::{Roster, When};
+use crate::sight::Sight;
+use crate::tables::When;
 
 /// How one observer's visible set changed at a tick. Apply the leaves first, then the enters.
 ///
 /// The order within a list is repeatable, but is no promise between releases.
 pub struct Diff<'a> {
-    pub(crate) roster: &'a Roster<'a>,
+    pub(crate) sight: &'a Sight<'a>,
     pub(crate) observer: u32,
     pub(crate) leave: &'a [u32],
     pub(crate) enter: &'a [u32],
@@ -19,33 +20,34 @@ impl Diff<'_> {
     /// Whose diff this is.
     #[inline]
     pub fn observer(&self) -> u64 {
-        self.roster.id(self.observer)
+        self.sight.id(self.observer)
     }
 
     /// The ids that it no longer sees.
     #[inline]
     pub fn leave(&self) -> impl ExactSizeIterator<Item = u64> + '_ {
-        self.leave.iter().map(|&slot| self.roster.id(slot))
+        self.sight.all_seen(self.leave, When::Last).map(|seen| seen.id)
     }
 
     /// Those of [`leave`](Self::leave) that were removed from the world, in its order.
     #[inline]
     pub fn gone(&self) -> impl Iterator<Item = u64> + '_ {
-        let gone = self.leave.iter().filter(|&&slot| !self.roster.get(slot).next.exists());
-        gone.map(|&slot| self.roster.id(slot))
+        self.leaves().filter(|leave| leave.gone).map(|leave| leave.id)
     }
 
     /// [`leave`](Self::leave), with a flag on those that are [`gone`](Self::gone).
     #[inline]
     pub fn leaves(&self) -> impl ExactSizeIterator<Item = Leave> + '_ {
-        let gone = |slot| !self.roster.get(slot).next.exists();
-        self.leave.iter().map(move |&slot| Leave { id: self.roster.id(slot), gone: gone(slot) })
+        let next = self.sight.blocks.at(When::Next);
+        self.leave()
+            .zip(self.leave)
+            .map(move |(id, &entry)| Leave { id, gone: !next.exists(entry) })
     }
 
     /// The entities that it now sees and did not before.
     #[inline]
     pub fn enter(&self) -> impl ExactSizeIterator<Item = Seen> + '_ {
-        self.enter.iter().map(|&slot| self.roster.seen(slot, When::Next))
+        self.sight.all_seen(self.enter, When::Next)
     }
 }
 

@@ -1,7 +1,7 @@
 //! An entity as callers describe it, and as observers are told of it.
 
 use crate::error::{Error, check_coordinate, check_size};
-use crate::geometry::Point;
+use crate::geometry::{Point, larger};
 use crate::rules::Rules;
 use crate::view::View;
 
@@ -34,6 +34,12 @@ impl Traits {
         rules: Rules::ZERO,
     };
     pub const DEFAULT: Self = Self { layers: 1, rules: Rules::new(), ..Self::ZERO };
+
+    /// How much farther than a view's reach it can be seen.
+    #[inline]
+    pub fn extent(&self) -> f32 {
+        larger(self.radius, self.seen_from.unwrap_or(0.0))
+    }
 }
 
 /// A description of one entity: where it is, what it sees and how it is seen.

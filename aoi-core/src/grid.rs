@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::entity::Entity;
 use crate::error::Error;
 use crate::geometry::{Cell, CellSize, CellWindow, Point};
-use crate::scene::Area;
+use crate::query::Area;
 #[cfg(feature = "alloc")]
 use crate::storage::Heap;
 use crate::storage::{Inline, Storage};

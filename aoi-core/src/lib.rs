@@ -39,10 +39,14 @@ mod hysteresis;
 mod index;
 mod kernel;
 mod pool;
+mod query;
 mod rules;
-mod scene;
+mod sight;
+mod snapshot;
 mod storage;
 mod tables;
+mod tick;
+mod tuning;
 mod view;
 mod world;
 
@@ -56,13 +60,11 @@ pub use geometry::{Cell, CellSize, CellWindow, Point, Rect};
 pub use grid::{Grid, InlineGrid};
 pub use hysteresis::{InlineViewportDiff, is_visible};
 pub use pool::{InlineViewPool, PoolHooks};
+pub use query::{Area, DecidingRule, Explanation, Neighbour, Updates};
 pub use rules::{Rules, Tier};
-pub use scene::{Area, DecidingRule, Explanation, Neighbour};
 #[cfg(feature = "alloc")]
 pub use storage::Heap;
 pub use storage::{Inline, NoRules, Storage, WithRules};
 pub use tables::WallLayout;
 pub use view::{Shape, View};
-#[cfg(feature = "alloc")]
-pub use world::Updates;
 pub use world::{InlineWorld, World};

@@ -165,6 +165,16 @@ impl Rules {
         &self.tiers[..usize::from(self.tier_count).min(Self::MAX_TIERS)]
     }
 
+    /// The period of the slowest tier; 1 if there is none.
+    pub(crate) fn longest_period(&self) -> u16 {
+        self.tiers().iter().map(|tier| tier.every).max().unwrap_or(1)
+    }
+
+    /// Whether an update can be due later than the tick of its change.
+    pub(crate) fn delays_updates(&self) -> bool {
+        self.tier_count > 0 || self.max_updates.is_some() || self.linger > 0
+    }
+
     #[inline]
     pub(crate) fn check(&self) -> Result<(), Error> {
         let few = usize::from(self.tier_count) <= Self::MAX_TIERS;

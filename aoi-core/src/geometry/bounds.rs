@@ -11,6 +11,13 @@ pub(crate) fn smaller(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
+/// An integer that sorts as `value` does. It puts -0 before 0.
+#[inline(always)]
+pub(crate) fn ordered(value: f32) -> i32 {
+    let bits = value.to_bits() as i32;
+    bits ^ ((bits >> 31) as u32 >> 1) as i32
+}
+
 /// A box by its corners. It steers searches and never decides who sees whom, so its
 /// constructors err on the safe side of any rounding in the exact tests.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +27,6 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub const ZERO: Self = Self::at(Point::new(0.0, 0.0));
     pub const EMPTY: Self = Self {
         min: Point::new(f32::INFINITY, f32::INFINITY),
         max: Point::new(f32::NEG_INFINITY, f32::NEG_INFINITY),
@@ -47,27 +53,12 @@ impl Bounds {
         )
     }
 
-    /// Holds only points that every test finds within `half` of `centre`.
     #[inline(always)]
-    pub fn within(centre: Point, half: Point) -> Self {
-        Self::at(centre).grown_by(
-            half.x - Self::rounding(centre.x.abs() + half.x.abs()),
-            half.y - Self::rounding(centre.y.abs() + half.y.abs()),
-        )
-    }
-
-    #[inline(always)]
-    fn grown_by(self, x: f32, y: f32) -> Self {
+    pub fn grown_by(self, x: f32, y: f32) -> Self {
         Self {
             min: Point::new(self.min.x - x, self.min.y - y),
             max: Point::new(self.max.x + x, self.max.y + y),
         }
-    }
-
-    /// Moves each edge out by a little more than `margin`, or in if that is negative.
-    #[inline(always)]
-    pub fn grown(self, margin: f32) -> Self {
-        self.grown_by(margin * 1.001, margin * 1.001)
     }
 
     #[inline(always)]
@@ -76,22 +67,5 @@ impl Bounds {
             min: Point::new(smaller(self.min.x, other.min.x), smaller(self.min.y, other.min.y)),
             max: Point::new(larger(self.max.x, other.max.x), larger(self.max.y, other.max.y)),
         }
-    }
-
-    #[inline(always)]
-    pub fn intersection(self, other: Self) -> Self {
-        Self {
-            min: Point::new(larger(self.min.x, other.min.x), larger(self.min.y, other.min.y)),
-            max: Point::new(smaller(self.max.x, other.max.x), smaller(self.max.y, other.max.y)),
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_empty(self) -> bool {
-        !((self.min.x <= self.max.x) & (self.min.y <= self.max.y))
-    }
-
-    pub fn size(self) -> Point {
-        Point::new(self.max.x - self.min.x, self.max.y - self.min.y)
     }
 }

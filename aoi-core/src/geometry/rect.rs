@@ -11,6 +11,9 @@ pub struct Point {
 }
 
 impl Point {
+    /// The position of an entity that does not exist. It is inside nothing.
+    pub(crate) const NOWHERE: Self = Self::new(f32::NAN, f32::NAN);
+
     /// The point (x, y).
     #[inline]
     pub const fn new(x: f32, y: f32) -> Self {

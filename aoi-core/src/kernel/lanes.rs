@@ -1,68 +1,153 @@
-//! Arithmetic on one `f32` or on a vector of them.
+//! Arithmetic on a block of sixteen numbers, as one vector or one number after another.
 //!
 //! Every operation is a plain IEEE one, never fused, so all widths give the same bits.
 
-use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
+use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x8, i32x4, i32x8, mask32x4, mask32x8, u32x4, u32x8};
+use fearless_simd::{f32x16, i32x16, mask32x16, u32x8, u32x16};
 
+use super::out_of_line;
 use crate::geometry::{larger, smaller};
 
-/// The most lanes that a kernel reads at once. A block covers a typical run, so that the loop over
-/// a run has no branch to mispredict.
-pub(crate) const BLOCK: usize = 24;
+/// The entries in a block. A `u16` holds one bit for each, and is called its *lanes*.
+pub(crate) const BLOCK: usize = 16;
 
-/// Set in a word that [`Lanes::pack`] was told to flag. No slot is this large.
-pub(crate) const FLAG: u32 = 1 << 31;
+/// The block of an entry.
+#[inline(always)]
+pub(crate) fn block_of(entry: u32) -> usize {
+    entry as usize / BLOCK
+}
 
-/// In methods that do not read `self`, it only vouches for the instruction set.
+/// The bit of an entry in its block.
+#[inline(always)]
+pub(crate) fn lane_of(entry: u32) -> u16 {
+    1 << (entry as usize % BLOCK)
+}
+
+/// The entries of some lanes of a block, ascending.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits {
+    first: u32,
+    lanes: u32,
+}
+
+impl Bits {
+    #[inline(always)]
+    pub fn of(block: usize, lanes: u16) -> Self {
+        Self { first: (block * BLOCK) as u32, lanes: lanes.into() }
+    }
+}
+
+impl Iterator for Bits {
+    type Item = u32;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u32> {
+        let lane = (self.lanes != 0).then(|| self.lanes.trailing_zeros())?;
+        self.lanes &= self.lanes - 1;
+        Some(self.first + lane)
+    }
+}
+
+/// A list of entries in borrowed room, which its user makes sure is enough.
+pub(crate) struct EntryList<'a> {
+    pub room: &'a mut [u32],
+    pub len: usize,
+}
+
+impl<'a> EntryList<'a> {
+    pub fn new(room: &'a mut [u32]) -> Self {
+        Self { room, len: 0 }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, entry: u32) {
+        self.room[self.len] = entry;
+        self.len += 1;
+    }
+
+    /// Adds the entries of some lanes of a block.
+    #[inline(always)]
+    pub fn push_lanes<L: Lanes>(&mut self, like: L, block: usize, lanes: u16) {
+        match self.room.get_mut(self.len..self.len + BLOCK) {
+            Some(out) if L::WIDE => self.len += like.expand((block * BLOCK) as u32, lanes, out),
+            _ => Bits::of(block, lanes).for_each(|entry| self.push(entry)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[u32] {
+        &self.room[..self.len]
+    }
+}
+
+/// An `f32` for each lane. In methods that do not read `self`, it only vouches for the
+/// instruction set.
 pub(crate) trait Lanes:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
-    const WIDTH: usize;
-    /// The lanes that a scan takes in one go.
-    const BLOCK: usize;
-
+    /// Whether it holds a whole block.
+    const WIDE: bool;
     /// A truth value for each lane.
     type Mask: Copy
         + BitAnd<Output = Self::Mask>
         + BitOr<Output = Self::Mask>
-        + BitXor<Output = Self::Mask>
         + Not<Output = Self::Mask>;
-    /// A `u32` for each lane.
-    type Words: Copy;
-    /// Room for the hits of a typical scan, and a block to spare.
-    type Buffer: AsMut<[u32]>;
+    type Words: Words<Mask = Self::Mask>;
 
-    fn buffer() -> Self::Buffer;
-    /// Calls `work` with where each vector of a block starts, unrolled.
-    fn for_each_vector(work: impl FnMut(usize));
+    /// For each of `N` tests, which of the `wanted` lanes of `block` pass it. `tests` is given the
+    /// entry to load from.
+    fn filter<const N: usize>(
+        self,
+        block: usize,
+        wanted: u16,
+        tests: impl FnMut(usize) -> [Self::Mask; N],
+    ) -> [u16; N];
+    /// Writes the entries of `lanes` to the front of `out`, and anything to the rest of its
+    /// sixteen. Returns how many there are.
+    fn expand(self, first: u32, lanes: u16, out: &mut [u32]) -> usize;
+
+    /// Runs a hot loop in a function of its own, where it has all the registers.
+    fn apart<T>(self, work: impl FnOnce() -> T) -> T;
+
     fn splat(self, value: f32) -> Self;
-    fn load(self, values: &[f32]) -> Self;
-    fn gather(self, lane: impl Fn(usize) -> f32) -> Self;
+    fn load(self, column: &[f32], entry: usize) -> Self;
+    fn word(self, value: u32) -> Self::Words;
+    fn load_words(self, column: &[u32], entry: usize) -> Self::Words;
     fn abs(self) -> Self;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
-    /// False where either is NaN.
+    /// The whole part of a small number that is not negative.
+    fn truncate(self) -> (Self, Self::Words);
+    /// False where either is NaN, as is [`below`](Self::below).
     fn at_most(self, other: Self) -> Self::Mask;
-
-    /// The lanes that are among the first `count` of a block, if this vector starts at `offset`.
-    fn first(self, count: usize, offset: usize) -> Self::Mask;
-    fn bits(mask: Self::Mask) -> u32;
-
-    fn words(self, words: &[u32]) -> Self::Words;
-    fn other_than(words: Self::Words, word: u32) -> Self::Mask;
-    /// Writes the words to `out`, with `filler` for those that are not `wanted`.
-    fn store_or(words: Self::Words, wanted: Self::Mask, filler: u32, out: &mut [u32; 8]);
-    /// Writes the `wanted` words to the front of `out`, and anything to the rest of its first
-    /// `WIDTH`. Returns how many are wanted.
-    fn pack(words: Self::Words, wanted: Self::Mask, flagged: Self::Mask, out: &mut [u32]) -> usize;
+    fn below(self, other: Self) -> Self::Mask;
+    /// Zero outside `lanes`. One number is only ever asked about a lane that is wanted.
+    fn or_zero(self, lanes: u16) -> Self;
+    /// The least and the greatest of `lanes`, which are not none.
+    fn range(self, lanes: u16) -> [f32; 2];
 
     #[inline(always)]
     fn none(self) -> Self::Mask {
         self.splat(1.0).at_most(self.splat(0.0))
     }
+}
+
+/// A `u32` for each lane. Arithmetic wraps.
+pub(crate) trait Words: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
+    type Mask;
+
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn shifted_left(self, bits: Self) -> Self;
+    fn least(self, other: Self) -> Self;
+    fn greatest(self, other: Self) -> Self;
+    fn less(self, other: Self) -> Self::Mask;
+    fn equals(self, other: Self) -> Self::Mask;
+    /// `self` where `mask` holds, and `other` elsewhere.
+    fn or_else(self, mask: Self::Mask, other: Self) -> Self;
 }
 
 /// Implements methods that must be inlined, to inherit their caller's instruction set.
@@ -71,92 +156,170 @@ macro_rules! inlined {
 }
 
 impl Lanes for f32 {
-    const WIDTH: usize = 1;
-    const BLOCK: usize = 1;
+    const WIDE: bool = false;
     type Mask = bool;
     type Words = u32;
-    type Buffer = [u32; 16];
 
     inlined! {
-        fn buffer() -> [u32; 16] { [0; 16] }
-        fn for_each_vector(mut work: impl FnMut(usize)) { work(0) }
+        fn filter<const N: usize>(
+            self,
+            block: usize,
+            wanted: u16,
+            mut tests: impl FnMut(usize) -> [bool; N],
+        ) -> [u16; N] {
+            let mut passed = [0; N];
+            for entry in Bits::of(block, wanted) {
+                for (lanes, passes) in passed.iter_mut().zip(tests(entry as usize)) {
+                    *lanes |= if passes { lane_of(entry) } else { 0 };
+                }
+            }
+            passed
+        }
+
+        fn expand(self, first: u32, lanes: u16, out: &mut [u32]) -> usize {
+            let entries = Bits::of(block_of(first), lanes);
+            out.iter_mut().zip(entries).map(|(out, entry)| *out = entry).count()
+        }
+
+        fn apart<T>(self, work: impl FnOnce() -> T) -> T { work() }
         fn splat(self, value: f32) -> Self { value }
-        fn load(self, values: &[f32]) -> Self { values[0] }
-        fn gather(self, lane: impl Fn(usize) -> f32) -> Self { lane(0) }
+        fn load(self, column: &[f32], entry: usize) -> Self { column[entry] }
+        fn word(self, value: u32) -> u32 { value }
+        fn load_words(self, column: &[u32], entry: usize) -> u32 { column[entry] }
         fn abs(self) -> Self { f32::abs(self) }
         fn min(self, other: Self) -> Self { smaller(self, other) }
         fn max(self, other: Self) -> Self { larger(self, other) }
+        fn truncate(self) -> (Self, u32) { (self as u32 as f32, self as u32) }
         fn at_most(self, other: Self) -> bool { self <= other }
-        fn first(self, count: usize, offset: usize) -> bool { offset < count }
-        fn bits(mask: bool) -> u32 { mask.into() }
-        fn words(self, words: &[u32]) -> u32 { words[0] }
-        fn other_than(words: u32, word: u32) -> bool { words != word }
-
-        fn store_or(words: u32, wanted: bool, filler: u32, out: &mut [u32; 8]) {
-            out[0] = if wanted { words } else { filler };
-        }
-
-        fn pack(words: u32, wanted: bool, flagged: bool, out: &mut [u32]) -> usize {
-            out[0] = words | if flagged { FLAG } else { 0 };
-            wanted.into()
-        }
+        fn below(self, other: Self) -> bool { self < other }
+        fn or_zero(self, _: u16) -> Self { self }
+        fn range(self, _: u16) -> [f32; 2] { [self; 2] }
     }
 }
 
-/// Implements [`Lanes`] for a vector of `$width` lanes. `$start` lists where a block's vectors start.
-macro_rules! vector {
-    ($width:literal, [$($start:literal),*], $floats:ident, $words:ident, $ints:ident, $mask:ident) => {
-        impl<S: Simd> Lanes for $floats<S> {
-            const WIDTH: usize = $width;
-            const BLOCK: usize = $width * [$($start),*].len();
-            type Mask = $mask<S>;
-            type Words = $words<S>;
-            type Buffer = [u32; 4 * BLOCK];
+impl Words for u32 {
+    type Mask = bool;
 
-            inlined! {
-                fn buffer() -> Self::Buffer { [0; 4 * BLOCK] }
-                fn for_each_vector(mut work: impl FnMut(usize)) { $(work($start);)* }
-                fn splat(self, value: f32) -> Self { SimdBase::splat(self.simd, value) }
-                fn load(self, from: &[f32]) -> Self { Self::from_slice(self.simd, &from[..$width]) }
-                fn abs(self) -> Self { SimdBase::abs(self) }
-                fn min(self, other: Self) -> Self { SimdBase::min(self, other) }
-                fn max(self, other: Self) -> Self { SimdBase::max(self, other) }
-                fn at_most(self, other: Self) -> $mask<S> { self.simd_le(other) }
-                fn bits(mask: $mask<S>) -> u32 { mask.to_bitmask() as u32 }
-                fn other_than(words: $words<S>, word: u32) -> $mask<S> { !words.simd_eq(word) }
-
-                fn words(self, words: &[u32]) -> $words<S> {
-                    $words::from_slice(self.simd, &words[..$width])
-                }
-
-                fn gather(self, lane: impl Fn(usize) -> f32) -> Self {
-                    let mut lanes = [0.0; $width];
-                    for (index, value) in lanes.iter_mut().enumerate() {
-                        *value = lane(index);
-                    }
-                    Self::from_slice(self.simd, &lanes)
-                }
-
-                fn first(self, count: usize, offset: usize) -> $mask<S> {
-                    let lanes = $ints::from_slice(self.simd, &[0, 1, 2, 3, 4, 5, 6, 7][..$width]);
-                    (lanes + offset as i32).simd_lt(count as i32)
-                }
-
-                fn store_or(words: $words<S>, wanted: $mask<S>, filler: u32, out: &mut [u32; 8]) {
-                    let filler = $words::splat(words.simd, filler);
-                    wanted.select(words, filler).store_slice(&mut out[..$width]);
-                }
-
-                fn pack(words: $words<S>, wanted: $mask<S>, flagged: $mask<S>, out: &mut [u32]) -> usize {
-                    let [flag, none] = [$words::splat(words.simd, FLAG), $words::splat(words.simd, 0)];
-                    let words = words | flagged.select(flag, none);
-                    words.compress(wanted).store_slice(&mut out[..$width]);
-                    (wanted.to_bitmask() as u8).count_ones() as usize
-                }
-            }
-        }
-    };
+    inlined! {
+        fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
+        fn minus(self, other: Self) -> Self { self.wrapping_sub(other) }
+        fn times(self, other: Self) -> Self { self.wrapping_mul(other) }
+        fn shifted_left(self, bits: Self) -> Self { self.wrapping_shl(bits) }
+        fn least(self, other: Self) -> Self { Ord::min(self, other) }
+        fn greatest(self, other: Self) -> Self { Ord::max(self, other) }
+        fn less(self, other: Self) -> bool { self < other }
+        fn equals(self, other: Self) -> bool { self == other }
+        fn or_else(self, mask: bool, other: Self) -> Self { if mask { self } else { other } }
+    }
 }
 
-vector!(8, [0, 8, 16], f32x8, u32x8, i32x8, mask32x8);
-vector!(4, [0, 4, 8], f32x4, u32x4, i32x4, mask32x4);
+const LANE_NUMBERS: [u32; BLOCK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// The last block of an inline world, which may be short.
+#[cold]
+fn padded<T: Copy + Default>(column: &[T], entry: usize) -> [T; BLOCK] {
+    core::array::from_fn(|lane| column.get(entry + lane).copied().unwrap_or_default())
+}
+
+/// For each byte, the numbers of its set bits.
+static SET_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 1_usize);
+    while byte < 256 {
+        let highest = byte.ilog2();
+        table[byte] = table[byte - (1 << highest)];
+        table[byte][byte.count_ones() as usize - 1] = highest;
+        byte += 1;
+    }
+    table
+};
+
+impl<S: Simd> Lanes for f32x16<S> {
+    const WIDE: bool = true;
+    type Mask = mask32x16<S>;
+    type Words = u32x16<S>;
+
+    inlined! {
+        fn filter<const N: usize>(
+            self,
+            block: usize,
+            wanted: u16,
+            mut tests: impl FnMut(usize) -> [mask32x16<S>; N],
+        ) -> [u16; N] {
+            let mut passed = [0; N];
+            for (lanes, mask) in passed.iter_mut().zip(tests(block * BLOCK)) {
+                *lanes = mask.to_bitmask() as u16 & wanted;
+            }
+            passed
+        }
+
+        fn expand(self, first: u32, lanes: u16, out: &mut [u32]) -> usize {
+            let simd = self.simd;
+            if size_of::<mask32x16<S>>() == size_of::<u16>() {
+                // Masks have registers of their own, so one instruction does it.
+                let entries = u32x16::from_slice(simd, &LANE_NUMBERS) + first;
+                entries.compress(mask32x16::from_bitmask(simd, lanes.into())).store_slice(out);
+            } else {
+                let [low, high] = lanes.to_le_bytes();
+                for (half, first, at) in [(low, first, 0), (high, first + 8, low.count_ones())] {
+                    let entries = u32x8::from_slice(simd, &SET_BITS[usize::from(half)]) + first;
+                    entries.store_slice(&mut out[at as usize..][..8]);
+                }
+            }
+            lanes.count_ones() as usize
+        }
+
+        fn load(self, column: &[f32], entry: usize) -> Self {
+            match column.get(entry..entry + BLOCK) {
+                Some(block) => Self::from_slice(self.simd, block),
+                None => Self::from_slice(self.simd, &padded(column, entry)),
+            }
+        }
+
+        fn load_words(self, column: &[u32], entry: usize) -> u32x16<S> {
+            match column.get(entry..entry + BLOCK) {
+                Some(block) => u32x16::from_slice(self.simd, block),
+                None => u32x16::from_slice(self.simd, &padded(column, entry)),
+            }
+        }
+
+        fn truncate(self) -> (Self, u32x16<S>) {
+            let whole: i32x16<S> = self.to_int();
+            (whole.to_float(), whole.bitcast())
+        }
+
+        fn or_zero(self, lanes: u16) -> Self {
+            mask32x16::from_bitmask(self.simd, lanes.into()).select(self, Lanes::splat(self, 0.0))
+        }
+
+        fn range(self, lanes: u16) -> [f32; 2] {
+            let mask = mask32x16::from_bitmask(self.simd, lanes.into());
+            let least = mask.select(self, Lanes::splat(self, f32::INFINITY)).reduce_min();
+            [least, mask.select(self, Lanes::splat(self, f32::NEG_INFINITY)).reduce_max()]
+        }
+
+        fn apart<T>(self, work: impl FnOnce() -> T) -> T { out_of_line(|| self.simd.vectorize(work)) }
+        fn splat(self, value: f32) -> Self { SimdBase::splat(self.simd, value) }
+        fn word(self, value: u32) -> u32x16<S> { SimdBase::splat(self.simd, value) }
+        fn abs(self) -> Self { SimdBase::abs(self) }
+        fn min(self, other: Self) -> Self { SimdBase::min(self, other) }
+        fn max(self, other: Self) -> Self { SimdBase::max(self, other) }
+        fn at_most(self, other: Self) -> mask32x16<S> { self.simd_le(other) }
+        fn below(self, other: Self) -> mask32x16<S> { self.simd_lt(other) }
+    }
+}
+
+impl<S: Simd> Words for u32x16<S> {
+    type Mask = mask32x16<S>;
+
+    inlined! {
+        fn plus(self, other: Self) -> Self { self + other }
+        fn minus(self, other: Self) -> Self { self - other }
+        fn times(self, other: Self) -> Self { self * other }
+        fn shifted_left(self, bits: Self) -> Self { self << bits }
+        fn least(self, other: Self) -> Self { SimdBase::min(self, other) }
+        fn greatest(self, other: Self) -> Self { SimdBase::max(self, other) }
+        fn less(self, other: Self) -> mask32x16<S> { self.simd_lt(other) }
+        fn equals(self, other: Self) -> mask32x16<S> { self.simd_eq(other) }
+        fn or_else(self, mask: mask32x16<S>, other: Self) -> Self { mask.select(self, other) }
+    }
+}

@@ -1,18 +1,11 @@
-//! Running a job with the instructions that the CPU has.
+//! Running code with the vector instructions that the CPU has.
 
-use fearless_simd::{Level, Simd, SimdBase, f32x4};
+use fearless_simd::Level;
 
-use super::{BLOCK, Lanes};
-use crate::config;
-
-/// Work that is written once, and compiled for each instruction set.
-/// `run` must be `#[inline(always)]`, as must all that it calls with lanes.
-pub(crate) trait Job {
-    fn run<L: Lanes>(&mut self, like: L);
-}
+use crate::config::Simd;
 
 /// Whether the target has vector instructions. Where it has none, flash is scarce, so one copy of
-/// each job serves every shape.
+/// each loop serves every shape.
 pub(crate) const VECTORS: bool = cfg!(any(
     target_arch = "x86",
     target_arch = "x86_64",
@@ -20,58 +13,88 @@ pub(crate) const VECTORS: bool = cfg!(any(
     all(target_arch = "wasm32", target_feature = "simd128")
 ));
 
-/// The instruction set in use; `None` is scalar.
+/// The instruction set in use.
 #[derive(Clone, Copy)]
-pub(crate) struct Machine(Option<Level>);
+pub(crate) enum Machine {
+    Scalar,
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    Sse2(fearless_simd::Sse2),
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    Avx512(fearless_simd::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(fearless_simd::Neon),
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    Simd128(fearless_simd::WasmSimd128),
+}
 
 impl Machine {
-    /// A block reads past its run rather than stop short, so vectors need `spare` room for one
-    /// behind the last entry.
     #[inline]
-    pub fn new(simd: config::Simd, spare: usize) -> Self {
-        Self(match simd {
-            _ if !VECTORS || spare < BLOCK => None,
-            config::Simd::Best => Some(Level::try_detect().unwrap_or(Level::baseline())),
-            config::Simd::Baseline => Some(Level::baseline()),
-            config::Simd::Scalar => None,
+    pub fn new(simd: Simd) -> Self {
+        let level = match simd {
+            _ if !VECTORS => None,
+            Simd::Best | Simd::Avx2 => Some(Level::try_detect().unwrap_or(Level::baseline())),
+            Simd::Baseline => Some(Level::baseline()),
+            Simd::Scalar => None,
+        };
+        #[allow(unused_variables, reason = "some targets have no vectors")]
+        let machine = level.and_then(|level| {
+            let machine = None;
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            let machine = machine
+                .or(level.as_avx512().filter(|_| simd != Simd::Avx2).map(Self::Avx512))
+                .or(level.as_avx2().map(Self::Avx2))
+                .or(level.as_sse2().map(Self::Sse2));
+            #[cfg(target_arch = "aarch64")]
+            let machine = machine.or(level.as_neon().map(Self::Neon));
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            let machine = machine.or(level.as_wasm_simd128().map(Self::Simd128));
+            machine
+        });
+        machine.unwrap_or(Self::Scalar)
+    }
+}
+
+/// Evaluates `$body` with `$like` bound to the machine's [`Lanes`](super::Lanes). It is compiled
+/// once for each instruction set, so every function and closure that it hands lanes to must be
+/// `#[inline(always)]`.
+macro_rules! with_lanes {
+    ($machine:expr, |$like:ident| $body:expr) => {
+        match $machine {
+            $crate::kernel::Machine::Scalar => $crate::kernel::out_of_line(|| {
+                let $like = 0.0_f32;
+                $body
+            }),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            $crate::kernel::Machine::Sse2(simd) => with_lanes!(@wide simd, $like, $body),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            $crate::kernel::Machine::Avx2(simd) => with_lanes!(@wide simd, $like, $body),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            $crate::kernel::Machine::Avx512(simd) => with_lanes!(@wide simd, $like, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::kernel::Machine::Neon(simd) => with_lanes!(@wide simd, $like, $body),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            $crate::kernel::Machine::Simd128(simd) => with_lanes!(@wide simd, $like, $body),
+        }
+    };
+    (@wide $simd:ident, $like:ident, $body:expr) => {
+        $crate::kernel::out_of_line(|| {
+            fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || {
+                    let $like: fearless_simd::f32x16<_> = fearless_simd::SimdBase::splat($simd, 0.0);
+                    $body
+                },
+            )
         })
-    }
-
-    #[inline(always)]
-    pub fn run(self, job: &mut impl Job) {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if let Some(avx2) = self.0.and_then(Level::as_avx2) {
-            return run_wide::<_, fearless_simd::f32x8<_>>(avx2, job);
-        }
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let baseline = self.0.and_then(Level::as_sse2);
-        #[cfg(target_arch = "aarch64")]
-        let baseline = self.0.and_then(Level::as_neon);
-        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-        let baseline = self.0.and_then(Level::as_wasm_simd128);
-        #[cfg(not(any(
-            target_arch = "x86",
-            target_arch = "x86_64",
-            target_arch = "aarch64",
-            all(target_arch = "wasm32", target_feature = "simd128")
-        )))]
-        let baseline = self.0.and(None::<fearless_simd::Fallback>);
-        match baseline {
-            Some(simd) => run_wide::<_, f32x4<_>>(simd, job),
-            None => run_scalar(job),
-        }
-    }
+    };
 }
+pub(crate) use with_lanes;
 
-#[inline(never)]
-fn run_scalar(job: &mut impl Job) {
-    job.run(0.0_f32);
-}
-
-#[inline(always)]
-fn run_wide<S: Simd, L: Lanes + SimdBase<S, Element = f32>>(simd: S, job: &mut impl Job) {
-    simd.vectorize(
-        #[inline(always)]
-        || job.run::<L>(SimdBase::splat(simd, 0.0)),
-    );
+/// Keeps the code for one instruction set out of the function that chooses among them.
+#[cfg_attr(not(target_os = "none"), inline(never))]
+pub(crate) fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }

@@ -1,14 +1,14 @@
 //! The geometric tests, written once for one number or for a vector of them.
 
-mod figure;
 mod lanes;
 mod machine;
 mod prefetch;
 mod region;
+mod shape;
 mod wedge;
 
-pub(crate) use figure::{Figure, Form, Outline};
-pub(crate) use lanes::{BLOCK, FLAG, Lanes};
-pub(crate) use machine::{Job, Machine, VECTORS};
+pub(crate) use lanes::{BLOCK, Bits, EntryList, Lanes, Words, block_of, lane_of};
+pub(crate) use machine::{Machine, VECTORS, out_of_line, with_lanes};
 pub(crate) use prefetch::prefetch;
-pub(crate) use region::{Disc, Frame, Nowhere, Oblong, Region};
+pub(crate) use region::{CircleTest, RectTest, Region};
+pub(crate) use shape::ShapeTest;

@@ -12,11 +12,6 @@ pub(crate) trait Region: Copy {
     /// A box outside which no point is covered.
     fn outer(&self) -> Bounds;
 
-    /// A box inside which every point is covered.
-    fn inner(&self) -> Bounds {
-        Bounds::EMPTY
-    }
-
     /// Whether one body is inside.
     #[inline(always)]
     fn holds(&self, point: Point, body: f32) -> bool {
@@ -24,40 +19,27 @@ pub(crate) trait Region: Copy {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Nowhere;
-
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Oblong {
+pub(crate) struct RectTest {
     pub centre: Point,
     pub half: Point,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Disc {
+pub(crate) struct CircleTest {
     pub centre: Point,
     pub radius: f32,
 }
 
-/// Inside `outer` and not inside `hole`. It takes no account of bodies.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Frame {
-    pub outer: Bounds,
-    pub hole: Bounds,
-}
-
-impl Region for Nowhere {
+impl RectTest {
+    /// A rect `w` by `h`, grown by `band` all round.
     #[inline(always)]
-    fn covers<L: Lanes>(&self, x: L, _: L, _: Option<L>) -> L::Mask {
-        x.none()
-    }
-
-    fn outer(&self) -> Bounds {
-        Bounds::EMPTY
+    pub fn new(centre: Point, w: f32, h: f32, band: f32) -> Self {
+        Self { centre, half: Point::new(w / 2.0 + band, h / 2.0 + band) }
     }
 }
 
-impl Region for Oblong {
+impl Region for RectTest {
     #[inline(always)]
     fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
         let (dx, dy) = (x - x.splat(self.centre.x), y - x.splat(self.centre.y));
@@ -69,14 +51,9 @@ impl Region for Oblong {
     fn outer(&self) -> Bounds {
         Bounds::around(self.centre, self.half)
     }
-
-    #[inline(always)]
-    fn inner(&self) -> Bounds {
-        Bounds::within(self.centre, self.half)
-    }
 }
 
-impl Region for Disc {
+impl Region for CircleTest {
     #[inline(always)]
     fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
         let (dx, dy) = (x - x.splat(self.centre.x), y - x.splat(self.centre.y));
@@ -87,11 +64,6 @@ impl Region for Disc {
     #[inline(always)]
     fn outer(&self) -> Bounds {
         Bounds::around(self.centre, Point::new(self.radius, self.radius))
-    }
-
-    #[inline(always)]
-    fn inner(&self) -> Bounds {
-        Bounds::within(self.centre, Point::new(self.radius * 0.707, self.radius * 0.707))
     }
 }
 
@@ -105,18 +77,6 @@ impl Region for Bounds {
     #[inline(always)]
     fn outer(&self) -> Bounds {
         *self
-    }
-}
-
-impl Region for Frame {
-    #[inline(always)]
-    fn covers<L: Lanes>(&self, x: L, y: L, _: Option<L>) -> L::Mask {
-        self.outer.covers(x, y, None) & !self.hole.covers(x, y, None)
-    }
-
-    #[inline(always)]
-    fn outer(&self) -> Bounds {
-        self.outer
     }
 }
 

@@ -9,8 +9,8 @@ use crate::error::Error;
 /// - `ENTITIES`: entities at one time. A removed one keeps its slot until the tick.
 /// - `PAIRS`: pairs held by a band; at least this many fit. A pair of an observer that stores its
 ///   whole set takes up to twice the room.
-/// - `KINDS`: distinct combinations of view and rules. Entities that are alike share one, and a
-///   replaced one is kept until the tick.
+/// - `KINDS`: distinct combinations of view, rules and every other field but position, z, facing
+///   and tag. Entities that are alike share one, and a replaced one is kept until the tick.
 /// - `R`: [`NoRules`] or [`WithRules`].
 #[derive(Debug)]
 pub struct Inline<const ENTITIES: usize, const PAIRS: usize, const KINDS: usize = 8, R = NoRules>(
@@ -39,8 +39,12 @@ impl<const E: usize, const P: usize, const KINDS: usize, R> Layout for Inline<E,
 where
     R: RuleLayout<Self>,
 {
+    const HAS_SPARE: bool = false;
     type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
-    type PerKind<T: Zero> = Fixed<T, 1, KINDS>;
+    type PerEntry<T: Zero> = Fixed<T, 1, E>;
+    type PerBlock<const K: usize> = FixedBlocks<K, E>;
+    type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
+    type Spare<T: Zero> = Fixed<T, 1, 0>;
     type Rules = R;
     type Buckets = Fixed<u32, 1, E>;
     /// At worst each pair is alone in its list, behind a header of two words.
@@ -50,7 +54,8 @@ where
 impl<S> RuleLayout<S> for NoRules {
     const AVAILABLE: bool = false;
     type PerEntity<T: Zero, const K: usize> = Fixed<T, K, 0>;
-    type PerKind<T: Zero> = Fixed<T, 1, 0>;
+    type PerEntry<T: Zero> = Fixed<T, 1, 0>;
+    type PerArchetype<T: Zero> = Fixed<T, 1, 0>;
     type PerLink<T: Zero> = Fixed<T, 1, 0>;
     type WallWords = Fixed<u32, 1, 0>;
 }
@@ -60,7 +65,8 @@ impl<const E: usize, const P: usize, const KINDS: usize, const LINKS: usize, con
 {
     const AVAILABLE: bool = true;
     type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
-    type PerKind<T: Zero> = Fixed<T, 1, KINDS>;
+    type PerEntry<T: Zero> = Fixed<T, 1, E>;
+    type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
     type PerLink<T: Zero> = Fixed<T, 1, LINKS>;
     type WallWords = Fixed<u32, 1, WALLS>;
 }
@@ -89,5 +95,37 @@ impl<T, const K: usize, const ROWS: usize> DerefMut for Fixed<T, K, ROWS> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         self.0.as_flattened_mut()
+    }
+}
+
+/// A row for each block of `ENTITIES`. The length of an array cannot divide a generic constant, so
+/// the rows are cut from one word for each entity, which is enough from `K` entities on.
+pub struct FixedBlocks<const K: usize, const ENTITIES: usize> {
+    words: [u16; ENTITIES],
+    only_row: [[u16; K]; 1],
+}
+
+impl<const K: usize, const ENTITIES: usize> Column<[u16; K]> for FixedBlocks<K, ENTITIES> {
+    const EMPTY: Self = Self { words: Zero::ZERO, only_row: Zero::ZERO };
+    const FIXED_ROWS: Option<usize> = Some(ENTITIES.div_ceil(16));
+
+    fn grow(&mut self, _rows: usize) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl<const K: usize, const ENTITIES: usize> Deref for FixedBlocks<K, ENTITIES> {
+    type Target = [[u16; K]];
+
+    #[inline(always)]
+    fn deref(&self) -> &[[u16; K]] {
+        if ENTITIES < K { &self.only_row } else { self.words.as_chunks().0 }
+    }
+}
+
+impl<const K: usize, const ENTITIES: usize> DerefMut for FixedBlocks<K, ENTITIES> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [[u16; K]] {
+        if ENTITIES < K { &mut self.only_row } else { self.words.as_chunks_mut().0 }
     }
 }

@@ -22,8 +22,16 @@ pub trait Storage: Layout {}
 
 /// The column types of a storage. `K` is the number of items in a row.
 pub trait Layout: 'static {
+    const HAS_SPARE: bool;
+    const HAS_RULES: bool = <Self::Rules as RuleLayout<Self>>::AVAILABLE;
     type PerEntity<T: Zero, const K: usize>: Column<T>;
-    type PerKind<T: Zero>: Column<T>;
+    /// Like `PerEntity`, for a column that vectors read: on the heap it starts on a cache line.
+    type PerEntry<T: Zero>: Column<T>;
+    /// `K` is at most 8.
+    type PerBlock<const K: usize>: Column<[u16; K]>;
+    type PerArchetype<T: Zero>: Column<T>;
+    /// Memory that only buys speed. An inline world has none.
+    type Spare<T: Zero>: Column<T>;
     /// The columns of the further rules, which stay empty in a world that has none.
     type Rules: RuleLayout<Self>;
     type Buckets: Column<u32>;
@@ -33,16 +41,21 @@ pub trait Layout: 'static {
 pub trait RuleLayout<S: ?Sized>: 'static {
     const AVAILABLE: bool;
     type PerEntity<T: Zero, const K: usize>: Column<T>;
-    type PerKind<T: Zero>: Column<T>;
+    type PerEntry<T: Zero>: Column<T>;
+    type PerArchetype<T: Zero>: Column<T>;
     type PerLink<T: Zero>: Column<T>;
     type WallWords: Column<u32>;
 }
 
 pub(crate) type PerEntity<S, T, const K: usize = 1> = <S as Layout>::PerEntity<T, K>;
-pub(crate) type PerKind<S, T> = <S as Layout>::PerKind<T>;
+pub(crate) type PerEntry<S, T> = <S as Layout>::PerEntry<T>;
+pub(crate) type PerBlock<S, const K: usize> = <S as Layout>::PerBlock<K>;
+pub(crate) type PerArchetype<S, T> = <S as Layout>::PerArchetype<T>;
+pub(crate) type Spare<S, T> = <S as Layout>::Spare<T>;
 pub(crate) type RulePerEntity<S, T, const K: usize = 1> =
     <<S as Layout>::Rules as RuleLayout<S>>::PerEntity<T, K>;
-pub(crate) type RulePerKind<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerKind<T>;
+pub(crate) type RulePerEntry<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerEntry<T>;
+pub(crate) type RulePerArchetype<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerArchetype<T>;
 pub(crate) type PerLink<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerLink<T>;
 pub(crate) type WallWords<S> = <<S as Layout>::Rules as RuleLayout<S>>::WallWords;
 
@@ -62,6 +75,10 @@ pub trait Zero: Copy + Send + Sync + 'static {
 }
 
 impl Zero for u8 {
+    const ZERO: Self = 0;
+}
+
+impl Zero for u16 {
     const ZERO: Self = 0;
 }
 

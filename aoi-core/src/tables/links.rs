@@ -3,6 +3,7 @@
 //! The set is a treap in a slice: all links from one key are neighbours, and no operation is
 //! linear in the size of a group. Node `n` is in row `n - 1`, so that 0 is no node.
 
+use super::archetypes::ArchetypeTable;
 use super::chains::mix;
 use super::entities::When;
 use crate::error::Error;
@@ -23,7 +24,9 @@ pub(crate) enum Tie {
     ShownBy,
     /// An owner's id, and the slot of what it owns.
     Owns,
-    /// A group, and the slot of a member that observes.
+    /// A group, and the slot of a member that observes through the eyes of all.
+    GroupBorrower,
+    /// A group, and the slot of any other member that observes.
     GroupObserver,
     /// A group, and the slot of any other member.
     GroupOther,
@@ -42,6 +45,32 @@ impl Link {
     pub fn new(tie: Tie, from: impl Into<u64>, to: impl Into<u64>) -> Self {
         Self { tie, from: from.into(), to: to.into() }
     }
+}
+
+/// The links that having `archetype` gives to `slot`.
+pub(crate) fn links_of(
+    archetypes: ArchetypeTable<'_>,
+    archetype: u32,
+    slot: u32,
+) -> impl Iterator<Item = Link> + use<> {
+    let traits = archetypes.traits(archetype);
+    let membership = match (archetypes.get(archetype).observes, traits.rules.group_sight) {
+        (true, true) => Tie::GroupBorrower,
+        (true, false) => Tie::GroupObserver,
+        (false, _) => Tie::GroupOther,
+    };
+    let origins = [
+        (Tie::Owns, traits.owner),
+        (membership, traits.group),
+        (Tie::Global, traits.global.then_some(0)),
+    ];
+    origins.into_iter().filter_map(move |(tie, from)| Some(Link::new(tie, from?, slot)))
+}
+
+/// The links that stand for `id` in one of the lists of `slot`.
+pub(crate) fn list_links(tie: Tie, slot: u32, id: u64) -> impl Iterator<Item = Link> {
+    let reverse = (tie == Tie::Shows).then_some(Link::new(Tie::ShownBy, id, slot));
+    [Link::new(tie, slot, id)].into_iter().chain(reverse)
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +136,26 @@ impl<S: Storage> Links<S> {
         if let (hook, node @ 1..) = self.locate(link) {
             self.set(hook, node, [self.node(node).present[1]; 2]);
         }
+    }
+
+    /// Checks the order of the tree, and that every node is in it or free.
+    #[cfg(feature = "validate")]
+    pub fn validate(&self) {
+        let mut stack = alloc::vec![(self.root, None, None, u64::MAX)];
+        let mut len = 0;
+        while let Some((at, above, below, ceiling)) = stack.pop() {
+            if at != 0 {
+                let Node { link, children, present } = *self.node(at);
+                assert!(above.is_none_or(|it| it < link) && below.is_none_or(|it| link < it));
+                assert!(priority(at) <= ceiling && present == [true; 2]);
+                stack.push((children[0], above, Some(link), priority(at)));
+                stack.push((children[1], Some(link), below, priority(at)));
+                len += 1;
+            }
+        }
+        let next = |&node: &u32| Some(self.node(node).children[0]).filter(|&it| it != 0);
+        let free = core::iter::successors(Some(self.first_free).filter(|&it| it != 0), next);
+        assert_eq!((len, len + free.count()), (self.len, self.used as usize));
     }
 
     fn node(&self, node: u32) -> &Node {
@@ -236,7 +285,15 @@ impl<'a> LinkTable<'a> {
         self.ends(tie, from, when).map(|slot| slot as u32)
     }
 
+    pub fn observers(self, group: u64, when: When) -> impl Iterator<Item = u32> + 'a {
+        self.slots(Tie::GroupBorrower, group, when).chain(self.slots(
+            Tie::GroupObserver,
+            group,
+            when,
+        ))
+    }
+
     pub fn members(self, group: u64, when: When) -> impl Iterator<Item = u32> + 'a {
-        self.slots(Tie::GroupObserver, group, when).chain(self.slots(Tie::GroupOther, group, when))
+        self.observers(group, when).chain(self.slots(Tie::GroupOther, group, when))
     }
 }

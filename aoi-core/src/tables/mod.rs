@@ -1,16 +1,23 @@
 //! What a world remembers. Each table keeps its own invariants and knows nothing of sight.
 
+mod archetypes;
+mod blocks;
+mod cache;
 mod chains;
 mod entities;
-mod kinds;
+mod ledger;
 mod links;
+mod masks;
 mod pairs;
 mod walls;
 
-pub(crate) use chains::mix;
-pub(crate) use entities::{Entities, Flags, Look, Record, Roster, State, When};
-pub(crate) use kinds::{Kind, KindTable, Kinds};
-pub(crate) use links::{Link, LinkTable, Links, Tie};
-pub(crate) use pairs::{List, PairTable, Pairs, Source};
+pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse};
+pub(crate) use blocks::{BlockTable, Blocks, FILED, Marks, Positions, mark};
+pub(crate) use cache::{CacheTable, Item, Row};
+pub(crate) use entities::{Entities, Flags, Look, Record, Roster, When};
+pub(crate) use ledger::Ledger;
+pub(crate) use links::{Link, LinkTable, Links, Tie, links_of, list_links};
+pub(crate) use masks::{BlockMasks, Masks};
+pub(crate) use pairs::{List, PairTable, Pairs};
 pub use walls::WallLayout;
 pub(crate) use walls::{WallEdits, WallMap, Walls};

@@ -1,47 +1,42 @@
-//! The pairs that must be remembered: one list of target slots for each observer.
+//! The pairs that must be remembered, as one list of targets for each observer, all by entry.
 //!
-//! The lists form a log in a ring of words. A new list goes at the tail, and its predecessor is
-//! marked dead. Room comes from the head, where a dead list is dropped and a live one is moved to
-//! the tail. Observers come in much the same order at each tick, so the head is nearly always dead
-//! and memory is walked in order.
+//! The lists form a log. A new list goes at the end, and its predecessor is marked dead. When the
+//! end is reached, the live lists slide to the front.
 //!
-//! A list is `[owner, length, targets…]`, then one memo for each target if it is a whole set.
+//! A list is `[owner, words, targets…, memos…]`. A memo is a further target with a value, and
+//! both its words are flagged. While the [cache](super::cache) has a row for an observer, its list
+//! has only memos.
+//!
+//! Within a tick a list may be *complete*: it has all that its observer saw, band or no band, and
+//! counts toward no limit.
 
 use crate::error::Error;
-use crate::kernel::prefetch;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
 
 const HEADER: usize = 2;
 const DEAD: u32 = u32::MAX;
-/// In the length word: the list is a whole visible set.
-const WHOLE: u32 = 1 << 31;
-/// Short lists are copied this many words at a time, which beats a call to `memcpy`.
-const STRIDE: usize = 16;
+const MEMO: u32 = 1 << 31;
+/// A flag beside the owner.
+const COMPLETE: u32 = 1 << 30;
 
 pub(crate) struct Pairs<S: Storage> {
-    ring: S::PairWords,
-    /// By slot: where its list starts, plus one.
+    log: S::PairWords,
+    /// By entry: where its list starts, plus one.
     starts: PerEntity<S, u32>,
-    head: usize,
-    /// The words from the head to the tail, dead or live.
-    filled: usize,
+    /// The words in use, dead or live.
+    end: usize,
     live_words: usize,
     len: usize,
+    memos: usize,
 }
 
 impl<S: Storage> Pairs<S> {
-    pub const EMPTY: Self = Self {
-        ring: Column::EMPTY,
-        starts: Column::EMPTY,
-        head: 0,
-        filled: 0,
-        live_words: 0,
-        len: 0,
-    };
+    pub const EMPTY: Self =
+        Self { log: Column::EMPTY, starts: Column::EMPTY, end: 0, live_words: 0, len: 0, memos: 0 };
 
     #[inline(always)]
     pub fn table(&self) -> PairTable<'_> {
-        PairTable { ring: &self.ring, starts: &self.starts }
+        PairTable { log: &self.log, starts: &self.starts, has_memos: self.memos > 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -52,230 +47,188 @@ impl<S: Storage> Pairs<S> {
         self.starts.grow(slots)
     }
 
-    /// Makes room for `pairs` pairs in `lists` lists, so that storing them allocates nothing.
+    /// The words that `lists` lists take, with this many targets and memos in all.
+    #[inline(always)]
+    pub fn words(lists: usize, targets: usize, memos: usize) -> usize {
+        HEADER * lists.min(targets + memos) + targets + 2 * memos
+    }
+
+    /// Makes room for `words` in all, so that storing them allocates nothing.
     #[cfg(feature = "alloc")]
-    pub fn reserve(&mut self, pairs: usize, lists: usize, whole: bool) -> Result<(), Error> {
-        let words = (pairs << usize::from(whole)) + HEADER * lists.min(pairs);
-        self.grow_ring(words + words / 3 + 4)
+    pub fn reserve(&mut self, words: usize) -> Result<(), Error> {
+        self.log.grow(words + words / 3 + 4)
     }
 
-    /// Replaces the observer's list by as many of `targets` as fit under `limit`, from the front,
-    /// and returns how many. A whole set has `memos`. At least as many fit as the old list held.
+    /// Tries to make room for `words` more, and returns how many are free.
     #[inline]
-    pub fn put(
-        &mut self,
-        observer: u32,
-        targets: Source<'_>,
-        memos: Option<&[u32]>,
-        limit: usize,
-    ) -> usize {
-        self.discard(observer);
-        let shift = usize::from(memos.is_some());
-        let mut len = targets.len.min(limit.saturating_sub(self.len));
-        if len == 0 {
-            return 0;
+    pub fn make_room(&mut self, words: usize) -> usize {
+        let wanted = self.live_words + words;
+        // With a quarter to spare, sliding costs little for each list.
+        if wanted > self.log.len() - self.log.len() / 4 {
+            let _ = self.log.grow(next_capacity(self.log.len(), wanted + wanted * 3 / 8));
         }
-        let wanted = self.live_words + HEADER + (len << shift);
-        if wanted > self.ring.len() - self.ring.len() / 4 {
-            // A full ring is not an error: what does not fit is reported to the caller.
-            let _ = self.grow_ring(next_capacity(self.ring.len(), wanted + wanted / 2));
-            len = len.min((self.ring.len() - self.live_words).saturating_sub(HEADER) >> shift);
-            if len == 0 {
-                return 0;
-            }
-        }
-
-        let words = HEADER + (len << shift);
-        while self.ring.len() - self.filled < words {
-            self.advance_head();
-        }
-        let tail = wrap(self.head + self.filled, self.ring.len());
-        let header = [observer, len as u32 | if memos.is_some() { WHOLE } else { 0 }];
-        let roomy = self.ring.len() - self.filled >= HEADER + STRIDE;
-        match (
-            self.ring[tail..].first_chunk_mut::<{ HEADER + STRIDE }>(),
-            targets.words.first_chunk::<STRIDE>(),
-        ) {
-            (Some(list), Some(source)) if roomy && memos.is_none() && len <= STRIDE => {
-                list[..HEADER].copy_from_slice(&header);
-                list[HEADER..].copy_from_slice(source);
-            }
-            _ => {
-                let memos = memos.map_or(&[][..], |memos| &memos[..len]);
-                self.write(tail, [&header, &targets.words[..len], memos]);
-            }
-        }
-        self.starts[observer as usize] = tail as u32 + 1;
-        self.filled += words;
-        self.live_words += words;
-        self.len += len;
-        len
+        self.room()
     }
 
-    /// Kills the observer's list, and drops the dead ones at the head.
-    #[inline(always)]
-    pub fn discard(&mut self, observer: u32) {
-        let Some(start) = core::mem::take(&mut self.starts[observer as usize]).checked_sub(1)
-        else {
+    /// The words that are free without growing.
+    pub fn room(&self) -> usize {
+        self.log.len() - self.live_words
+    }
+
+    /// [`put`](Self::put) for a complete list, which the same tick must discard.
+    pub fn put_complete(&mut self, observer: u32, targets: &[u32]) {
+        self.put(observer, targets, &[]);
+        if let Some(start) = self.starts[observer as usize].checked_sub(1) {
+            self.log[start as usize] |= COMPLETE;
+            self.len -= targets.len();
+        }
+    }
+
+    /// Stores a list for an observer that has none. There must be room for it.
+    #[inline]
+    pub fn put(&mut self, observer: u32, targets: &[u32], memos: &[[u32; 2]]) {
+        let words = Self::words(1, targets.len(), memos.len());
+        if words == 0 {
             return;
-        };
-        let list = List::at(&self.ring, start as usize);
-        let (len, words) = (list.len, list.words());
-        self.len -= len;
-        self.live_words -= words;
-        self.ring[start as usize] = DEAD;
-        while self.filled > 0 && self.ring[self.head] == DEAD {
-            self.advance_head();
+        }
+        if self.end + words > self.log.len() {
+            self.slide();
+        }
+        let (header, body) = self.log[self.end..self.end + words].split_at_mut(HEADER);
+        header.copy_from_slice(&[observer, body.len() as u32]);
+        let (first, rest) = body.split_at_mut(targets.len());
+        first.copy_from_slice(targets);
+        rest.iter_mut().zip(memos.as_flattened()).for_each(|(out, word)| *out = word | MEMO);
+        self.starts[observer as usize] = self.end as u32 + 1;
+        self.end += words;
+        self.live_words += words;
+        self.len += targets.len() + memos.len();
+        self.memos += memos.len();
+    }
+
+    #[inline]
+    pub fn discard(&mut self, observer: u32) {
+        let Some(start) = self.starts[observer as usize].checked_sub(1) else { return };
+        let list = self.table().list(observer);
+        (self.len, self.memos) = (self.len - list.len(), self.memos - list.memos.len());
+        self.live_words -= HEADER + self.log[start as usize + 1] as usize;
+        self.log[start as usize] = DEAD;
+        self.starts[observer as usize] = 0;
+        if self.live_words == 0 {
+            self.end = 0;
         }
     }
 
-    #[inline(always)]
-    fn advance_head(&mut self) {
-        let (size, owner) = (self.ring.len(), self.ring[self.head]);
-        let words = List::at(&self.ring, self.head).words();
-        if owner == DEAD {
-            self.filled -= words;
-        } else {
-            let tail = wrap(self.head + self.filled, size);
-            for offset in 0..words {
-                self.ring[wrap(tail + offset, size)] = self.ring[wrap(self.head + offset, size)];
+    /// Follows a sort of the blocks. `places` has each entry's new number.
+    pub fn renumber(&mut self, places: &[u32]) {
+        self.starts.fill(0);
+        let mut at = 0;
+        while at < self.end {
+            let (owner, words) = (self.log[at], self.log[at + 1] as usize);
+            if owner != DEAD {
+                let place = places[(owner & !COMPLETE) as usize];
+                (self.log[at], self.starts[place as usize]) =
+                    (place | owner & COMPLETE, at as u32 + 1);
+                let body = &mut self.log[at + HEADER..][..words];
+                let (targets, memos) = body.split_at_mut(targets_in(body));
+                targets.iter_mut().for_each(|target| *target = places[*target as usize]);
+                memos
+                    .iter_mut()
+                    .step_by(2)
+                    .for_each(|target| *target = places[(*target & !MEMO) as usize] | MEMO);
             }
-            self.starts[owner as usize] = tail as u32 + 1;
-        }
-        self.head = wrap(self.head + words, size);
-    }
-
-    fn write(&mut self, mut at: usize, parts: [&[u32]; 3]) {
-        for part in parts {
-            let (before_end, wrapped) = part.split_at(part.len().min(self.ring.len() - at));
-            self.ring[at..][..before_end.len()].copy_from_slice(before_end);
-            self.ring[..wrapped.len()].copy_from_slice(wrapped);
-            at = wrap(at + part.len(), self.ring.len());
+            at += HEADER + words;
         }
     }
 
     #[cold]
-    fn grow_ring(&mut self, words: usize) -> Result<(), Error> {
-        let before = self.ring.len();
-        self.ring.grow(words)?;
-        let added = self.ring.len() - before;
-        if added > 0 && self.head + self.filled > before {
-            // The log wraps, so its older part moves up to the new end.
-            self.ring.copy_within(self.head..before, self.head + added);
-            let moved = self.starts.iter_mut().filter(|start| **start as usize > self.head);
-            moved.for_each(|start| *start += added as u32);
-            self.head += added;
+    fn slide(&mut self) {
+        let (mut from, mut to) = (0, 0);
+        while from < self.end {
+            let (owner, words) = (self.log[from], HEADER + self.log[from + 1] as usize);
+            if owner != DEAD {
+                // Not `copy_within`, whose `memmove` takes a kilobyte of flash.
+                (0..words).for_each(|word| self.log[to + word] = self.log[from + word]);
+                self.starts[(owner & !COMPLETE) as usize] = to as u32 + 1;
+                to += words;
+            }
+            from += words;
         }
-        Ok(())
+        self.end = to;
     }
-}
 
-/// The first `len` of `words`. The rest may be copied along, to no effect.
-#[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
-    pub words: &'a [u32],
-    pub len: usize,
-}
-
-#[inline(always)]
-fn wrap(index: usize, size: usize) -> usize {
-    if index < size { index } else { index - size }
+    #[cfg(feature = "validate")]
+    pub fn validate(&self) {
+        let (mut at, mut lists, mut words, mut len) = (0, 0, 0, 0);
+        while at < self.end {
+            let (owner, size) = (self.log[at], HEADER + self.log[at + 1] as usize);
+            if owner != DEAD {
+                assert_eq!(self.starts[owner as usize] as usize, at + 1);
+                lists += 1;
+                words += size;
+                len += self.table().list(owner).len();
+            }
+            at += size;
+        }
+        assert_eq!(lists, self.starts.iter().filter(|&&start| start != 0).count());
+        assert_eq!([at, words, len], [self.end, self.live_words, self.len]);
+    }
 }
 
 /// The pairs, to read.
 #[derive(Clone, Copy)]
 pub(crate) struct PairTable<'a> {
-    ring: &'a [u32],
+    log: &'a [u32],
     starts: &'a [u32],
+    pub has_memos: bool,
 }
 
 impl<'a> PairTable<'a> {
     #[inline(always)]
-    pub fn prefetch_start(self, observer: u32) {
-        prefetch(self.starts, observer);
-    }
-
-    #[inline(always)]
-    pub fn prefetch_list(self, observer: u32) {
-        prefetch(self.ring, self.starts[observer as usize]);
-    }
-
-    #[inline(always)]
     pub fn list(self, observer: u32) -> List<'a> {
-        match self.starts[observer as usize].checked_sub(1) {
-            Some(start) => List::at(self.ring, start as usize),
-            None => List { ring: self.ring, first: 0, len: 0, whole: false },
+        let start = self.starts[observer as usize] as usize;
+        if start == 0 {
+            return List { targets: &[], memos: &[], is_complete: false };
+        }
+        let body = &self.log[start + 1..][..self.log[start] as usize];
+        let (targets, memos) = body.split_at(targets_in(body));
+        List {
+            targets,
+            memos: memos.as_chunks().0,
+            is_complete: self.log[start - 1] & COMPLETE != 0,
         }
     }
 }
 
-/// One observer's remembered targets.
+#[inline(always)]
+fn targets_in(body: &[u32]) -> usize {
+    match body.last() {
+        Some(word) if word & MEMO != 0 => body.partition_point(|word| word & MEMO == 0),
+        _ => body.len(),
+    }
+}
+
+/// What is remembered for one observer.
 #[derive(Clone, Copy)]
 pub(crate) struct List<'a> {
-    ring: &'a [u32],
-    first: usize,
-    pub len: usize,
-    pub whole: bool,
+    pub targets: &'a [u32],
+    memos: &'a [[u32; 2]],
+    pub is_complete: bool,
 }
 
 impl<'a> List<'a> {
+    /// The pairs that count toward the limit.
+    pub fn len(self) -> usize {
+        if self.is_complete { 0 } else { self.targets.len() + self.memos.len() }
+    }
+
+    /// The targets that have a memo, each with it.
     #[inline(always)]
-    fn at(ring: &'a [u32], start: usize) -> Self {
-        let length = ring[wrap(start + 1, ring.len())];
-        let first = wrap(start + HEADER, ring.len());
-        Self { ring, first, len: (length & !WHOLE) as usize, whole: length & WHOLE != 0 }
+    pub fn memos(self) -> impl ExactSizeIterator<Item = [u32; 2]> + 'a {
+        self.memos.iter().map(|words| words.map(|word| word & !MEMO))
     }
 
-    #[inline(always)]
-    fn words(&self) -> usize {
-        HEADER + (self.len << usize::from(self.whole))
-    }
-
-    /// The targets, in two parts if the list wraps around the ring.
-    #[inline(always)]
-    pub fn parts(&self) -> [&'a [u32]; 2] {
-        let before_end = self.len.min(self.ring.len() - self.first);
-        [&self.ring[self.first..][..before_end], &self.ring[..self.len - before_end]]
-    }
-
-    /// Each target with its memo, which is 0 unless the list is a whole set.
-    pub fn items(self) -> impl Iterator<Item = (u32, u32)> + 'a {
-        (0..self.len).map(move |index| (self.word(index), self.memo(index)))
-    }
-
-    #[inline]
-    pub fn contains(&self, target: u32) -> bool {
-        // Without an early exit the search is vectorised.
-        let holds = |part: &[u32]| part.iter().fold(false, |found, &slot| found | (slot == target));
-        let [front, back] = self.parts();
-        holds(front) | holds(back)
-    }
-
-    /// The memo of `target`, if it is listed.
-    #[inline]
-    pub fn find(&self, target: u32) -> Option<u32> {
-        let index = self.parts().into_iter().flatten().position(|&slot| slot == target)?;
-        Some(self.memo(index))
-    }
-
-    /// Copies the targets to the front of `out`, and may overwrite what follows them.
-    #[inline(always)]
-    pub fn copy_to(&self, out: &mut [u32]) {
-        match (self.ring[self.first..].first_chunk::<STRIDE>(), out.first_chunk_mut()) {
-            (Some(source), Some(out)) if self.len <= STRIDE => *out = *source,
-            _ => {
-                let [front, back] = self.parts();
-                out[..front.len()].copy_from_slice(front);
-                out[front.len()..self.len].copy_from_slice(back);
-            }
-        }
-    }
-
-    fn word(&self, index: usize) -> u32 {
-        self.ring[wrap(self.first + index, self.ring.len())]
-    }
-
-    fn memo(&self, index: usize) -> u32 {
-        if self.whole { self.word(self.len + index) } else { 0 }
+    pub fn memo(self, target: u32) -> Option<u32> {
+        self.memos().find(|&[entry, _]| entry == target).map(|[_, memo]| memo)
     }
 }

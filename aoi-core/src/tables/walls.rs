@@ -1,4 +1,4 @@
-//! The wall bitmap in both versions, and the line-of-sight test.
+//! The wall bitmap, in both versions.
 
 use super::entities::When;
 use crate::error::{Error, check_divisor};
@@ -145,6 +145,12 @@ impl<S: Storage> Walls<S> {
         Ok(())
     }
 
+    #[cfg(feature = "validate")]
+    pub fn validate(&self) {
+        let [last, next] = When::BOTH.map(|when| self.map(when));
+        assert!(last.layout == next.layout && last.words() == next.words());
+    }
+
     pub fn commit(&mut self) {
         let [last, next] = &mut self.bits;
         let words = match core::mem::replace(&mut self.edits, WallEdits::None) {
@@ -175,65 +181,17 @@ impl WallMap<'_> {
         self.layout.bit(column, row).is_some_and(|bit| self.bits[bit / 32] >> (bit % 32) & 1 != 0)
     }
 
-    /// Whether the segment touches a wall tile, at an edge or corner too, other than its end tiles.
-    pub fn blocks(&self, a: Point, b: Point) -> bool {
-        let WallLayout { origin, tile, columns, rows } = *self.layout;
-        if columns == 0 || rows == 0 {
-            return false;
-        }
-        let in_tiles =
-            |value: f32, origin: f32| (f64::from(value) - f64::from(origin)) / f64::from(tile);
-        // Always walking from the lesser end makes the test symmetric, rounding included.
-        let (a, b) = if (a.y, a.x) <= (b.y, b.x) { (a, b) } else { (b, a) };
-        let (x0, y0) = (in_tiles(a.x, origin.x), in_tiles(a.y, origin.y));
-        let (x1, y1) = (in_tiles(b.x, origin.x), in_tiles(b.y, origin.y));
-        let ends = [(floor(x0), floor(y0)), (floor(x1), floor(y1))];
-        // Multiplying first is exact wherever the segment passes through a corner.
-        let x_at = |y: f64, level: f64| match y {
-            _ if y0 == y1 => level,
-            y if y <= y0 => x0,
-            y if y >= y1 => x1,
-            y => x0 + (y - y0) * (x1 - x0) / (y1 - y0),
-        };
-
-        let crossed = touched(y0, y1, rows);
-        let mut from = x_at(crossed.start as f64, x0);
-        for row in crossed {
-            let to = x_at((row + 1) as f64, x1);
-            let mut span =
-                if x0 < x1 { touched(from, to, columns) } else { touched(to, from, columns) };
-            let blocks =
-                |column| self.is_wall(column as u32, row as u32) && !ends.contains(&(column, row));
-            if self.may_have_wall(row, &span) && span.any(blocks) {
-                return true;
-            }
-            from = if y0 == y1 { x0 } else { to };
-        }
-        false
-    }
-
-    /// Rules out a short span of open tiles with one test.
+    /// The 32 tiles of `row` from `column` on, the first in the low bit. Outside, all is open.
     #[inline(always)]
-    fn may_have_wall(&self, row: i64, span: &core::ops::Range<i64>) -> bool {
-        let (bit, len) =
-            ((row * i64::from(self.layout.columns) + span.start) as usize, span.end - span.start);
-        match self.bits.get(bit / 32..).and_then(<[u32]>::first_chunk) {
-            Some(&[low, high]) if (0..=32).contains(&len) => {
-                (u64::from(high) << 32 | u64::from(low)) >> (bit % 32) & ((1 << len) - 1) != 0
-            }
-            _ => true,
+    pub fn strip(&self, column: i64, row: i64) -> u32 {
+        let columns = i64::from(self.layout.columns);
+        let [first, past] = [column.max(0), (column + 32).min(columns)];
+        if first >= past || !(0..self.layout.rows.into()).contains(&row) {
+            return 0;
         }
+        let bit = (row * columns + first) as usize;
+        let word = |index: usize| u64::from(self.bits.get(index).copied().unwrap_or(0));
+        let tiles = (word(bit / 32 + 1) << 32 | word(bit / 32)) >> (bit % 32);
+        ((tiles & ((1 << (past - first)) - 1)) << (first - column)) as u32
     }
-}
-
-/// The tiles of `0..count` whose closed interval meets `low..=high`.
-#[inline(always)]
-fn touched(low: f64, high: f64, count: u32) -> core::ops::Range<i64> {
-    (-floor(-low) - 1).max(0)..(floor(high) + 1).min(count.into())
-}
-
-#[inline(always)]
-fn floor(value: f64) -> i64 {
-    let truncated = value as i64;
-    truncated - i64::from(truncated as f64 > value)
 }

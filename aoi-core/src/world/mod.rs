@@ -1,31 +1,20 @@
 //! The world: it owns the tables, stages changes into them and runs ticks over them.
 
-mod commit;
-mod delivery;
-#[cfg(feature = "parallel")]
-mod parallel;
-mod plan;
 mod query;
-mod snapshot;
 mod stage;
 mod tick;
-#[cfg(feature = "alloc")]
 mod updates;
-
-#[cfg(feature = "alloc")]
-pub use updates::Updates;
 
 use core::fmt;
 
 use crate::config::Config;
 use crate::error::Error;
-use crate::index::{Index, Survey};
-use crate::kernel::Machine;
-use crate::scene::{RULEBOOK, Ranked, Scene, Scratch};
+use crate::sight::Tables;
 #[cfg(feature = "alloc")]
 use crate::storage::Heap;
-use crate::storage::{Column, Inline, NoRules, PerEntity, RuleLayout, RulePerEntity, Storage};
-use crate::tables::{Entities, Kind, Kinds, Links, Pairs, Walls, When};
+use crate::storage::{Inline, NoRules, Storage};
+use crate::tables::Ledger;
+use crate::tick::{Scratch, WatchList, Worklist};
 
 /// One map, room or instance: entities under the caller's ids, and who sees whom.
 ///
@@ -35,14 +24,14 @@ pub struct World<
     #[cfg(feature = "alloc")] S: Storage = Heap,
     #[cfg(not(feature = "alloc"))] S: Storage,
 > {
-    tables: Tables<S>,
-    ledger: Ledger<S>,
-    bench: Workbench<S>,
-    /// Two words for each of a tick's [`Notes`](crate::scene::Notes).
-    notes: PerEntity<S, u32>,
-    census: Census,
+    pub(crate) tables: Tables<S>,
+    pub(crate) ledger: Ledger<S>,
+    pub(crate) worklist: Worklist<S>,
+    pub(crate) scratch: Scratch<S>,
+    pub(crate) watch: WatchList<S>,
+    pub(crate) census: Census,
     #[cfg(feature = "parallel")]
-    crew: parallel::Crew,
+    workers: crate::tick::Workers,
 }
 
 /// A [`World`] with no allocator; see [`Inline`] for the parameters.
@@ -56,52 +45,12 @@ pub type InlineWorld<
     R = NoRules,
 > = World<Inline<ENTITIES, PAIRS, KINDS, R>>;
 
-/// What stays the same while observers are refreshed.
-struct Tables<S: Storage> {
-    config: Config,
-    entities: Entities<S>,
-    kinds: Kinds<S>,
-    links: Links<S>,
-    walls: Walls<S>,
-    index: Index<S>,
-    tick: u64,
-    /// The columns of the further rules are as long as the others.
-    has_rule_columns: bool,
-}
-
-/// What refreshing an observer writes.
-struct Ledger<S: Storage> {
-    pairs: Pairs<S>,
-    /// See [`Outcome::stray`](crate::scene::Outcome::stray): for resting and restless observers.
-    strays: [f32; 2],
-    /// The observers that the next tick must refresh even if nothing changes.
-    pending: RulePerEntity<S, u32>,
-    pending_len: usize,
-    /// During a tick, those that may be due a watch event; afterwards, those that got one.
-    watch: RulePerEntity<S, u32>,
-    watch_len: usize,
-    /// By slot: why it is in `watch` during a tick.
-    watch_marks: RulePerEntity<S, u8>,
-}
-
-/// Memory that means nothing between ticks.
-struct Workbench<S: Storage> {
-    /// The three lists of a [`Scratch`].
-    lists: PerEntity<S, u32, 3>,
-    marks: PerEntity<S, u8>,
-    memos: RulePerEntity<S, u32>,
-    ranked: RulePerEntity<S, Ranked>,
-}
-
 /// Running totals over the staged entities.
-struct Census {
+pub(crate) struct Census {
     entities: usize,
     /// The entities at the last tick.
     committed: usize,
-    observers: usize,
-    /// The views that reach anywhere, and the sum of the bits of their reaches.
-    views: u64,
-    reach_bits: u64,
+    pub observers: usize,
 }
 
 #[cfg(feature = "alloc")]
@@ -122,12 +71,15 @@ impl World {
     /// Without this the world grows on demand, and stops allocating once it is warm. If rules are
     /// used, stage an entity that has them first: their pairs take twice the room.
     pub fn reserve(&mut self, entities: usize, pairs: usize) -> Result<(), Error> {
-        let Tables { config, has_rule_columns, .. } = &self.tables;
+        let config = self.config();
         let (entities, pairs) =
             (entities.min(config.max_entities()), pairs.min(config.max_pairs()));
-        let whole = *has_rule_columns;
+        // A removed entity keeps its slot, and its list, until the tick.
+        let (lists, memos) = (2 * entities, if self.tables.has_rule_columns { pairs } else { 0 });
         self.grow(entities)?;
-        self.ledger.pairs.reserve(pairs, 2 * entities, whole)
+        self.tables.index.reserve(self.tables.entities.records.len())?;
+        self.ledger
+            .reserve(entities, crate::tables::Pairs::<Heap>::words(lists, pairs - memos, memos))
     }
 }
 
@@ -153,30 +105,14 @@ where
 impl<S: Storage> World<S> {
     pub(crate) const fn empty(config: Config) -> Self {
         Self {
-            tables: Tables {
-                config,
-                entities: Entities::EMPTY,
-                kinds: Kinds::EMPTY,
-                links: Links::EMPTY,
-                walls: Walls::EMPTY,
-                index: Index::EMPTY,
-                tick: 0,
-                has_rule_columns: false,
-            },
-            ledger: Ledger {
-                pairs: Pairs::EMPTY,
-                strays: [0.0; 2],
-                pending: Column::EMPTY,
-                pending_len: 0,
-                watch: Column::EMPTY,
-                watch_len: 0,
-                watch_marks: Column::EMPTY,
-            },
-            bench: Workbench::EMPTY,
-            notes: Column::EMPTY,
-            census: Census { entities: 0, committed: 0, observers: 0, views: 0, reach_bits: 0 },
+            tables: Tables::new(config),
+            ledger: Ledger::EMPTY,
+            worklist: Worklist::EMPTY,
+            scratch: Scratch::EMPTY,
+            watch: WatchList::EMPTY,
+            census: Census { entities: 0, committed: 0, observers: 0 },
             #[cfg(feature = "parallel")]
-            crew: parallel::Crew::EMPTY,
+            workers: crate::tick::Workers::EMPTY,
         }
     }
 
@@ -196,7 +132,7 @@ impl<S: Storage> World<S> {
         if self.len() > config.max_entities() {
             return Err(Error::Full { table: "entities", limit: config.max_entities() });
         }
-        if self.ledger.pairs.len() > config.max_pairs() {
+        if self.ledger.len() > config.max_pairs() {
             return Err(Error::Full { table: "pairs", limit: config.max_pairs() });
         }
         self.tables.config = config;
@@ -209,41 +145,52 @@ impl<S: Storage> World<S> {
         if self.tables.has_rule_columns {
             self.grow_rule_columns(slots)?;
         }
-        self.bench.grow(slots)?;
-        self.notes.grow(slots)?;
-        self.ledger.pairs.grow_slots(slots)?;
+        self.scratch.grow(slots)?;
+        self.worklist.masks.grow(slots)?;
+        self.ledger.grow(slots)?;
         self.tables.index.grow(slots)?;
+        self.tables.blocks.grow(slots)?;
         self.tables.entities.grow(slots)
     }
 
     fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
-        self.tables.entities.z.grow(slots)?;
-        self.tables.index.grow_rule_columns(slots)?;
-        self.ledger.pending.grow(slots)?;
-        self.ledger.watch.grow(slots)?;
-        self.ledger.watch_marks.grow(slots)?;
-        self.bench.grow_rule_columns(slots)
+        self.scratch.grow_rule_columns(slots)?;
+        self.ledger.grow_rule_columns(slots)?;
+        self.watch.grow(slots)?;
+        self.tables.blocks.grow_rule_columns(slots)
     }
 
     /// The first use of a further rule pays for their columns.
     fn enable_rules(&mut self) -> Result<(), Error> {
-        if !<S::Rules as RuleLayout<S>>::AVAILABLE {
+        if !S::HAS_RULES {
             return Err(Error::NoRoomForRules);
         }
         if !self.tables.has_rule_columns {
             self.grow_rule_columns(self.tables.entities.records.len())?;
-            self.tables.has_rule_columns = true;
+            let Tables { blocks, entities, has_rule_columns, .. } = &mut self.tables;
+            blocks.start_rule_columns(&entities.records[..entities.used]);
+            *has_rule_columns = true;
         }
         Ok(())
     }
 
-    fn survey(&self) -> Survey {
-        let Census { entities, observers, views, reach_bits, .. } = self.census;
-        let cell = self.config().cell();
-        // The mean of the bits is close to the geometric mean, which a few huge views do not sway.
-        let typical = reach_bits.checked_div(views).map(|bits| f32::from_bits(bits as u32));
-        let reach = typical.unwrap_or(cell.w().min(cell.h()));
-        Survey { used: self.tables.entities.used, entities, reach, observers, has_views: views > 0 }
+    /// Panics unless every table keeps its invariants. Call it right after a tick.
+    #[cfg(feature = "validate")]
+    #[doc(hidden)]
+    pub fn validate(&self) {
+        let Tables { entities, blocks, archetypes, links, walls, .. } = &self.tables;
+        let (records, sight) = (&entities.records[..entities.used], self.tables.sight());
+        entities.validate();
+        blocks.validate(records, archetypes.table());
+        archetypes.validate(records.iter().flat_map(|record| record.archetypes));
+        links.validate();
+        walls.validate();
+        sight.index.validate(sight.blocks, entities.used);
+        self.ledger.pairs.validate();
+        self.ledger.cache.validate();
+        self.worklist.masks.validate();
+        self.scratch.targets.validate();
+        assert_eq!(self.scratch.targets.blocks().count(), 0);
     }
 }
 
@@ -254,74 +201,5 @@ impl<S: Storage> fmt::Debug for World<S> {
             .field("tick", &self.tables.tick)
             .field("entities", &self.len())
             .finish_non_exhaustive()
-    }
-}
-
-impl<S: Storage> Tables<S> {
-    /// Whether a further rule was ever used. The compiler knows if none can be.
-    #[inline(always)]
-    fn has_rules(&self) -> bool {
-        <S::Rules as RuleLayout<S>>::AVAILABLE && self.has_rule_columns
-    }
-
-    #[inline(always)]
-    fn scene(&self) -> Scene<'_> {
-        let (entries, links) = (self.index.entries(), self.links.table());
-        Scene {
-            roster: self.entities.roster(),
-            kinds: self.kinds.table(),
-            links,
-            entries,
-            walls: [self.walls.map(When::Last), self.walls.map(When::Next)],
-            cell: self.config.cell(),
-            machine: Machine::new(self.config.simd(), entries.spare()),
-            rulebook: if self.has_rules() && (self.kinds.any_ruled() || !links.is_empty()) {
-                Some(&RULEBOOK)
-            } else {
-                None
-            },
-            bodied: self.kinds.any_bodied(),
-            watched: self.kinds.any_watched(),
-            tick: self.tick,
-        }
-    }
-}
-
-impl<S: Storage> Workbench<S> {
-    const EMPTY: Self = Self {
-        lists: Column::EMPTY,
-        marks: Column::EMPTY,
-        memos: Column::EMPTY,
-        ranked: Column::EMPTY,
-    };
-
-    fn grow(&mut self, slots: usize) -> Result<(), Error> {
-        self.lists.grow(slots)?;
-        self.marks.grow(slots)
-    }
-
-    fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
-        self.memos.grow(slots)?;
-        self.ranked.grow(slots)
-    }
-
-    fn scratch(&mut self) -> Scratch<'_> {
-        let slots = self.lists.len() / 3;
-        let (keep, rest) = self.lists.split_at_mut(slots);
-        let (leave, enter) = rest.split_at_mut(slots);
-        Scratch::new([keep, leave, enter], &mut self.marks, &mut self.memos, &mut self.ranked)
-    }
-}
-
-impl Census {
-    /// Counts an entity of `kind` in, with `sign` 1, or out, with -1.
-    fn count(&mut self, kind: &Kind, sign: i8) {
-        self.observers =
-            self.observers.wrapping_add_signed(isize::from(sign) * isize::from(kind.observes));
-        if kind.reach > 1e-9 {
-            self.views = self.views.wrapping_add_signed(sign.into());
-            let bits = i64::from(kind.reach.to_bits());
-            self.reach_bits = self.reach_bits.wrapping_add_signed(i64::from(sign) * bits);
-        }
     }
 }

@@ -8,51 +8,48 @@ use crate::diff::WatchEvent;
 use crate::entity::Seen;
 use crate::error::Error;
 use crate::geometry::Point;
-use crate::scene::{Area, DecidingRule, Explanation, Neighbour};
+use crate::kernel::Bits;
+use crate::query::{Area, DecidingRule, Explanation, Neighbour, Select};
+use crate::sight::Sets;
 use crate::storage::Storage;
-use crate::tables::{Flags, When};
+use crate::tables::{Flags, When, mark};
 
 impl<S: Storage> World<S> {
     /// Visits what `observer` saw at the last tick; nothing if it was not there.
     #[inline]
-    pub fn for_each_visible(&self, observer: u64, mut visit: impl FnMut(Seen)) {
-        let Some(slot) = self.ticked(observer) else { return };
-        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
-        pairs.prefetch_list(slot);
-        scene.for_each_visible(slot, pairs, &mut |hits| scene.roster.show(hits, &mut visit));
+    pub fn for_each_visible(&self, observer: u64, visit: impl FnMut(Seen)) {
+        self.for_each_selected(observer, Select::Visible, visit);
     }
 
     /// Visits every observer's id with each entity that it saw at the last tick, one observer after
     /// another. That is faster than asking for each set by id, since neighbours come together.
     pub fn for_each_pair(&self, mut visit: impl FnMut(u64, Seen)) {
-        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
-        scene.for_each_observer(pairs, &mut |slot| {
-            let observer = scene.roster.id(slot);
-            scene.for_each_visible(slot, pairs, &mut |hits| {
-                scene.roster.show(hits, |seen| visit(observer, seen))
-            });
-        });
+        let sight = self.tables.sight();
+        let sets = Sets::new(&sight, &self.ledger);
+        for (block, marks) in sight.blocks.marks.iter().enumerate() {
+            for observer in Bits::of(block, marks[mark::OBSERVER]) {
+                let id = sight.id(observer);
+                sets.for_each_selected(observer, Select::Visible, &mut |targets| {
+                    sight.all_seen(targets, When::Last).for_each(|seen| visit(id, seen));
+                });
+            }
+        }
     }
 
     /// Visits the observers that saw `target` at the last tick.
     #[inline]
     pub fn for_each_watcher(&self, target: u64, mut visit: impl FnMut(u64)) {
-        let Some(slot) = self.ticked(target) else { return };
-        let scene = self.tables.scene();
-        scene.for_each_watcher(slot, self.ledger.pairs.table(), self.ledger.strays, &mut |hits| {
-            hits.iter().for_each(|&observer| visit(scene.roster.id(observer)));
-        });
+        let Some(target) = self.ticked(target) else { return };
+        let sight = self.tables.sight();
+        Sets::new(&sight, &self.ledger)
+            .for_each_watcher(target, &mut |observer| visit(sight.id(observer)));
     }
 
     /// Visits those that `observer` sees and that moved or turned at the last tick.
     ///
     /// One that moved into view is both here and in the diff. One that lingers is not here.
-    pub fn for_each_moved(&self, observer: u64, mut visit: impl FnMut(Seen)) {
-        let Some(slot) = self.ticked(observer) else { return };
-        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
-        scene.for_each_moved(slot, pairs, &mut |target| {
-            visit(scene.roster.seen(target, When::Last))
-        });
+    pub fn for_each_moved(&self, observer: u64, visit: impl FnMut(Seen)) {
+        self.for_each_selected(observer, Select::Moved, visit);
     }
 
     /// Visits those that `observer` sees and is due an update of at the last tick.
@@ -61,16 +58,16 @@ impl<S: Storage> World<S> {
     /// [tiers](crate::Rules::with_tier) and [budget](crate::Rules::with_max_updates) can put one
     /// off, but the last always arrives if this is called after every tick. One that moved into
     /// view is both here and in the diff.
-    pub fn for_each_due(&self, observer: u64, mut visit: impl FnMut(Seen)) {
-        let Some(slot) = self.ticked(observer) else { return };
-        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
-        scene.for_each_due(slot, pairs, &mut |target| visit(scene.roster.seen(target, When::Last)));
+    pub fn for_each_due(&self, observer: u64, visit: impl FnMut(Seen)) {
+        self.for_each_selected(observer, Select::Due, visit);
     }
 
     /// Visits the entities whose centres were in `area` at the last tick.
     pub fn for_each_in(&self, area: Area, mut visit: impl FnMut(Seen)) -> Result<(), Error> {
-        let scene = self.tables.scene();
-        scene.for_each_in(area, &mut |hits| scene.roster.show(hits, &mut visit))
+        let sight = self.tables.sight();
+        sight.for_each_in(area, &mut |entries| {
+            sight.all_seen(entries, When::Last).for_each(&mut visit)
+        })
     }
 
     /// Fills `buffer` with the entities that were nearest to `point` at the last tick, by distance
@@ -82,30 +79,34 @@ impl<S: Storage> World<S> {
     ) -> Result<&'b [Neighbour], Error> {
         let point = point.into();
         point.check()?;
-        let len =
-            self.tables.scene().nearest(point, buffer, self.census.committed, self.survey().reach);
+        let len = self.tables.sight().nearest(
+            point,
+            buffer,
+            self.census.committed,
+            self.tables.index.typical_length(),
+        );
         Ok(&buffer[..len])
     }
 
     /// The entity that had this id at the last tick, as it was then.
     pub fn seen(&self, id: u64) -> Option<Seen> {
-        Some(self.tables.entities.roster().seen(self.ticked(id)?, When::Last))
+        Some(self.tables.sight().seen(self.ticked(id)?, When::Last))
     }
 
     /// All entities of the last tick, as they were then, in no promised order.
     pub fn all_seen(&self) -> impl Iterator<Item = Seen> + '_ {
-        let roster = self.tables.entities.roster();
-        let slots = 0..self.tables.entities.used as u32;
-        slots
-            .filter(move |&slot| roster.get(slot).last.exists())
-            .map(move |slot| roster.seen(slot, When::Last))
+        let (roster, blocks) = (self.tables.entities.roster(), self.tables.blocks.table());
+        let records = roster.records[..self.tables.entities.used].iter();
+        records
+            .filter(|record| record.exists(When::Last))
+            .map(move |record| blocks.seen(&roster, record.entry, When::Last))
     }
 
     /// Whether `observer` saw `target` at the last tick.
     pub fn sees(&self, observer: u64, target: u64) -> bool {
-        let slots = self.ticked(observer).zip(self.ticked(target));
-        slots.is_some_and(|(slot, target)| {
-            self.tables.scene().sees(slot, target, self.ledger.pairs.table())
+        let entries = self.ticked(observer).zip(self.ticked(target));
+        entries.is_some_and(|(observer, target)| {
+            Sets::new(&self.tables.sight(), &self.ledger).sees(observer, target)
         })
     }
 
@@ -114,8 +115,8 @@ impl<S: Storage> World<S> {
         let known =
             |id| self.ticked(id).map_or_else(|| self.slot(id).map(|_| None), |slot| Ok(Some(slot)));
         Ok(match known(observer)?.zip(known(target)?) {
-            Some((slot, target)) => {
-                self.tables.scene().explain(slot, target, self.ledger.pairs.table())
+            Some((observer, target)) => {
+                Sets::new(&self.tables.sight(), &self.ledger).explain(observer, target)
             }
             None => Explanation::unseen(DecidingRule::NotTicked),
         })
@@ -124,12 +125,9 @@ impl<S: Storage> World<S> {
     /// The entities that gained their first watcher or lost their last at the last tick, among
     /// those that [asked](crate::Entity::with_watch_events). A removed entity gets no event.
     pub fn watch_events(&self) -> impl ExactSizeIterator<Item = WatchEvent> + '_ {
-        self.ledger.watch[..self.ledger.watch_len].iter().map(|&slot| {
-            let roster = self.tables.entities.roster();
-            WatchEvent {
-                id: roster.id(slot),
-                watched: roster.get(slot).flags.contains(Flags::WATCHED),
-            }
+        self.watch.slots[..self.watch.len].iter().map(|&slot| {
+            let record = self.tables.entities.roster().get(slot);
+            WatchEvent { id: record.id, watched: record.flags.contains(Flags::WATCHED) }
         })
     }
 
@@ -152,7 +150,18 @@ impl<S: Storage> World<S> {
     }
 
     #[inline(always)]
-    pub(super) fn ticked(&self, id: u64) -> Option<u32> {
-        self.tables.entities.roster().find(id, When::Last)
+    fn for_each_selected(&self, observer: u64, select: Select, mut visit: impl FnMut(Seen)) {
+        let Some(observer) = self.ticked(observer) else { return };
+        let sight = self.tables.sight();
+        Sets::new(&sight, &self.ledger).for_each_selected(observer, select, &mut |targets| {
+            sight.all_seen(targets, When::Last).for_each(&mut visit);
+        });
+    }
+
+    /// The entry of the entity that had this id at the last tick.
+    #[inline(always)]
+    fn ticked(&self, id: u64) -> Option<u32> {
+        let roster = self.tables.entities.roster();
+        Some(roster.get(roster.find(id, When::Last)?).entry)
     }
 }

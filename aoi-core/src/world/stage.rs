@@ -7,7 +7,7 @@ use crate::entity::{Entity, Traits};
 use crate::error::{Error, check_coordinate};
 use crate::geometry::Point;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
-use crate::tables::{Flags, Kind, KindTable, Link, Look, Record, State, Tie, WallLayout, When};
+use crate::tables::{Archetype, Flags, Look, Record, Tie, WallLayout, When, links_of, list_links};
 use crate::view::View;
 
 impl<S: Storage> World<S> {
@@ -18,33 +18,36 @@ impl<S: Storage> World<S> {
     pub fn insert(&mut self, id: u64, entity: Entity) -> Result<(), Error> {
         entity.check()?;
         let view = entity.view.unwrap_or(self.config().default_view());
-        if entity.z != 0.0 || Kind::needs_rules(view.as_ref(), &entity.traits) {
+        if entity.z != 0.0 || Archetype::needs_rules(view.as_ref(), &entity.traits) {
             self.enable_rules()?;
         }
         let slot = match self.slot(id) {
             Ok(slot) => {
-                let kind = self.tables.entities.records[slot as usize].next.kind;
-                if !self.tables.kinds.table().is(kind, view, &entity.traits) {
-                    let kind = self.acquire(Some(slot), view, &entity.traits)?;
-                    self.restyle(slot, kind);
+                let key = self.tables.entities.records[slot as usize].archetype(When::Next);
+                if !self.tables.archetypes.table().is(key, view, &entity.traits) {
+                    let key = self.acquire(Some(slot), view, &entity.traits)?;
+                    self.set_archetype(slot, key);
                 }
                 slot
             }
             Err(_) => {
                 self.make_room()?;
-                let kind = self.acquire(None, view, &entity.traits)?;
+                let key = self.acquire(None, view, &entity.traits)?;
                 let slot = self.tables.entities.claim(id);
-                self.restyle(slot, kind);
+                self.tables.blocks.claim(
+                    self.tables.entities.records[slot as usize].entry,
+                    slot,
+                    id,
+                );
+                self.set_archetype(slot, key);
                 self.census.entities += 1;
                 slot
             }
         };
-        self.tables.entities.enqueue(slot, Flags::DRESSED).next.position = entity.position;
+        let entry = self.tables.entities.enqueue(slot, Flags::EXISTS).entry;
+        self.tables.blocks.place(When::Next as usize, entry, entity.position, entity.z);
         self.tables.entities.looks[slot as usize][When::Next as usize] =
             Look { facing: entity.facing, tag: entity.tag };
-        if let Some(z) = self.tables.entities.z.get_mut(slot as usize) {
-            z[When::Next as usize] = entity.z;
-        }
         Ok(())
     }
 
@@ -67,8 +70,9 @@ impl<S: Storage> World<S> {
     pub fn move_to(&mut self, id: u64, position: impl Into<Point>) -> Result<(), Error> {
         let position = position.into();
         position.check()?;
-        let slot = self.slot(id)?;
-        self.tables.entities.enqueue(slot, Flags::empty()).next.position = position;
+        let entry = self.tables.entities.records[self.slot(id)? as usize].entry;
+        self.tables.blocks.place_in_plane(When::Next as usize, entry, position);
+        self.worklist.stage(entry);
         Ok(())
     }
 
@@ -82,10 +86,9 @@ impl<S: Storage> World<S> {
         if z != 0.0 {
             self.enable_rules()?;
         }
-        self.tables.entities.enqueue(slot, Flags::DRESSED).next.position = position;
-        if let Some(versions) = self.tables.entities.z.get_mut(slot as usize) {
-            versions[When::Next as usize] = z;
-        }
+        let entry = self.tables.entities.records[slot as usize].entry;
+        self.tables.blocks.place(When::Next as usize, entry, position, z);
+        self.worklist.stage(entry);
         Ok(())
     }
 
@@ -94,7 +97,7 @@ impl<S: Storage> World<S> {
     pub fn turn_to(&mut self, id: u64, degrees: f32) -> Result<(), Error> {
         check_coordinate("facing", degrees)?;
         let slot = self.slot(id)?;
-        self.tables.entities.enqueue(slot, Flags::DRESSED);
+        self.tables.entities.enqueue(slot, Flags::empty());
         self.tables.entities.looks[slot as usize][When::Next as usize].facing = degrees;
         Ok(())
     }
@@ -103,20 +106,21 @@ impl<S: Storage> World<S> {
     /// [due an update](Self::for_each_due).
     pub fn touch(&mut self, id: u64) -> Result<(), Error> {
         let slot = self.slot(id)?;
-        self.tables.entities.enqueue(slot, Flags::UPDATED);
+        self.tables.entities.enqueue(slot, Flags::TOUCHED);
         Ok(())
     }
 
     /// Removes an entity. Adding the id again makes a new entity, even within the same tick.
     pub fn remove(&mut self, id: u64) -> Result<(), Error> {
         let slot = self.slot(id)?;
-        self.restyle(slot, 0);
+        self.set_archetype(slot, 0);
         self.clear_list(slot, Tie::Hides);
         self.clear_list(slot, Tie::Shows);
         self.census.entities -= 1;
         let record = &mut self.tables.entities.records[slot as usize];
-        record.next = State::ABSENT;
-        if !record.last.exists() {
+        record.flags -= Flags::EXISTS;
+        self.tables.blocks.place(When::Next as usize, record.entry, Point::NOWHERE, 0.0);
+        if !record.exists(When::Last) {
             self.tables.entities.release(slot);
         }
         Ok(())
@@ -159,8 +163,8 @@ impl<S: Storage> World<S> {
 
     /// The ids of all entities, as staged, in no promised order.
     pub fn ids(&self) -> impl Iterator<Item = u64> + '_ {
-        let (roster, slots) = (self.tables.entities.roster(), 0..self.tables.entities.used as u32);
-        slots.filter(move |&slot| roster.get(slot).next.exists()).map(move |slot| roster.id(slot))
+        let records = &self.tables.entities.records[..self.tables.entities.used];
+        records.iter().filter(|record| record.exists(When::Next)).map(|record| record.id)
     }
 
     /// The number of entities that there will be after the next tick.
@@ -195,16 +199,16 @@ impl<S: Storage> World<S> {
     }
 
     #[inline(always)]
-    pub(super) fn slot(&self, id: u64) -> Result<u32, Error> {
+    pub(crate) fn slot(&self, id: u64) -> Result<u32, Error> {
         self.tables.entities.roster().find(id, When::Next).ok_or(Error::UnknownEntity { id })
     }
 
-    pub(super) fn describe(&self, slot: u32, when: When) -> Entity {
-        let (roster, kinds) = (self.tables.entities.roster(), self.tables.kinds.table());
-        let State { position, kind } = *roster.get(slot).state(when);
-        let Look { facing, tag } = roster.look(slot, when);
-        let (view, traits) = (Some(kinds.get(kind).view()), *kinds.traits(kind));
-        Entity { position, z: roster.z(slot, when), facing, tag, view, traits }
+    pub(crate) fn describe(&self, slot: u32, when: When) -> Entity {
+        let (roster, archetypes) = (self.tables.entities.roster(), self.tables.archetypes.table());
+        let (record, at) = (roster.get(slot), self.tables.blocks.positions(when as usize));
+        let (key, Look { facing, tag }) = (record.archetype(when), roster.look(slot, when));
+        let (view, traits) = (Some(archetypes.get(key).view()), *archetypes.traits(key));
+        Entity { position: at.get(record.entry), z: at.z(record.entry), facing, tag, view, traits }
     }
 
     fn make_room(&mut self) -> Result<(), Error> {
@@ -225,7 +229,7 @@ impl<S: Storage> World<S> {
         self.grow(next_capacity(slots, slots + 1).min(ceiling))
     }
 
-    /// Takes hold of a kind for `slot`, and makes room for the links that it adds.
+    /// Takes hold of an archetype for `slot`, and makes room for the links that it adds.
     fn acquire(
         &mut self,
         slot: Option<u32>,
@@ -233,35 +237,28 @@ impl<S: Storage> World<S> {
         traits: &Traits,
     ) -> Result<u32, Error> {
         let tables = &mut self.tables;
-        let kind = tables.kinds.acquire(view, traits, tables.config.cell())?;
-        if kind > 1 {
-            tables.index.expect_varied_views().inspect_err(|_| tables.kinds.release(kind))?;
+        let key = tables.archetypes.acquire(view, traits, tables.config.cell())?;
+        if tables.has_rules() {
+            let links = links_of(tables.archetypes.table(), key, slot.unwrap_or(u32::MAX));
+            let added = links.filter(|&link| !tables.links.table().knows(link)).count();
+            tables.links.reserve(added).inspect_err(|_| tables.archetypes.release(key))?;
         }
-        if !tables.has_rules() {
-            return Ok(kind);
-        }
-        let links = links_of(tables.kinds.table(), kind, slot.unwrap_or(u32::MAX));
-        let added = links.filter(|&link| !tables.links.table().knows(link)).count();
-        tables.links.reserve(added).inspect_err(|_| tables.kinds.release(kind))?;
-        Ok(kind)
+        Ok(key)
     }
 
-    /// Gives `slot` the `kind` that was acquired for it.
-    fn restyle(&mut self, slot: u32, kind: u32) {
-        let (tables, census) = (&mut self.tables, &mut self.census);
-        let kinds = tables.kinds.table();
-        let ruled = if kinds.get(kind).ruled { Flags::RULED } else { Flags::empty() };
-        let old = core::mem::replace(
-            &mut tables.entities.enqueue(slot, Flags::RESTYLED | ruled).next.kind,
-            kind,
-        );
-        census.count(kinds.get(old), -1);
-        census.count(kinds.get(kind), 1);
+    /// Gives `slot` the archetype that was acquired for it.
+    fn set_archetype(&mut self, slot: u32, key: u32) {
+        let tables = &mut self.tables;
+        let record = tables.entities.enqueue(slot, Flags::ARCHETYPE_CHANGED);
+        let old = core::mem::replace(&mut record.archetypes[When::Next as usize], key);
+        let archetypes = tables.archetypes.table();
+        self.census.observers += usize::from(archetypes.get(key).observes);
+        self.census.observers -= usize::from(archetypes.get(old).observes);
         if tables.has_rules() {
-            links_of(kinds, old, slot).for_each(|link| tables.links.stage(link, false));
-            links_of(kinds, kind, slot).for_each(|link| tables.links.stage(link, true));
+            links_of(archetypes, old, slot).for_each(|link| tables.links.stage(link, false));
+            links_of(archetypes, key, slot).for_each(|link| tables.links.stage(link, true));
         }
-        tables.kinds.release(old);
+        tables.archetypes.release(old);
     }
 
     fn listed(&self, observer: u64, tie: Tie) -> impl Iterator<Item = u64> + '_ {
@@ -280,7 +277,7 @@ impl<S: Storage> World<S> {
     }
 
     /// Returns the observer's slot.
-    pub(super) fn make_room_in_list(
+    pub(crate) fn make_room_in_list(
         &mut self,
         observer: u64,
         tie: Tie,
@@ -293,8 +290,8 @@ impl<S: Storage> World<S> {
         self.tables.links.reserve(added).map(|()| slot)
     }
 
-    pub(super) fn extend_list(&mut self, slot: u32, tie: Tie, ids: &[u64]) {
-        self.tables.entities.enqueue(slot, Flags::RESTYLED | Flags::RULED | Flags::LISTS);
+    pub(crate) fn extend_list(&mut self, slot: u32, tie: Tie, ids: &[u64]) {
+        self.tables.entities.enqueue(slot, Flags::ARCHETYPE_CHANGED | Flags::LISTS);
         let links = ids.iter().flat_map(|&id| list_links(tie, slot, id));
         links.for_each(|link| self.tables.links.stage(link, true));
     }
@@ -306,26 +303,4 @@ impl<S: Storage> World<S> {
             previous = Some(id);
         }
     }
-}
-
-/// The links that being of `kind` gives to `slot`.
-pub(super) fn links_of(
-    kinds: KindTable<'_>,
-    kind: u32,
-    slot: u32,
-) -> impl Iterator<Item = Link> + use<> {
-    let traits = kinds.traits(kind);
-    let membership = if kinds.get(kind).observes { Tie::GroupObserver } else { Tie::GroupOther };
-    let origins = [
-        (Tie::Owns, traits.owner),
-        (membership, traits.group),
-        (Tie::Global, traits.global.then_some(0)),
-    ];
-    origins.into_iter().filter_map(move |(tie, from)| Some(Link::new(tie, from?, slot)))
-}
-
-/// The links that stand for `id` in one of the lists of `slot`.
-pub(super) fn list_links(tie: Tie, slot: u32, id: u64) -> impl Iterator<Item = Link> {
-    let reverse = (tie == Tie::Shows).then_some(Link::new(Tie::ShownBy, id, slot));
-    [Link::new(tie, slot, id)].into_iter().chain(reverse)
 }

@@ -1,13 +1,13 @@
-//! A tick from end to end: plan, refresh each observer that needs it, commit.
+//! A tick from end to end.
 
 use super::World;
-use super::delivery::Delivery;
-use super::plan::Prepared;
 #[cfg(feature = "alloc")]
 use crate::buffer::DiffBuffer;
 use crate::diff::{Diff, TickStats};
+use crate::sight::Sets;
 use crate::storage::Storage;
-use crate::tables::WallEdits;
+use crate::tables::{Flags, WallEdits};
+use crate::tick::{Output, Refresh, commit, prepare};
 
 impl<S: Storage> World<S> {
     /// Commits all staged changes, and calls `visit` with the diff of each observer whose visible
@@ -16,7 +16,17 @@ impl<S: Storage> World<S> {
     /// It cannot fail, and needs no buffer that could overflow. If `visit` panics, the tick is left
     /// half done and the world should be dropped.
     pub fn tick(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
-        self.tick_with(|world, prepared, stats| world.refresh_in_turn(prepared, stats, &mut visit))
+        self.tick_with(&mut visit, |refresh| refresh.retest_all())
+    }
+
+    /// [`tick`](Self::tick) on rayon's current thread pool, with the same diffs in the same order.
+    /// `visit` runs on the calling thread. It pays from some thousands of moving observers.
+    #[cfg(feature = "parallel")]
+    pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
+        let mut workers = core::mem::replace(&mut self.workers, crate::tick::Workers::EMPTY);
+        let stats = self.tick_with(&mut visit, |refresh| refresh.retest_all_with(&mut workers));
+        self.workers = workers;
+        stats
     }
 
     /// [`tick`](Self::tick), with the diffs replacing what `buffer` held.
@@ -31,50 +41,65 @@ impl<S: Storage> World<S> {
         self.tables.tick
     }
 
-    pub(super) fn tick_with(
+    fn tick_with(
         &mut self,
-        refresh: impl FnOnce(&mut Self, &Prepared, &mut TickStats),
+        visit: &mut dyn FnMut(Diff<'_>),
+        retest: impl FnOnce(&mut Refresh<'_, S>),
     ) -> TickStats {
-        self.tables.tick += 1;
-        self.ledger.watch_len = 0;
+        let Self { tables, ledger, worklist, scratch, watch, census, .. } = self;
+        tables.tick += 1;
+        watch.len = 0;
         let mut stats =
-            TickStats { tick: self.tables.tick, entities: self.len(), ..TickStats::default() };
-        if self.tables.entities.queued > 0 || !matches!(self.tables.walls.edits, WallEdits::None) {
-            let prepared = self.prepare();
-            stats.changed = prepared.changed;
-            self.ledger.strays = [0.0; 2];
-            refresh(self, &prepared, &mut stats);
+            TickStats { tick: tables.tick, entities: census.entities, ..TickStats::default() };
+        if worklist.has_work
+            || tables.entities.queued > 0
+            || !matches!(tables.walls.edits, WallEdits::None)
+        {
+            let plan = prepare(tables, ledger, worklist, scratch, census.observers);
+            stats.changed = plan.changed;
+            let sight = &tables.sight();
+            let mut refresh = Refresh {
+                sight,
+                plan: &plan,
+                ledger,
+                scratch,
+                work: worklist.masks.open(),
+                output: Output {
+                    sight,
+                    stats: &mut stats,
+                    watch: &mut |slot, reason| watch.add(slot, reason),
+                    visit,
+                },
+                max_pairs: tables.config.max_pairs(),
+                has_work: &mut worklist.has_work,
+            };
+            refresh.dismiss(tables.entities.queue());
+            retest(&mut refresh);
+            refresh.judge_all();
             self.commit();
         }
-        TickStats { stored_pairs: self.ledger.pairs.len(), ..stats }
+        TickStats { stored_pairs: self.ledger.len(), ..stats }
     }
 
-    pub(super) fn refresh_in_turn(
-        &mut self,
-        prepared: &Prepared,
-        stats: &mut TickStats,
-        visit: &mut dyn FnMut(Diff<'_>),
-    ) {
-        let (scene, mut scratch) = (self.tables.scene(), self.bench.scratch());
-        let plan = prepared.plan(self.tables.entities.queue(), &self.notes);
-        let mut delivery = Delivery::new(&scene, &self.tables.config, &mut self.ledger, stats);
-        for round in scene.rounds(&plan) {
-            for index in round.range.clone() {
-                let pairs = delivery.ledger.pairs.table();
-                let Some(observer) = scene.observer_at(&plan, &round, index, pairs) else {
-                    continue;
-                };
-                let outcome = scene.refresh(observer, &plan, pairs, &mut scratch);
-                let stored =
-                    delivery.store(observer, &outcome, scratch.keep.source(), scratch.memos);
-                if stored < scratch.keep.len {
-                    delivery.shed(stored, outcome.whole, &mut scratch);
+    pub(crate) fn commit(&mut self) {
+        let Self { tables, ledger, worklist, watch, census, .. } = self;
+        commit(tables, ledger, worklist, watch);
+        census.committed = census.entities;
+        // Now rather than at the next rebuild, so that a world that is warm stays so.
+        ledger.make_room_for_rows(census.observers);
+        if tables.has_rules() {
+            // No count of watchers is stored: after a leave, the index is asked.
+            watch.retain(|slot, mut watched| {
+                if !watched {
+                    let sight = tables.sight();
+                    Sets::new(&sight, ledger)
+                        .for_each_watcher(sight.entry(slot), &mut |_| watched = true);
                 }
-                let (leave, enter) = (scratch.leave.as_slice(), scratch.enter.as_slice());
-                if delivery.count(leave, enter) {
-                    visit(Diff { roster: &scene.roster, observer, leave, enter });
-                }
-            }
+                let flags = &mut tables.entities.records[slot as usize].flags;
+                let was_watched = flags.contains(Flags::WATCHED);
+                flags.set(Flags::WATCHED, watched);
+                watched != was_watched
+            });
         }
     }
 }

@@ -1,40 +1,18 @@
-//! All of a tick's updates, for sending each change to those who see it.
-
-use alloc::vec::Vec;
+//! Sending each change to those who see it.
 
 use super::World;
 use crate::entity::Seen;
+use crate::kernel::{BLOCK, Bits};
+use crate::query::Updates;
+use crate::sight::Sets;
 use crate::storage::Storage;
-use crate::tables::{Roster, When};
-
-/// The entities that one observer is due an update of. There is at least one.
-pub struct Updates<'a> {
-    roster: &'a Roster<'a>,
-    observer: u32,
-    targets: &'a [u32],
-}
-
-impl Updates<'_> {
-    /// Whose updates these are.
-    pub fn observer(&self) -> u64 {
-        self.roster.id(self.observer)
-    }
-
-    /// The entities, as of the last tick.
-    pub fn targets(&self) -> impl Iterator<Item = Seen> + '_ {
-        self.targets.iter().map(|&slot| self.roster.seen(slot, When::Last))
-    }
-
-    /// The same entities in the same order, each as the index that [`World::for_each_changed`]
-    /// gives it.
-    pub fn indices(&self) -> impl Iterator<Item = usize> + '_ {
-        self.targets.iter().map(|&slot| slot as usize)
-    }
-}
+use crate::tables::{When, mark};
 
 impl<S: Storage> World<S> {
     /// Visits, once each, the observers that are [due](Self::for_each_due) any update at the last
     /// tick. It is the fast way to read them all.
+    ///
+    /// It allocates only if one observer is due more than 4,096.
     pub fn for_each_update(&self, visit: impl FnMut(Updates<'_>)) {
         self.for_each_update_in(0, 1, visit);
     }
@@ -47,17 +25,13 @@ impl<S: Storage> World<S> {
         parts: usize,
         mut visit: impl FnMut(Updates<'_>),
     ) {
-        let (scene, pairs) = (self.tables.scene(), self.ledger.pairs.table());
-        let mut targets = Vec::new();
-        scene.for_each_observer(pairs, &mut |observer| {
-            if (observer as usize).checked_rem(parts) == Some(part) {
-                targets.clear();
-                scene.for_each_due(observer, pairs, &mut |target| targets.push(target));
-                if !targets.is_empty() {
-                    visit(Updates { roster: &scene.roster, observer, targets: &targets });
-                }
-            }
-        });
+        if part < parts {
+            let blocks = self.index_bound().div_ceil(BLOCK);
+            let start = |part: usize| part * (blocks / parts) + part.min(blocks % parts);
+            let sight = self.tables.sight();
+            Sets::new(&sight, &self.ledger)
+                .for_each_update::<S>(start(part)..start(part + 1), &mut visit);
+        }
     }
 
     /// Visits, once each, every entity that the last tick's [`Updates`] can name, so that it can be
@@ -66,10 +40,20 @@ impl<S: Storage> World<S> {
     /// Each comes with an index below [`index_bound`](Self::index_bound), which is its own until
     /// the next tick.
     pub fn for_each_changed(&self, mut visit: impl FnMut(usize, Seen)) {
-        let roster = self.tables.entities.roster();
-        let slots = 0..self.tables.entities.used as u32;
-        for slot in slots.filter(|&slot| roster.get(slot).last.exists()) {
-            visit(slot as usize, roster.seen(slot, When::Last));
+        let sight = self.tables.sight();
+        let mut show = |entry: u32| visit(entry as usize, sight.seen(entry, When::Last));
+        if sight.may_delay {
+            let oldest =
+                self.ledger.oldest_due.max(self.ledger.longest_period.saturating_sub(1).into());
+            let oldest = if self.tables.has_rescheduled { u32::MAX } else { oldest };
+            let entries = 0..self.index_bound() as u32;
+            entries
+                .filter(|&it| sight.age(it) <= oldest && sight.blocks.at(When::Last).exists(it))
+                .for_each(show);
+        } else if sight.has_changes {
+            for block in self.worklist.masks.blocks() {
+                Bits::of(block, sight.blocks.marks[block][mark::CHANGED]).for_each(&mut show);
+            }
         }
     }
 

@@ -1,9 +1,9 @@
-//! Worlds large enough for what the index does only at scale: touring in strips, wrapping around,
-//! and sifting rows. The model here is the basic rule, over all pairs.
+//! Worlds large enough for what the index does only at scale: wrapping around, patching rows,
+//! and leaving the depth of a view untested. The model here is the basic rule, over all pairs.
 
 use std::collections::BTreeSet;
 
-use aoi_core::{Entity, View, World};
+use aoi_core::{DiffBuffer, Entity, View, World};
 use fastrand::Rng;
 
 const ENTITIES: usize = 2_000;
@@ -21,10 +21,11 @@ fn walk(place: fn(&mut Rng) -> [f32; 2]) {
         }
 
         let (mut told, mut pairs) = (BTreeSet::new(), BTreeSet::new());
-        for movers in [0.0, 1.0, 1.0, 0.02, 0.3, 1.0, 0.02, 1.0] {
+        let phases = [0.0, 1.0, 1.0, 0.02, 0.3, 1.0, 0.02, 0.02, 0.002, 1.0, 1.0, 1.0];
+        for (movers, jump_odds) in phases.into_iter().zip([1, 50, 2_000].into_iter().cycle()) {
             for (id, at) in (0..).zip(&mut places) {
                 if rng.f32() < movers {
-                    let jumps = rng.u8(..50) == 0;
+                    let jumps = rng.u16(..jump_odds) == 0;
                     *at = if jumps {
                         place(&mut rng)
                     } else {
@@ -75,4 +76,27 @@ fn towns_in_a_wilderness() {
             [(0.0, 8_000.0), (0.0, 8_000.0), (500.0, 100.0), (6_000.0, 300.0)][rng.usize(..4)];
         [corner + side * rng.f32(), corner + side * rng.f32()]
     });
+}
+
+#[test]
+fn a_crowd() {
+    walk(|rng| [80.0 * rng.f32(), 80.0 * rng.f32()]);
+}
+
+#[test]
+fn several_waves_of_threads_give_the_same_diffs_in_the_same_order() {
+    let (mut rng, threads) = (Rng::with_seed(1), crate::threads(2));
+    let mut places: Vec<_> = (0..40_000).map(|_| [0; 2].map(|_| 2_000.0 * rng.f32())).collect();
+    let [mut plain, mut parallel] = [World::new(), World::new()];
+    for _ in 0..12 {
+        for (id, at) in (0..).zip(&mut places) {
+            *at = at.map(|at| at + 4.0 * rng.f32() - 2.0);
+            let entity = Entity::at(at[0], at[1]).with_view(View::circle(15.0).with_band(BAND));
+            plain.insert(id, entity).and(parallel.insert(id, entity)).unwrap();
+        }
+        let (mut expected, mut diffs) = (DiffBuffer::new(), DiffBuffer::new());
+        let stats = threads.install(|| parallel.tick_parallel(|diff| diffs.push(&diff)));
+        assert_eq!(stats, plain.tick_into(&mut expected));
+        assert!(stats.enters > 1_000 && diffs.iter().eq(expected.iter()));
+    }
 }

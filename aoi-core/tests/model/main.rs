@@ -17,11 +17,17 @@ const TICKS: usize = 40;
 
 type Roomy = InlineWorld<{ 2 * IDS as usize }, 20_000, 256, WithRules<4000, 5>>;
 
-fn seeds() -> impl Iterator<Item = u64> {
+fn all_seeds() -> std::ops::Range<u64> {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
-    let seeds =
-        setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(40), |one| one..one + 1);
-    seeds.inspect(|seed| println!("seed {seed}"))
+    setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(40), |one| one..one + 1)
+}
+
+fn announce(seed: &u64) {
+    println!("seed {seed}");
+}
+
+fn seeds() -> impl Iterator<Item = u64> {
+    all_seeds().inspect(announce)
 }
 
 /// Runs every seed, with `between` called while changes are staged.
@@ -86,7 +92,34 @@ macro_rules! at_each_level {
     )*};
 }
 
-at_each_level!(best: Simd::Best, baseline: Simd::Baseline, scalar: Simd::Scalar);
+at_each_level!(best: Simd::Best, avx2: Simd::Avx2, baseline: Simd::Baseline, scalar: Simd::Scalar);
+
+fn run_large(with_rules: bool) {
+    for seed in all_seeds().take(all_seeds().count().div_ceil(8)).inspect(announce) {
+        let mut trial =
+            Trial::new(Box::new(World::new()), Config::new(), Script::large(seed, with_rules));
+        trial.threads = (seed % 2 == 0).then(|| threads(2));
+        for _ in 0..TICKS / 2 {
+            trial.stage_random();
+            trial.tick();
+        }
+        assert_eq!((trial.tally.early_leaves, trial.tally.deferred_enters), (0, 0));
+    }
+}
+
+fn threads(count: usize) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap()
+}
+
+#[test]
+fn a_large_world_follows_the_basic_rule() {
+    run_large(false);
+}
+
+#[test]
+fn a_large_world_follows_every_rule() {
+    run_large(true);
+}
 
 #[test]
 fn a_full_heap_world_loses_nothing() {
@@ -122,7 +155,7 @@ fn a_restored_world_goes_on_as_if_nothing_happened() {
 
 #[test]
 fn the_parallel_tick_gives_the_same_diffs_in_the_same_order() {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let pool = threads(3);
     for seed in seeds().take(8) {
         let config = Config::new().with_max_pairs(if seed % 2 == 0 { 2000 } else { 1 << 26 });
         let [mut plain, mut parallel] = [(); 2].map(|()| {

@@ -169,12 +169,24 @@ impl Stage {
         }
     }
 
+    /// A position on an edge counts as a hair inside the first open tile that it touches.
+    fn off_edges(&self, x: f64, y: f64) -> [f64; 2] {
+        let by = |at: f64, sign: f64| if at.fract() == 0.0 { at + sign / 1_048_576.0 } else { at };
+        let tries = [(1.0, 1.0), (-1.0, 1.0), (1.0, -1.0), (-1.0, -1.0)];
+        let tries = tries.map(|(right, up)| [by(x, right), by(y, up)]);
+        let is_wall = |at: &[f64; 2]| {
+            self.walls.iter().any(|&(x, y)| at.map(f64::floor) == [x, y].map(f64::from))
+        };
+        tries.into_iter().find(|at| !is_wall(at)).unwrap_or(tries[0])
+    }
+
     /// Separating axes, against every wall tile. The scripts' numbers are exact in `f64`.
     fn walled(&self, a: &Entity, b: &Entity) -> bool {
         let Some(layout) = self.layout else { return false };
         let [a, b] = [a, b].map(|entity| {
             let (at, origin) = (entity.position(), layout.origin());
-            [at.x - origin.x, at.y - origin.y].map(|value| f64::from(value / layout.tile()))
+            let [x, y] = [at.x - origin.x, at.y - origin.y].map(|it| f64::from(it / layout.tile()));
+            self.off_edges(x, y)
         });
         self.walls.iter().any(|&(column, row)| {
             let tile = [f64::from(column), f64::from(row)];

@@ -49,12 +49,11 @@ impl<S: Storage> Trial<S> {
         for id in self.script.all_ids() {
             let set: Vec<_> =
                 self.sets.get(&id).into_iter().flat_map(BTreeMap::keys).copied().collect();
-            assert_eq!(self.world.visible(id), set, "visible to {id}");
-            assert_eq!(
-                self.world.watchers(id),
-                watchers.remove(&id).unwrap_or_default(),
-                "watchers of {id}"
-            );
+            let found = self.world.visible(id);
+            assert_eq!(found, set, "visible to {}", self.describe(id, &found, &set));
+            let (found, expected) =
+                (self.world.watchers(id), watchers.remove(&id).unwrap_or_default());
+            assert_eq!(found, expected, "watchers of {}", self.describe(id, &found, &expected));
         }
     }
 
@@ -155,6 +154,26 @@ impl<S: Storage> Trial<S> {
         }
         self.owed = owed;
         self.touched.clear();
+    }
+
+    /// The calls for all observers must agree with the call for one, in any number of shares.
+    pub fn check_all_updates(&mut self) {
+        let mut changed = vec![None; self.world.index_bound()];
+        self.world.for_each_changed(|index, seen| assert!(changed[index].replace(seen).is_none()));
+        let (parts, mut updates) = (self.script.pick(&[1, 2, 3, 1000]), BTreeMap::new());
+        for part in 0..=parts {
+            self.world.for_each_update_in(part, parts, |all| {
+                assert!(all.indices().map(|index| changed[index]).eq(all.targets().map(Some)));
+                assert!(
+                    all.targets().all(|it| it == seen(it.id, &self.last.beings[&it.id].entity))
+                );
+                let ids = sorted(|visit| all.targets().for_each(visit));
+                assert!(updates.insert(all.observer(), ids).is_none());
+            });
+        }
+        let due =
+            self.sets.keys().map(|&id| (id, sorted(|visit| self.world.for_each_due(id, visit))));
+        assert_eq!(updates, due.filter(|(_, due)| !due.is_empty()).collect());
     }
 
     pub fn check_watch_events(&mut self) {

@@ -7,6 +7,7 @@ use fastrand::Rng;
 pub enum Change {
     Insert(u64, Box<Entity>),
     Move(u64, Point),
+    Climb(u64, Point, f32),
     Turn(u64, f32),
     Touch(u64),
     Remove(u64),
@@ -49,6 +50,17 @@ impl Script {
             rng,
         };
         script.views = (0..script.pick(&[1, 2, 6])).map(|_| script.view()).collect();
+        script
+    }
+
+    /// A world of several hundred, in which further rules are rare enough to leave most observers
+    /// on the fast path.
+    pub fn large(seed: u64, with_rules: bool) -> Self {
+        let mut script = Self::new(seed, 120, with_rules);
+        (script.ids, script.side) = (700, script.pick(&[60, 150, 150, 400]));
+        script.rule_chance *= script.pick(&[0.01, 0.1]);
+        script.sites.truncate(2);
+        script.views = (0..script.pick(&[1, 3, 12])).map(|_| script.view()).collect();
         script
     }
 
@@ -162,6 +174,9 @@ impl Script {
             11..=15 if self.draws(22) => Change::Show(id, self.some_ids()),
             11..=19 if self.draws(1) => {
                 Change::Door(self.rng.u32(..13), self.rng.u32(..13), self.rng.bool())
+            }
+            11..=19 if self.draws(2) => {
+                Change::Climb(id, self.step(place), self.pick(&[-2.0, 0.0, 0.5, 2.5]))
             }
             _ => Change::Move(id, self.step(place)),
         }

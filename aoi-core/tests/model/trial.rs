@@ -32,6 +32,7 @@ pub struct Trial<S: Storage> {
     /// The pairs whose observer has yet to be told of a change.
     pub owed: BTreeSet<(u64, u64)>,
     pub touched: BTreeSet<u64>,
+    pub threads: Option<rayon::ThreadPool>,
     lives: u64,
 }
 
@@ -54,6 +55,7 @@ impl<S: Storage> Trial<S> {
             watched,
             owed,
             touched,
+            threads: None,
             lives: 0,
         }
     }
@@ -88,6 +90,7 @@ impl<S: Storage> Trial<S> {
         let world = &mut self.world;
         let result = match &change {
             Change::Insert(id, entity) => world.insert(*id, **entity),
+            Change::Climb(id, to, z) => world.move_to_3d(*id, *to, *z),
             Change::Move(id, to) => world.move_to(*id, *to),
             Change::Turn(id, facing) => world.turn_to(*id, *facing),
             Change::Touch(id) => world.touch(*id),
@@ -113,6 +116,9 @@ impl<S: Storage> Trial<S> {
             |id: u64, edit: &dyn Fn(&mut Being)| edit(stage.beings.get_mut(&id).unwrap());
         match change {
             Change::Move(id, to) => edit(id, &|it| it.entity = it.entity.with_position(to)),
+            Change::Climb(id, to, z) => {
+                edit(id, &|it| it.entity = it.entity.with_position(to).with_z(z))
+            }
             Change::Turn(id, facing) => edit(id, &|it| it.entity = it.entity.with_facing(facing)),
             Change::Hide(id, ids) => edit(id, &|it| it.hide = ids.iter().copied().collect()),
             Change::Show(id, ids) => edit(id, &|it| it.show = ids.iter().copied().collect()),
@@ -137,7 +143,13 @@ impl<S: Storage> Trial<S> {
         self.check_staged();
         self.check_sets();
         let mut buffer = DiffBuffer::new();
-        let stats = self.world.tick_into(&mut buffer);
+        let stats = match &self.threads {
+            Some(threads) => {
+                threads.install(|| self.world.tick_parallel(|diff| buffer.push(&diff)))
+            }
+            None => self.world.tick_into(&mut buffer),
+        };
+        self.world.validate();
         let mut sets = self.staged.sets(&self.last, &self.sets);
         self.allow_for_shortage(&mut sets, &stats);
         self.earlier = std::mem::replace(&mut self.last, self.staged.clone());
@@ -148,6 +160,7 @@ impl<S: Storage> Trial<S> {
         self.check_pairs();
         self.check_areas();
         self.check_updates(&before);
+        self.check_all_updates();
         self.check_watch_events();
         self.tally.events += stats.enters + stats.leaves;
     }
@@ -180,6 +193,15 @@ impl<S: Storage> Trial<S> {
         self.survived(id) && self.survived(target) && sees(before) && sees(&self.sets)
     }
 
+    /// For a failure's message: `id`, and those in just one of two lists, at the last two ticks.
+    pub fn describe(&self, id: u64, a: &[u64], b: &[u64]) -> String {
+        let odd = a.iter().chain(b).filter(|id| a.contains(id) != b.contains(id));
+        let versions = |id| {
+            [&self.earlier, &self.last].map(|stage| format!("\n{id}: {:?}", stage.beings.get(id)))
+        };
+        [&id].into_iter().chain(odd).flat_map(versions).collect()
+    }
+
     fn check_diffs(&self, before: &Sets, buffer: &mut DiffBuffer, stats: &TickStats) {
         let mut expected = BTreeMap::new();
         for &id in before.keys().chain(self.sets.keys()) {
@@ -202,8 +224,12 @@ impl<S: Storage> Trial<S> {
         for (diff, (id, (leave, gone, enter))) in buffer.iter().zip(&expected) {
             assert_eq!(
                 (diff.observer, diff.leave, diff.gone, diff.enter),
-                (*id, &leave[..], &gone[..], &enter[..])
+                (*id, &leave[..], &gone[..], &enter[..]),
+                "{}",
+                self.describe(*id, diff.leave, leave)
             );
+            let flagged = leave.iter().map(|id| (*id, gone.contains(id)));
+            assert!(diff.leaves().map(|it| (it.id, it.gone)).eq(flagged));
         }
         let total = |count: fn(&Lists) -> usize| expected.values().map(count).sum::<usize>() as u64;
         assert_eq!((buffer.iter().len(), stats.diffs), (expected.len(), expected.len()));

@@ -79,3 +79,29 @@ fn a_door_far_past_the_view_hides_a_large_body() {
         assert_eq!(tick(&mut world), expected);
     }
 }
+
+/// A world of walls with tiles of 1, and `O` with a circle of 20 that they block.
+fn walled(at: (f32, f32), is_wall: fn(u32, u32) -> bool) -> World {
+    let mut world = World::new();
+    world.set_walls(WallLayout::new(8, 8, 1.0), is_wall).unwrap();
+    let view = View::circle(20.0).with_line_of_sight(true);
+    world.insert(O, Entity::at(at.0, at.1).with_view(view)).unwrap();
+    world
+}
+
+#[test]
+fn one_who_stands_on_a_walls_face_sees_its_own_side() {
+    let mut world = walled((3.0, 1.5), |column, _| column == 3);
+    world.insert(E, Entity::at(0.5, 1.5)).unwrap();
+    assert_eq!(put(&mut world, F, Entity::at(6.5, 1.5)), "1:+2");
+    assert_eq!(walk(&mut world, O, 4.0, 1.5), "1:-2+3");
+}
+
+#[test]
+fn whole_numbers_in_a_room_see_each_other() {
+    let mut world = walled((1.0, 1.0), |x, y| !(1..4).contains(&x) || !(1..4).contains(&y));
+    for (id, (x, y)) in (2..).zip([(3.0, 1.0), (1.0, 3.0), (3.0, 3.0)]) {
+        world.insert(id, Entity::at(x, y)).unwrap();
+    }
+    assert_eq!(tick(&mut world), "1:+2+3+4");
+}

@@ -112,3 +112,16 @@ fn a_full_pool_trades_a_parked_object_for_one_of_another_tag() {
     *pool.get_mut(3).unwrap() = 8;
     assert!(pool.active().eq([(3, &8), (4, &2)]) && pool.parked_len() == 0);
 }
+
+#[test]
+fn a_difference_of_windows_has_the_cells_of_one_that_the_other_lacks() {
+    use aoi_core::{Cell, CellWindow};
+    let mut rng = fastrand::Rng::with_seed(1);
+    let all = || (-3..=3).flat_map(|y| (-3..=3).map(move |x| Cell::new(x, y)));
+    for _ in 0..500 {
+        let mut corner = || Cell::new(rng.i32(-3..=3), rng.i32(-3..=3));
+        let [a, b] = [(); 2].map(|()| CellWindow::new(corner(), corner()));
+        assert!(a.cells().eq(all().filter(|&cell| a.contains(cell))));
+        assert!(a.difference(b).eq(a.cells().filter(|&cell| !b.contains(cell))), "{a:?} {b:?}");
+    }
+}

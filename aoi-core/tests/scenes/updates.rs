@@ -74,3 +74,31 @@ fn dropping_any_one_way_to_put_updates_off_pays_what_it_owed() {
         assert_eq!(due, expected, "{rules:?}");
     }
 }
+
+#[test]
+fn adapting_a_budget_or_tiers_at_every_tick_owes_nothing() {
+    let kinds: [fn(u16) -> Rules; 2] = [
+        |step| Rules::new().with_max_updates(Some(10 + u32::from(step % 2))),
+        |step| Rules::new().with_tier(f32::from(step % 3), 2 + step % 2),
+    ];
+    for rules in kinds {
+        let mut world = scene();
+        (100..200).for_each(|id| world.insert(id, Entity::at(5.0, 0.0)).unwrap());
+        for step in 0..50 {
+            change(&mut world, O, |it| it.with_rules(rules(step)));
+            world.for_each_update(|updates| panic!("{updates:?} at step {step}"));
+        }
+    }
+}
+
+#[test]
+fn a_huge_set_of_updates_comes_in_one_visit() {
+    let mut world = scene();
+    (100..9_100).for_each(|id| world.insert(id, Entity::at(5.0, 0.0)).unwrap());
+    tick(&mut world);
+    (100..9_100).for_each(|id| world.move_to(id, (6.0, 0.0)).unwrap());
+    tick(&mut world);
+    let mut visits = Vec::new();
+    world.for_each_update(|updates| visits.push((updates.observer(), updates.targets().len())));
+    assert_eq!(visits, [(O, 9_000)]);
+}

@@ -10,7 +10,19 @@ pub struct Correction {
     pub why: &'static str,
 }
 
-pub const CORRECTIONS: &[Correction] = &[];
+pub const CORRECTIONS: &[Correction] = &[Correction {
+    file: "aoi-core/tests/model/oracle.rs",
+    old: "[at.x - origin.x, at.y - origin.y].map(|value| f64::from(value / layout.tile()))",
+    new: "let [x, y] = [at.x - origin.x, at.y - origin.y].map(|it| f64::from(it / layout.tile()));
+        let by = |at: f64, sign: f64| if at.fract() == 0.0 { at + sign / 1_048_576.0 } else { at };
+        let tries = [(1.0, 1.0), (-1.0, 1.0), (1.0, -1.0), (-1.0, -1.0)];
+        let tries = tries.map(|(right, up)| [by(x, right), by(y, up)]);
+        let is_wall = |at: &[f64; 2]| {
+            self.walls.iter().any(|&(x, y)| at.map(f64::floor) == [x, y].map(f64::from))
+        };
+        tries.into_iter().find(|at| !is_wall(at)).unwrap_or(tries[0])",
+    why: "an entity on a wall's face stands in the open tile beside it, and does not see through",
+}];
 
 /// Rust tests that check no promise to a program, each with the reason.
 pub const LEFT_OUT: &[(&str, &str)] = &[(

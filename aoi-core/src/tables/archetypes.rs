@@ -1,0 +1,316 @@
+//! Distinct combinations of view and traits, shared by the entities that have them.
+//!
+//! Archetype 0 has no view and default traits, and takes no row. Archetype `k` is in row `k - 1`.
+
+use super::chains::{Chains, mix};
+use crate::entity::Traits;
+use crate::error::Error;
+use crate::geometry::{CellSize, Point, larger};
+use crate::kernel::{Region, ShapeTest};
+use crate::storage::{Column, PerArchetype, RulePerArchetype, Storage, Zero, next_capacity};
+use crate::view::{Shape, View};
+
+/// A view, and what the engine derives from it and the traits.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(target_pointer_width = "64", repr(align(64)))]
+pub(crate) struct Archetype {
+    pub view: View,
+    /// It has no offset or walls, so its shape and height around its position decide.
+    pub is_simple: bool,
+    pub has_view: bool,
+    /// It has a visible set and gets diffs.
+    pub observes: bool,
+    /// The basic rule alone does not describe it.
+    pub ruled: bool,
+    /// It lingers, caps or has a budget, so a pair's fate depends on more than the pair.
+    pub limited: bool,
+    /// Its visible set cannot be derived from positions, so all of it is remembered.
+    pub whole: bool,
+    /// Some observers see it whatever its place, or never.
+    pub gated: bool,
+    /// It has a priority.
+    pub ranked: bool,
+    /// By axis, how far it sees with its band, bodies and landmarks aside.
+    pub reach: Point,
+    /// Holders of this archetype. In a free row: the next free row, plus one.
+    holders: u32,
+    hash: u32,
+}
+
+impl Zero for Archetype {
+    const ZERO: Self = Self {
+        view: View::none(),
+        is_simple: false,
+        has_view: false,
+        observes: false,
+        ruled: false,
+        limited: false,
+        whole: false,
+        gated: false,
+        ranked: false,
+        reach: Point::new(0.0, 0.0),
+        holders: 0,
+        hash: 0,
+    };
+}
+
+impl Zero for Traits {
+    const ZERO: Self = Self::ZERO;
+}
+
+/// How many archetypes use each feature, so that a tick can skip what none does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct InUse {
+    pub rules: u32,
+    pub bodies: u32,
+    pub landmarks: u32,
+    pub priorities: u32,
+    pub watch_events: u32,
+    /// Tiers, budgets and lingering, by which an update can be due after the tick of its change.
+    pub delays: u32,
+}
+
+impl InUse {
+    const NONE: Self =
+        Self { rules: 0, bodies: 0, landmarks: 0, priorities: 0, watch_events: 0, delays: 0 };
+
+    /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
+    fn count(&mut self, traits: &Traits, sign: i32) {
+        for (count, used) in [
+            (&mut self.rules, true),
+            (&mut self.bodies, traits.radius > 0.0),
+            (&mut self.landmarks, traits.seen_from.is_some()),
+            (&mut self.priorities, traits.priority != 0),
+            (&mut self.watch_events, traits.watch_events),
+            (&mut self.delays, traits.rules.delays_updates()),
+        ] {
+            *count = count.wrapping_add_signed(sign * i32::from(used));
+        }
+    }
+}
+
+impl Archetype {
+    pub fn view(&self) -> Option<View> {
+        self.has_view.then_some(self.view)
+    }
+
+    /// How far it sees up and down, with its band.
+    pub fn reach_in_z(&self) -> f32 {
+        let unlimited = if self.has_view { f32::INFINITY } else { 0.0 };
+        self.view.height().map_or(unlimited, |height| height + self.view.band())
+    }
+
+    pub fn needs_rules(view: Option<&View>, traits: &Traits) -> bool {
+        *traits != Traits::DEFAULT
+            || view.is_some_and(|view| view.height().is_some() || view.line_of_sight())
+    }
+
+    fn new(view: Option<View>, traits: &Traits, cell: CellSize, hash: u32) -> Self {
+        let (has_view, rules) = (view.is_some(), &traits.rules);
+        let ruled = Self::needs_rules(view.as_ref(), traits);
+        let view = view.unwrap_or(View::none());
+        let observes = has_view && rules.diffs;
+        let has_limit = rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some();
+        let limited = observes && (has_limit || rules.linger > 0);
+        // This stands at the low corner of a cell, from where a window of cells reaches farthest.
+        let outer = ShapeTest::of(&view, Point::default(), 0.0, true, cell).outer();
+        let along = |min: f32, max: f32| larger(larger(-min, max), 0.0);
+        let linked = traits.owner.or(traits.group).is_some() || traits.global;
+        Self {
+            view,
+            is_simple: view.offset() == Point::default() && !view.line_of_sight(),
+            has_view,
+            observes,
+            ruled,
+            limited,
+            whole: limited || (observes && view.line_of_sight()),
+            gated: linked || traits.layers & 1 == 0 || traits.stealth != 0,
+            ranked: traits.priority != 0,
+            reach: Point::new(along(outer.min.x, outer.max.x), along(outer.min.y, outer.max.y)),
+            holders: 0,
+            hash,
+        }
+    }
+
+    fn is_free(&self) -> bool {
+        !self.has_view && !self.ruled
+    }
+}
+
+pub(crate) struct Archetypes<S: Storage> {
+    rows: PerArchetype<S, Archetype>,
+    /// Beside `rows`, as far as the last archetype that has other than default traits.
+    traits: RulePerArchetype<S, Traits>,
+    by_value: Chains<PerArchetype<S, u32>>,
+    used: usize,
+    first_free: u32,
+    pub in_use: InUse,
+}
+
+impl<S: Storage> Archetypes<S> {
+    pub const EMPTY: Self = Self {
+        rows: Column::EMPTY,
+        traits: Column::EMPTY,
+        by_value: Chains::EMPTY,
+        used: 0,
+        first_free: 0,
+        in_use: InUse::NONE,
+    };
+
+    #[inline(always)]
+    pub fn table(&self) -> ArchetypeTable<'_> {
+        ArchetypeTable { rows: &self.rows, traits: &self.traits }
+    }
+
+    /// The archetypes in use, each with its holders. An entity holds one for each of its versions.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, u32)> + Clone {
+        let rows = self.rows[..self.used].iter().zip(1..).filter(|(row, _)| !row.is_free());
+        rows.map(|(row, archetype)| (archetype, row.holders))
+    }
+
+    /// `held` gives the archetype of every version of every entity.
+    #[cfg(feature = "validate")]
+    pub fn validate(&self, held: impl Iterator<Item = u32>) {
+        let mut holders = alloc::collections::BTreeMap::<u32, u32>::new();
+        held.filter(|&it| it != 0).for_each(|it| *holders.entry(it).or_default() += 1);
+        assert!(self.iter().eq(holders), "the counts of holders are wrong");
+        let mut in_use = InUse::NONE;
+        for (archetype, _) in self.iter() {
+            let row = self.table().get(archetype);
+            assert!(
+                self.by_value.table().find(row.hash.into(), |it| it + 1 == archetype).is_some()
+            );
+            if row.ruled {
+                in_use.count(self.table().traits(archetype), 1);
+            }
+        }
+        assert_eq!(in_use, self.in_use);
+    }
+
+    /// Finds or makes the archetype, and counts one more holder of it.
+    pub fn acquire(
+        &mut self,
+        view: Option<View>,
+        traits: &Traits,
+        cell: CellSize,
+    ) -> Result<u32, Error> {
+        let ruled = Archetype::needs_rules(view.as_ref(), traits);
+        if view.is_none() && !ruled {
+            return Ok(0);
+        }
+        let (hash, table) = (hash(view, traits), self.table());
+        let known = self.by_value.table().find(hash.into(), |row| table.is(row + 1, view, traits));
+        let row = match known {
+            Some(row) => row,
+            None => {
+                let row = self.claim(ruled)?;
+                self.rows[row as usize] = Archetype::new(view, traits, cell, hash);
+                if ruled {
+                    self.traits[row as usize] = *traits;
+                    self.in_use.count(traits, 1);
+                }
+                self.by_value.insert(hash.into(), row);
+                row
+            }
+        };
+        self.retain(row + 1);
+        Ok(row + 1)
+    }
+
+    pub fn retain(&mut self, archetype: u32) {
+        if let Some(row) = archetype.checked_sub(1) {
+            self.rows[row as usize].holders += 1;
+        }
+    }
+
+    pub fn release(&mut self, archetype: u32) {
+        let Some(row) = archetype.checked_sub(1) else { return };
+        let entry = &mut self.rows[row as usize];
+        entry.holders -= 1;
+        if entry.holders == 0 {
+            if entry.ruled {
+                self.in_use.count(&self.traits[row as usize], -1);
+            }
+            self.by_value.remove(entry.hash.into(), row);
+            *entry = Archetype {
+                holders: core::mem::replace(&mut self.first_free, archetype),
+                ..Archetype::ZERO
+            };
+        }
+    }
+
+    fn claim(&mut self, ruled: bool) -> Result<u32, Error> {
+        if self.first_free == 0 && self.used == self.rows.len() {
+            if let Some(limit) = PerArchetype::<S, Archetype>::FIXED_ROWS {
+                return Err(Error::Full { table: "kinds of view and rules", limit });
+            }
+            let capacity = next_capacity(self.used, self.used + 1);
+            let taken = self.rows.iter().zip(0..).filter(|(archetype, _)| !archetype.is_free());
+            self.by_value
+                .grow(capacity, taken.map(|(archetype, row)| (archetype.hash.into(), row)))?;
+            self.rows.grow(capacity)?;
+        }
+        if ruled {
+            self.traits.grow(self.rows.len())?;
+        }
+        let Some(row) = self.first_free.checked_sub(1) else {
+            self.used += 1;
+            return Ok(self.used as u32 - 1);
+        };
+        self.first_free = self.rows[row as usize].holders;
+        Ok(row)
+    }
+}
+
+/// The archetypes, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct ArchetypeTable<'a> {
+    rows: &'a [Archetype],
+    traits: &'a [Traits],
+}
+
+impl<'a> ArchetypeTable<'a> {
+    #[inline(always)]
+    pub fn get(&self, archetype: u32) -> &'a Archetype {
+        self.rows.get((archetype as usize).wrapping_sub(1)).unwrap_or(&Archetype::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn traits(&self, archetype: u32) -> &'a Traits {
+        if self.get(archetype).ruled {
+            &self.traits[archetype as usize - 1]
+        } else {
+            &Traits::DEFAULT
+        }
+    }
+
+    pub fn is(&self, archetype: u32, view: Option<View>, traits: &Traits) -> bool {
+        self.get(archetype).view() == view && self.traits(archetype) == traits
+    }
+}
+
+/// Covers every field that can take many values, so that equal hashes stay rare.
+fn hash(view: Option<View>, traits: &Traits) -> u32 {
+    let (view, rules) = (view.unwrap_or(View::none()), &traits.rules);
+    let (a, b) = match view.shape() {
+        Shape::None => (0.0, 0.0),
+        Shape::Rect { w, h } => (w, h),
+        Shape::Circle { radius: size } | Shape::Cells { range: size } => (size, 0.0),
+        Shape::Cone { radius, angle } => (radius, angle),
+    };
+    let Point { x: dx, y: dy } = view.offset();
+    let (height, seen_from) = (view.height().unwrap_or(0.0), traits.seen_from.unwrap_or(0.0));
+    let sizes = [a, b, view.band(), view.band_angle(), dx, dy, height, traits.radius, seen_from];
+    let tiers = rules.tiers().iter().map(|tier| tier.beyond.to_bits() ^ u32::from(tier.every));
+    let bits = [traits.layers, traits.stealth, traits.priority as u32, rules.layers, rules.detects];
+    let limits =
+        [rules.max_enters, rules.max_visible, rules.max_updates, Some(rules.linger.into())];
+    let words = (sizes.map(f32::to_bits).into_iter().chain(tiers))
+        .chain(bits)
+        .chain(limits.map(Option::unwrap_or_default));
+    let ids = mix(traits.owner.unwrap_or(0)) ^ traits.group.unwrap_or(0);
+    let folded = words.fold(mix(ids), |hash, word| {
+        (hash.rotate_left(26) ^ u64::from(word)).wrapping_mul(0x2545_f491_4f6c_dd1d)
+    });
+    (mix(folded) >> 32) as u32
+}

@@ -1,0 +1,106 @@
+//! The end of a tick: the next version becomes the last.
+
+use super::output::{Watch, WatchList};
+use super::{Worklist, work};
+use crate::rules::Rules;
+use crate::sight::Tables;
+use crate::storage::Storage;
+use crate::tables::{Flags, Ledger, Record, Tie, When, links_of, list_links, mark};
+
+pub(crate) fn commit<S: Storage>(
+    tables: &mut Tables<S>,
+    ledger: &mut Ledger<S>,
+    worklist: &mut Worklist<S>,
+    watch: &mut WatchList<S>,
+) {
+    worklist.masks.open().retain(|block, lanes| {
+        tables.blocks.commit(block);
+        lanes[work::DIRTY] | tables.blocks.marks[block][mark::CHANGED] != 0
+    });
+    tables.index.commit();
+    tables.has_rescheduled = false;
+    if tables.has_rules() {
+        tables.walls.commit();
+    }
+    for index in 0..core::mem::take(&mut tables.entities.queued) {
+        let slot = tables.entities.queue[index];
+        let [last, next] = &mut tables.entities.looks[slot as usize];
+        *last = *next;
+        let record = &mut tables.entities.records[slot as usize];
+        record.flags -= Flags::QUEUED | Flags::TOUCHED | Flags::RESCHEDULED | Flags::RETIMED;
+        if record.archetype_changed() {
+            commit_archetype(tables, ledger, watch, slot);
+        }
+    }
+}
+
+fn commit_archetype<S: Storage>(
+    tables: &mut Tables<S>,
+    ledger: &mut Ledger<S>,
+    watch: &mut WatchList<S>,
+    slot: u32,
+) {
+    let mut record = tables.entities.records[slot as usize];
+    let [last, next] = record.archetypes;
+    if tables.has_rules() {
+        record.flags.set(Flags::LISTS, commit_links(tables, slot, [last, next]));
+        record.flags.set(Flags::BORROWED, record.borrows(When::Next));
+        let [before, now] = [last, next].map(|key| tables.archetypes.table().traits(key));
+        match (before.watch_events, now.watch_events) {
+            (false, true) => watch.add(slot, Watch::InDoubt),
+            (true, false) => record.flags -= Flags::WATCHED,
+            _ => {}
+        }
+        reschedule(&mut record, &before.rules, &now.rules);
+        ledger.longest_period = ledger.longest_period.max(now.rules.longest_period());
+    }
+    record.flags -= Flags::ARCHETYPE_CHANGED;
+    record.flags.set(Flags::EXISTED, record.exists(When::Next));
+    record.archetypes = [next; 2];
+    tables.entities.records[slot as usize] = record;
+    tables.archetypes.retain(next);
+    tables.archetypes.release(last);
+    if !record.exists(When::Next) {
+        tables.entities.release(slot);
+    } else if record.flags.intersects(Flags::RESCHEDULED | Flags::RETIMED) {
+        // Queued, so that the next tick takes the flag away. That overwrites only the part of the
+        // queue that is already committed.
+        tables.entities.enqueue(slot, Flags::empty());
+        tables.has_rescheduled |= record.flags.contains(Flags::RESCHEDULED);
+    }
+}
+
+/// Makes sure that what the old rules still owed the observer arrives under the new.
+fn reschedule(record: &mut Record, before: &Rules, now: &Rules) {
+    let [had_tiers, has_tiers] = [before, now].map(|rules| !rules.tiers().is_empty());
+    let dropped = before.max_updates.is_some()
+        || (before.linger > 0 && now.linger == 0)
+        || (had_tiers && !has_tiers);
+    record.flags.set(Flags::RESCHEDULED, dropped && now.max_updates.is_none());
+    if !(had_tiers && has_tiers) {
+        record.longest_period = 0;
+    } else if before.tiers() != now.tiers() {
+        let longest = before.longest_period().max(record.longest_period);
+        record.flags.set(Flags::RETIMED, now.longest_period() > longest);
+        record.longest_period = longest.max(now.longest_period());
+    }
+}
+
+/// Returns whether `slot` still hides or shows any id.
+fn commit_links<S: Storage>(tables: &mut Tables<S>, slot: u32, archetypes: [u32; 2]) -> bool {
+    let (links, table) = (&mut tables.links, tables.archetypes.table());
+    archetypes
+        .iter()
+        .flat_map(|&key| links_of(table, key, slot))
+        .for_each(|link| links.commit(link));
+    let mut has_lists = false;
+    for tie in [Tie::Hides, Tie::Shows] {
+        let mut previous = None;
+        while let Some(id) = links.table().after(tie, slot.into(), previous) {
+            list_links(tie, slot, id).for_each(|link| links.commit(link));
+            previous = Some(id);
+        }
+        has_lists |= links.table().ends(tie, slot.into(), When::Last).next().is_some();
+    }
+    has_lists
+}

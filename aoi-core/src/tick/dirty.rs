@@ -1,0 +1,188 @@
+//! From a tick's changes to the observers that they may concern.
+//!
+//! Marking too many only costs time. So when the search for them would cost more than refreshing
+//! all, it stops and marks all.
+
+use super::changes::Changes;
+use super::{Work, work};
+use crate::geometry::{Bounds, Point};
+use crate::index::{Seek, Version, Window};
+use crate::kernel::{Bits, block_of, lane_of};
+use crate::sight::Sight;
+use crate::tables::{Tie, WallEdits, When, mark};
+use crate::tuning::{FEW_RELINKED, cost};
+
+pub(super) struct Dirty<'a, 'w> {
+    sight: &'a Sight<'a>,
+    work: &'a mut Work<'w>,
+    blocks: usize,
+    observers: usize,
+    /// What is left of the cost of refreshing all.
+    budget: usize,
+    pub is_all: bool,
+}
+
+impl<'a, 'w> Dirty<'a, 'w> {
+    pub fn new(
+        sight: &'a Sight<'a>,
+        work: &'a mut Work<'w>,
+        blocks: usize,
+        observers: usize,
+    ) -> Self {
+        // Without rows, and for those whom the judge refreshes, it is about as dear as listing.
+        let each = if cfg!(feature = "alloc") && sight.links.is_empty() {
+            cost::RETEST
+        } else {
+            cost::RELIST
+        };
+        Self {
+            sight,
+            work,
+            blocks,
+            observers,
+            budget: each.saturating_mul(observers) + blocks,
+            is_all: false,
+        }
+    }
+
+    /// Puts every observer in `set`.
+    pub fn all(&mut self, set: usize) {
+        self.work.enlist_all(self.blocks);
+        for (lanes, marks) in self.work.lanes.iter_mut().zip(self.sight.blocks.marks) {
+            lanes[set] = marks[mark::OBSERVER];
+        }
+        self.is_all = true;
+    }
+
+    /// Leaves to the judge those that come to see an entity always, or stop doing so. Returns such
+    /// entities, if they are few. `was_short` says that some enters may have been put off.
+    pub fn by_links(
+        &mut self,
+        queue: &[u32],
+        was_short: bool,
+    ) -> Option<heapless::Vec<u32, FEW_RELINKED>> {
+        let Sight { roster, links, archetypes, .. } = *self.sight;
+        let mut relinked = heapless::Vec::<u32, FEW_RELINKED>::new();
+        let mut everyone = false;
+        for record in queue.iter().map(|&slot| roster.get(slot)).filter(|it| it.archetype_changed())
+        {
+            let [last, next] = When::BOTH.map(|when| {
+                let traits = archetypes.traits(record.archetype(when));
+                let shown =
+                    record.exists(when) && links.after(Tie::ShownBy, record.id, None).is_some();
+                (traits.owner, traits.group, traits.global, shown)
+            });
+            // Layers and stealth count against a global entity, so any change to one may matter.
+            let global = last.2 || next.2;
+            everyone |= global;
+            if (global || last != next) && relinked.push(record.entry).is_err() {
+                self.all(work::JUDGE);
+                return None;
+            }
+        }
+        if everyone {
+            self.all(work::JUDGE);
+        }
+        for &entry in relinked.iter().filter(|_| !everyone) {
+            for when in When::BOTH {
+                let traits = self.sight.traits(entry, when);
+                let owner = traits.owner.and_then(|id| roster.find(id, When::Next));
+                let group = traits.group.into_iter().flat_map(|it| links.observers(it, When::Next));
+                let showing = links.slots(Tie::ShownBy, self.sight.id(entry), When::Next);
+                for slot in owner.into_iter().chain(group).chain(showing) {
+                    self.work.insert(work::JUDGE, self.sight.entry(slot));
+                }
+            }
+        }
+        Some(relinked).filter(|_| !was_short)
+    }
+
+    /// Marks those who look through an eye that changed, or one near a change.
+    pub fn by_place(&mut self, changes: Changes, walls: WallEdits) {
+        let sight = self.sight;
+        let changed_blocks = self.work.len();
+        match walls {
+            _ if self.is_all || self.observers == 0 => return,
+            _ if changes.any * cost::SEARCH > self.budget => return self.all(work::DIRTY),
+            WallEdits::None => {}
+            WallEdits::Some { area, .. } if sight.in_use.bodies == 0 => {
+                self.around(&Window { bounds: area, z: Window::ANY_Z, seek: Seek::Eyes });
+            }
+            // The line to a body's centre can end outside the view.
+            WallEdits::Some { .. } | WallEdits::All => return self.all(work::DIRTY),
+        }
+        for position in 0..changed_blocks {
+            let block = self.work.block(position);
+            let marks = &sight.blocks.marks[block];
+            for entry in Bits::of(block, marks[mark::CHANGED] | marks[mark::JUMPED]) {
+                self.by_change(entry);
+                if self.budget == 0 {
+                    return self.all(work::DIRTY);
+                }
+            }
+        }
+    }
+
+    fn by_change(&mut self, entry: u32) {
+        if self.sight.blocks.has(mark::JUMPED, entry) {
+            for when in When::BOTH {
+                if let Some(window) = eyes_window(self.sight, entry, when, [0.0; 2]) {
+                    self.around(&window);
+                }
+                if self.sight.archetype(entry, when).has_view {
+                    self.borrowers(entry, when);
+                }
+            }
+        } else if let [Some(mut window), Some(next)] =
+            When::BOTH.map(|when| eyes_window(self.sight, entry, when, [0.0; 2]))
+        {
+            window.bounds = window.bounds.union(next.bounds);
+            window.z = [window.z[0].min(next.z[0]), window.z[1].max(next.z[1])];
+            self.around(&window);
+        }
+        self.eyes(block_of(entry), lane_of(entry));
+    }
+
+    fn around(&mut self, window: &Window) {
+        self.budget = self.budget.saturating_sub(cost::SEARCH);
+        self.sight.index.search(window, Version::Next, &mut |items| {
+            self.budget = self.budget.saturating_sub(cost::TEST * items.len());
+            items.iter().for_each(|item| self.eyes(item.block(), item.near));
+        });
+    }
+
+    #[inline]
+    fn eyes(&mut self, block: usize, lanes: u16) {
+        let eyes = lanes & self.sight.blocks.marks[block][mark::EYE];
+        if eyes != 0 {
+            self.work.enlist(block)[work::DIRTY] |= eyes;
+            let linked = eyes & self.sight.blocks.marks[block][mark::GATED];
+            Bits::of(block, linked).for_each(|eye| self.borrowers(eye, When::Next));
+        }
+    }
+
+    fn borrowers(&mut self, eye: u32, when: When) {
+        let (sight, work) = (self.sight, &mut *self.work);
+        sight.for_each_borrower(eye, when, &mut |borrower| {
+            self.budget = self.budget.saturating_sub(cost::TEST);
+            work.insert(work::DIRTY, borrower);
+        });
+    }
+}
+
+/// What an eye must reach, to see an entity or to come within `margin` of that.
+pub(super) fn eyes_window(
+    sight: &Sight<'_>,
+    entry: u32,
+    when: When,
+    margin: [f32; 2],
+) -> Option<Window> {
+    let (at, traits) = (sight.blocks.at(when), sight.traits(entry, when));
+    let half = (traits.extent() + margin[0]) * 1.001;
+    let z = Window::z_within(at.z(entry), traits.seen_from.is_none().then_some(margin[1] * 1.001));
+    at.exists(entry).then(|| Window {
+        bounds: Bounds::around(at.get(entry), Point::new(half, half)),
+        z,
+        seek: Seek::Eyes,
+    })
+}
