@@ -1,9 +1,10 @@
 //! The core with NEON, under QEMU: that it gives the host's events.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::cross::{self, QEMU_OPTIONS};
+use crate::digests;
 use crate::tools::debian_program;
 use crate::workspace::target_dir;
 
@@ -17,28 +18,17 @@ fn vector_comparisons(code: &[u8]) -> usize {
 
 pub fn test(sh: &Shell) -> Result<()> {
     let qemu = debian_program(sh, "qemu-system-arm", "usr/bin/qemu-system-aarch64")?;
-    let _shared = sh.push_env("CARGO_TARGET_DIR", target_dir(sh));
-    let _inside = sh.push_dir("tests/arm");
+    let _inside = digests::enter(sh);
     cmd!(sh, "cargo fmt --check").run()?;
     cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
     cross::cargo(sh, "clippy", TARGET, "core,alloc")?.args(["--", "-D", "warnings"]).run()?;
 
-    let expected = cmd!(sh, "cargo run --quiet --example host").read()?;
     cross::cargo(sh, "build", TARGET, "core,alloc")?.run()?;
-    let program = target_dir(sh).join(TARGET).join("release/aoi-arm");
+    let program = target_dir(sh).join(TARGET).join("release/aoi-digests");
     let comparisons = vector_comparisons(&sh.read_binary_file(&program)?);
     ensure!(comparisons > 0, "the kernel was built without NEON");
 
     // A CPU exception would loop for ever, since the program has no handler.
     let output = cmd!(sh, "timeout --foreground 300 {qemu} -M virt -cpu cortex-a72 -m 128M {QEMU_OPTIONS...} -kernel {program}").read()?;
-    if let Some((arm, host)) = output.lines().zip(expected.lines()).find(|(arm, host)| arm != host)
-    {
-        bail!("Arm gave `{arm}`, and the host `{host}`");
-    }
-    ensure!(output == expected, "Arm gave another number of lines than the host");
-    let digests = output.lines().count();
-    println!(
-        "All {digests} digests equal the host's. The program has {comparisons} NEON comparisons."
-    );
-    Ok(())
+    digests::check(sh, "Arm", &output)
 }

@@ -4,12 +4,17 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::c::HEADER;
-use crate::layouts;
+use crate::{header, layouts, pinvoke};
 
 /// Each one's path, and what it should hold.
-fn files(sh: &Shell) -> Result<[(&'static str, String); 2]> {
-    let header = cmd!(sh, "cargo run --quiet -p aoi-c-header").read()? + "\n";
-    Ok([("bindings/js/src/layouts.ts", layouts::typescript(&header)?), (HEADER, header)])
+fn files(sh: &Shell) -> Result<[(&'static str, String); 3]> {
+    let text = cmd!(sh, "cargo run --quiet -p aoi-c-header").read()? + "\n";
+    let header = header::parse(&text)?;
+    Ok([
+        ("bindings/js/src/layouts.ts", layouts::typescript(&header)?),
+        ("bindings/csharp/src/Native.cs", pinvoke::csharp(&header)?),
+        (HEADER, text),
+    ])
 }
 
 pub fn write(sh: &Shell) -> Result<()> {

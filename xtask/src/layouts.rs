@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::header::{Declared, Header};
+
 struct Field<'a> {
     name: &'a str,
     /// As TypeScript reads it. An array has its element's.
@@ -11,44 +13,38 @@ struct Field<'a> {
     at: usize,
 }
 
-/// The fields of a struct, from the lines between its braces, and its size.
-fn lay_out<'a>(lines: &[&'a str], pointer_bytes: usize) -> Result<(Vec<Field<'a>>, usize)> {
+/// The fields of a struct, and its size.
+fn lay_out(declared: &[Declared], pointer_bytes: usize) -> Result<(Vec<Field<'_>>, usize)> {
     let mut fields = Vec::new();
     let (mut at, mut alignment) = (0_usize, 1);
-    for line in lines {
-        let (c_type, name) =
-            line.trim_end_matches(';').rsplit_once([' ', '*']).context("a field")?;
-        let (kind, bytes) = match c_type {
-            _ if line.contains('*') => ("pointer", pointer_bytes),
+    for Declared { c_type, pointers, name, length } in declared {
+        let (kind, bytes) = match c_type.as_str() {
+            _ if *pointers > 0 => ("pointer", pointer_bytes),
             "size_t" => ("u32", pointer_bytes),
             "uint32_t" => ("u32", 4),
             "int32_t" => ("i32", 4),
             "uint64_t" => ("u64", 8),
             "float" => ("f32", 4),
-            _ => bail!("`{line}` has a type that the bindings do not know"),
-        };
-        let (name, length) = match name.trim_end_matches(']').split_once('[') {
-            Some((name, length)) => (name, length.parse()?),
-            None => (name, 1),
+            _ => bail!("`{name}` has a type that the bindings do not know"),
         };
         // A later field in the padding would hold whatever an older program left there.
         ensure!(at.is_multiple_of(bytes), "there is padding before `{name}`");
         fields.push(Field { name, kind, at });
-        at += bytes * length;
+        at += bytes * length.unwrap_or(1);
         alignment = alignment.max(bytes);
     }
     ensure!(at.is_multiple_of(alignment), "there is padding at its end");
     Ok((fields, at))
 }
 
-pub fn typescript(header: &str) -> Result<String> {
+pub fn typescript(header: &Header) -> Result<String> {
     let mut out = "// Generated from aoi.h by `cargo xtask generate`.\n".to_owned();
-    let lines: Vec<_> = header.lines().map(str::trim).filter(|it| !it.starts_with("//")).collect();
 
     // AOI_SHAPE_RECT becomes AOI_SHAPE.rect. The statuses have no prefix of their own.
-    let constants: Vec<_> = lines
+    let constants: Vec<_> = header
+        .constants
         .iter()
-        .filter_map(|line| line.strip_prefix("#define AOI_")?.split_once(' '))
+        .map(|(name, value)| (name.trim_start_matches("AOI_"), value))
         .collect();
     let prefix = |name: &str| name.split('_').next().unwrap_or_default().to_owned();
     let group = |name: &str| {
@@ -65,10 +61,7 @@ pub fn typescript(header: &str) -> Result<String> {
         writeln!(out, "}} as const;")?;
     }
 
-    for (index, line) in lines.iter().enumerate() {
-        let name = line.strip_prefix("typedef struct ").and_then(|rest| rest.strip_suffix(" {"));
-        let Some(name) = name else { continue };
-        let body = lines[index + 1..].split(|line| line.starts_with('}')).next().unwrap_or(&[]);
+    for (name, body) in &header.structs {
         lay_out(body, 8).with_context(|| format!("{name}, with 64-bit pointers"))?;
         let (fields, bytes) = lay_out(body, 4).with_context(|| name.to_owned())?;
         writeln!(out, "\nexport const {name} = {{\n  bytes: {bytes},\n  at: {{")?;
@@ -85,7 +78,7 @@ pub fn typescript(header: &str) -> Result<String> {
 #[test]
 fn fields_follow_each_other_and_padding_is_refused() {
     let generate = |fields: &str| {
-        typescript(&format!("typedef struct A {{\n{}\n}} A;", fields.replace("; ", ";\n")))
+        typescript(&crate::header::parse(&format!("typedef struct A {{ {fields} }} A;"))?)
     };
     let made =
         generate("uint32_t size; float a[3]; const struct B *b; size_t c; uint64_t d;").unwrap();

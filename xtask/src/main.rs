@@ -5,13 +5,17 @@ mod c;
 mod colyseus;
 mod compat;
 mod cross;
+mod csharp;
+mod digests;
 mod firmware;
 mod fuzz;
 mod generated;
+mod header;
 mod install;
 mod js;
 mod layouts;
 mod openapi;
+mod pinvoke;
 mod release_1;
 mod suites;
 mod tools;
@@ -64,7 +68,9 @@ enum Task {
     Js,
     /// Serve the example game, in which each browser tab is a player
     Play,
-    /// Generate the C header, the TypeScript layouts and docs/openapi.json
+    /// Build the NuGet package into target/nuget
+    Csharp,
+    /// Generate the C header, the declarations of TypeScript and C#, and docs/openapi.json
     Generate,
     /// Draw docs/live-view.svg from the real live view
     Picture,
@@ -100,6 +106,7 @@ fn run() -> Result<()> {
         Task::Bench { arguments } => bench(&sh, &arguments),
         Task::Test { suite } => suites::run(&sh, suite),
         Task::Lint => suites::run(&sh, Some(Suite::Lint)),
+        Task::Csharp => csharp::pack(&sh).map(drop),
         Task::Js => js::build(&sh),
         Task::Play => js::play(&sh),
         Task::Compat { revision } => compat::check(&sh, &revision),
@@ -119,6 +126,7 @@ fn run() -> Result<()> {
 fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
     match arguments {
         [name] if name == "colyseus" => return colyseus::bench(sh),
+        [name] if name == "csharp" => return csharp::bench(sh),
         _ if arguments.iter().any(|load| load == "cluster") => {
             sh.set_var("NATS_SERVER", tools::nats_server(sh)?);
         }

@@ -16,7 +16,7 @@ pub const HEADER: &str = "bindings/c/include/aoi.h";
 const EXAMPLE_PRINTS: &str = "1 sees 2\n1 loses 2";
 
 /// Builds the static and the shared library, and gives their folder.
-fn build(sh: &Shell) -> Result<PathBuf> {
+pub fn build(sh: &Shell) -> Result<PathBuf> {
     cmd!(sh, "cargo build --release -p aoi-c").run()?;
     Ok(target_dir(sh).join("release"))
 }

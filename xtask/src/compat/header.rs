@@ -2,24 +2,7 @@
 
 use anyhow::Result;
 
-/// Each `#define` and each top-level declaration, without comments or layout.
-fn declarations(header: &str) -> Vec<String> {
-    let (mut all, mut open) = (Vec::new(), String::new());
-    for line in header.lines().map(|line| line.split("//").next().unwrap_or_default().trim()) {
-        if line.starts_with("#define") {
-            all.push(line.into());
-        } else if !["#", "/*", "extern"].iter().any(|start| line.starts_with(start)) && line != "}"
-        {
-            open = format!("{open} {line}");
-            if line.ends_with(';') && open.matches('{').count() == open.matches('}').count() {
-                all.push(
-                    std::mem::take(&mut open).split_whitespace().collect::<Vec<_>>().join(" "),
-                );
-            }
-        }
-    }
-    all
-}
+use crate::header::declarations;
 
 pub fn breaks(earlier: &str, now: &str) -> Result<Vec<String>> {
     let now = declarations(now);

@@ -1,4 +1,5 @@
 //! Seeded scenes that run alike on every CPU: each shape of view with each rule.
+//! `bindings/csharp/tests/Scenes.cs` plays the same.
 
 #![no_std]
 
@@ -7,24 +8,23 @@ extern crate alloc;
 use alloc::vec::Vec;
 use core::fmt;
 
-use aoi_core::{Area, Entity, Error, Point, Rules, View, WallLayout, World};
-use fastrand::Rng;
+use aoi_core::{Area, Entity, Error, Rules, View, WallLayout, World};
 
 const ENTITIES: u64 = 400;
-const SIDE: f32 = 300.0;
+const SIDE: u64 = 300;
 const TICKS: u64 = 24;
 
 const SHAPES: [(&str, View); 4] = [
-    ("rect", View::rect(60.0, 40.0)),
+    ("rect", View::rect(60.0, 40.0).with_offset(5.0, -2.0)),
     ("circle", View::circle(30.0)),
-    ("cone", View::cone(45.0, 100.0)),
+    ("cone", View::cone(45.0, 100.0).with_band_angle(10.0)),
     ("cells", View::cells(20.0)),
 ];
 
 /// Makes one entity of a scene, from its id, its place and the scene's view.
 type Rule = fn(u64, Entity, View) -> Entity;
 
-const RULES: [(&str, Rule); 8] = [
+const RULES: [(&str, Rule); 11] = [
     ("plain", |_, it, view| it.with_view(view)),
     ("bodies", |id, it, view| it.with_view(view).with_radius((id % 4) as f32)),
     ("height", |id, it, view| it.with_view(view.with_height(Some(2.0))).with_z((id % 9) as f32)),
@@ -33,11 +33,23 @@ const RULES: [(&str, Rule); 8] = [
         let rules = Rules::new().with_layers(1 + id as u32 % 3);
         it.with_view(view).with_layers(1 << (id % 2)).with_rules(rules)
     }),
+    ("stealth", |id, it, view| {
+        let rules = Rules::new().with_detects(id as u32 % 4);
+        it.with_view(view).with_stealth(id as u32 % 3).with_rules(rules)
+    }),
+    ("landmarks", |id, it, view| {
+        it.with_view(view).with_seen_from((id % 50 == 0).then_some(80.0)).with_global(id == 7)
+    }),
+    ("pets", |id, it, view| {
+        let rules = Rules::new().with_diffs(id % 4 != 1);
+        it.with_view(view).with_owner((id % 2 == 1).then(|| id - 1)).with_rules(rules)
+    }),
     ("parties", |id, it, view| {
         it.with_view(view).with_group(Some(id / 3)).with_rules(Rules::new().with_group_sight(true))
     }),
-    ("cap", |_, it, view| {
-        it.with_view(view).with_rules(Rules::new().with_max_visible(Some(6)).with_linger(2))
+    ("cap", |id, it, view| {
+        let rules = Rules::new().with_max_visible(Some(6)).with_max_enters(Some(3)).with_linger(2);
+        it.with_view(view).with_priority(id as i32 % 5 - 2).with_rules(rules)
     }),
     ("tiers", |_, it, view| {
         it.with_view(view).with_rules(Rules::new().with_tier(15.0, 3).with_max_updates(Some(5)))
@@ -54,19 +66,25 @@ struct Digest {
 impl Digest {
     fn add(&mut self, tick: u64, observer: u64, target: u64) {
         self.count += 1;
-        self.sum =
-            self.sum.wrapping_add(Rng::with_seed(tick << 40 | observer << 20 | target).u64(..));
+        self.sum = self.sum.wrapping_add(mix(tick << 40 | observer << 20 | target));
     }
 }
 
 fn play(view: View, rule: Rule) -> Result<[Digest; 4], Error> {
-    let mut rng = Rng::with_seed(1);
+    let mut draws = 0;
+    let mut below = |end: u64| {
+        draws += 1;
+        (mix(draws) % end) as f32
+    };
     let mut world = World::new();
     world
         .set_walls(WallLayout::new(60, 60, 5.0), |column, row| (column * 7 + row * 13) % 17 == 0)?;
-    let mut places: Vec<_> = (0..ENTITIES).map(|_| anywhere(&mut rng)).collect();
-    for (id, place) in (0..).zip(&places) {
-        let entity = Entity::at(place.x, place.y).with_facing(360.0 * rng.f32());
+    let mut places = Vec::new();
+    for id in 0..ENTITIES {
+        // On whole numbers, so that many pairs lie exactly on the edge of a view.
+        let (x, y) = (below(SIDE), below(SIDE));
+        places.push((x, y));
+        let entity = Entity::at(x, y).with_facing(below(360));
         world.insert(id, rule(id, entity, view.with_band(3.0)))?;
     }
 
@@ -76,28 +94,30 @@ fn play(view: View, rule: Rule) -> Result<[Digest; 4], Error> {
             diff.leave().for_each(|id| leaves.add(tick, diff.observer(), id));
             diff.enter().for_each(|seen| enters.add(tick, diff.observer(), seen.id));
         });
-        for id in 0..ENTITIES {
-            world.for_each_due(id, |seen| updates.add(tick, id, seen.id));
-        }
+        world.for_each_update(|due| {
+            due.targets().for_each(|seen| updates.add(tick, due.observer(), seen.id));
+        });
         world.for_each_watcher(tick, |id| answers.add(tick, id, tick));
         world.for_each_in(Area::circle(places[0], 50.0), |seen| answers.add(tick, 0, seen.id))?;
 
         // Busy ticks and quiet ones take different paths.
         let movers = if tick % 4 == 3 { 5 } else { places.len() };
         for (id, place) in (0..).zip(&mut places[..movers]) {
-            *place = match rng.u32(..100) {
-                0 => anywhere(&mut rng),
-                _ => Point::new(place.x + 4.0 * rng.f32() - 2.0, place.y + 4.0 * rng.f32() - 2.0),
-            };
+            let jumps = below(100) == 0.0;
+            let mut next =
+                |at: f32| if jumps { below(SIDE) } else { at + below(4096) / 1024.0 - 2.0 };
+            *place = (next(place.0), next(place.1));
             world.move_to(id, *place)?;
         }
     }
     Ok([enters, leaves, updates, answers])
 }
 
-/// On whole numbers, so that many pairs lie exactly on the edge of a view.
-fn anywhere(rng: &mut Rng) -> Point {
-    Point::new(rng.u32(..SIDE as u32) as f32, rng.u32(..SIDE as u32) as f32)
+/// Written out, so that another language can have the same.
+fn mix(value: u64) -> u64 {
+    let value = value.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let value = (value ^ value >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    value ^ value >> 31
 }
 
 /// Gives `print` a line for each scene and kind of result.

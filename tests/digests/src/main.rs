@@ -32,6 +32,6 @@ core::arch::global_asm!(
 extern "C" fn main() -> ! {
     // SAFETY: nothing else uses that part of the board's memory, and this runs once.
     unsafe { HEAP.lock().init(HEAP_START as *mut u8, HEAP_BYTES) };
-    aoi_arm::play_all(|line| println!("{line}")).expect("the scenes are valid");
+    aoi_digests::play_all(|line| println!("{line}")).expect("the scenes are valid");
     exit(0)
 }
