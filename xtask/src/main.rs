@@ -1,6 +1,7 @@
 //! The project's tasks: `cargo xtask --help`.
 
 mod arm;
+mod bevy;
 mod c;
 mod colyseus;
 mod compat;
@@ -38,7 +39,7 @@ enum Task {
     Test { suite: Option<Suite> },
     /// Check formatting, lints and docs
     Lint,
-    /// Run the benchmarks; `bench --help` lists the loads
+    /// Run the benchmarks. `bench --help` lists the loads; bevy, colyseus and csharp time an adapter
     #[command(disable_help_flag = true)]
     Bench {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -125,6 +126,7 @@ fn run() -> Result<()> {
 
 fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
     match arguments {
+        [name] if name == "bevy" => return bevy::bench(sh),
         [name] if name == "colyseus" => return colyseus::bench(sh),
         [name] if name == "csharp" => return csharp::bench(sh),
         _ if arguments.iter().any(|load| load == "cluster") => {

@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools::{Missing, cargo_tool, nats_server};
 use crate::workspace::{PRODUCT, build_binaries};
-use crate::{arm, c, colyseus, cross, csharp, firmware, generated, js, openapi, release_1};
+use crate::{arm, bevy, c, colyseus, cross, csharp, firmware, generated, js, openapi, release_1};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Suite {
@@ -28,6 +28,8 @@ pub enum Suite {
     Colyseus,
     /// The C# package, on .NET and on Mono
     Csharp,
+    /// The Bevy plugin, with a real server app and real client apps
+    Bevy,
     /// Release 1's own tests, flags and routes, against today's libraries and binaries
     #[value(name = "release-1")]
     Release1,
@@ -52,6 +54,7 @@ pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
             Suite::Js => js::test(sh),
             Suite::Colyseus => colyseus::test(sh),
             Suite::Csharp => csharp::test(sh),
+            Suite::Bevy => bevy::test(sh),
             Suite::Release1 => release_1::test(sh),
             Suite::Openapi => openapi::test(sh),
             Suite::Licences => cargo_tool(sh, "cargo-deny")

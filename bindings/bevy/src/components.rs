@@ -1,0 +1,128 @@
+//! What a game puts on its entities. The rules are immutable: insert one again to change it.
+
+use aoi_core::{Rules, View};
+use bevy::ecs::query::QueryData;
+use bevy::prelude::*;
+
+/// On a client's connection: it gets this observer, and all that the observer sees.
+#[derive(Component, Clone, Copy, Debug)]
+pub struct Watching(pub Entity);
+
+/// Makes an entity with a `Transform` an observer. It need not be replicated.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Sight(pub View);
+
+/// An observer's other settings: the layers that it sees, linger, caps and shared sight.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct SightRules(pub Rules);
+
+/// Those that this observer never sees.
+#[derive(Component, Clone, Debug)]
+#[component(immutable)]
+pub struct Hide(pub Vec<Entity>);
+
+/// Those that this observer always sees.
+#[derive(Component, Clone, Debug)]
+#[component(immutable)]
+pub struct Show(pub Vec<Entity>);
+
+/// The layers that an entity is on, as bits. Without this it is on the first.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Layers(pub u32);
+
+/// Bits that an observer must detect, all of them, to see the entity.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Stealth(pub u32);
+
+/// The entity is seen from anywhere.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Global;
+
+/// The observer that always sees this entity, and borrows its sight.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Owner(pub Entity);
+
+/// Members of a group always see each other.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Group(pub u64);
+
+/// A radius, so that a large entity enters by its edge.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Body(pub f32);
+
+/// A landmark: it is seen from this far, whatever the view.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct SeenFrom(pub f32);
+
+/// Where an observer has a cap, the highest goes first.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct Priority(pub i32);
+
+pub(crate) type RuleComponents = (
+    Sight,
+    SightRules,
+    Hide,
+    Show,
+    Layers,
+    Stealth,
+    Global,
+    Owner,
+    Group,
+    Body,
+    SeenFrom,
+    Priority,
+);
+
+#[derive(QueryData)]
+pub(crate) struct RuleQuery {
+    pub sight: Option<&'static Sight>,
+    rules: Option<&'static SightRules>,
+    hide: Option<&'static Hide>,
+    show: Option<&'static Show>,
+    layers: Option<&'static Layers>,
+    stealth: Option<&'static Stealth>,
+    global: Has<Global>,
+    owner: Option<&'static Owner>,
+    group: Option<&'static Group>,
+    body: Option<&'static Body>,
+    seen_from: Option<&'static SeenFrom>,
+    priority: Option<&'static Priority>,
+}
+
+impl RuleQueryItem<'_, '_> {
+    /// Adds the entity to the world, or replaces its fields.
+    pub fn insert(
+        &self,
+        world: &mut aoi_core::World,
+        id: u64,
+        placed: aoi_core::Entity,
+    ) -> Result<(), aoi_core::Error> {
+        let entity = placed
+            .with_rules(self.rules.map_or(Rules::new(), |it| it.0))
+            .with_layers(self.layers.map_or(placed.layers(), |it| it.0))
+            .with_stealth(self.stealth.map_or(0, |it| it.0))
+            .with_global(self.global)
+            .with_owner(self.owner.map(|it| it.0.to_bits()))
+            .with_group(self.group.map(|it| it.0))
+            .with_radius(self.body.map_or(0.0, |it| it.0))
+            .with_seen_from(self.seen_from.map(|it| it.0))
+            .with_priority(self.priority.map_or(0, |it| it.0));
+        world.insert(id, self.sight.map_or(entity, |it| entity.with_view(it.0)))?;
+        world.set_hidden(id, &ids(self.hide.map(|it| &it.0)))?;
+        world.set_shown(id, &ids(self.show.map(|it| &it.0)))
+    }
+}
+
+fn ids(entities: Option<&Vec<Entity>>) -> Vec<u64> {
+    entities.into_iter().flatten().map(|entity| entity.to_bits()).collect()
+}
