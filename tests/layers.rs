@@ -15,9 +15,9 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics store world host registry http cluster"),
     ("aoi-server/src/cluster", "
-        absent nats connect lease log_format log directory name_locks forward publisher node
-        ownership relay"),
-    ("aoi-server/src/host", "shared status streams write_queue hosted clock gateway player"),
+        absent nats connect tables quota lease log_format log copies directory name_locks forward
+        publisher node inputs balance ownership relay"),
+    ("aoi-server/src/host", "shared status streams write_queue hosted clock copy gateway player"),
     ("aoi-server/src/http", "
         problem access memory app parse list_counter body drain extract rate reply ticket event_id guard
         routes router connection signal serve"),
@@ -27,7 +27,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
         data emit command inbox expiry stored frame history journal points state cursor entry event
-        notices follower wire encoder gateway check apply commit open image"),
+        digest notices follower wire encoder gateway check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells entities explain queries settings ticks updates wasm"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp header layouts pinvoke generated compat release_1 firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),

@@ -24,6 +24,9 @@ pub struct Metrics {
     pub store_failures: Counter,
     pub relayed: Counter,
     pub worlds_taken: Counter,
+    pub worlds_handed_over: Counter,
+    pub copies: Gauge,
+    pub reloaded_copies: Counter,
     pub unpublished_ticks: Counter,
     pub nodes: Gauge,
     responses: Family<[(&'static str, u16); 1], Counter>,
@@ -77,6 +80,13 @@ impl Metrics {
             store_failures: add(to, "store_failures", "Writes that could not be stored"),
             relayed: add(to, "relayed_requests", "Requests passed on to another node"),
             worlds_taken: add(to, "worlds_taken", "Worlds loaded from the cluster"),
+            worlds_handed_over: add(to, "worlds_handed_over", "Worlds given to a lighter node"),
+            copies: add(to, "world_copies", "Copies of other nodes' worlds, for listeners"),
+            reloaded_copies: add(
+                to,
+                "reloaded_copies",
+                "Copies that differed from their owner's image",
+            ),
             unpublished_ticks: add(
                 to,
                 "unpublished_ticks",

@@ -81,6 +81,15 @@ pub struct ClusterOptions {
     /// Require TLS of NATS, and trust the authority in this PEM file
     #[arg(long, env = "AOI_NATS_CA", value_name = "FILE", requires = "nats")]
     pub nats_ca: Option<PathBuf>,
+    /// Show NATS the certificate in this PEM file
+    #[arg(long, env = "AOI_NATS_CERT", value_name = "FILE", requires_all = ["nats", "nats_key"])]
+    pub nats_cert: Option<PathBuf>,
+    /// The key of --nats-cert
+    #[arg(long, env = "AOI_NATS_KEY", value_name = "FILE", requires = "nats_cert")]
+    pub nats_key: Option<PathBuf>,
+    /// Start TLS before NATS speaks, for a server with handshake_first
+    #[arg(long, env = "AOI_NATS_TLS_FIRST", value_parser = BoolishValueParser::new(), requires = "nats")]
+    pub nats_tls_first: bool,
     /// How many copies NATS keeps, from 1 to 5; the first node to start decides
     #[arg(long, env = "AOI_NATS_REPLICAS", value_name = "N", default_value_t = 1, value_parser = up_to(5), requires = "nats")]
     pub nats_replicas: usize,

@@ -38,6 +38,10 @@ pub struct CreatePermit {
     pub _exclusive: Arc<tokio::sync::OwnedMutexGuard<()>>,
 }
 
+/// A cluster's copy of another node's world, from which a request to listen is to be served.
+#[derive(Clone)]
+pub struct LocalCopy(pub Arc<HostedWorld>);
+
 fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_.:@".contains(c)
 }

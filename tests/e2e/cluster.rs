@@ -13,7 +13,7 @@ pub fn owner(server: &Server, world: &str) -> String {
 }
 
 /// Two nodes, of which the first owns the [`arena`].
-fn pair(nats: &Nats, arguments: &[&str]) -> [Server; 2] {
+pub fn pair(nats: &Nats, arguments: &[&str]) -> [Server; 2] {
     let mut nodes = [(); 2].map(|()| nats.node(arguments));
     nodes.iter_mut().for_each(|node| node.token = Some("secret"));
     arena(&nodes[0]);
@@ -94,14 +94,15 @@ fn streams_sockets_and_tickets_pass_through() {
     assert_eq!([(); 3].map(|()| read()["type"].take()), ["snapshot", "diffs", "ack"]);
     assert_eq!(events.next().unwrap().1["gone"], json!([2]));
 
-    // A world that moves has not closed: its readers are to come back.
+    // A world that moves has not closed. Its socket is to come back, and a copy's stream goes on.
     signal("TERM", near.process.id());
-    assert!(events.next().is_none());
     assert!(
         matches!(socket.read().unwrap(), Message::Close(Some(frame)) if u16::from(frame.code) == 1012)
     );
     assert!(near.process.wait().unwrap().success());
     far.token = Some("secret");
+    far.post("w/tick", place(3, 1.0));
+    assert_eq!(events.next().unwrap().1["enter"][0]["id"], 3);
     assert_eq!(far.metric("aoi_worlds_taken_total"), 1.0);
 }
 

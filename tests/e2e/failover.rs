@@ -9,12 +9,13 @@ use aoi_tests::{Nats, Server, eventually, signal};
 use serde_json::Value;
 
 use crate::cluster::owner;
+use crate::nats_faults::fill;
 use crate::traffic::Traffic;
 
 #[test]
 #[ignore = "needs NATS"]
-fn nothing_is_lost_to_a_kill_a_pause_or_a_restart_of_nats() {
-    let mut nats = Nats::start(&[]);
+fn nothing_is_lost_to_a_kill_a_pause_a_restart_of_nats_or_a_full_store() {
+    let mut nats = Nats::with_config("jetstream { max_file_store: 16MB }");
     let [witness, killed, paused] = [(); 3].map(|()| nats.node(&[]));
     let addresses = [&witness, &killed, &paused].map(|node| node.address.clone());
     Traffic::during(
@@ -23,7 +24,8 @@ fn nothing_is_lost_to_a_kill_a_pause_or_a_restart_of_nats() {
         &addresses.each_ref().map(|it| &**it),
         |traffic| {
             traffic.check(&witness, "the start");
-            assert!(killed.metric("aoi_worlds") > 0.0);
+            // It owns some worlds, and follows others.
+            assert!(killed.metric("aoi_worlds") > 0.0 && killed.metric("aoi_world_copies") > 0.0);
             drop(killed);
             traffic.check(&witness, "a kill");
 
@@ -69,6 +71,10 @@ fn nothing_is_lost_to_a_kill_a_pause_or_a_restart_of_nats() {
                 nats.revive();
                 traffic.check(&witness, name);
             }
+
+            fill(&witness);
+            assert_eq!(witness.send("DELETE", "big-0", "").status, 204);
+            traffic.check(&paused, "a full store");
         },
     );
 }
@@ -97,6 +103,23 @@ fn a_rolling_restart_fails_no_request() {
 
 #[test]
 #[ignore = "needs NATS"]
+fn worlds_move_to_nodes_that_join_and_no_request_fails() {
+    let nats = Nats::start(&[]);
+    let first = nats.node(&[]);
+    Traffic::during(&first, Duration::from_secs(8), &[&first.address], |traffic| {
+        traffic.check(&first, "the start");
+        let others = [(); 2].map(|()| nats.node(&[]));
+        let nodes = [&first, &others[0], &others[1]];
+        eventually(|| nodes.iter().all(|node| node.metric("aoi_worlds") == 2.0).then_some(()))
+            .unwrap();
+        traffic.check(&others[0], "the moves");
+        let moves: f64 = nodes.iter().map(|node| node.metric("aoi_worlds_handed_over_total")).sum();
+        assert!(traffic.retries.load(SeqCst) == 0 && moves <= 5.0, "{moves} moves");
+    });
+}
+
+#[test]
+#[ignore = "needs NATS"]
 fn three_replicas_outlive_each_of_their_servers() {
     let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let routes = free.map(|listener| format!("nats://{}", listener.local_addr().unwrap()));
@@ -114,12 +137,10 @@ fn three_replicas_outlive_each_of_their_servers() {
     });
     let urls = servers.each_ref().map(|nats| &*nats.address).join(",");
     let start = || Server::try_start(&["--nats", &urls, "--nats-replicas", "3"]);
-    if servers[0].subscribe("none").version.starts_with("2.9.") {
-        println!("!!! REPLICAS NOT TRIED: set NATS_SERVER to a nats-server of 2.10 or later");
-        return assert!(start().err().unwrap().contains("replicas need NATS 2.10"));
-    }
-    // NATS refuses streams until it has a leader.
-    let nodes = [(); 2].map(|()| eventually(|| start().ok()).unwrap());
+    // All at once, and before NATS has a leader.
+    let nodes = std::thread::scope(|scope| {
+        [(); 3].map(|()| scope.spawn(start)).map(|node| node.join().unwrap().unwrap())
+    });
     Traffic::during(
         &nodes[0],
         Duration::from_secs(3),

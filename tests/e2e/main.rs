@@ -3,6 +3,7 @@
 mod access;
 mod cluster;
 mod conventions;
+mod copies;
 mod durability;
 mod failover;
 mod files;
@@ -11,6 +12,7 @@ mod inputs;
 mod limits;
 mod live_view;
 mod manual;
+mod nats_faults;
 mod players;
 mod recordings;
 mod replication;

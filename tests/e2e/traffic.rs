@@ -15,12 +15,18 @@ use crate::view;
 const WORLDS: usize = 6;
 const WALKERS: u64 = 25;
 
+/// One for each node.
+const FOLLOWERS: usize = 3;
+
+type Places = BTreeMap<u64, [i32; 2]>;
 type Pairs = BTreeSet<(u64, u64)>;
 
 /// What the acknowledged writes add up to, by the basic rule over all pairs.
 #[derive(Default)]
 struct Model {
-    places: BTreeMap<u64, [i32; 2]>,
+    places: Places,
+    /// What observer 0 saw, by tick, from the first.
+    pictures: Vec<Places>,
     /// By tick, from the first.
     pairs: Vec<Pairs>,
 }
@@ -36,6 +42,8 @@ impl Model {
                 }
             }
         }
+        self.pictures
+            .push(pairs.range(..(1, 0)).map(|pair| (pair.1, self.places[&pair.1])).collect());
         self.pairs.push(pairs);
     }
 }
@@ -45,8 +53,8 @@ pub struct Game {
     pub name: String,
     model: Mutex<Model>,
     pub acknowledged: AtomicUsize,
-    /// What the follower of observer 0 held after each event.
-    followed: Mutex<Vec<(usize, Vec<u64>)>>,
+    /// What each follower of observer 0 held after each event.
+    followed: [Mutex<Vec<(usize, Places)>>; FOLLOWERS],
 }
 
 #[derive(Default)]
@@ -60,6 +68,10 @@ pub struct Traffic {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap()
+}
+
+fn place(entity: &Value) -> (u64, [i32; 2]) {
+    (entity["id"].as_u64().unwrap(), ["x", "y"].map(|axis| entity[axis].as_f64().unwrap() as i32))
 }
 
 fn numbers(list: &Value) -> impl Iterator<Item = u64> + '_ {
@@ -90,7 +102,9 @@ impl Traffic {
             for (seed, game) in (0..).zip(&traffic.games) {
                 let (traffic, agent) = (&traffic, &agent);
                 scope.spawn(move || traffic.write(game, agent, Rng::with_seed(seed)));
-                scope.spawn(move || traffic.follow(game, agent));
+                for index in 0..FOLLOWERS {
+                    scope.spawn(move || traffic.follow(game, index, agent));
+                }
             }
             let outcome =
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| story(&traffic)));
@@ -103,12 +117,9 @@ impl Traffic {
         *lock(&self.addresses) = addresses.iter().map(|&address| address.into()).collect();
     }
 
-    fn url(&self, game: &Game, path: &str) -> String {
-        format!(
-            "http://{}/v1/worlds/{}/{path}",
-            fastrand::choice(&*lock(&self.addresses)).unwrap(),
-            game.name
-        )
+    fn url(&self, game: &Game, node: usize, path: &str) -> String {
+        let addresses = lock(&self.addresses);
+        format!("http://{}/v1/worlds/{}/{path}", addresses[node % addresses.len()], game.name)
     }
 
     /// Each tick moves some walkers, and leaves a milestone that no later write would restore.
@@ -130,13 +141,13 @@ impl Traffic {
             }
             let body = json!({"tick": tick, "upsert": upsert}).to_string();
             let reply: Value = loop {
-                let reply = agent.post(self.url(game, "tick")).send(&body);
+                let reply = agent.post(self.url(game, fastrand::usize(..), "tick")).send(&body);
                 match reply.and_then(|mut reply| {
                     Ok((reply.status().as_u16(), reply.body_mut().read_to_string()?))
                 }) {
                     _ if self.over.load(SeqCst) => return,
                     Ok((200, text)) => break serde_json::from_str(&text).unwrap(),
-                    Ok((status, text)) => assert_eq!(status, 503, "{text}"),
+                    Ok((status, text)) => assert!(matches!(status, 503 | 507), "{text}"),
                     Err(_) => {}
                 }
                 self.retries.fetch_add(1, SeqCst);
@@ -155,24 +166,25 @@ impl Traffic {
         }
     }
 
-    fn follow(&self, game: &Game, agent: &Agent) {
-        let mut events = Events::new(std::io::empty());
+    fn follow(&self, game: &Game, index: usize, agent: &Agent) {
+        let (mut events, mut node) = (Events::new(std::io::empty()), index);
         while !self.over.load(SeqCst) {
             let request = agent
-                .get(self.url(game, "entities/0/stream"))
+                .get(self.url(game, node, "entities/0/stream"))
                 .header("last-event-id", &events.last_id);
             let opened =
                 if game.acknowledged.load(SeqCst) > 0 { request.call().ok() } else { None };
+            // It keeps to its node for as long as that answers.
+            node += usize::from(opened.is_none() && game.acknowledged.load(SeqCst) > 0);
             if let Some(reply) = opened.filter(|reply| reply.status() == 200) {
                 let mut resumed = Events::new(reply.into_body().into_reader());
                 (resumed.held, resumed.last_id) = (events.held, events.last_id);
                 events = resumed;
                 while let Some((name, data)) = events.next().filter(|_| !self.over.load(SeqCst)) {
                     assert_ne!(name, "closed");
-                    let held: BTreeSet<_> =
-                        events.held.keys().map(|id| id.parse().unwrap()).collect();
-                    lock(&game.followed)
-                        .push((data["tick"].as_u64().unwrap() as usize, Vec::from_iter(held)));
+                    let tick = data["tick"].as_u64().unwrap() as usize;
+                    lock(&game.followed[index])
+                        .push((tick, events.held.values().map(place).collect()));
                 }
             }
             std::thread::sleep(Duration::from_millis(50));
@@ -188,8 +200,10 @@ impl Traffic {
         }
         println!("{after}: all worlds took writes after {:.1?}", start.elapsed());
         for (game, goal) in self.games.iter().zip(goals) {
-            eventually(|| lock(&game.followed).last().filter(|(tick, _)| *tick >= goal).map(drop))
-                .expect(after);
+            for followed in &game.followed {
+                eventually(|| lock(followed).last().filter(|(tick, _)| *tick >= goal).map(drop))
+                    .expect(after);
+            }
             let model = lock(&game.model);
             let read = |path| {
                 let reply =
@@ -197,12 +211,6 @@ impl Traffic {
                 eventually(|| reply().filter(|reply| reply.status != 503)).unwrap().json()
             };
             let (entities, visible) = (read("entities"), read("visible"));
-            let place = |it: &Value| {
-                (
-                    it["id"].as_u64().unwrap(),
-                    ["x", "y"].map(|axis| it[axis].as_f64().unwrap() as i32),
-                )
-            };
             assert_eq!(
                 entities["entities"]
                     .as_array()
@@ -220,11 +228,10 @@ impl Traffic {
                 (&visible["tick"], Some(&pairs.collect())),
                 (&json!(model.pairs.len()), model.pairs.last())
             );
-            for (tick, held) in lock(&game.followed).iter() {
-                assert!(
-                    model.pairs[tick - 1].range(..(1, 0)).map(|pair| &pair.1).eq(held),
-                    "{after}: tick {tick}"
-                );
+            for followed in &game.followed {
+                for (tick, held) in lock(followed).iter() {
+                    assert_eq!(&model.pictures[tick - 1], held, "{after}: tick {tick}");
+                }
             }
         }
     }

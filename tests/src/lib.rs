@@ -62,6 +62,13 @@ pub fn eventually<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
+/// Of a process, in the program and in the system. `None` on a system that does not say.
+pub fn cpu_time(process: u32) -> Option<Duration> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let hundredths = stat.rsplit(") ").next()?.split(' ').skip(11).take(2).map(str::parse::<u64>);
+    Some(Duration::from_millis(10 * hundredths.sum::<Result<u64, _>>().ok()?))
+}
+
 /// Sends a signal, by its name, to a process that the test started.
 pub fn signal(name: &str, process: u32) {
     assert!(

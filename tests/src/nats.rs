@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -18,15 +19,30 @@ pub struct Nats {
 
 impl Nats {
     pub fn start(arguments: &[&str]) -> Self {
+        Self::start_in(TempDir::new().unwrap(), arguments)
+    }
+
+    pub fn with_config(text: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("nats.conf");
+        std::fs::write(&path, text).unwrap();
+        Self::start_in(folder, &["-c", path.to_str().unwrap()])
+    }
+
+    fn start_in(folder: TempDir, arguments: &[&str]) -> Self {
         let arguments = arguments.iter().map(|&argument| argument.into()).collect();
-        let mut nats = Self {
-            address: "127.0.0.1:-1".into(),
-            arguments,
-            folder: TempDir::new().unwrap(),
-            process: None,
-        };
+        let mut nats = Self { address: "127.0.0.1:-1".into(), arguments, folder, process: None };
         nats.revive();
         nats
+    }
+
+    /// Of its process.
+    pub fn id(&self) -> u32 {
+        self.process.as_ref().expect("it is running").id()
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.folder.path().join("jetstream")
     }
 
     /// Starts it again, with its port and its data.
@@ -44,7 +60,7 @@ impl Nats {
         let listening = || {
             let ports = std::fs::read(folder.join(format!("nats-server_{id}.ports"))).ok()?;
             let ports: Value = serde_json::from_slice(&ports).ok()?;
-            Some(ports["nats"][0].as_str()?.strip_prefix("nats://")?.to_owned())
+            Some(ports["nats"][0].as_str()?.split_once("://")?.1.to_owned())
         };
         self.address = eventually(listening).expect("nats-server starts");
     }
@@ -62,9 +78,7 @@ impl Nats {
     pub fn subscribe(&self, subject: &str) -> NatsClient {
         let stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let mut client = NatsClient { stream: BufReader::new(stream), version: String::new() };
-        let info: Value = serde_json::from_str(client.line().trim_start_matches("INFO")).unwrap();
-        client.version = info["version"].as_str().unwrap().into();
+        let mut client = NatsClient { stream: BufReader::new(stream) };
         client.say(&format!("CONNECT {{\"verbose\":false}}\r\nSUB {subject} 1\r\nPING"));
         while client.line() != "PONG" {}
         client
@@ -86,8 +100,6 @@ impl Drop for Nats {
 
 pub struct NatsClient {
     stream: BufReader<TcpStream>,
-    /// The server's.
-    pub version: String,
 }
 
 impl NatsClient {

@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -189,14 +188,6 @@ impl Server {
     pub fn peak_memory_kb(&self) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
         status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
-    }
-
-    /// In the program and in the system. `None` on a system that does not say.
-    pub fn cpu_time(&self) -> Option<Duration> {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.id())).ok()?;
-        let hundredths =
-            stat.rsplit(") ").next()?.split(' ').skip(11).take(2).map(str::parse::<u64>);
-        Some(Duration::from_millis(10 * hundredths.sum::<Result<u64, _>>().ok()?))
     }
 
     pub fn metric(&self, name: &str) -> f64 {

@@ -105,11 +105,40 @@ pub fn push_path<'a>(sh: &'a Shell, program: &Path) -> Result<PushEnv<'a>> {
     Ok(sh.push_env("PATH", join_paths(folder.into_iter().chain(split_paths(&path)))?))
 }
 
+/// Debian 12's own is 2.9, on which no test of replicas can run. Debian 13's runs there too, and is
+/// fetched with a source list of its own, which leaves the system's as it is.
 pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
-    match sh.var_os("NATS_SERVER") {
-        Some(path) => Ok(path.into()),
-        None => debian_program(sh, "nats-server", "usr/sbin/nats-server"),
+    if let Some(path) = sh.var_os("NATS_SERVER") {
+        return Ok(path.into());
     }
+    let version = cmd!(sh, "nats-server --version").quiet().ignore_stderr().read();
+    if version.is_ok_and(|version| !version.contains("v2.9.")) {
+        return Ok("nats-server".into());
+    }
+    let folder = fetched(sh, "nats-server-2.10", |folder| {
+        let mirrors =
+            cmd!(sh, "apt-get indextargets --format $(REPO_URI) 'Label: Debian'").read()?;
+        let mirror = mirrors.lines().next().context("apt knows no mirror of Debian")?;
+        let scratch = sh.create_temp_dir()?;
+        let _inside = sh.push_dir(scratch.path());
+        let keys = "/usr/share/keyrings/debian-archive-keyring.gpg";
+        sh.write_file("sources.list", format!("deb [signed-by={keys}] {mirror} trixie main"))?;
+        sh.create_dir("lists/partial")?;
+        let places = [
+            ("Etc::SourceList", "sources.list"),
+            ("Etc::SourceParts", "none"),
+            ("State::Lists", "lists"),
+            ("Cache", "."),
+        ];
+        let own = &places
+            .map(|(key, name)| format!("-oDir::{key}={}", scratch.path().join(name).display()));
+        cmd!(sh, "apt-get -qq {own...} update").run()?;
+        cmd!(sh, "apt-get -qq {own...} download nats-server").run()?;
+        let files = sh.read_dir(".")?.into_iter();
+        let package = files.filter(|file| file.extension().is_some_and(|it| it == "deb"));
+        Ok(cmd!(sh, "dpkg -x {package...} {folder}").run()?)
+    })?;
+    Ok(folder.join("usr/sbin/nats-server"))
 }
 
 /// A cargo subcommand's program: the system's, or else one built under `target/`.

@@ -13,7 +13,7 @@ use super::nats::Nats;
 use crate::error::Result;
 
 /// In a node's load, a world counts as this many entities besides its own.
-const WORLD_WEIGHT: usize = 1_000;
+pub const WORLD_WEIGHT: usize = 1_000;
 /// How long the tombstone of a deleted world stays. A node that lags more has lost its lease.
 const TOMBSTONE_LIFE: Duration = Duration::from_secs(60);
 
@@ -156,6 +156,18 @@ impl Directory {
             .into_iter()
             .min_by_key(|&(_, load)| load)
             .map(|(id, _)| known.nodes[id].clone())
+    }
+
+    /// If `node` is the heaviest, and the lightest has under four fifths of its load: that one, and
+    /// the gap between them. Worlds with no owner are dealt out first.
+    pub fn much_lighter_than(&self, node: &str) -> Option<(Node, usize)> {
+        let known = self.known.lock();
+        let loads = known.loads();
+        let (&heaviest, &most) = loads.iter().max_by_key(|(_, load)| **load)?;
+        let (&lightest, &least) = loads.iter().min_by_key(|(_, load)| **load)?;
+        let is_settled = || known.owners.values().all(|owner| known.nodes.contains_key(owner));
+        (heaviest == node && 5 * least < 4 * most && is_settled())
+            .then(|| (known.nodes[lightest].clone(), most - least))
     }
 
     /// The worlds that `node` should have: its own, and its share of those whose owner is gone.

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::nats::Nats;
+use super::quota::Quota;
 use crate::error::{Error, Result};
 
 /// A node trusts its lease this long after it sent a renewal. NATS keeps it half a second longer,
@@ -25,6 +26,10 @@ pub struct LeaseValue {
 pub struct Lease {
     /// Its key, which is never used again.
     pub node: String,
+    /// That of NATS when it was taken. It ends with that.
+    pub generation: u32,
+    /// What this node may still write to the logs.
+    pub quota: Quota,
     address: String,
     /// `None` once it has ended.
     renewed: Mutex<Option<Moment>>,
@@ -41,10 +46,16 @@ impl Moment {
 }
 
 impl Lease {
+    /// Makes the streams first, if NATS lacks them.
     pub async fn take(nats: &Nats, address: &str) -> Result<Arc<Self>> {
-        let node = format!("{:016x}", getrandom::u64().map_err(Error::internal)?);
-        let lease =
-            Self { node, address: address.into(), renewed: Mutex::new(Some(Moment::now())) };
+        nats.open_tables().await?;
+        let lease = Self {
+            node: format!("{:016x}", getrandom::u64().map_err(Error::internal)?),
+            generation: nats.join_generation().await?,
+            quota: Quota::default(),
+            address: address.into(),
+            renewed: Mutex::new(Some(Moment::now())),
+        };
         lease.write(nats, 0, 0).await.map(|()| Arc::new(lease))
     }
 
@@ -57,6 +68,17 @@ impl Lease {
     /// Stops trusting it for good. Returns whether that is news.
     pub fn end(&self) -> bool {
         self.renewed.lock().take().is_some()
+    }
+
+    /// Ends it if NATS has been restarted. All that was loaded under it may then be ahead of the store.
+    pub async fn check_generation(&self, nats: &Nats) -> Result<()> {
+        if nats.generation().await? == Some(self.generation) {
+            return Ok(());
+        }
+        if self.end() {
+            tracing::warn!("NATS was restarted; worlds are loaded again, each in a new epoch");
+        }
+        Err(Error::moved())
     }
 
     /// It reads the revision first, since a renewal that timed out may have been stored.

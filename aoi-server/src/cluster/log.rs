@@ -50,6 +50,7 @@ impl NatsLog {
             Self { nats, world: world.into(), lease, last: last.into(), fenced: false.into() };
         log.send(0, &[]).await?;
         let stored = log.read(last).await?;
+        log.lease.check_generation(&log.nats).await?;
         Ok((log, stored))
     }
 
@@ -114,12 +115,21 @@ impl NatsLog {
         let (nats, mut opened) = (&self.nats, None);
         let part_bytes =
             nats.client.max_payload().saturating_sub(HEADER_BYTES).clamp(1, PART_BYTES);
-        for (marks, part) in parts(&encode(first, records), part_bytes) {
+        let (deletes, write) = (records.is_empty(), encode(first, records));
+        if !deletes {
+            let headers = write.len().div_ceil(part_bytes) * HEADER_BYTES;
+            self.lease.quota.reserve(nats, (write.len() + headers) as u64).await?;
+        }
+        for (marks, part) in parts(&write, part_bytes) {
             opened.get_or_insert(self.send(marks, part).await?);
         }
         if let (0, Some(opened)) = (first, opened) {
             let (nats, world) = (nats.clone(), self.world.clone());
-            tokio::spawn(async move { nats.purge(&nats.logs, &world, opened).await });
+            let purge = tokio::spawn(async move { nats.purge(&nats.logs, &world, opened).await });
+            // Whoever deletes a world to make room expects to find it.
+            if deletes {
+                let _ = purge.await;
+            }
         }
         Ok(())
     }
@@ -136,5 +146,9 @@ impl Log for NatsLog {
 
     fn is_current(&self) -> bool {
         self.lease.holds() && !self.fenced.load(Relaxed)
+    }
+
+    fn generation(&self) -> u32 {
+        self.lease.generation
     }
 }

@@ -23,6 +23,23 @@ pub fn encode(first: u64, records: Vec<Vec<u8>>) -> Vec<u8> {
     bytes
 }
 
+/// The number of its first record, and its records.
+pub type Write = (u64, Vec<Vec<u8>>);
+
+fn decode(mut rest: &[u8]) -> anyhow::Result<Write> {
+    fn number(bytes: &mut &[u8]) -> anyhow::Result<u64> {
+        let (number, rest) = bytes.split_first_chunk().context("a write is cut short")?;
+        *bytes = rest;
+        Ok(u64::from_le_bytes(*number))
+    }
+    let (first, mut records) = (number(&mut rest)?, Vec::new());
+    while !rest.is_empty() {
+        let len = usize::try_from(number(&mut rest)?)?;
+        records.push(rest.split_off(..len).context("a record is cut short")?.to_vec());
+    }
+    Ok((first, records))
+}
+
 /// Each with its marks.
 pub fn parts(write: &[u8], part_bytes: usize) -> impl Iterator<Item = (u8, &[u8])> {
     let last = write.len().div_ceil(part_bytes) - 1;
@@ -58,24 +75,57 @@ impl Reader {
     }
 
     pub fn finish(self) -> anyhow::Result<Option<Stored>> {
-        fn number(bytes: &mut &[u8]) -> anyhow::Result<usize> {
-            let (number, rest) = bytes.split_first_chunk().context("a write is cut short")?;
-            *bytes = rest;
-            Ok(u64::from_le_bytes(*number).try_into()?)
-        }
         // The other bits are for later formats.
         ensure!(self.marks & !(OPENS | CLOSES) == 0, "its log needs a later release");
         let mut records = Vec::new();
         for write in self.writes.iter().rev() {
-            let mut rest = &write[..];
-            let first = number(&mut rest)?;
-            ensure!(first == records.len(), "record {first} follows {} others", records.len());
-            while !rest.is_empty() {
-                let len = number(&mut rest)?;
-                records.push(rest.split_off(..len).context("a record is cut short")?.to_vec());
-            }
+            let (first, more) = decode(write)?;
+            ensure!(
+                first == records.len() as u64,
+                "record {first} follows {} others",
+                records.len()
+            );
+            records.extend(more);
         }
         Ok(Stored::from_records(records))
+    }
+}
+
+/// Takes messages as they are added. It gives the whole writes from an image on, and after a gap it
+/// waits for the next image.
+#[derive(Default)]
+pub struct Tail {
+    /// The sequence of the last message.
+    last: u64,
+    /// Of a write whose start it has seen.
+    parts: Option<Vec<u8>>,
+    is_in_step: bool,
+}
+
+impl Tail {
+    /// Whether it has given every write since an image.
+    pub fn is_in_step(&self) -> bool {
+        self.is_in_step
+    }
+
+    pub fn is_reading_image(&self) -> bool {
+        self.parts.as_ref().is_some_and(|write| write.starts_with(&[0; 8]))
+    }
+
+    pub fn add(&mut self, sequence: u64, message: &[u8]) -> anyhow::Result<Option<Write>> {
+        let (&[marks, ref earlier @ ..], part) =
+            message.split_first_chunk::<9>().context("a message is cut short")?;
+        ensure!(marks & !(OPENS | CLOSES) == 0, "its log needs a later release");
+        if u64::from_le_bytes(*earlier) != std::mem::replace(&mut self.last, sequence) {
+            (self.parts, self.is_in_step) = (None, false);
+        }
+        if marks & OPENS != 0 {
+            self.parts = Some(Vec::new());
+        }
+        self.parts.iter_mut().for_each(|parts| parts.extend_from_slice(part));
+        self.is_in_step |= marks & CLOSES != 0 && self.is_reading_image();
+        let write = self.parts.take_if(|_| marks & CLOSES != 0).filter(|_| self.is_in_step);
+        write.map(|write| decode(&write)).transpose()
     }
 }
 
@@ -117,6 +167,34 @@ mod tests {
             assert_eq!(read(&[&old[start..], &write(0, &["new"])]).unwrap(), ["new"]);
             assert!(read(&[&old[start..], &write(0, &[])]).unwrap().is_empty());
         }
+    }
+
+    #[test]
+    fn a_tail_skips_torn_writes_and_waits_for_an_image_after_a_gap() {
+        let writes = [
+            (1, "early"),
+            (0, "a"),
+            (1, "torn"),
+            (1, "b"),
+            (2, "holed"),
+            (3, "c"),
+            (0, "d"),
+            (1, "e"),
+        ];
+        let (mut tail, mut sequence, mut given) = (Tail::default(), 0, String::new());
+        for (first, record) in writes {
+            for (marks, part) in parts(&encode(first, vec![record.into()]), 5) {
+                if record == "torn" && marks == CLOSES {
+                    continue;
+                }
+                sequence += 1;
+                if record != "holed" || marks != 0 {
+                    let write = tail.add(sequence, &message(marks, sequence - 1, part)).unwrap();
+                    given.extend(write.map(|(_, records)| char::from(records[0][0])));
+                }
+            }
+        }
+        assert_eq!(given, "abde");
     }
 
     #[test]

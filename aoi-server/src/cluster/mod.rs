@@ -6,9 +6,12 @@
 //!   the world only once NATS has dropped that lease.
 //! - Every write names the log's last message, so a taker's first write fences the former owner.
 
+mod balance;
 mod connect;
+mod copies;
 mod directory;
 mod forward;
+mod inputs;
 mod lease;
 mod log;
 mod log_format;
@@ -17,6 +20,8 @@ mod nats;
 mod node;
 mod ownership;
 mod publisher;
+mod quota;
 mod relay;
+mod tables;
 
 pub use node::Cluster;

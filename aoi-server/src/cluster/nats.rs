@@ -5,6 +5,7 @@
 
 use std::error::Error as _;
 use std::fmt::{Display, Write};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use async_nats::connection::State;
@@ -24,14 +25,20 @@ pub struct Nats {
     pub jetstream: jetstream::Context,
     /// The cluster's name, which starts its subjects.
     pub name: String,
+    /// How many copies NATS is to keep of a new stream.
+    pub replicas: usize,
     pub leases: Table,
     pub owners: Table,
     pub logs: Table,
+    pub generations: Table,
+    /// Whether the account may keep no stream in memory, so that there is no `generations`.
+    pub lacks_memory: AtomicBool,
 }
 
 /// A stream with one subject for each key.
 pub struct Table {
-    pub stream: Stream,
+    pub name: String,
+    pub stream: Stream<()>,
     pub prefix: String,
 }
 
@@ -63,11 +70,16 @@ pub fn unreachable(cause: impl Display) -> Error {
 }
 
 impl Nats {
+    pub fn check_connection(&self) -> Result<()> {
+        match self.client.connection_state() {
+            State::Connected => Ok(()),
+            _ => Err(unreachable("there is no connection")),
+        }
+    }
+
     /// Fails at once without a connection, where the client would queue the call for later.
     pub async fn call<T>(&self, call: impl Future<Output = T>) -> Result<T> {
-        if self.client.connection_state() != State::Connected {
-            return Err(unreachable("there is no connection"));
-        }
+        self.check_connection()?;
         tokio::time::timeout(TIMEOUT, call).await.map_err(unreachable)
     }
 

@@ -2,7 +2,8 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::future::{BoxFuture, join_all};
@@ -10,13 +11,14 @@ use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::copies::Copies;
 use super::directory::Directory;
 use super::forward::Forwarder;
 use super::lease::{self, Lease};
 use super::name_locks::NameLocks;
 use super::nats::Nats;
 use super::publisher::Publisher;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::host::TickSink;
 use crate::options::ClusterOptions;
 use crate::registry::Registry;
@@ -26,6 +28,9 @@ pub(super) const POLL: Duration = Duration::from_millis(400);
 /// How long a node that leaves waits for the others to take its worlds.
 const HANDOVER: Duration = Duration::from_secs(10);
 
+/// How long a new node waits for JetStream, which refuses everything until it has a leader.
+const JOINING_TIME: Duration = Duration::from_secs(30);
+
 pub struct Cluster {
     pub(super) nats: Arc<Nats>,
     /// Where the other nodes reach this one.
@@ -34,6 +39,7 @@ pub struct Cluster {
     pub(super) directory: Directory,
     pub(super) name_locks: NameLocks,
     pub(super) forwarder: Forwarder,
+    pub(super) copies: Copies,
     publisher: Option<Arc<Publisher>>,
     leaving: CancellationToken,
 }
@@ -47,7 +53,15 @@ impl Cluster {
         );
         let address = options.advertise.clone().unwrap_or(listening.to_string());
         let nats = Arc::new(Nats::connect(options).await?);
-        let lease = Lease::take(&nats, &address).await.context("cannot take a lease")?;
+        let start = Instant::now();
+        let lease = loop {
+            match Lease::take(&nats, &address).await {
+                Err(it) if it.kind == ErrorKind::Unavailable && start.elapsed() < JOINING_TIME => {
+                    sleep(POLL).await;
+                }
+                outcome => break outcome.context("cannot join the cluster")?,
+            }
+        };
         tracing::info!("joined the cluster {} as {address}", options.cluster);
         Ok(Arc::new(Self {
             publisher: options.publish_diffs.then(|| Arc::new(Publisher::spawn(nats.clone()))),
@@ -57,17 +71,21 @@ impl Cluster {
             lease: Mutex::new(lease),
             name_locks: NameLocks::new(),
             forwarder: Forwarder::new(),
+            copies: Copies::default(),
             leaving: CancellationToken::new(),
         }))
     }
 
-    /// Starts a node's three loops. Each has a task, so that a slow one never delays the lease.
+    /// Starts a node's loops. Each has a task, so that a slow one never delays the lease.
     pub fn start(self: &Arc<Self>, registry: &Arc<Registry>) {
         let until = |end: &CancellationToken, task: BoxFuture<'static, ()>| {
             tokio::spawn(end.clone().run_until_cancelled_owned(task));
         };
         until(&self.leaving, Box::pin(self.clone().keep_lease(registry.clone())));
         until(&self.leaving, Box::pin(self.clone().keep_worlds(registry.clone())));
+        until(&self.leaving, Box::pin(self.clone().keep_generation()));
+        until(&self.leaving, Box::pin(self.clone().keep_balance(registry.clone())));
+        until(&registry.host.shutdown, Box::pin(self.clone().receive_inputs(registry.clone())));
         until(&registry.host.shutdown, Box::pin(self.clone().keep_directory(registry.clone())));
     }
 
@@ -79,6 +97,7 @@ impl Cluster {
     /// Gives up every world, and goes on relaying until the other nodes have them.
     pub async fn leave(&self, registry: &Arc<Registry>) {
         self.leaving.cancel();
+        registry.host.is_ready.store(false, Relaxed);
         let lease = self.lease();
         lease.end();
         let hand_over = async {
@@ -128,12 +147,21 @@ impl Cluster {
         }
     }
 
+    async fn keep_generation(self: Arc<Self>) {
+        loop {
+            sleep(POLL).await;
+            let _ = self.lease().check_generation(&self.nats).await;
+        }
+    }
+
     async fn keep_directory(self: Arc<Self>, registry: Arc<Registry>) {
         loop {
-            if self.directory.refresh().await.is_ok() {
+            let is_known = self.directory.refresh().await.is_ok();
+            if is_known {
                 self.directory.purge_tombstones().await;
             }
             let holds = self.lease().holds();
+            registry.host.is_ready.store(holds && is_known, Relaxed);
             registry.host.metrics.nodes.set(if holds {
                 self.directory.nodes().len() as i64
             } else {

@@ -12,7 +12,7 @@ use super::lease;
 use super::log::{NatsLog, damaged};
 use super::node::{Cluster, POLL};
 use crate::error::{Error, ErrorKind, Result};
-use crate::host::{HostedWorld, blocking};
+use crate::host::{Host, HostedWorld, blocking};
 use crate::registry::{CreatePermit, Registry};
 use crate::world::WorldState;
 
@@ -23,6 +23,8 @@ pub enum Location {
     /// It does not exist, and this node may make it.
     Vacant(CreatePermit),
     At(Node),
+    /// Another node has it, and this is a copy.
+    Copied(Arc<HostedWorld>),
     Nowhere,
 }
 
@@ -67,6 +69,37 @@ impl Cluster {
             Some(node) => Ok(Location::At(node)),
             None => self.take_over(registry, world, lookup.creates).await,
         }
+    }
+
+    /// A copy of another node's world that has every acknowledged write, unless none can be had now.
+    pub(super) async fn copy_of(
+        self: &Arc<Self>,
+        host: &Arc<Host>,
+        world: &str,
+    ) -> Option<Arc<HostedWorld>> {
+        let lease = Some(self.lease()).filter(|lease| lease.holds())?;
+        let (cluster, host) = (self.clone(), host.clone());
+        let copy = self.copies.get(world, |copy, progress| {
+            tokio::spawn(async move {
+                host.metrics.copies.inc();
+                let send_inputs = async {
+                    if let Some(world) = copy.reach(0).await {
+                        cluster.send_inputs(&world).await;
+                    }
+                };
+                tokio::select! {
+                    _ = copy.follow(&cluster.nats, lease, &host, &progress) => {}
+                    () = send_inputs => {}
+                    () = copy.idle() => {}
+                }
+                cluster.copies.remove(&copy);
+                if let Some((world, _)) = progress.send_replace(None) {
+                    world.evict().await;
+                }
+                host.metrics.copies.dec();
+            });
+        });
+        copy.fresh(&self.nats).await
     }
 
     /// Becomes the world's owner, unless a living node is, and loads it.

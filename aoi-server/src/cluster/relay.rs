@@ -22,7 +22,7 @@ use super::node::{Cluster, POLL};
 use super::ownership::{Location, Lookup};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{App, Body, Path, Role, WorldPath};
-use crate::registry::check_name;
+use crate::registry::{LocalCopy, check_name};
 
 /// Names the node that answered, for a client that wants to go there directly.
 const NODE: &str = "aoi-node";
@@ -35,6 +35,8 @@ struct Relay {
     parts: Parts,
     body: Body,
     next: Next,
+    /// Whether it only follows an observer, so that a copy of the world can serve it.
+    listens: bool,
 }
 
 impl Cluster {
@@ -61,12 +63,16 @@ async fn relay(
 
     let creates = matches!(route, "/v1/worlds/{world}" | "/v1/worlds/{world}/image")
         && parts.method == Method::PUT;
+    let has_credential = parts.extensions.get() >= Some(&Role::Reader)
+        || parts.uri.query().is_some_and(|query| query.contains("ticket="));
+    let in_entity = route.strip_prefix("/v1/worlds/{world}/entities/{id}");
+    let listens = matches!(in_entity, Some("/stream" | "/socket")) && has_credential && !relayed;
     let body = if parts.method.is_safe() {
         Body::empty(&app)
     } else {
         Body::from_request(Request::new(body), &app).await?
     };
-    let (relay, start) = (Relay { cluster, app, parts, body, next }, Instant::now());
+    let (relay, start) = (Relay { cluster, app, parts, body, next, listens }, Instant::now());
     let mut lookup = Lookup { creates, relayed, is_retry: false };
     loop {
         let outcome = match &world {
@@ -88,7 +94,12 @@ async fn relay(
 
 impl Relay {
     async fn deliver(&self, world: &str, lookup: Lookup) -> Result<Response> {
-        let response = match self.cluster.locate(&self.app.registry, world, lookup).await? {
+        let mut location = self.cluster.locate(&self.app.registry, world, lookup).await?;
+        if self.listens && matches!(location, Location::At(_)) {
+            let copy = self.cluster.copy_of(&self.app.host, world).await;
+            location = copy.map_or(location, Location::Copied);
+        }
+        let response = match location {
             Location::At(node) => self.forward(&node).await?,
             location => self.answer(location).await?,
         };
@@ -110,6 +121,10 @@ impl Relay {
         let mut hosted = None;
         match location {
             Location::Here(found) => hosted = Some(found),
+            Location::Copied(copy) => {
+                request.extensions_mut().insert(LocalCopy(copy.clone()));
+                hosted = Some(copy);
+            }
             Location::Vacant(permit) => drop(request.extensions_mut().insert(permit)),
             _ => {}
         }

@@ -20,13 +20,14 @@ const SMALL_WORLD: usize = 20_000;
 pub struct HostedWorld {
     pub name: String,
     pub ids: IdKind,
+    pub epoch: u32,
     pub host: Arc<Host>,
-    state: Arc<RwLock<WorldState>>,
+    pub(super) state: Arc<RwLock<WorldState>>,
     /// It changes only under the write lock of `state`.
-    status: watch::Sender<Status>,
+    pub(super) status: watch::Sender<Status>,
     log: Option<Arc<dyn Log>>,
     writes: WriteQueue,
-    pub(super) inbox: Arc<Inbox>,
+    pub inbox: Arc<Inbox>,
     pub(super) streams: Streams,
     on_end: Box<dyn Fn(&str) + Send + Sync>,
 }
@@ -38,7 +39,19 @@ impl HostedWorld {
         host: Arc<Host>,
         on_end: impl Fn(&str) + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let world = Arc::new(Self {
+        let world = Self::new(state, host, on_end);
+        let Host { tasks, shutdown, .. } = &*world.host;
+        tasks.spawn(shutdown.clone().run_until_cancelled_owned(world.clone().run_clock()));
+        world
+    }
+
+    pub(super) fn new(
+        state: WorldState,
+        host: Arc<Host>,
+        on_end: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            epoch: state.epoch(),
             name: state.name.clone(),
             ids: state.names.kind(),
             host,
@@ -49,10 +62,11 @@ impl HostedWorld {
             writes: WriteQueue::default(),
             streams: Streams::default(),
             on_end: Box::new(on_end),
-        });
-        let Host { tasks, shutdown, .. } = &*world.host;
-        tasks.spawn(shutdown.clone().run_until_cancelled_owned(world.clone().run_clock()));
-        world
+        })
+    }
+
+    pub fn has_listeners(&self) -> bool {
+        self.streams.has_listeners()
     }
 
     pub fn status(&self) -> Status {
@@ -73,7 +87,7 @@ impl HostedWorld {
             && self.log.as_ref().is_none_or(|log| log.is_current())
     }
 
-    fn check_current(&self) -> Result<()> {
+    pub(super) fn check_current(&self) -> Result<()> {
         match self.status().phase {
             Phase::Deleted => Err(Error::no_such_world(&self.name)),
             Phase::Serving if self.is_current() => Ok(()),
@@ -205,7 +219,7 @@ impl HostedWorld {
         }
     }
 
-    fn end(&self, phase: Phase) {
+    pub(super) fn end(&self, phase: Phase) {
         self.status.send_modify(|status| status.phase = phase);
         (self.on_end)(&self.name);
     }

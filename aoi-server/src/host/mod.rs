@@ -1,6 +1,7 @@
 //! Runs one world for async callers: its lock, its clock and its streams.
 
 mod clock;
+mod copy;
 mod gateway;
 mod hosted;
 mod player;

@@ -6,7 +6,7 @@ use aoi_formats::{Data, Id};
 
 use super::hosted::HostedWorld;
 use crate::error::{Error, Result};
-use crate::world::{Move, WorldState};
+use crate::world::Move;
 
 /// What a player may do besides listening.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -44,28 +44,14 @@ impl Player {
     pub async fn move_to(&self, to: Move) -> Result<()> {
         require(self.grant.may_move, "move")?;
         to.check()?;
-        let Some(max_step) = self.grant.max_step else {
-            self.world.inbox.move_to(&self.id, to);
-            return Ok(());
-        };
+        let to = Move { max_step: self.grant.max_step, ..to };
         // The lock keeps a tick from coming between the check and the move.
-        let state = self.world.lock_to_read().await?;
-        self.check_step(&state, to, max_step)?;
-        self.world.inbox.move_to(&self.id, to);
-        Ok(())
-    }
-
-    /// Players' moves are staged only with a tick, so several in one tick do not add up.
-    fn check_step(&self, state: &WorldState, to: Move, max_step: f32) -> Result<()> {
-        let entity = state.core.get(state.staged(&self.id)?).expect("it is staged");
-        let step = to.distance_from(&entity);
-        // A step of just that length may come out longer by the rounding of its two ends.
-        let rounding = 2.0 * f32::EPSILON * (to.x.abs().max(to.y.abs()) + max_step);
-        if step > max_step + rounding {
-            return Err(Error::forbidden(format!(
-                "the move is {step} from where the last tick left it, and `max_step` is {max_step}"
-            )));
+        let mut lock = None;
+        if to.max_step.is_some() {
+            let state = lock.insert(self.world.lock_to_read().await?);
+            to.check_step(&state.core.get(state.staged(&self.id)?).expect("it is staged"))?;
         }
+        self.world.inbox.move_to(&self.id, to);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What all hosted worlds share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -14,6 +15,8 @@ use crate::world::{Frame, WorldState};
 pub struct Host {
     pub limits: Limits,
     pub metrics: Metrics,
+    /// Whether worlds can be served now. Only a cluster clears it.
+    pub is_ready: AtomicBool,
     pub shutdown: CancellationToken,
     /// What shutdown waits for.
     pub tasks: TaskTracker,
@@ -31,6 +34,7 @@ impl Host {
         Arc::new(Self {
             limits,
             metrics: Metrics::new(),
+            is_ready: true.into(),
             shutdown: CancellationToken::new(),
             tasks: TaskTracker::new(),
             tick_sink,
@@ -55,6 +59,10 @@ impl Log for MeteredLog {
 
     fn is_current(&self) -> bool {
         self.log.is_current()
+    }
+
+    fn generation(&self) -> u32 {
+        self.log.generation()
     }
 }
 

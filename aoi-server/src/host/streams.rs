@@ -172,6 +172,10 @@ impl Streams {
         });
     }
 
+    pub fn has_listeners(&self) -> bool {
+        self.0.lock().iter().any(|stream| !stream.queue.events.is_closed())
+    }
+
     pub fn close(&self, state: &WorldState) {
         for Stream { client, queue } in self.0.lock().drain(..) {
             if matches!(client, Client::Observer(..)) {

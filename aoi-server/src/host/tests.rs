@@ -67,6 +67,41 @@ async fn a_world_in_doubt_is_not_read_until_the_store_agrees_with_it() {
 }
 
 #[tokio::test]
+async fn a_copy_is_reloaded_only_if_it_differs_from_its_owners_image() {
+    #[derive(Default)]
+    struct Recorder(Mutex<Vec<Vec<u8>>>);
+
+    impl Log for Recorder {
+        fn write(&self, _: u64, records: Vec<Vec<u8>>) -> Result<()> {
+            *self.0.lock() = records;
+            Ok(())
+        }
+
+        fn is_current(&self) -> bool {
+            true
+        }
+    }
+
+    let (host, log) = (Host::new(Limits::defaults(), None), Arc::<Recorder>::default());
+    let owner = WorldState::empty("w", &Default::default(), &host.limits).unwrap();
+    owner.stored_in(Some(log.clone())).save().unwrap();
+    let image = log.0.lock().clone();
+    let stored = crate::store::Stored::from_records(image.clone()).unwrap();
+    let copy =
+        HostedWorld::copy(WorldState::load("w", stored, &host.limits).unwrap(), host.clone());
+    copy.follow(0, image.clone()).await.unwrap();
+    assert_eq!(host.metrics.reloaded_copies.get(), 0);
+
+    copy.follow(1, vec![b"{\"replace\":{\"id\":1,\"x\":0,\"y\":0}}\n".into()]).await.unwrap();
+    let subscribed =
+        copy.subscribe(aoi_formats::Id::Number(1), None, Default::default(), |_| Ok(()));
+    let mut events = subscribed.await.unwrap().0;
+    copy.follow(0, image).await.unwrap();
+    assert_eq!((host.metrics.reloaded_copies.get(), copy.status().entities), (1, 0));
+    assert!(events.next().await.is_some() && events.next().await.is_none());
+}
+
+#[tokio::test]
 async fn a_tick_is_timed_until_all_have_been_told_of_it() {
     struct SlowSink;
 

@@ -12,6 +12,11 @@ pub trait Log: Send + Sync {
 
     /// Whether nobody else can have written since. If so, what is in memory is the truth.
     fn is_current(&self) -> bool;
+
+    /// Differs from what it was whenever the store may have lost acknowledged writes.
+    fn generation(&self) -> u32 {
+        0
+    }
 }
 
 pub struct Stored {

@@ -1,10 +1,10 @@
 //! Writes from start to end: checked, stored, applied.
 
-use aoi_formats::{Id, Image};
+use aoi_formats::{EntitySpec, Id, Image};
 
 use super::check::{Checker, Verdict};
-use super::command::{Command, Write};
-use super::inbox::Standing;
+use super::command::{Batch, Command, Write};
+use super::inbox::{Inputs, Move};
 use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -44,7 +44,7 @@ impl WorldState {
             let mut commands: Vec<_> = passed.map(|(write, _)| &write.command).collect();
             // The players go first, so that the callers' writes have the last word.
             let ticks = commands.iter().any(|command| command.ticks());
-            let players = ticks.then(|| self.inbox.take(|id| self.standing(id))).flatten();
+            let players = ticks.then(|| self.players_command()).flatten();
             commands.splice(..0, &players);
             let mut stored = if commands.is_empty() { Ok(()) } else { self.store(&commands) };
             if let (Ok(()), Some(players)) = (&stored, &players) {
@@ -81,12 +81,37 @@ impl WorldState {
             .collect()
     }
 
-    fn standing(&self, id: &Id) -> Option<Standing> {
-        let number = self.names.find(id)?;
-        let (staged, ticked) = (self.core.get(number)?, self.core.seen(number));
-        let is_moved =
-            ticked.is_some_and(|it| (it.position, it.z) != (staged.position(), staged.z()));
-        Some(Standing { is_moved, has_ttl: self.stored.expiry.ttl(number).is_some() })
+    /// Empties the inbox. Of those present, it keeps the ones that could expire.
+    pub fn take_inputs(&self) -> Inputs {
+        let mut inputs = self.inbox.take();
+        let ttl = |id: &Id| self.stored.expiry.ttl(self.names.find(id)?);
+        inputs.present.retain(|id| ttl(id).is_some());
+        inputs
+    }
+
+    /// It needs no check: updates skip those that have gone, and the inbox has checked the values.
+    fn players_command(&self) -> Option<Command> {
+        let Inputs { present, mut moves, events: emit } = self.take_inputs();
+        moves.retain(|(id, to)| self.allows(id, to));
+        // An update that names no field renews the time to live, as a move does.
+        let moving: foldhash::HashSet<_> = moves.iter().map(|(id, _)| id).collect();
+        let resting = present.into_iter().filter(|id| !moving.contains(id));
+        let mut update: Vec<_> =
+            resting.map(|id| EntitySpec { id: Some(id), ..Default::default() }).collect();
+        update.extend(moves.into_iter().map(|(id, to)| to.update(id)));
+        let batch = Batch { update, emit, ..Batch::default() };
+        (batch.len() > 0).then_some(Command::Batch { batch, tick: false })
+    }
+
+    /// A write that has moved the entity since the last tick overrides its player. The step is
+    /// checked again, since another node's copy of the world may have been behind.
+    fn allows(&self, id: &Id, to: &Move) -> bool {
+        let Some(number) = self.names.find(id) else { return false };
+        self.core.get(number).is_some_and(|staged| {
+            let is_still =
+                |it: aoi_core::Seen| (it.position, it.z) == (staged.position(), staged.z());
+            self.core.seen(number).is_none_or(is_still) && to.check_step(&staged).is_ok()
+        })
     }
 
     fn finish(&mut self, write: &Write, verdict: Verdict, limits: &Limits) -> Result<Receipt> {

@@ -1,25 +1,31 @@
 //! What players have sent since the last tick. It becomes one batch, which is stored with the tick.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use aoi_core::Entity;
-use aoi_formats::{Data, EntitySpec, Id};
+use aoi_formats::{Data, EntitySpec, Id, IdKind};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use serde_with::skip_serializing_none;
 
-use super::command::{Batch, Command};
 use super::data::check_data;
 use super::emit::{Emit, MAX_STAGED_EVENT_BYTES};
 use crate::error::{Error, ErrorKind, Result};
 
+/// How long another node's word that a player is connected holds.
+pub const PRESENCE: Duration = Duration::from_millis(1_500);
+
 /// Where a player goes. `z` and `facing` stay as they are unless given.
-#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Move {
     pub x: f32,
     pub y: f32,
     pub z: Option<f32>,
     pub facing: Option<f32>,
+    /// That of its sender's ticket.
+    pub max_step: Option<f32>,
 }
 
 impl Move {
@@ -28,9 +34,66 @@ impl Move {
         entity.with_facing(self.facing.unwrap_or(0.0)).check().map_err(Error::invalid)
     }
 
-    pub fn distance_from(&self, entity: &Entity) -> f32 {
+    /// Players' moves are staged only with a tick, so several in one tick do not add up.
+    pub fn check_step(&self, entity: &Entity) -> Result<()> {
+        let Some(max_step) = self.max_step else { return Ok(()) };
         let (from, dz) = (entity.position(), self.z.map_or(0.0, |z| z - entity.z()));
-        (self.x - from.x).hypot(self.y - from.y).hypot(dz)
+        let step = (self.x - from.x).hypot(self.y - from.y).hypot(dz);
+        // A step of just that length may come out longer by the rounding of its two ends.
+        let rounding = 2.0 * f32::EPSILON * (self.x.abs().max(self.y.abs()) + max_step);
+        if step > max_step + rounding {
+            return Err(Error::forbidden(format!(
+                "the move is {step} from where the last tick left it, and `max_step` is {max_step}"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn update(self, id: Id) -> EntitySpec {
+        let (z, facing) = (self.z.map(Some), self.facing.map(Some));
+        EntitySpec {
+            id: Some(id),
+            x: Some(self.x),
+            y: Some(self.y),
+            z,
+            facing,
+            ..Default::default()
+        }
+    }
+}
+
+/// What an inbox held.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Inputs {
+    /// Those with a socket that may move them.
+    pub present: Vec<Id>,
+    pub moves: Vec<(Id, Move)>,
+    pub events: Vec<Emit>,
+}
+
+impl Inputs {
+    pub fn has_messages(&self) -> bool {
+        self.moves.len() + self.events.len() > 0
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.present.extend(other.present);
+        self.moves.extend(other.moves);
+        self.events.extend(other.events);
+    }
+
+    /// `None` if it is a single item.
+    pub fn halves(mut self) -> Option<[Self; 2]> {
+        fn share<T>(list: &mut Vec<T>, wanted: &mut usize) -> Vec<T> {
+            let count = list.len().min(*wanted);
+            *wanted -= count;
+            list.drain(..count).collect()
+        }
+        let half = &mut ((self.present.len() + self.moves.len() + self.events.len()) / 2);
+        (*half > 0).then(|| {
+            let (present, moves) = (share(&mut self.present, half), share(&mut self.moves, half));
+            [Self { present, moves, events: share(&mut self.events, half) }, self]
+        })
     }
 }
 
@@ -48,15 +111,28 @@ struct Contents {
 #[derive(Default)]
 struct Mover {
     sockets: usize,
+    /// Until when it counts as having a socket on another node.
+    remote_until: Option<Instant>,
     to: Option<Move>,
 }
 
-/// What the world knows of a player's entity.
-pub(super) struct Standing {
-    /// Whether a write has moved it since the last tick. That overrides the player, so that a move
-    /// which was on its way cannot undo a teleport.
-    pub is_moved: bool,
-    pub has_ttl: bool,
+impl Mover {
+    fn move_to(&mut self, to: Move) {
+        let (z, facing) = self.to.map_or((None, None), |it| (it.z, it.facing));
+        self.to = Some(Move { z: to.z.or(z), facing: to.facing.or(facing), ..to });
+    }
+}
+
+impl Contents {
+    /// Returns whether there was room.
+    fn push(&mut self, event: Emit) -> bool {
+        let fits = self.event_bytes + event.weight() <= MAX_STAGED_EVENT_BYTES;
+        if fits {
+            self.event_bytes += event.weight();
+            self.events.push(event);
+        }
+        fits
+    }
 }
 
 impl Inbox {
@@ -69,62 +145,68 @@ impl Inbox {
         let movers = &mut self.0.lock().movers;
         let Some(mover) = movers.get_mut(id) else { return };
         mover.sockets -= 1;
-        if mover.sockets == 0 && mover.to.is_none() {
+        if matches!(mover, Mover { sockets: 0, remote_until: None, to: None }) {
             movers.remove(id);
         }
     }
 
     /// Only the last move before a tick counts. It must have passed its check.
     pub fn move_to(&self, id: &Id, to: Move) {
-        if let Some(mover) = self.0.lock().movers.get_mut(id) {
-            let (z, facing) = mover.to.map_or((None, None), |it| (it.z, it.facing));
-            mover.to = Some(Move { z: to.z.or(z), facing: to.facing.or(facing), ..to });
-        }
+        self.0.lock().movers.get_mut(id).into_iter().for_each(|mover| mover.move_to(to));
     }
 
     pub fn emit(&self, id: &Id, data: Data) -> Result<()> {
         check_data(&data)?;
-        let (event, mut contents) = (Emit::from(id.clone(), data), self.0.lock());
-        if contents.event_bytes + event.weight() > MAX_STAGED_EVENT_BYTES {
+        if !self.0.lock().push(Emit::from(id.clone(), data)) {
             let detail = "the players' events for the next tick have reached the limit of 32 MiB";
             return Err(Error::new(ErrorKind::TooMany, detail));
         }
-        contents.event_bytes += event.weight();
-        contents.events.push(event);
         Ok(())
+    }
+
+    /// Takes what another node's players sent. Returns how many events it dropped.
+    pub fn receive(&self, Inputs { present, moves, events }: Inputs, ids: IdKind) -> usize {
+        let (until, mut contents) = (Instant::now() + PRESENCE, self.0.lock());
+        for id in present.into_iter().filter(|id| ids.check(id).is_ok()) {
+            contents.movers.entry(id).or_default().remote_until = Some(until);
+        }
+        for (id, to) in
+            moves.into_iter().filter(|(id, to)| ids.check(id).is_ok() && to.check().is_ok())
+        {
+            contents.movers.entry(id).or_default().move_to(to);
+        }
+        let taken =
+            events.into_iter().map(|event| event.check(ids).is_ok() && contents.push(event));
+        taken.filter(|taken| !taken).count()
+    }
+
+    /// Undoes [`take`](Self::take), in front of whatever has come since.
+    pub fn put_back(&self, Inputs { present: _, moves, events }: Inputs) {
+        let mut contents = self.0.lock();
+        for (id, to) in moves {
+            let mover = contents.movers.entry(id).or_default();
+            mover.to.replace(to).into_iter().for_each(|newer| mover.move_to(newer));
+        }
+        let newer = std::mem::take(&mut contents.events);
+        contents.event_bytes = 0;
+        events.into_iter().chain(newer).for_each(|event| _ = contents.push(event));
     }
 
     pub(super) fn has_movers(&self) -> bool {
         !self.0.lock().movers.is_empty()
     }
 
-    /// Empties it into a command that needs no check.
-    pub(super) fn take(&self, standing: impl Fn(&Id) -> Option<Standing>) -> Option<Command> {
-        let mut movers = Vec::new();
-        let emit = {
-            let mut contents = self.0.lock();
-            contents.movers.retain(|id, mover| {
-                movers.push((id.clone(), mover.to.take()));
-                mover.sockets > 0
-            });
-            contents.event_bytes = 0;
-            std::mem::take(&mut contents.events)
-        };
-        let mut update = Vec::with_capacity(movers.len());
-        update.extend(movers.into_iter().filter_map(|(id, to)| {
-            let Standing { is_moved, has_ttl } = standing(&id)?;
-            let to = to.filter(|_| !is_moved);
-            // An update that names no field renews the time to live.
-            (to.is_some() || has_ttl).then(|| EntitySpec {
-                id: Some(id),
-                x: to.map(|to| to.x),
-                y: to.map(|to| to.y),
-                z: to.and_then(|to| to.z).map(Some),
-                facing: to.and_then(|to| to.facing).map(Some),
-                ..EntitySpec::default()
-            })
-        }));
-        let batch = Batch { update, emit, ..Batch::default() };
-        (batch.len() > 0).then_some(Command::Batch { batch, tick: false })
+    pub(super) fn take(&self) -> Inputs {
+        let (now, mut contents) = (Instant::now(), self.0.lock());
+        let mut inputs =
+            Inputs { events: std::mem::take(&mut contents.events), ..Inputs::default() };
+        contents.event_bytes = 0;
+        contents.movers.retain(|id, mover| {
+            let is_present = mover.sockets > 0 || mover.remote_until > Some(now);
+            inputs.present.extend(is_present.then(|| id.clone()));
+            inputs.moves.extend(mover.to.take().map(|to| (id.clone(), to)));
+            is_present
+        });
+        inputs
     }
 }

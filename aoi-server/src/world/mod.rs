@@ -9,6 +9,7 @@ mod command;
 mod commit;
 mod cursor;
 mod data;
+mod digest;
 mod emit;
 mod encoder;
 mod entry;
@@ -42,6 +43,6 @@ pub use event::{
 pub use follower::Follower;
 pub use frame::{DiffView, Frame, TickReply};
 pub use gateway::{Gateway, GatewayFrame};
-pub use inbox::{Inbox, Move};
+pub use inbox::{Inbox, Inputs, Move, PRESENCE};
 pub use notices::Notices;
 pub use state::WorldState;

@@ -44,17 +44,20 @@ impl WorldState {
         let mut state = Self::assemble(name, core, image.names, image.server);
         // Release 1 did not store it, and counted afresh.
         state.stored.names_in_use.get_or_insert(state.names.count());
-        for bytes in &stored.commands {
-            let command = Command::decode(bytes)
-                .context("a stored command is damaged, or needs a later release")?;
-            state.apply(&command, limits)?;
-        }
+        stored.commands.iter().try_for_each(|bytes| state.replay(bytes, limits))?;
         state.journal = Journal::after(&stored);
         // A source ends with its process, which no command records.
         if std::mem::take(&mut state.stored.keeps_names) {
             state.journal.demand_image();
         }
         Ok(state)
+    }
+
+    /// Applies a command as the store has it.
+    pub fn replay(&mut self, bytes: &[u8], limits: &Limits) -> anyhow::Result<()> {
+        let command = Command::decode(bytes)
+            .context("a stored command is damaged, or needs a later release")?;
+        self.apply(&command, limits)
     }
 
     fn new(

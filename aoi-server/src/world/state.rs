@@ -113,8 +113,9 @@ impl WorldState {
         self.stored.tick_hz
     }
 
+    /// Within one epoch, a tick's number always means the same tick.
     pub fn epoch(&self) -> u32 {
-        self.stored.epoch
+        self.stored.epoch ^ self.journal.log.as_ref().map_or(0, |log| log.generation())
     }
 
     pub fn secret(&self) -> [u8; 32] {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use aoi_formats::Id;
+use axum::Extension;
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::error::Result;
@@ -11,12 +12,14 @@ use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::event_id::EventId;
 use crate::http::extract::EntityPath;
-use crate::http::ticket::{Extension, TicketKey, ValidTicket, unix_seconds};
+use crate::http::ticket::{self, TicketKey, ValidTicket, unix_seconds};
+use crate::registry::LocalCopy;
 use crate::world::{ClientState, Event, Format, WorldState};
 
 /// What a client comes with.
 pub struct Request {
     pub path: EntityPath,
+    pub copy: Option<Extension<LocalCopy>>,
     pub role: Role,
     pub ticket: Option<String>,
     /// The last that it has.
@@ -37,14 +40,15 @@ pub struct Listener {
 impl Listener {
     /// `None` if the client has had `closed`, and its observer is still missing.
     pub async fn admit(app: &Arc<App>, request: Request) -> Result<Option<Self>> {
-        let Request { path, role, ticket, id, format } = request;
+        let Request { path, copy, role, ticket, id, format } = request;
         // The holder of a bad ticket learns nothing, not even which worlds there are.
         let has_ticket = ticket.is_some();
         let hide_cause = move |error| if has_ticket { TicketKey::refusal() } else { error };
         if !has_ticket {
             role.require(Role::Reader)?;
         }
-        let world = app.registry.find(&path.world).map_err(hide_cause)?;
+        let world = copy.map_or_else(|| app.registry.find(&path.world), |copy| Ok(copy.0.0));
+        let world = world.map_err(hide_cause)?;
         let observer = world.parse_id(&path.id).map_err(hide_cause)?;
         let admit = {
             let (app, observer) = (app.clone(), observer.clone());
@@ -79,7 +83,7 @@ impl Listener {
     }
 
     /// What lets its ticket resume it for the next few minutes.
-    pub fn extension(&self) -> Option<Extension> {
+    pub fn extension(&self) -> Option<ticket::Extension> {
         self.ticket.as_ref().map(|ticket| ticket.extend(unix_seconds()))
     }
 }

@@ -64,6 +64,7 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         // Each message that writes is checked by itself.
         (Read, routes!(socket::socket)),
         (Public, routes!(operations::healthz)),
+        (Public, routes!(operations::readyz)),
         (Read, routes!(operations::metrics)),
     ];
 

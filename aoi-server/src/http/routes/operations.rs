@@ -1,6 +1,7 @@
 //! What an operator's tools ask for.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
@@ -13,6 +14,17 @@ use crate::http::app::App;
 #[utoipa::path(get, path = "/healthz", tag = "operation", security(), responses((status = OK, description = "It is", body = String)))]
 pub async fn healthz() -> &'static str {
     "ok\n"
+}
+
+/// Whether the server can serve worlds
+///
+/// A node of a cluster cannot while it lacks NATS or its lease, or once it has begun to leave.
+#[utoipa::path(get, path = "/readyz", tag = "operation", security(), responses((status = OK, description = "It can", body = String)))]
+pub async fn readyz(State(app): State<Arc<App>>) -> Result<&'static str> {
+    match app.host.is_ready.load(Relaxed) {
+        true => Ok("ready\n"),
+        false => Err(Error::unavailable("this node has no lease from NATS")),
+    }
 }
 
 /// Metrics for Prometheus

@@ -25,6 +25,7 @@ use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::extract::{EntityPath, Path, Query};
 use crate::http::rate::RateLimit;
+use crate::registry::LocalCopy;
 use crate::world::{ClientState, Event, EventBody, Format};
 
 /// Room for the largest `data`, with some white space.
@@ -67,13 +68,14 @@ struct Session {
 pub async fn player_socket(
     State(app): State<Arc<App>>,
     Extension(role): Extension<Role>,
+    copy: Option<Extension<LocalCopy>>,
     Path(path): Path<EntityPath>,
     Query(PlayerQuery { ticket, since, format, resume }): Query<PlayerQuery>,
     upgrade: Upgrade,
 ) -> Result<Response> {
     let id = since.as_deref().map(parse_since).transpose()?;
     let missing = Error::no_such_entity(&path.id);
-    let request = Request { path, role, ticket, id, format: format.unwrap_or_default() };
+    let request = Request { path, copy, role, ticket, id, format: format.unwrap_or_default() };
     let listener = Listener::admit(&app, request).await?.ok_or(missing)?;
     let upgrade = require_upgrade(upgrade)?
         .max_message_size(MAX_MESSAGE_BYTES)

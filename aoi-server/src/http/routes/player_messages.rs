@@ -51,7 +51,9 @@ impl Input {
         };
         let PlayerRequest { r#type, x, y, z, facing, data } = request;
         match (r#type, x, y, data) {
-            (Action::Move, Some(x), Some(y), None) => Ok(Self::Move(Move { x, y, z, facing })),
+            (Action::Move, Some(x), Some(y), None) => {
+                Ok(Self::Move(Move { x, y, z, facing, max_step: None }))
+            }
             (Action::Move, ..) => {
                 Err(Error::invalid("a move needs `x` and `y`, and has no `data`"))
             }
@@ -72,7 +74,7 @@ fn read_move(bytes: &[u8]) -> Result<Move> {
         let mut optional =
             |bit| if fields & bit == 0 { Some(None) } else { numbers.next().map(Some) };
         let (z, facing) = (optional(1)?, optional(2)?);
-        numbers.next().is_none().then_some(Move { x, y, z, facing })
+        numbers.next().is_none().then_some(Move { x, y, z, facing, max_step: None })
     };
     read().ok_or_else(|| {
         Error::malformed("a binary move is the byte 8, a byte of flags, and f32 x, y, z and facing")

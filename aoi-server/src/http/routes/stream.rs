@@ -20,6 +20,7 @@ use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::event_id::EventId;
 use crate::http::extract::{EntityPath, Path, Query};
+use crate::registry::LocalCopy;
 use crate::world::{ClientState, Event, EventData, Format};
 
 pub const LAST_EVENT_ID: &str = "last-event-id";
@@ -89,13 +90,14 @@ impl Reader {
 pub async fn stream(
     State(app): State<Arc<App>>,
     Extension(role): Extension<Role>,
+    copy: Option<Extension<LocalCopy>>,
     Path(path): Path<EntityPath>,
     Query(StreamQuery { ticket, since }): Query<StreamQuery>,
     headers: HeaderMap,
 ) -> Result<Response> {
     let resumed = headers.get(LAST_EVENT_ID).map(|id| id.to_str().ok().and_then(EventId::parse));
     let id = resumed.unwrap_or(since.as_deref().map(parse_since).transpose()?);
-    let request = Request { path, role, ticket, id, format: Format::Json };
+    let request = Request { path, copy, role, ticket, id, format: Format::Json };
     let Some(listener) = Listener::admit(&app, request).await? else {
         // A browser reconnects after every end of a stream, until it gets this.
         return Ok(StatusCode::NO_CONTENT.into_response());

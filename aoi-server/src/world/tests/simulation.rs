@@ -53,6 +53,7 @@ fn observe(world: &WorldState) -> Observation {
             "counts": [names.count(), usage.listed, usage.data_bytes, *event_bytes],
             "data": stored.data,
             "events": stored.events,
+            "digest": world.digest(),
             "expiry": stored.expiry,
         }),
     }

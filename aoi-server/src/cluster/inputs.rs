@@ -1,0 +1,108 @@
+//! Passing the moves and events of a copy's players on to the world's owner.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_nats::RequestErrorKind;
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use tokio::time::{sleep, timeout};
+
+use super::directory::Owner;
+use super::nats::escape;
+use super::node::Cluster;
+use crate::host::HostedWorld;
+use crate::registry::Registry;
+use crate::world::{Inputs, PRESENCE};
+
+/// In a world whose ticks are rarer than this, or cannot be foreseen, inputs go as they come.
+const LEAST_HZ: f64 = 2.0;
+const SOON: Duration = Duration::from_millis(20);
+/// How far into a tick its batch goes: late, for fresh moves, but in time for the next.
+const PHASE: f64 = 0.6;
+const TAKEN: &[u8] = b"taken";
+
+/// A message on `NAME.inputs.ADDRESS`. A later format gets another subject.
+#[derive(Serialize, Deserialize)]
+struct Envelope {
+    world: String,
+    epoch: u32,
+    inputs: Inputs,
+}
+
+async fn wait_for_turn(copy: &HostedWorld) {
+    let now = copy.status();
+    if now.tick_hz < LEAST_HZ {
+        return sleep(SOON).await;
+    }
+    let period = Duration::from_secs_f64(1.0 / now.tick_hz);
+    drop(timeout(period, copy.watch().wait_for(|next| next.tick > now.tick)).await);
+    sleep(period.mul_f64(PHASE)).await;
+}
+
+impl Cluster {
+    fn inputs_subject(&self, address: &str) -> String {
+        format!("{}.inputs.{}", self.nats.name, escape(address))
+    }
+
+    /// Goes on for as long as it is polled.
+    pub(super) async fn send_inputs(&self, copy: &HostedWorld) {
+        let (mut present, mut sent) = (Vec::new(), Instant::now());
+        loop {
+            wait_for_turn(copy).await;
+            // Between two owners, they wait here.
+            let Owner::Alive(owner) = self.directory.owner(&copy.name) else { continue };
+            let Ok(inputs) = copy.read(|state| Ok(state.take_inputs())).await else { continue };
+            let is_due = !present.is_empty() && sent.elapsed() > PRESENCE / 6;
+            if inputs.has_messages() || inputs.present != present || is_due {
+                (present, sent) = (inputs.present.clone(), Instant::now());
+                self.deliver(copy, &owner.lease.address, inputs).await;
+            }
+        }
+    }
+
+    async fn deliver(&self, copy: &HostedWorld, address: &str, inputs: Inputs) {
+        let (client, mut parts) = (&self.nats.client, vec![inputs]);
+        let mut undelivered = Inputs::default();
+        while let Some(inputs) = parts.pop() {
+            let mut envelope = Envelope { world: copy.name.clone(), epoch: copy.epoch, inputs };
+            let bytes = serde_json::to_vec(&envelope).expect("inputs are plain data");
+            if bytes.len() > client.max_payload() {
+                parts.extend(envelope.inputs.halves().into_iter().flatten().rev());
+                continue;
+            }
+            // Once a part has failed, the rest wait with it, and so keep their order.
+            if !undelivered.has_messages() && self.nats.check_connection().is_ok() {
+                let request = client.request(self.inputs_subject(address), bytes.into());
+                match self.nats.call(request).await {
+                    Ok(Ok(reply)) if reply.payload == TAKEN => continue,
+                    Ok(Ok(_)) => {}
+                    Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => {}
+                    // It may have arrived, and an event must not come twice.
+                    _ => envelope.inputs.events.clear(),
+                }
+            }
+            undelivered.append(envelope.inputs);
+        }
+        copy.inbox.put_back(undelivered);
+    }
+
+    pub(super) async fn receive_inputs(self: Arc<Self>, registry: Arc<Registry>) {
+        let client = &self.nats.client;
+        let Ok(mut messages) = client.subscribe(self.inputs_subject(&self.address)).await else {
+            return;
+        };
+        while let Some(message) = messages.next().await {
+            let take = |Envelope { world, epoch, inputs }| {
+                let world =
+                    registry.find(&world).ok().filter(|it| it.is_current() && it.epoch == epoch)?;
+                let dropped = world.inbox.receive(inputs, world.ids);
+                Some(registry.host.metrics.dropped_events.inc_by(dropped as u64))
+            };
+            let taken = serde_json::from_slice(&message.payload).ok().and_then(take);
+            if let Some(reply) = message.reply {
+                let _ = client.publish(reply, taken.map_or(&[][..], |_| TAKEN).into()).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! A number that tells whether two copies of a world agree.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+use serde::Serialize;
+
+use super::state::WorldState;
+
+fn hash(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+fn hash_json(value: impl Serialize) -> u64 {
+    hash(serde_json::to_vec(&value).expect("it is plain data"))
+}
+
+impl WorldState {
+    /// Of the tick, the entities as staged and as ticked, and who sees whom. It is a sum, since the
+    /// core's order is its own. It is compared only within one process.
+    pub fn digest(&self) -> u64 {
+        let core = &self.core;
+        let staged = core.ids().map(|number| hash_json((number, self.describe(number))));
+        let ticked = core.all_seen().map(|seen| hash_json(self.entry_of(seen.id, true)));
+        let start = hash_json((core.last_tick(), &self.stored.expiry, &self.stored.events));
+        let mut sum = staged.chain(ticked).fold(start, u64::wrapping_add);
+        core.for_each_pair(|observer, seen| sum = sum.wrapping_add(hash((observer, seen.id))));
+        sum
+    }
+}
