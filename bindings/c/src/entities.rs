@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use aoi_core::{Entity, World};
+use aoi_core::{Entity, MAX_COORDINATE, World};
 
 use crate::pointers::{Growing, Out, array};
 use crate::status::{AOI_FULL, AoiStatus, Failure, Outcome, item, unknown};
@@ -13,6 +13,14 @@ fn require(world: &World, ids: &[u64]) -> Outcome {
     ids.iter()
         .position(|&id| !world.contains(id))
         .map_or(Ok(()), |index| item(index, Err(unknown(ids[index]))))
+}
+
+/// A pass with no branch is vectorised, so the core is asked only for the cause of a refusal.
+fn check_places<const N: usize>(places: &[[f32; N]], entity: fn([f32; N]) -> Entity) -> Outcome {
+    if places.as_flattened().iter().fold(true, |all, at| all & (at.abs() <= MAX_COORDINATE)) {
+        return Ok(());
+    }
+    (0..).zip(places).try_for_each(|(index, &place)| item(index, entity(place).check()))
 }
 
 /// Its id, the entity, and its hidden and shown ids.
@@ -117,9 +125,7 @@ pub unsafe extern "C" fn aoi_move(
         call(world, |AoiWorld { core, .. }| {
             let (ids, places) =
                 (array("ids", ids, count)?, array("xy", xy.cast::<[f32; 2]>(), count)?);
-            (0..)
-                .zip(places)
-                .try_for_each(|(index, &[x, y])| item(index, Entity::at(x, y).check()))?;
+            check_places(places, |[x, y]| Entity::at(x, y))?;
             require(core, ids)?;
             Ok(ids.iter().zip(places).try_for_each(|(&id, &[x, y])| core.move_to(id, (x, y)))?)
         })
@@ -138,9 +144,7 @@ pub unsafe extern "C" fn aoi_move_3d(
         call(world, |AoiWorld { core, .. }| {
             let ids = array("ids", ids, count)?;
             let places = array("xyz", xyz.cast::<[f32; 3]>(), count)?;
-            (0..).zip(places).try_for_each(|(index, &[x, y, z])| {
-                item(index, Entity::at(x, y).with_z(z).check())
-            })?;
+            check_places(places, |[x, y, z]| Entity::at(x, y).with_z(z))?;
             require(core, ids)?;
             Ok(ids
                 .iter()
