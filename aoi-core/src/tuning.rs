@@ -1,5 +1,7 @@
 //! Every constant that trades one cost for another. None of them changes an event.
 
+/// A row of the grid is as tall as a square of this many entities. With vectors that is a block.
+pub const SQUARE: usize = if crate::kernel::VECTORS { crate::kernel::BLOCK } else { 4 };
 /// Rows of the grid are this many times as tall as its columns are wide. Each row under a view
 /// costs a run of blocks, while narrow columns only make a run fit closer.
 pub const ROW_ASPECT: f32 = 6.0;
@@ -14,7 +16,7 @@ pub const FEWEST_FOR_GRID: usize = 24;
 
 /// The slack is this, times the geometric mean of a typical step and a typical view. More slack
 /// makes rebuilds rarer and rows longer.
-pub const SLACK: f32 = 1.25;
+pub const SLACK: f32 = 1.15;
 /// Without a cache a rebuild is only a sort, so the slack is just this many typical steps.
 pub const SLACK_STEPS_UNCACHED: f32 = 3.0;
 /// The least slack, as a share of a typical view.
@@ -40,7 +42,7 @@ pub mod cost {
     /// Making one observer's row.
     pub const RELIST: usize = 300;
     /// Testing one observer's row.
-    pub const RETEST: usize = 30;
+    pub const RETEST: usize = 110;
     /// Testing a stray that the index cannot rule out.
     pub const TEST: usize = 2;
     /// Finding the eyes around one change.
@@ -50,11 +52,6 @@ pub mod cost {
     /// Where many entities move, patching only gets dearer, so its cost counts this many times.
     pub const BUSY: usize = 4;
 }
-
-/// A hash index on the heap has this many chains for each row, up to this many in all. A look-up
-/// that does not end at its first row stalls those that follow.
-pub const HEADS_PER_ROW: usize = 2;
-pub const MOST_SPARE_HEADS: usize = 1 << 18;
 
 /// The cache may take this many items for each slot, of 8 bytes each.
 pub const MOST_ITEMS_PER_SLOT: usize = 256;
@@ -72,6 +69,8 @@ pub const BLOCKS_PER_BATCH: usize = 32;
 #[cfg(feature = "parallel")]
 pub const BATCHES_PER_THREAD: usize = 16;
 
+/// Beyond this many, each entry gets a copy of its view's size.
+pub const FEW_ARCHETYPES: usize = 8;
 /// The observers that are gathered at a time.
 pub const OBSERVER_PAGE: usize = 64;
 /// The items that a search hands over at a time. Firmware has little stack.

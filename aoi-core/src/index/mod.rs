@@ -20,18 +20,20 @@ pub(crate) use search::{Found, IndexTable, Page, Seek, Version, Window};
 use side::{SideIndex, Source};
 
 use crate::error::Error;
-use crate::storage::{Column, Storage, Zero};
+use crate::storage::{Column, PerEntity, Storage, Zero};
 use crate::tables::{ArchetypeTable, BlockTable, FILED, Roster, When, mark};
 
 pub(crate) struct Index<S: Storage> {
     /// The blocks themselves, as the last rebuild sorted them.
     settled: Partition,
-    buckets: S::Buckets,
+    buckets: PerEntity<S, u32>,
     strays: SideIndex<S>,
     jumped: SideIndex<S>,
     scale: Scale,
     /// In the plane, and in z.
     pub slack: [f32; 2],
+    /// Nobody walked when the slack was chosen.
+    pub slack_is_a_guess: bool,
     /// The strays that a rebuild does not get rid of.
     oversized: usize,
 }
@@ -44,6 +46,7 @@ impl<S: Storage> Index<S> {
         jumped: SideIndex::EMPTY,
         scale: Scale { reach: 0.0, reach_in_z: 0.0 },
         slack: [0.0; 2],
+        slack_is_a_guess: false,
         oversized: 0,
     };
 

@@ -9,7 +9,7 @@ use crate::geometry::{Point, larger, smaller};
 use crate::kernel::BLOCK;
 use crate::storage::Zero;
 use crate::tables::{Archetype, Positions};
-use crate::tuning::{FEWEST_FOR_GRID, MOST_ROWS_IN_REACH, SORT_ATTEMPTS};
+use crate::tuning::{FEWEST_FOR_GRID, MOST_ROWS_IN_REACH, SORT_ATTEMPTS, SQUARE};
 
 /// What is typical of a world's views.
 #[derive(Clone, Copy)]
@@ -93,7 +93,7 @@ impl Partition {
         let lowest = larger(scale.reach / MOST_ROWS_IN_REACH, side * 1e-9);
         let bounded = |height: f32| larger(smaller(height, 2.0 * side), lowest);
         if self.row_height == 0.0 {
-            self.row_height = side * libm::sqrtf(BLOCK as f32 / entries.len() as f32);
+            self.row_height = side * libm::sqrtf(SQUARE as f32 / entries.len() as f32);
         }
         let floor_height = if min[2] < max[2] { 2.0 * scale.reach_in_z } else { f32::INFINITY };
         for _ in 0..SORT_ATTEMPTS {
@@ -121,13 +121,13 @@ impl Partition {
         }
     }
 
-    /// The side of a square that holds a block of entries, at the density that the typical entry
+    /// The side of a square that holds [`SQUARE`] entries, at the density that the typical entry
     /// has around it. `squares` sums the squares of the buckets' counts.
     fn ideal_row_height(&self, squares: u64) -> f32 {
         let len = self.len as f32;
         let strangers = if self.grid.wraps() { len / self.grid.buckets as f32 } else { 0.0 };
         let neighbours = larger(squares as f32 / len - 1.0 - strangers, 0.1);
-        libm::sqrtf(BLOCK as f32 * self.grid.cell_area() / neighbours)
+        libm::sqrtf(SQUARE as f32 * self.grid.cell_area() / neighbours)
     }
 
     /// The words that it takes of the buckets' column.

@@ -109,7 +109,8 @@ impl<S: Storage> Index<S> {
         // The fewer observers share the cost of a sort, the rarer it should be.
         let dearness = 1.0
             + (cost::SORT * entities.used / observers.max(1)).min(2 * cost::RELIST) as f32
-                / cost::RELIST as f32;
+                / (2 * cost::RELIST) as f32;
+        self.slack_is_a_guess = motion.step == [0.0; 2];
         let lengths = [self.typical_length(), self.scale.reach_in_z.min(self.typical_length())];
         for (axis, length) in lengths.into_iter().enumerate() {
             let step = motion.step[axis];

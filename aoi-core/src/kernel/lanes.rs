@@ -108,6 +108,20 @@ pub(crate) trait Lanes:
     /// sixteen. Returns how many there are.
     fn expand(self, first: u32, lanes: u16, out: &mut [u32]) -> usize;
 
+    /// Writes `value` to some lanes of a block of `column`.
+    #[inline(always)]
+    fn fill(self, column: &mut [u32], block: usize, lanes: u16, value: u32) {
+        match column.as_chunks_mut::<BLOCK>().0.get_mut(block) {
+            Some(words) if Self::WIDE => {
+                let keeps =
+                    |lane: usize| u32::from(u32::from(lanes) & 1 << lane != 0).wrapping_sub(1);
+                *words =
+                    core::array::from_fn(|lane| words[lane] & keeps(lane) | value & !keeps(lane));
+            }
+            _ => Bits::of(block, lanes).for_each(|entry| column[entry as usize] = value),
+        }
+    }
+
     /// Runs a hot loop in a function of its own, where it has all the registers.
     fn apart<T>(self, work: impl FnOnce() -> T) -> T;
 
@@ -115,6 +129,7 @@ pub(crate) trait Lanes:
     fn load(self, column: &[f32], entry: usize) -> Self;
     fn word(self, value: u32) -> Self::Words;
     fn load_words(self, column: &[u32], entry: usize) -> Self::Words;
+    fn with_bits(self, bits: Self::Words) -> Self;
     fn abs(self) -> Self;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
@@ -186,6 +201,7 @@ impl Lanes for f32 {
         fn load(self, column: &[f32], entry: usize) -> Self { column[entry] }
         fn word(self, value: u32) -> u32 { value }
         fn load_words(self, column: &[u32], entry: usize) -> u32 { column[entry] }
+        fn with_bits(self, bits: u32) -> Self { Self::from_bits(bits) }
         fn abs(self) -> Self { f32::abs(self) }
         fn min(self, other: Self) -> Self { smaller(self, other) }
         fn max(self, other: Self) -> Self { larger(self, other) }
@@ -300,6 +316,7 @@ impl<S: Simd> Lanes for f32x16<S> {
         fn apart<T>(self, work: impl FnOnce() -> T) -> T { out_of_line(|| self.simd.vectorize(work)) }
         fn splat(self, value: f32) -> Self { SimdBase::splat(self.simd, value) }
         fn word(self, value: u32) -> u32x16<S> { SimdBase::splat(self.simd, value) }
+        fn with_bits(self, bits: u32x16<S>) -> Self { bits.bitcast() }
         fn abs(self) -> Self { SimdBase::abs(self) }
         fn min(self, other: Self) -> Self { SimdBase::min(self, other) }
         fn max(self, other: Self) -> Self { SimdBase::max(self, other) }

@@ -10,5 +10,5 @@ mod wedge;
 pub(crate) use lanes::{BLOCK, Bits, EntryList, Lanes, Words, block_of, lane_of};
 pub(crate) use machine::{Machine, VECTORS, out_of_line, with_lanes};
 pub(crate) use prefetch::prefetch;
-pub(crate) use region::{CircleTest, RectTest, Region};
+pub(crate) use region::{CircleTest, RectTest, Region, SquareTest};
 pub(crate) use shape::ShapeTest;

@@ -31,6 +31,10 @@ pub(crate) struct CircleTest {
     pub radius: f32,
 }
 
+/// A rect with equal sides, which takes one comparison less.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SquareTest(pub RectTest);
+
 impl RectTest {
     /// A rect `w` by `h`, grown by `band` all round.
     #[inline(always)]
@@ -50,6 +54,19 @@ impl Region for RectTest {
     #[inline(always)]
     fn outer(&self) -> Bounds {
         Bounds::around(self.centre, self.half)
+    }
+}
+
+impl Region for SquareTest {
+    #[inline(always)]
+    fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
+        let Self(RectTest { centre, half }) = self;
+        let (dx, dy) = (x - x.splat(centre.x), y - x.splat(centre.y));
+        dx.abs().max(dy.abs()).at_most(grown(x, half.x, body))
+    }
+
+    fn outer(&self) -> Bounds {
+        self.0.outer()
     }
 }
 

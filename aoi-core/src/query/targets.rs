@@ -1,6 +1,6 @@
 //! One observer's targets: all that it sees, those that moved, or those that it is due.
 
-use crate::kernel::{EntryList, Lanes, block_of, lane_of, with_lanes};
+use crate::kernel::{BLOCK, EntryList, Lanes, block_of, lane_of, with_lanes};
 use crate::sight::{Schedule, Sets, memo};
 use crate::tables::{Flags, Item, When, mark};
 use crate::tuning::QUERY_PAGE;
@@ -156,7 +156,9 @@ fn push_all<L: Lanes>(
     let mut local = EntryList { room: &mut *list.room, len: list.len };
     for item in items {
         let lanes = lanes_of(item);
-        if local.len + lanes.count_ones() as usize > local.room.len() {
+        if local.len + BLOCK > local.room.len()
+            && local.len + lanes.count_ones() as usize > local.room.len()
+        {
             flush(&local.room[..core::mem::take(&mut local.len)]);
         }
         local.push_lanes(like, item.block(), lanes);

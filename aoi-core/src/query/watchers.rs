@@ -2,8 +2,8 @@
 
 use crate::geometry::{Bounds, Point};
 use crate::index::{Seek, Version, Window};
-use crate::kernel::Bits;
-use crate::sight::{Gate, Sets, Viewer};
+use crate::kernel::{Bits, lane_of, with_lanes};
+use crate::sight::{Gate, Onlookers, Sets, Viewer};
 use crate::tables::{Tie, When, mark};
 
 impl Sets<'_> {
@@ -24,16 +24,29 @@ impl Sets<'_> {
             let bounds = Bounds::around(at.get(target), Point::new(half, half));
             let window = Window { bounds, z: Window::z_within(at.z(target), height), seek };
             sight.index.search(&window, Version::Last, &mut |items| {
-                for item in items {
+                for item in &mut *items {
                     let far = self.far.get(item.block()).copied().unwrap_or(0);
-                    let kind = if seek == Seek::Eyes { !far } else { far };
-                    let observers = Bits::of(
-                        item.block(),
-                        item.near & kind & sight.blocks.marks[item.block()][mark::OBSERVER],
-                    );
-                    observers
-                        .filter(|&it| self.sees(it, target) && !by_link(it))
-                        .for_each(&mut *visit);
+                    item.near &= sight.blocks.marks[item.block()][mark::OBSERVER]
+                        & if seek == Seek::Eyes { !far } else { far };
+                }
+                Onlookers::prefetch(sight, items, when);
+                for item in items.iter().filter(|item| item.near != 0) {
+                    let (block, mut likely, mut certain) = (item.block(), item.near, 0);
+                    if seek == Seek::Eyes && !traits.global {
+                        let found = with_lanes!(sight.machine, |like| Onlookers::of(
+                            like, sight, target, when, block, likely
+                        ));
+                        likely = found.within_band | found.unknown;
+                        certain = if sight.rulebook.is_none() { found.inside } else { 0 };
+                    }
+                    let sees = |&it: &u32| {
+                        if certain & lane_of(it) != 0 {
+                            it != target
+                        } else {
+                            self.sees(it, target) && !by_link(it)
+                        }
+                    };
+                    Bits::of(block, likely).filter(sees).for_each(&mut *visit);
                 }
             });
         };

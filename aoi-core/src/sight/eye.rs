@@ -27,6 +27,12 @@ pub(crate) trait Sees {
     fn is_plain(&self) -> bool {
         Self::IS_PLAIN
     }
+
+    /// Whether it is plain, and has no height.
+    #[inline(always)]
+    fn is_flat(&self) -> bool {
+        false
+    }
 }
 
 /// A view for which only its shape and height matter, in a world of points.
@@ -89,6 +95,11 @@ impl<R: Region> Sees for PlainEye<'_, R> {
     const IS_PLAIN: bool = true;
 
     #[inline(always)]
+    fn is_flat(&self) -> bool {
+        self.level.is_none()
+    }
+
+    #[inline(always)]
     fn test<L: Lanes>(&self, like: L, block: usize, wanted: u16, was: u16) -> [u16; 2] {
         let (x, y) = (&self.x[block], &self.y[block]);
         let mut masks = like.filter(
@@ -128,18 +139,15 @@ pub(crate) struct Eye<'a> {
 macro_rules! with_eye {
     ($eye:expr, |$sees:ident| $body:expr) => {{
         use $crate::kernel::{ShapeTest, VECTORS};
-        let (eye, targets) = ($eye, $eye.targets());
+        use $crate::sight::PlainEye;
+        let (eye, targets, is_plain) = ($eye, $eye.targets(), VECTORS && $eye.is_plain);
         match (&eye.entering, &eye.staying) {
-            (&ShapeTest::Rect(entering), &ShapeTest::Rect(staying)) if VECTORS && eye.is_plain => {
-                let $sees =
-                    &$crate::sight::PlainEye::new(targets, eye.entry, eye.view, entering, staying);
+            (&ShapeTest::Rect(entering), &ShapeTest::Rect(staying)) if is_plain => {
+                let $sees = &PlainEye::new(targets, eye.entry, eye.view, entering, staying);
                 $body
             }
-            (&ShapeTest::Circle(entering), &ShapeTest::Circle(staying))
-                if VECTORS && eye.is_plain =>
-            {
-                let $sees =
-                    &$crate::sight::PlainEye::new(targets, eye.entry, eye.view, entering, staying);
+            (&ShapeTest::Circle(entering), &ShapeTest::Circle(staying)) if is_plain => {
+                let $sees = &PlainEye::new(targets, eye.entry, eye.view, entering, staying);
                 $body
             }
             _ => {
@@ -154,33 +162,28 @@ pub(crate) use with_eye;
 /// [`with_eye`] for the entity at `$entry`, which spares a plain view the making of an [`Eye`].
 macro_rules! with_view {
     ($sight:expr, $entry:expr, $archetype:expr, $when:expr, |$sees:ident| $body:expr) => {{
-        use $crate::kernel::{CircleTest, RectTest};
+        use $crate::kernel::{CircleTest, RectTest, SquareTest};
+        use $crate::sight::PlainEye;
         use $crate::view::Shape;
-        let targets = $sight.blocks.at($when);
-        let (centre, band) = (targets.get($entry), $archetype.view.band());
-        match $archetype.view.shape() {
+        let (targets, view) = ($sight.blocks.at($when), &$archetype.view);
+        let (centre, band) = (targets.get($entry), view.band());
+        let rect = |w, h, band| RectTest::new(centre, w, h, band);
+        match view.shape() {
+            Shape::Rect { w, h } if $sight.is_plain($archetype) && w == h => {
+                let (entering, staying) =
+                    (SquareTest(rect(w, w, 0.0)), SquareTest(rect(w, w, band)));
+                let $sees = &PlainEye::new(targets, $entry, view, entering, staying);
+                $body
+            }
             Shape::Rect { w, h } if $sight.is_plain($archetype) => {
-                let [entering, staying] =
-                    [RectTest::new(centre, w, h, 0.0), RectTest::new(centre, w, h, band)];
-                let $sees = &$crate::sight::PlainEye::new(
-                    targets,
-                    $entry,
-                    &$archetype.view,
-                    entering,
-                    staying,
-                );
+                let $sees =
+                    &PlainEye::new(targets, $entry, view, rect(w, h, 0.0), rect(w, h, band));
                 $body
             }
             Shape::Circle { radius } if $sight.is_plain($archetype) => {
-                let [entering, staying] =
-                    [CircleTest { centre, radius }, CircleTest { centre, radius: radius + band }];
-                let $sees = &$crate::sight::PlainEye::new(
-                    targets,
-                    $entry,
-                    &$archetype.view,
-                    entering,
-                    staying,
-                );
+                let circle = |radius| CircleTest { centre, radius };
+                let $sees =
+                    &PlainEye::new(targets, $entry, view, circle(radius), circle(radius + band));
                 $body
             }
             _ => {
@@ -253,28 +256,26 @@ impl<'a> Eye<'a> {
     #[inline(always)]
     pub fn search(&self, window: &Window, version: Version, found: Found<'_>) {
         let sight = self.sight;
-        if VECTORS || cfg!(target_abi = "eabihf") || sight.any_sized() {
+        if VECTORS || sight.any_sized() {
             return sight.index.search(window, version, found);
         }
-        // Without an FPU, adding two floats takes a hundred instructions, so integers go first.
+        // Most lanes fail a box, which integers can test. Without an FPU, adding two floats takes
+        // a hundred instructions.
         let Bounds { min, max } = window.bounds;
-        let [left, right, bottom, top] = [min.x, max.x, min.y, max.y].map(ordered);
+        let (left, right, bottom, top) =
+            (ordered(min.x), ordered(max.x), ordered(min.y), ordered(max.y));
         let Positions { x, y, .. } = self.targets();
         sight.index.search(window, version, &mut |items| {
             for item in &mut *items {
-                let (mut lanes, first) = (item.near, item.block() * BLOCK);
-                for (lane, (&x, &y)) in x[first..].iter().zip(&y[first..]).enumerate() {
-                    if lanes == 0 {
-                        break;
-                    }
-                    let is_inside = || {
-                        (left..=right).contains(&ordered(x)) && (bottom..=top).contains(&ordered(y))
-                    };
-                    if lanes & 1 != 0 && !is_inside() {
-                        item.near ^= 1 << lane;
-                    }
-                    lanes >>= 1;
+                let (mut lanes, mut near) = (u32::from(item.near), 0);
+                while lanes != 0 {
+                    let lane = lanes.trailing_zeros();
+                    lanes &= lanes - 1;
+                    let at = item.block() * BLOCK + lane as usize;
+                    let (x, y) = (ordered(x[at]), ordered(y[at]));
+                    near |= u16::from(bottom <= y && y <= top && left <= x && x <= right) << lane;
                 }
+                item.near = near;
             }
             found(items);
         });
@@ -372,18 +373,16 @@ impl Sees for Eye<'_> {
             }
         }
         if !L::WIDE {
-            let passing = |lanes: u16, shape: &ShapeTest| {
-                let passes = |&target: &u32| {
-                    shape.covers(
-                        self.targets().x[target as usize],
-                        self.targets().y[target as usize],
-                        None,
-                    )
-                };
-                Bits::of(block, lanes).filter(passes).map(lane_of).sum::<u16>()
-            };
-            let inside = passing(wanted, &self.entering);
-            return [inside, inside | passing(wanted & was & !inside, &self.staying)];
+            let (targets, mut inside, mut visible) = (self.targets(), 0, 0);
+            for target in Bits::of(block, wanted) {
+                let (Point { x, y }, lane) = (targets.get(target), lane_of(target));
+                if self.entering.covers(x, y, None) {
+                    inside |= lane;
+                } else if was & lane != 0 && self.staying.covers(x, y, None) {
+                    visible |= lane;
+                }
+            }
+            return [inside, inside | visible];
         }
         like.apart(
             #[inline(always)]

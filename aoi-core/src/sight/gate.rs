@@ -3,7 +3,7 @@
 use super::Sight;
 use crate::entity::Traits;
 use crate::kernel::{Bits, block_of, lane_of};
-use crate::tables::{Flags, Link, Record, Tie, When, mark};
+use crate::tables::{Flags, Link, Record, Tie, When, mark, ties};
 
 /// What the rules say before place is considered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,11 +84,34 @@ impl<'a> Viewer<'a> {
         let lanes = lanes & !if block == block_of(self.entry) { lane_of(self.entry) } else { 0 };
         let Some(rulebook) = self.sight.rulebook else { return lanes };
         let marks = &self.sight.blocks.marks[block];
-        let picky = self.traits.rules.layers & 1 == 0 || self.record.flags.contains(Flags::LISTS);
-        match lanes & if picky { u16::MAX } else { marks[mark::GATED] | marks[mark::JUMPED] } {
-            0 => lanes,
-            doubtful => lanes & !doubtful | (rulebook.by_place)(self, block, doubtful),
+        let doubtful =
+            if self.is_picky() { u16::MAX } else { marks[mark::GATED] | marks[mark::JUMPED] };
+        if lanes & doubtful == 0 {
+            lanes
+        } else {
+            lanes & !doubtful | (rulebook.by_place)(self, block, lanes & doubtful)
         }
+    }
+
+    /// Whether a rule before place can decide even about a target that has none.
+    #[inline(always)]
+    fn is_picky(&self) -> bool {
+        self.traits.rules.layers & 1 == 0 || self.record.flags.contains(Flags::LISTS)
+    }
+
+    /// [`by_place`](Self::by_place) for lanes that the marks leave in doubt.
+    pub(super) fn left_to_place(&self, block: usize, lanes: u16) -> u16 {
+        let (blocks, own) = (&self.sight.blocks, ties(Some(self.record.id), self.traits.group));
+        let mut doubtful =
+            if self.is_picky() { lanes } else { lanes & blocks.marks[block][mark::JUMPED] };
+        for target in Bits::of(block, lanes & !doubtful) {
+            let ties = blocks.ties[target as usize];
+            let may_be_kin =
+                (ties ^ own) >> 16 == 0 || (ties as u16 != 0 && ties as u16 == own as u16);
+            doubtful |= if may_be_kin || ties == u32::MAX { lane_of(target) } else { 0 };
+        }
+        lanes & !doubtful
+            | self.with_gate(block, doubtful, |gate| matches!(gate, Gate::ByPlace | Gate::Nobody))
     }
 
     pub(super) fn with_gate(&self, block: usize, lanes: u16, passes: impl Fn(Gate) -> bool) -> u16 {

@@ -9,11 +9,13 @@
 mod eye;
 mod gate;
 mod line_of_sight;
+mod onlookers;
 mod schedule;
 mod sets;
 
 pub(crate) use eye::{Eye, PlainEye, Sees, Way, with_eye, with_view};
 pub(crate) use gate::{Gate, Viewer};
+pub(crate) use onlookers::Onlookers;
 pub(crate) use schedule::{Schedule, memo};
 pub(crate) use sets::Sets;
 
@@ -133,9 +135,7 @@ pub(crate) struct Rulebook {
 }
 
 static RULEBOOK: Rulebook = Rulebook {
-    by_place: |viewer, block, lanes| {
-        viewer.with_gate(block, lanes, |gate| matches!(gate, Gate::ByPlace | Gate::Nobody))
-    },
+    by_place: |viewer, block, lanes| viewer.left_to_place(block, lanes),
     always: |viewer, block, lanes| viewer.with_gate(block, lanes, Gate::is_always),
     for_each_linked: |viewer, visit| viewer.walk_links(visit),
     for_each_borrower: gate::for_each_borrower,

@@ -19,7 +19,6 @@ impl Layout for Heap {
     type PerArchetype<T: Zero> = Growing<T, 1>;
     type Spare<T: Zero> = Growing<T, 1>;
     type Rules = Self;
-    type Buckets = Growing<u32, 2>;
     type PairWords = Growing<u32, 1>;
 }
 

@@ -46,7 +46,6 @@ where
     type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
     type Spare<T: Zero> = Fixed<T, 1, 0>;
     type Rules = R;
-    type Buckets = Fixed<u32, 1, E>;
     /// At worst each pair is alone in its list, behind a header of two words.
     type PairWords = Fixed<u32, 3, P>;
 }

@@ -34,7 +34,6 @@ pub trait Layout: 'static {
     type Spare<T: Zero>: Column<T>;
     /// The columns of the further rules, which stay empty in a world that has none.
     type Rules: RuleLayout<Self>;
-    type Buckets: Column<u32>;
     type PairWords: Column<u32>;
 }
 
@@ -100,8 +99,8 @@ impl<T: Zero, const N: usize> Zero for [T; N] {
 
 /// How many rows a table of `rows` rows should grow to, to hold `needed`.
 ///
-/// Small tables double. Large ones grow by an eighth, so that spare room stays a small share.
+/// Small tables double. Large ones grow by a sixteenth, so that spare room stays a small share.
 pub(crate) fn next_capacity(rows: usize, needed: usize) -> usize {
-    let step = if rows < 1 << 16 { rows } else { rows / 8 };
+    let step = if rows < 1 << 16 { rows } else { rows / 16 };
     (rows + step).max(needed).max(16)
 }

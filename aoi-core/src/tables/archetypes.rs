@@ -65,14 +65,23 @@ pub(crate) struct InUse {
     pub bodies: u32,
     pub landmarks: u32,
     pub priorities: u32,
+    /// Caps and budgets, to which any change of a target in sight matters.
+    pub caps: u32,
     pub watch_events: u32,
     /// Tiers, budgets and lingering, by which an update can be due after the tick of its change.
     pub delays: u32,
 }
 
 impl InUse {
-    const NONE: Self =
-        Self { rules: 0, bodies: 0, landmarks: 0, priorities: 0, watch_events: 0, delays: 0 };
+    const NONE: Self = Self {
+        rules: 0,
+        bodies: 0,
+        landmarks: 0,
+        priorities: 0,
+        caps: 0,
+        watch_events: 0,
+        delays: 0,
+    };
 
     /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
     fn count(&mut self, traits: &Traits, sign: i32) {
@@ -80,6 +89,15 @@ impl InUse {
             (&mut self.rules, true),
             (&mut self.bodies, traits.radius > 0.0),
             (&mut self.landmarks, traits.seen_from.is_some()),
+            (
+                &mut self.caps,
+                traits
+                    .rules
+                    .max_enters
+                    .or(traits.rules.max_visible)
+                    .or(traits.rules.max_updates)
+                    .is_some(),
+            ),
             (&mut self.priorities, traits.priority != 0),
             (&mut self.watch_events, traits.watch_events),
             (&mut self.delays, traits.rules.delays_updates()),
@@ -98,6 +116,19 @@ impl Archetype {
     pub fn reach_in_z(&self) -> f32 {
         let unlimited = if self.has_view { f32::INFINITY } else { 0.0 };
         self.view.height().map_or(unlimited, |height| height + self.view.band())
+    }
+
+    /// The top halves of two floats: a radius beyond which it sees no point, and below that one
+    /// within which it sees every point.
+    pub fn radii(&self) -> u32 {
+        let (outer, inner) = match self.view.shape() {
+            Shape::Circle { radius } if self.is_simple && self.view.height().is_none() => {
+                (self.reach.x, radius)
+            }
+            _ => (1.415 * larger(self.reach.x, self.reach.y), 0.0),
+        };
+        (((1.001 * outer + 1e-15).to_bits() + 0xffff) & 0xffff_0000)
+            | (0.999 * inner).to_bits() >> 16
     }
 
     pub fn needs_rules(view: Option<&View>, traits: &Traits) -> bool {

@@ -43,6 +43,8 @@ pub(crate) struct Blocks<S: Storage> {
     pub ids: Spare<S, u64>,
     /// A copy too, which a tick brings to the next version once it has filed the entity.
     pub archetypes: Spare<S, u32>,
+    /// A copy of its archetype's. Empty until views are so varied that few neighbours share one.
+    pub radii: Spare<S, u32>,
     /// The low bits of the tick that last changed it.
     pub changed_at: PerEntry<S, u32>,
     pub marks: PerBlock<S, 8>,
@@ -54,6 +56,8 @@ pub(crate) struct Blocks<S: Storage> {
     pub seen_from: RulePerEntry<S, f32>,
     /// Staggers its turns under tiers.
     pub phases: RulePerEntry<S, u32>,
+    /// Its [`ties`], during a tick of the next version.
+    pub ties: RulePerEntry<S, u32>,
 }
 
 impl<S: Storage> Blocks<S> {
@@ -63,12 +67,14 @@ impl<S: Storage> Blocks<S> {
         slots: Column::EMPTY,
         ids: Column::EMPTY,
         archetypes: Column::EMPTY,
+        radii: Column::EMPTY,
         changed_at: Column::EMPTY,
         marks: Column::EMPTY,
         z: [Column::EMPTY; 3],
         bodies: Column::EMPTY,
         seen_from: Column::EMPTY,
         phases: Column::EMPTY,
+        ties: Column::EMPTY,
     };
 
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
@@ -76,6 +82,7 @@ impl<S: Storage> Blocks<S> {
         self.slots.grow(slots)?;
         self.ids.grow(slots)?;
         self.archetypes.grow(slots)?;
+        self.radii.grow(if self.radii.is_empty() { 0 } else { slots })?;
         self.changed_at.grow(slots)?;
         self.marks.grow(slots.div_ceil(BLOCK))
     }
@@ -84,6 +91,7 @@ impl<S: Storage> Blocks<S> {
         self.bodies.grow(slots)?;
         self.seen_from.grow(slots)?;
         self.phases.grow(slots)?;
+        self.ties.grow(slots)?;
         // Whether a world has elevations is read from the first of these.
         self.z.iter_mut().rev().try_for_each(|column| column.grow(slots))
     }
@@ -95,11 +103,13 @@ impl<S: Storage> Blocks<S> {
             slots: &self.slots,
             ids: &self.ids,
             archetypes: &self.archetypes,
+            radii: &self.radii,
             changed_at: &self.changed_at,
             marks: &self.marks,
             bodies: &self.bodies,
             seen_from: &self.seen_from,
             phases: &self.phases,
+            ties: &self.ties,
         }
     }
 
@@ -145,6 +155,9 @@ impl<S: Storage> Blocks<S> {
         if let Some(copy) = self.archetypes.get_mut(entry as usize) {
             *copy = number;
         }
+        if let Some(copy) = self.radii.get_mut(entry as usize) {
+            *copy = archetype.radii();
+        }
         self.set_mark(mark::EYE, entry, archetype.has_view);
         self.set_mark(mark::OBSERVER, entry, archetype.observes);
         if (entry as usize) < self.z[0].len() {
@@ -154,6 +167,9 @@ impl<S: Storage> Blocks<S> {
             self.bodies[entry as usize] = traits.radius;
             self.seen_from[entry as usize] = traits.seen_from.unwrap_or(-1.0);
             self.phases[entry as usize] = phase(record.id);
+            let concerns_all = traits.global || traits.layers & 1 == 0 || traits.stealth != 0;
+            self.ties[entry as usize] =
+                if concerns_all { u32::MAX } else { ties(traits.owner, traits.group) };
         }
     }
 
@@ -205,6 +221,13 @@ impl<S: Storage> Blocks<S> {
     }
 }
 
+/// Half a word for each id, so that most observers can tell that a target is no kin of theirs
+/// without its record. In a column, all ones mean that other rules concern every observer.
+pub(crate) fn ties(owner: Option<u64>, group: Option<u64>) -> u32 {
+    let half = |id: Option<u64>| id.map_or(0, |id| phase(id) >> 16 | 1);
+    half(owner) << 16 | half(group)
+}
+
 fn phase(id: u64) -> u32 {
     (mix(id) >> 32) as u32
 }
@@ -249,11 +272,13 @@ pub(crate) struct BlockTable<'a> {
     pub slots: &'a [u32],
     ids: &'a [u64],
     pub archetypes: &'a [u32],
+    pub radii: &'a [u32],
     pub changed_at: &'a [u32],
     pub marks: &'a [Marks],
     pub bodies: &'a [f32],
     pub seen_from: &'a [f32],
     pub phases: &'a [u32],
+    pub ties: &'a [u32],
 }
 
 impl<'a> BlockTable<'a> {

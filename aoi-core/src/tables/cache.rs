@@ -178,6 +178,12 @@ impl<S: Storage> Cache<S> {
     }
 
     #[inline(always)]
+    pub fn row_mut(&mut self, entry: u32) -> Option<(Row, &mut [Item])> {
+        let row = *self.table().row(entry)?.0;
+        Some((row, &mut self.items[row.span()]))
+    }
+
+    #[inline(always)]
     pub fn set_pairs(&mut self, entry: u32, pairs: u32) {
         let before = core::mem::replace(&mut self.rows[entry as usize].pairs, pairs);
         self.pairs = self.pairs + pairs as usize - before as usize;

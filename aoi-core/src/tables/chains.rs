@@ -5,7 +5,6 @@
 
 use crate::error::Error;
 use crate::storage::Column;
-use crate::tuning::{HEADS_PER_ROW, MOST_SPARE_HEADS};
 
 pub(crate) struct Chains<C> {
     heads: C,
@@ -45,7 +44,7 @@ impl<C: Column<u32>> Chains<C> {
         present: impl Iterator<Item = (u64, u32)>,
     ) -> Result<(), Error> {
         self.next.grow(rows)?;
-        self.heads.grow((HEADS_PER_ROW * rows).min(MOST_SPARE_HEADS).max(rows))?;
+        self.heads.grow(rows)?;
         self.heads.fill(0);
         present.for_each(|(key, row)| self.insert(key, row));
         Ok(())

@@ -8,7 +8,7 @@
 
 use super::chains::{ChainTable, Chains};
 use crate::error::Error;
-use crate::storage::{Column, PerEntity, Storage, Zero};
+use crate::storage::{Column, PerEntity, Spare, Storage, Zero};
 
 /// Which version of the world is meant. Queries read the last; a tick compares the two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +108,9 @@ pub(crate) struct Entities<S: Storage> {
     pub queue: PerEntity<S, u32>,
     pub queued: usize,
     by_id: Chains<PerEntity<S, u32>>,
+    /// By slot: how many slots on the next [visit](Self::visit) went, the last time.
+    strides: Spare<S, u8>,
+    visited: u32,
     /// Slots from here on were never used.
     pub used: usize,
     first_free: u32,
@@ -120,6 +123,8 @@ impl<S: Storage> Entities<S> {
         queue: Column::EMPTY,
         queued: 0,
         by_id: Chains::EMPTY,
+        strides: Column::EMPTY,
+        visited: 0,
         used: 0,
         first_free: 0,
     };
@@ -141,10 +146,30 @@ impl<S: Storage> Entities<S> {
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
         self.queue.grow(slots)?;
         self.looks.grow(slots)?;
+        self.strides.grow(slots)?;
         let rows = self.records[..self.used].iter().zip(0..);
         let taken = rows.filter(|(record, _)| !record.flags.contains(Flags::FREE));
         self.by_id.grow(slots, taken.map(|(record, slot)| (record.id, slot)))?;
         self.records.grow(slots)
+    }
+
+    /// The slot of `id` in the next version, for a caller that comes by at every tick.
+    ///
+    /// Games tend to go through their entities in the order in which they made them. A guess from
+    /// the last time then reads memory in order, where hashing would wait for it.
+    #[inline(always)]
+    pub fn visit(&mut self, id: u64) -> Option<u32> {
+        let Some(stride) = self.strides.get(self.visited as usize) else {
+            return self.roster().find(id, When::Next);
+        };
+        let mut slot = self.visited + u32::from(*stride);
+        if !self.records.get(slot as usize).is_some_and(|it| it.id == id && it.exists(When::Next)) {
+            slot = self.roster().find(id, When::Next)?;
+            self.strides[self.visited as usize] =
+                u8::try_from(slot.wrapping_sub(self.visited)).unwrap_or(0);
+        }
+        self.visited = slot;
+        Some(slot)
     }
 
     /// Takes a free slot for `id`, absent in both versions. Every slot has an entry, free or not.

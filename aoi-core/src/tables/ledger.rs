@@ -22,8 +22,9 @@ pub(crate) struct Ledger<S: Storage> {
     pub longest_period: u16,
     /// Pair memory ran out at the latest tick that had any work.
     pub was_short: bool,
-    /// The caller was promised that ticks do not allocate, so the cache keeps its size.
-    is_reserved: bool,
+    /// While the pairs stay below this, the caller was promised that ticks do not allocate. So the
+    /// cache keeps its size.
+    reserved_below: usize,
 }
 
 impl<S: Storage> Ledger<S> {
@@ -36,7 +37,7 @@ impl<S: Storage> Ledger<S> {
         oldest_due: 0,
         longest_period: 0,
         was_short: false,
-        is_reserved: false,
+        reserved_below: 0,
     };
 
     /// The pairs that count toward `max_pairs`.
@@ -46,7 +47,7 @@ impl<S: Storage> Ledger<S> {
     }
 
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
-        self.is_reserved = false;
+        self.reserved_below = 0;
         self.pairs.grow_slots(slots)?;
         self.cache.grow_slots(slots)
     }
@@ -56,24 +57,28 @@ impl<S: Storage> Ledger<S> {
     }
 
     #[cfg(feature = "alloc")]
-    pub fn reserve(&mut self, slots: usize, words: usize) -> Result<(), Error> {
+    pub fn reserve(&mut self, slots: usize, pairs: usize, words: usize) -> Result<(), Error> {
         self.pairs.reserve(words)?;
         self.cache.items.grow(slots * ITEMS_PER_SLOT)?;
-        self.is_reserved = true;
+        self.reserved_below = pairs + 1;
         Ok(())
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.len() < self.reserved_below
     }
 
     /// The most items that the cache may hold.
     pub fn cache_limit(&self, max_pairs: usize) -> usize {
         let slots = self.cache.rows.len();
         let more = (slots * (MOST_ITEMS_PER_SLOT - ITEMS_PER_SLOT)).min(max_pairs / 2);
-        if self.is_reserved { self.cache.items.len() } else { slots * ITEMS_PER_SLOT + more }
+        if self.is_reserved() { self.cache.items.len() } else { slots * ITEMS_PER_SLOT + more }
     }
 
     /// Makes sure that the rows of this many observers can be turned into lists.
     pub fn make_room_for_rows(&mut self, observers: usize) -> bool {
         let words = Pairs::<S>::words(observers, self.cache.pairs, 0);
-        words == 0 || self.pairs.make_room(words) >= words
+        words <= self.pairs.room() || self.pairs.make_room(words) >= words
     }
 
     /// The same for complete lists, if those stay within `max_pairs` and the memory promised.
@@ -82,7 +87,7 @@ impl<S: Storage> Ledger<S> {
         let words = Pairs::<S>::words(observers, pairs, 0);
         pairs <= max_pairs
             && words
-                <= if self.is_reserved { self.pairs.room() } else { self.pairs.make_room(words) }
+                <= if self.is_reserved() { self.pairs.room() } else { self.pairs.make_room(words) }
     }
 
     pub fn forget(&mut self, entry: u32) {

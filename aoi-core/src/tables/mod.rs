@@ -12,7 +12,7 @@ mod pairs;
 mod walls;
 
 pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse};
-pub(crate) use blocks::{BlockTable, Blocks, FILED, Marks, Positions, mark};
+pub(crate) use blocks::{BlockTable, Blocks, FILED, Marks, Positions, mark, ties};
 pub(crate) use cache::{CacheTable, Item, Row};
 pub(crate) use entities::{Entities, Flags, Look, Record, Roster, When};
 pub(crate) use ledger::Ledger;

@@ -63,9 +63,9 @@ impl<S: Storage> Pairs<S> {
     #[inline]
     pub fn make_room(&mut self, words: usize) -> usize {
         let wanted = self.live_words + words;
-        // With a quarter to spare, sliding costs little for each list.
-        if wanted > self.log.len() - self.log.len() / 4 {
-            let _ = self.log.grow(next_capacity(self.log.len(), wanted + wanted * 3 / 8));
+        // With an eighth to spare, sliding costs little for each list.
+        if wanted > self.log.len() - self.log.len() / 8 {
+            let _ = self.log.grow(next_capacity(self.log.len(), wanted + wanted / 4));
         }
         self.room()
     }

@@ -10,6 +10,7 @@ use crate::tables::{Blocks, Flags, Positions, When, mark};
 #[derive(Clone, Copy, Default)]
 pub(super) struct Changes {
     pub any: usize,
+    pub moved: usize,
     pub jumped: usize,
     /// Those of the jumped that only walked too far from where they are filed.
     pub drifted: usize,
@@ -113,11 +114,11 @@ fn mark_moves<S: Storage, L: Lanes>(
             changes.jumped += jumped.count_ones() as usize;
             changes.drifted += (jumped & !leapt).count_ones() as usize;
         }
-        changes.any += moved.count_ones() as usize;
+        changes.moved += moved.count_ones() as usize;
         let marks = &mut marks[block];
         [marks[mark::CHANGED], marks[mark::MOVED], marks[mark::JUMPED]] = [moved, moved, jumped];
     }
-    changes
+    Changes { any: changes.moved, ..changes }
 }
 
 /// False for an entity that is absent in either version, as is [`apart`].

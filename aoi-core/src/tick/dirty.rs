@@ -5,10 +5,11 @@
 
 use super::changes::Changes;
 use super::{Work, work};
+use crate::entity::Traits;
 use crate::geometry::{Bounds, Point};
 use crate::index::{Seek, Version, Window};
-use crate::kernel::{Bits, block_of, lane_of};
-use crate::sight::Sight;
+use crate::kernel::{Bits, VECTORS, block_of, lane_of, with_lanes};
+use crate::sight::{Onlookers, Sight};
 use crate::tables::{Tie, WallEdits, When, mark};
 use crate::tuning::{FEW_RELINKED, cost};
 
@@ -106,7 +107,10 @@ impl<'a, 'w> Dirty<'a, 'w> {
             _ if changes.any * cost::SEARCH > self.budget => return self.all(work::DIRTY),
             WallEdits::None => {}
             WallEdits::Some { area, .. } if sight.in_use.bodies == 0 => {
-                self.around(&Window { bounds: area, z: Window::ANY_Z, seek: Seek::Eyes });
+                self.around(
+                    &Window { bounds: area, z: Window::ANY_Z, seek: Seek::Eyes },
+                    &|_, eyes| eyes,
+                );
             }
             // The line to a body's centre can end outside the view.
             WallEdits::Some { .. } | WallEdits::All => return self.all(work::DIRTY),
@@ -124,30 +128,41 @@ impl<'a, 'w> Dirty<'a, 'w> {
     }
 
     fn by_change(&mut self, entry: u32) {
-        if self.sight.blocks.has(mark::JUMPED, entry) {
+        let sight = self.sight;
+        if sight.blocks.has(mark::JUMPED, entry) {
             for when in When::BOTH {
-                if let Some(window) = eyes_window(self.sight, entry, when, [0.0; 2]) {
-                    self.around(&window);
+                if let Some(window) = eyes_window(sight, entry, when, [0.0; 2]) {
+                    self.around(&window, &|block, eyes| {
+                        concerned(sight, entry, [when; 2], block, eyes)
+                    });
                 }
-                if self.sight.archetype(entry, when).has_view {
+                if sight.archetype(entry, when).has_view {
                     self.borrowers(entry, when);
                 }
             }
         } else if let [Some(mut window), Some(next)] =
-            When::BOTH.map(|when| eyes_window(self.sight, entry, when, [0.0; 2]))
+            When::BOTH.map(|when| eyes_window(sight, entry, when, [0.0; 2]))
         {
             window.bounds = window.bounds.union(next.bounds);
             window.z = [window.z[0].min(next.z[0]), window.z[1].max(next.z[1])];
-            self.around(&window);
+            self.around(&window, &|block, eyes| concerned(sight, entry, When::BOTH, block, eyes));
         }
         self.eyes(block_of(entry), lane_of(entry));
     }
 
-    fn around(&mut self, window: &Window) {
+    /// Marks the eyes that reach `window`, and that `narrow` leaves of their block.
+    fn around(&mut self, window: &Window, narrow: &dyn Fn(usize, u16) -> u16) {
+        let sight = self.sight;
         self.budget = self.budget.saturating_sub(cost::SEARCH);
-        self.sight.index.search(window, Version::Next, &mut |items| {
+        sight.index.search(window, Version::Next, &mut |items| {
             self.budget = self.budget.saturating_sub(cost::TEST * items.len());
-            items.iter().for_each(|item| self.eyes(item.block(), item.near));
+            for item in &mut *items {
+                item.near &= sight.blocks.marks[item.block()][mark::EYE];
+            }
+            When::BOTH.into_iter().for_each(|when| Onlookers::prefetch(sight, items, when));
+            for item in items.iter().filter(|item| item.near != 0) {
+                self.eyes(item.block(), narrow(item.block(), item.near));
+            }
         });
     }
 
@@ -170,6 +185,26 @@ impl<'a, 'w> Dirty<'a, 'w> {
     }
 }
 
+/// Those of `eyes` to which it matters that `target` went from one version to the other. If the two
+/// are the same, that is all that have it in sight.
+fn concerned(sight: &Sight<'_>, target: u32, versions: [When; 2], block: usize, eyes: u16) -> u16 {
+    if !VECTORS {
+        return eyes;
+    }
+    with_lanes!(sight.machine, |like| {
+        let [before, after] = [
+            Onlookers::of(like, sight, target, versions[0], block, eyes),
+            Onlookers::of(like, sight, target, versions[1], block, eyes),
+        ];
+        let unknown = before.unknown | after.unknown;
+        if versions[0] == versions[1] || sight.in_use.caps > 0 {
+            unknown | before.within_band | after.within_band
+        } else {
+            unknown | (before.inside ^ after.inside) | (before.within_band ^ after.within_band)
+        }
+    })
+}
+
 /// What an eye must reach, to see an entity or to come within `margin` of that.
 pub(super) fn eyes_window(
     sight: &Sight<'_>,
@@ -177,9 +212,11 @@ pub(super) fn eyes_window(
     when: When,
     margin: [f32; 2],
 ) -> Option<Window> {
-    let (at, traits) = (sight.blocks.at(when), sight.traits(entry, when));
-    let half = (traits.extent() + margin[0]) * 1.001;
-    let z = Window::z_within(at.z(entry), traits.seen_from.is_none().then_some(margin[1] * 1.001));
+    let (at, traits) =
+        (sight.blocks.at(when), sight.any_sized().then(|| sight.traits(entry, when)));
+    let half = (traits.map_or(0.0, Traits::extent) + margin[0]) * 1.001;
+    let is_landmark = traits.is_some_and(|traits| traits.seen_from.is_some());
+    let z = Window::z_within(at.z(entry), (!is_landmark).then_some(margin[1] * 1.001));
     at.exists(entry).then(|| Window {
         bounds: Bounds::around(at.get(entry), Point::new(half, half)),
         z,

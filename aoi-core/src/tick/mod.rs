@@ -20,6 +20,7 @@ mod output;
 mod parallel;
 mod patch;
 mod prepare;
+mod rebuild;
 mod refresh;
 mod relist;
 mod retest;

@@ -177,47 +177,27 @@ impl<'a> Lister<'a> {
             (CircleTest { centre, radius: near.x }, RectTest { centre, half: near });
         let shrink = |size: f32| (size - 2.0 * sight.index.slack[0]) * 0.999 - widened(centre, 0.0);
         // Only a view that is several blocks wide has any of them deep inside.
-        let has_depth = |size: f32| {
-            shrink(size) > sight.index.row_height()
-                && 2 * found <= room.len()
-                && archetype.view.height().is_none()
-        };
-        let mut row = NewRow { lister: self, found, saw, derives };
-        match archetype.view.shape() {
+        let may_have_depth = 2 * found <= room.len() && archetype.view.height().is_none();
+        let has_depth = |size: f32| may_have_depth && shrink(size) > sight.index.row_height();
+        let mut row = NewRow { lister: self, room, found, saw, derives };
+        let (observer, view) = (self.observer, &archetype.view);
+        match view.shape() {
             Shape::Circle { radius } if is_plain => {
                 let deep =
                     has_depth(radius).then_some(CircleTest { centre, radius: shrink(radius) });
-                let view = CircleTest { centre: last.get(self.observer), radius };
-                row.write(
-                    like,
-                    room,
-                    circle,
-                    deep,
-                    &PlainEye::new(last, self.observer, &archetype.view, view, view),
-                )
+                let before = CircleTest { centre: last.get(observer), radius };
+                row.write(like, circle, deep, &PlainEye::new(last, observer, view, before, before))
             }
             Shape::Rect { w, h } if is_plain => {
                 let half = Point::new(shrink(w / 2.0), shrink(h / 2.0));
                 let deep = has_depth(w.min(h) / 2.0).then_some(RectTest { centre, half });
-                let view = RectTest::new(last.get(self.observer), w, h, 0.0);
-                row.write(
-                    like,
-                    room,
-                    rect,
-                    deep,
-                    &PlainEye::new(last, self.observer, &archetype.view, view, view),
-                )
+                let before = RectTest::new(last.get(observer), w, h, 0.0);
+                row.write(like, rect, deep, &PlainEye::new(last, observer, view, before, before))
             }
             shape => {
                 let is_round = matches!(shape, Shape::Circle { .. } | Shape::Cone { .. });
                 let near = if is_round { ShapeTest::Circle(circle) } else { ShapeTest::Rect(rect) };
-                row.write(
-                    like,
-                    room,
-                    near,
-                    None,
-                    &Eye::of(sight, self.observer, archetype, When::Last),
-                )
+                row.write(like, near, None, &Eye::of(sight, observer, archetype, When::Last))
             }
         }
     }
@@ -225,6 +205,8 @@ impl<'a> Lister<'a> {
 
 struct NewRow<'a> {
     lister: &'a Lister<'a>,
+    /// It starts with what the search found.
+    room: &'a mut [Item],
     found: usize,
     saw: &'a mut [TargetLanes],
     derives: bool,
@@ -237,7 +219,6 @@ impl NewRow<'_> {
     fn write<L: Lanes, R: Region, E: Sees>(
         &mut self,
         like: L,
-        room: &mut [Item],
         near: R,
         deep: Option<R>,
         before: &E,
@@ -246,7 +227,7 @@ impl NewRow<'_> {
         let (blocks, any_sized) = (&sight.blocks, !E::IS_PLAIN && sight.any_sized());
         let (filed, [x, y]) = (blocks.versions[FILED], blocks.versions[FILED].whole_blocks());
         let by_z = archetype.view.height().is_some() && sight.in_use.landmarks == 0;
-        let (items, deep_items) = room.split_at_mut(self.found);
+        let (items, deep_items) = self.room.split_at_mut(self.found);
         let (mut tested, mut untested) = (0, 0);
         for index in 0..items.len() {
             let (block, found) = (items[index].block(), items[index].near);
@@ -300,7 +281,7 @@ impl NewRow<'_> {
             tested += usize::from(is_kept);
         }
         if untested > 0 {
-            room.copy_within(self.found..self.found + untested, tested);
+            self.room.copy_within(self.found..self.found + untested, tested);
         }
         Relisted { len: tested + untested, tested }
     }

@@ -108,10 +108,8 @@ impl FastPath<'_> {
                 head.tested = Some(new.tested as u16);
                 head.items_end += new.len as u32;
                 head.dropped_end += dropped.len as u32;
-                (changed, pairs) = like.apart(
-                    #[inline(always)]
-                    || retest(like, sight, observer, archetype, 0, &items[..new.tested], changes),
-                );
+                (changed, pairs) =
+                    retest(like, sight, observer, archetype, 0, &items[..new.tested], changes);
                 for change in &mut changes[..changed] {
                     items[core::mem::replace(&mut change.place, Change::NOT_CACHED) as usize]
                         .visible = change.visible[1];
@@ -222,17 +220,46 @@ fn retest<L: Lanes>(
     items: &[Item],
     changes: &mut [Change],
 ) -> (usize, u32) {
-    with_view!(sight, observer, archetype, When::Next, |sees| {
-        let derived = if !sees.is_plain() && archetype.whole { 0 } else { u16::MAX };
-        let (mut len, mut pairs) = (0, 0);
-        for (&Item { block, near, visible: was }, place) in items.iter().zip(start..) {
-            let [inside, visible] = sees.test(like, block as usize, near, was);
-            let now = visible | was & !near;
-            pairs += (now & !(inside & derived)).count_ones();
-            // Whether an item changes is hard to predict, so this does not branch on it.
-            changes[len] = Change { block, visible: [was, now], place };
-            len += usize::from(now != was);
-        }
-        (len, pairs)
-    })
+    like.apart(
+        #[inline(always)]
+        move || {
+            with_view!(sight, observer, archetype, When::Next, |sees| {
+                // One copy of the loop is spared all that heights and walls need.
+                if sees.is_flat() {
+                    test_items(like, sees, u16::MAX, start, items, changes)
+                } else {
+                    test_items(
+                        like,
+                        sees,
+                        if archetype.whole { 0 } else { u16::MAX },
+                        start,
+                        items,
+                        changes,
+                    )
+                }
+            })
+        },
+    )
+}
+
+/// The `derived` lanes need not be remembered while they are inside the view.
+#[inline(always)]
+fn test_items<L: Lanes>(
+    like: L,
+    sees: &impl Sees,
+    derived: u16,
+    start: u32,
+    items: &[Item],
+    changes: &mut [Change],
+) -> (usize, u32) {
+    let (mut len, mut pairs) = (0, 0);
+    for (&Item { block, near, visible: was }, place) in items.iter().zip(start..) {
+        let [inside, visible] = sees.test(like, block as usize, near, was);
+        let now = visible | was & !near;
+        pairs += (now & !(inside & derived)).count_ones();
+        // Whether an item changes is hard to predict, so this does not branch on it.
+        changes[len] = Change { block, visible: [was, now], place };
+        len += usize::from(now != was);
+    }
+    (len, pairs)
 }

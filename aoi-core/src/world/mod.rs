@@ -78,8 +78,11 @@ impl World {
         let (lists, memos) = (2 * entities, if self.tables.has_rule_columns { pairs } else { 0 });
         self.grow(entities)?;
         self.tables.index.reserve(self.tables.entities.records.len())?;
-        self.ledger
-            .reserve(entities, crate::tables::Pairs::<Heap>::words(lists, pairs - memos, memos))
+        self.ledger.reserve(
+            entities,
+            pairs,
+            crate::tables::Pairs::<Heap>::words(lists, pairs - memos, memos),
+        )
     }
 }
 

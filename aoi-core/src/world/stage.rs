@@ -70,7 +70,8 @@ impl<S: Storage> World<S> {
     pub fn move_to(&mut self, id: u64, position: impl Into<Point>) -> Result<(), Error> {
         let position = position.into();
         position.check()?;
-        let entry = self.tables.entities.records[self.slot(id)? as usize].entry;
+        let slot = self.visit(id)?;
+        let entry = self.tables.entities.records[slot as usize].entry;
         self.tables.blocks.place_in_plane(When::Next as usize, entry, position);
         self.worklist.stage(entry);
         Ok(())
@@ -82,7 +83,7 @@ impl<S: Storage> World<S> {
         let position = position.into();
         position.check()?;
         check_coordinate("z", z)?;
-        let slot = self.slot(id)?;
+        let slot = self.visit(id)?;
         if z != 0.0 {
             self.enable_rules()?;
         }
@@ -96,7 +97,7 @@ impl<S: Storage> World<S> {
     #[inline]
     pub fn turn_to(&mut self, id: u64, degrees: f32) -> Result<(), Error> {
         check_coordinate("facing", degrees)?;
-        let slot = self.slot(id)?;
+        let slot = self.visit(id)?;
         self.tables.entities.enqueue(slot, Flags::empty());
         self.tables.entities.looks[slot as usize][When::Next as usize].facing = degrees;
         Ok(())
@@ -201,6 +202,11 @@ impl<S: Storage> World<S> {
     #[inline(always)]
     pub(crate) fn slot(&self, id: u64) -> Result<u32, Error> {
         self.tables.entities.roster().find(id, When::Next).ok_or(Error::UnknownEntity { id })
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, id: u64) -> Result<u32, Error> {
+        self.tables.entities.visit(id).ok_or(Error::UnknownEntity { id })
     }
 
     pub(crate) fn describe(&self, slot: u32, when: When) -> Entity {
