@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use aoi_core::Seen;
 use aoi_formats::{Data, Id};
 
 use super::hosted::HostedWorld;
@@ -26,6 +27,8 @@ pub struct Player {
     world: Arc<HostedWorld>,
     id: Id,
     grant: Grant,
+    /// Where its last event said that it is.
+    pub told: Option<Seen>,
 }
 
 fn require(is_allowed: bool, action: &str) -> Result<()> {
@@ -38,18 +41,20 @@ impl Player {
         if grant.may_move {
             world.inbox.join(&id);
         }
-        Self { world, id, grant }
+        Self { world, id, grant, told: None }
     }
 
     pub async fn move_to(&self, to: Move) -> Result<()> {
         require(self.grant.may_move, "move")?;
         to.check()?;
         let to = Move { max_step: self.grant.max_step, ..to };
-        // The lock keeps a tick from coming between the check and the move.
-        let mut lock = None;
-        if to.max_step.is_some() {
-            let state = lock.insert(self.world.lock_to_read().await?);
-            to.check_step(&state.core.get(state.staged(&self.id)?).expect("it is staged"))?;
+        // The tick checks the step again, so only one that looks too long need wait for the world:
+        // the player may not yet have been told of the last tick.
+        let looks_short = self.told.is_some_and(|it| to.check_step(it.position, it.z).is_ok());
+        if to.max_step.is_some() && !looks_short {
+            let state = self.world.lock_to_read().await?;
+            let entity = state.core.get(state.staged(&self.id)?).expect("it is staged");
+            to.check_step(entity.position(), entity.z())?;
         }
         self.world.inbox.move_to(&self.id, to);
         Ok(())

@@ -110,7 +110,8 @@ impl WorldState {
         self.core.get(number).is_some_and(|staged| {
             let is_still =
                 |it: aoi_core::Seen| (it.position, it.z) == (staged.position(), staged.z());
-            self.core.seen(number).is_none_or(is_still) && to.check_step(&staged).is_ok()
+            self.core.seen(number).is_none_or(is_still)
+                && to.check_step(staged.position(), staged.z()).is_ok()
         })
     }
 

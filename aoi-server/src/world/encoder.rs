@@ -47,25 +47,26 @@ impl<'a> Encoder<'a> {
     pub fn encode(&mut self, update: Update, format: Format) -> Event {
         let name = if update.is_snapshot { "snapshot" } else { "diff" };
         let client = if update.is_whole { ClientState::Whole } else { ClientState::Partial };
+        let observer = update.observer;
         let body = match format {
             Format::Json => EventBody::json(&self.json_event(update)),
             Format::Binary => EventBody::Binary(self.binary_event(&update)),
         };
-        Event { name, body, cursor: self.state.cursor(), client }
+        Event { name, body, cursor: self.state.cursor(), client, observer }
     }
 
     /// It is JSON in either format.
     pub fn closed(&self) -> Event {
         let cursor = self.state.cursor();
         let body = EventBody::json(&EventData::Closed(ClosedEvent { tick: cursor.tick }));
-        Event { name: "closed", body, cursor, client: ClientState::Closed }
+        Event { name: "closed", body, cursor, client: ClientState::Closed, observer: None }
     }
 
     fn json_event(&mut self, update: Update) -> EventData {
         let Update { is_snapshot, leave, gone, enter, moved, changed, events, observer, .. } =
             update;
         let tick = self.state.core.last_tick();
-        let observer = observer.map(|number| self.json_item(own_item(is_snapshot), number));
+        let observer = observer.map(|seen| self.json_item(own_item(is_snapshot), seen.id));
         let mut list = |item, keys: Vec<u64>| -> Vec<_> {
             keys.into_iter().map(|key| self.json_item(item, key)).collect()
         };
@@ -98,7 +99,7 @@ impl<'a> Encoder<'a> {
         let mut to = Vec::with_capacity(64 + 17 * (leave.len() + enter.len() + moved.len()));
         let kind = if *is_snapshot { wire::SNAPSHOT } else { wire::DIFF };
         to.put_header(kind, bits([!is_whole, observer.is_some()]), self.state);
-        observer.iter().for_each(|&it| to.put(self.binary_item(own_item(*is_snapshot), it)));
+        observer.iter().for_each(|it| to.put(self.binary_item(own_item(*is_snapshot), it.id)));
         to.put_leaves(leave, gone);
         for (item, keys) in
             [(Item::EntryWithData, enter), (Item::Entry, moved), (Item::Change, changed)]

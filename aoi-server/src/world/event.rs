@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use aoi_core::Seen;
 use aoi_formats::{Data, Id};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -83,6 +84,8 @@ pub struct Event {
     pub body: EventBody,
     pub cursor: Cursor,
     pub client: ClientState,
+    /// Where it says that its observer is.
+    pub observer: Option<Seen>,
 }
 
 pub enum EventBody {

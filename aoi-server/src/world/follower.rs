@@ -40,7 +40,7 @@ pub struct Update {
     /// Indices of the tick's events.
     pub(super) events: Vec<usize>,
     /// The observer itself, if it was there at the tick.
-    pub(super) observer: Option<u64>,
+    pub(super) observer: Option<Seen>,
 }
 
 impl Update {
@@ -143,8 +143,7 @@ impl Follower {
     }
 
     fn empty_update(&self) -> Update {
-        let observer = self.told.map(|seen| seen.id);
-        Update { is_whole: self.withheld.is_empty(), observer, ..Update::default() }
+        Update { is_whole: self.withheld.is_empty(), observer: self.told, ..Update::default() }
     }
 
     fn snapshot(&mut self, state: &WorldState) -> Update {

@@ -118,7 +118,7 @@ impl Gateway {
         let mut events = BTreeSet::<usize>::new();
         for Part { update, .. } in &parts {
             let with_data = update.enter.iter().chain(&update.changed).map(|&it| (it, true));
-            let own = update.observer.map(|it| (it, update.is_snapshot));
+            let own = update.observer.map(|it| (it.id, update.is_snapshot));
             for (number, data) in
                 with_data.chain(update.moved.iter().map(|&it| (it, false))).chain(own)
             {
@@ -145,7 +145,13 @@ impl Gateway {
             }
             Format::Binary => EventBody::Binary(binary(state, &frame, &numbers, &parts)),
         };
-        Event { name: "frame", body, cursor: state.cursor(), client: ClientState::Whole }
+        Event {
+            name: "frame",
+            body,
+            cursor: state.cursor(),
+            client: ClientState::Whole,
+            observer: None,
+        }
     }
 }
 

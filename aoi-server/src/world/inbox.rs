@@ -1,10 +1,10 @@
 //! What players have sent since the last tick. It becomes one batch, which is stored with the tick.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use aoi_core::Entity;
+use aoi_core::{Entity, Point};
 use aoi_formats::{Data, EntitySpec, Id, IdKind};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -35,9 +35,9 @@ impl Move {
     }
 
     /// Players' moves are staged only with a tick, so several in one tick do not add up.
-    pub fn check_step(&self, entity: &Entity) -> Result<()> {
+    pub fn check_step(&self, from: Point, from_z: f32) -> Result<()> {
         let Some(max_step) = self.max_step else { return Ok(()) };
-        let (from, dz) = (entity.position(), self.z.map_or(0.0, |z| z - entity.z()));
+        let dz = self.z.map_or(0.0, |z| z - from_z);
         let step = (self.x - from.x).hypot(self.y - from.y).hypot(dz);
         // A step of just that length may come out longer by the rounding of its two ends.
         let rounding = 2.0 * f32::EPSILON * (self.x.abs().max(self.y.abs()) + max_step);

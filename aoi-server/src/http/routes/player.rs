@@ -108,8 +108,7 @@ impl Session {
         self.say_alive().await?;
         loop {
             tokio::select! {
-                            biased;
-                            () = &mut shutdown => return Ok(SHUTDOWN),
+                                        () = &mut shutdown => return Ok(SHUTDOWN),
                             () = &mut pause, if is_paused => is_paused = false,
                             message = self.socket.inner.recv(), if !is_paused => {
                                 heard = Instant::now();
@@ -167,6 +166,7 @@ impl Session {
     }
 
     async fn forward(&mut self, event: Event) -> Result<()> {
+        self.player.told = event.observer;
         let has_id = self.sends_ids && matches!(event.body, EventBody::Json(_));
         let id = has_id.then(|| format!("\"id\":\"{}\",", id_of(&event)));
         self.socket.send(message_of(event, &id.unwrap_or_default())).await
