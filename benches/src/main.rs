@@ -55,7 +55,12 @@ struct Options {
 
 fn load_names() -> PossibleValuesParser {
     let mut names = Vec::new();
-    for name in load::all().iter().flat_map(load::Load::names).chain(["server", "cluster"]) {
+    for name in load::all().iter().flat_map(load::Load::names).chain([
+        "server",
+        "players",
+        "cluster",
+        "listeners",
+    ]) {
         let value = PossibleValue::new(name).hide(name.ends_with("-5k") || name.ends_with("-50k"));
         if !names.contains(&value) {
             names.push(value);
@@ -108,8 +113,14 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     if is_named("server") {
         server::run(&tiles);
     }
+    if is_named("server") || is_named("players") {
+        server::players::run();
+    }
     if is_named("cluster") {
         server::cluster::run();
+    }
+    if is_named("cluster") || is_named("listeners") {
+        server::listeners::run();
     }
     if let Some(path) = &options.chart {
         write_chart(path, &outcomes).map_err(|error| format!("{}: {error}", path.display()))?;
@@ -121,6 +132,9 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> ExitCode {
+    if std::env::var_os(server::bare::VARIABLE).is_some() {
+        server::bare::serve();
+    }
     run(&Options::parse())
         .inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

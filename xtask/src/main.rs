@@ -129,7 +129,7 @@ fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
         [name] if name == "bevy" => return bevy::bench(sh),
         [name] if name == "colyseus" => return colyseus::bench(sh),
         [name] if name == "csharp" => return csharp::bench(sh),
-        _ if arguments.iter().any(|load| load == "cluster") => {
+        _ if arguments.iter().any(|load| load == "cluster" || load == "listeners") => {
             sh.set_var("NATS_SERVER", tools::nats_server(sh)?);
         }
         _ => {}

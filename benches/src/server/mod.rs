@@ -1,6 +1,10 @@
 //! `cargo xtask bench server`: the real server on loopback, driven from this process.
 
+pub mod bare;
+mod client;
 pub mod cluster;
+pub mod listeners;
+pub mod players;
 mod writers;
 
 use std::io::{BufRead, BufReader, Read, Write};
