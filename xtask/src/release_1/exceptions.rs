@@ -22,6 +22,11 @@ pub const CORRECTIONS: &[Correction] = &[Correction {
         };
         tries.into_iter().find(|at| !is_wall(at)).unwrap_or(tries[0])",
     why: "an entity on a wall's face stands in the open tile beside it, and does not see through",
+}, Correction {
+    file: "tests/e2e/files.rs",
+    old: r#"CLEAN.replace("x,y", "lon,lat")"#,
+    new: r#"CLEAN.replace("x,y", "across,along")"#,
+    why: "a trace in longitude and latitude is now read, rather than refused",
 }];
 
 /// Rust tests that check no promise to a program, each with the reason.
