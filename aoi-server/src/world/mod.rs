@@ -43,6 +43,8 @@ pub use event::{
 pub use follower::Follower;
 pub use frame::{DiffView, Frame, TickReply};
 pub use gateway::{Gateway, GatewayFrame};
-pub use inbox::{Inbox, Inputs, Move, PRESENCE};
+pub use inbox::{Inbox, Move};
+#[cfg(feature = "cluster")]
+pub use inbox::{Inputs, PRESENCE};
 pub use notices::Notices;
 pub use state::WorldState;
