@@ -71,7 +71,7 @@ enum Task {
     Play,
     /// Build the NuGet package into target/nuget
     Csharp,
-    /// Generate the C header, the declarations of TypeScript and C#, and docs/openapi.json
+    /// Generate the C header, the declarations of TypeScript and C#, docs/openapi.json and the recipes' JSON
     Generate,
     /// Draw docs/live-view.svg from the real live view
     Picture,
@@ -116,7 +116,8 @@ fn run() -> Result<()> {
         Task::InstallC { prefix } => c::install(&sh, &absolute(prefix)?),
         Task::Generate => {
             generated::write(&sh)?;
-            Ok(cmd!(sh, "cargo run -p aoi-tests --example openapi -- docs/openapi.json").run()?)
+            cmd!(sh, "cargo run -p aoi-tests --example openapi -- docs/openapi.json").run()?;
+            Ok(cmd!(sh, "cargo run -p aoi-recipes --example recipes").run()?)
         }
         Task::Picture => {
             Ok(cmd!(sh, "cargo run -p aoi-tests --example picture -- docs/live-view.svg").run()?)
