@@ -3,9 +3,9 @@
 use std::process::Command;
 
 use aoi_tests::{Server, binary};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::tui;
+use crate::{tui, view};
 
 const README: &str = include_str!("../../README.md");
 
@@ -29,6 +29,34 @@ fn the_readmes_requests_get_its_reply() {
         Command::new("sh").args(["-ec", &requests.replace("localhost:7070", &server.address)]),
     );
     assert!(printed.ends_with(reply.trim()), "{printed}");
+}
+
+#[test]
+fn the_worked_tick_gives_its_diff() {
+    let (_, section) = include_str!("../../docs/visibility.md").split_once("### One tick").unwrap();
+    let rows = section.lines().skip_while(|line| !line.starts_with("|-")).skip(1);
+    let rows: Vec<Vec<_>> =
+        rows.take_while(|row| !row.is_empty()).map(|row| row.split('|').collect()).collect();
+    let places = |column: usize| {
+        let place = |row: &Vec<&str>| {
+            let (x, y) = row[column].trim_matches([' ', '(', ')']).split_once(',')?;
+            serde_json::from_str(&format!(r#"{{"id":{},"x":{x},"y":{y}}}"#, row[1])).ok()
+        };
+        json!({"upsert": rows.iter().filter_map(place).collect::<Vec<Value>>()})
+    };
+    let server = Server::start(&[]);
+    server.put("w", json!({}));
+    server.put("w/entities/1", json!({"x": 0, "y": 0, "view": view()}));
+    assert_eq!(server.post("w/tick", places(2))["diffs"][0]["enter"], json!([4, 5, 6]));
+    let mut stream = server.stream("w/entities/1/stream", &[]);
+    server.post("w/tick", places(3));
+
+    let (_, diff) = stream.nth(1).unwrap();
+    let shown: Value = serde_json::from_str(block(section, "leave")).unwrap();
+    for list in ["leave", "gone", "enter", "moved"] {
+        assert_eq!(diff[list], shown[list], "{list}");
+    }
+    assert!(stream.held.keys().eq(["2", "4", "6"]));
 }
 
 #[test]
