@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::tools::require;
-use crate::workspace::target_dir;
+use crate::workspace::{first_example, target_dir};
 pub use install::install;
 
 pub const HEADER: &str = "bindings/c/include/aoi.h";
@@ -30,7 +30,18 @@ pub fn test(sh: &Shell) -> Result<()> {
             "on the installed library, the example printed {output:?}"
         );
     }
+    run_manual(sh)?;
     run_programs(sh, Path::new("bindings/c"))
+}
+
+fn run_manual(sh: &Shell) -> Result<()> {
+    let (built, scratch) = (build(sh)?, sh.create_temp_dir()?);
+    let [source, program] = ["main.c", "program"].map(|name| scratch.path().join(name));
+    sh.write_file(&source, first_example(sh, "docs/c.md", "c")?)?;
+    cmd!(sh, "cc -Wall -Werror -Ibindings/c/include {source} {built}/libaoi.a -lm -lpthread -ldl -o {program}").run()?;
+    let output = cmd!(sh, "{program}").read()?;
+    ensure!(output == "1 sees 2", "the manual's program printed {output:?}");
+    Ok(())
 }
 
 /// Compiles the example and the test in `binding`, with the header beside them, and runs them on
