@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use crate::diff::{Diff, Leave};
 use crate::entity::Seen;
+use crate::tables::When;
 
 /// Holds the diffs of a tick, so that they can be read while the world is free to query or change.
 ///
@@ -14,6 +15,8 @@ pub struct DiffBuffer {
     /// Each diff's leaves, then its gone.
     ids: Vec<u64>,
     enters: Vec<Seen>,
+    /// For each of those two: the places within a list where the depth in the family changes.
+    steps: [Vec<usize>; 2],
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +61,7 @@ impl DiffBuffer {
         self.heads.clear();
         self.ids.clear();
         self.enters.clear();
+        self.steps.iter_mut().for_each(Vec::clear);
     }
 
     /// Adds a copy of `diff`.
@@ -67,6 +71,14 @@ impl DiffBuffer {
         let first_gone = self.ids.len();
         self.ids.extend(diff.gone());
         self.enters.extend(diff.enter());
+        if diff.sight.has_families {
+            let next = diff.sight.blocks.at(When::Next);
+            let depth = |when| move |entry: &u32| diff.sight.ancestors(*entry, when).count();
+            let gone = diff.leave.iter().filter(|&&entry| !next.exists(entry));
+            note_steps(&mut self.steps[0], first_leave, diff.leave.iter().map(depth(When::Last)));
+            note_steps(&mut self.steps[0], first_gone, gone.map(depth(When::Last)));
+            note_steps(&mut self.steps[1], first_enter, diff.enter.iter().map(depth(When::Next)));
+        }
         self.heads.push(Head {
             observer: diff.observer(),
             ids: [first_leave, first_gone, self.ids.len()],
@@ -74,13 +86,13 @@ impl DiffBuffer {
         });
     }
 
-    /// Sorts the diffs by observer, and each list by id.
+    /// Sorts the diffs by observer, and each list by id within each depth in the family.
     pub fn sort(&mut self) {
         self.heads.sort_unstable_by_key(|head| head.observer);
         for &Head { ids: [leave, gone, end], enters, .. } in &self.heads {
-            self.ids[leave..gone].sort_unstable();
-            self.ids[gone..end].sort_unstable();
-            self.enters[enters[0]..enters[1]].sort_unstable_by_key(|seen| seen.id);
+            sort_between(&mut self.ids, [leave, gone], &self.steps[0], |id| *id);
+            sort_between(&mut self.ids, [gone, end], &self.steps[0], |id| *id);
+            sort_between(&mut self.enters, enters, &self.steps[1], |seen| seen.id);
         }
     }
 
@@ -92,5 +104,27 @@ impl DiffBuffer {
             gone: &self.ids[gone..end],
             enter: &self.enters[enters[0]..enters[1]],
         })
+    }
+}
+
+fn note_steps(steps: &mut Vec<usize>, first: usize, depths: impl Iterator<Item = usize>) {
+    let mut before = None;
+    for (depth, place) in depths.zip(first..) {
+        if before.replace(depth).is_some_and(|before| before != depth) {
+            steps.push(place);
+        }
+    }
+}
+
+/// Sorts each part into which `steps` cut the list from `start` to `end`.
+fn sort_between<T>(
+    items: &mut [T],
+    [mut start, end]: [usize; 2],
+    steps: &[usize],
+    id: impl Fn(&T) -> u64,
+) {
+    let within = &steps[steps.partition_point(|&step| step <= start)..];
+    for step in within.iter().copied().take_while(|&step| step < end).chain([end]) {
+        items[core::mem::replace(&mut start, step)..step].sort_unstable_by_key(&id);
     }
 }

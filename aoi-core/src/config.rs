@@ -72,7 +72,7 @@ impl Config {
         self
     }
 
-    /// The view of entities that are inserted without naming one.
+    /// The view of entities that are inserted without naming one. It cannot be a polygon.
     pub fn with_default_view(mut self, view: Option<View>) -> Self {
         self.has_default_view = view.is_some();
         self.default_view = view.unwrap_or(View::none());
@@ -128,6 +128,8 @@ impl Config {
         let (entities, pairs) = (self.max_entities(), self.max_pairs());
         require(entities <= MAX_ENTITIES, "max_entities", entities as f32, "at most 16777216")?;
         require(pairs <= MAX_PAIRS, "max_pairs", pairs as f32, "at most 536870912")?;
+        let has_no_points = !self.default_view.is_polygon();
+        require(has_no_points, "default_view", 0.0, "a shape that needs no points")?;
         self.default_view.check()
     }
 }

@@ -8,7 +8,8 @@ use crate::tables::When;
 
 /// How one observer's visible set changed at a tick. Apply the leaves first, then the enters.
 ///
-/// The order within a list is repeatable, but is no promise between releases.
+/// A parent enters before its child, and leaves after it: each list goes by depth in the family.
+/// Otherwise the order is repeatable, but is no promise between releases.
 pub struct Diff<'a> {
     pub(crate) sight: &'a Sight<'a>,
     pub(crate) observer: u32,

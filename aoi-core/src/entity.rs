@@ -3,7 +3,7 @@
 use crate::error::{Error, check_coordinate, check_size};
 use crate::geometry::{Point, larger};
 use crate::rules::Rules;
-use crate::view::View;
+use crate::view::{View, split};
 
 /// Everything about an entity that only the further rules read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +14,9 @@ pub(crate) struct Traits {
     pub stealth: u32,
     pub radius: f32,
     pub seen_from: Option<f32>,
+    /// An option here would make every kind of an inline world larger.
+    pub seen_within: f32,
+    pub has_seen_within: bool,
     pub priority: i32,
     pub global: bool,
     pub watch_events: bool,
@@ -28,12 +31,24 @@ impl Traits {
         stealth: 0,
         radius: 0.0,
         seen_from: None,
+        seen_within: 0.0,
+        has_seen_within: false,
         priority: 0,
         global: false,
         watch_events: false,
         rules: Rules::ZERO,
     };
     pub const DEFAULT: Self = Self { layers: 1, rules: Rules::new(), ..Self::ZERO };
+
+    #[inline]
+    pub const fn seen_within(&self) -> Option<f32> {
+        if self.has_seen_within { Some(self.seen_within) } else { None }
+    }
+
+    /// Whether it is seen always by some: its owner, its group or all.
+    pub fn has_ties(&self) -> bool {
+        self.owner.or(self.group).is_some() || self.global
+    }
 
     /// How much farther than a view's reach it can be seen.
     #[inline]
@@ -54,14 +69,19 @@ pub struct Entity {
     pub(crate) tag: u32,
     /// The outer `None` asks for the world's default view.
     pub(crate) view: Option<Option<View>>,
+    pub(crate) parent: Option<u64>,
     pub(crate) traits: Traits,
 }
 
 impl Entity {
+    /// How far below the root of its family an entity can be.
+    pub const MAX_DEPTH: usize = 16;
+
     /// An entity at (x, y), with the world's default view if it has one.
     pub const fn at(x: f32, y: f32) -> Self {
         let position = Point::new(x, y);
-        Self { position, z: 0.0, facing: 0.0, tag: 0, view: None, traits: Traits::DEFAULT }
+        let traits = Traits::DEFAULT;
+        Self { position, z: 0.0, facing: 0.0, tag: 0, view: None, parent: None, traits }
     }
 
     /// Puts it somewhere else.
@@ -70,13 +90,13 @@ impl Entity {
         self
     }
 
-    /// Its elevation, which views with a [height](View::with_height) compare.
+    /// Its elevation, which spheres and views with a [height](View::with_height) compare.
     pub const fn with_z(mut self, z: f32) -> Self {
         self.z = z;
         self
     }
 
-    /// Where its cone points, in degrees: 0 is +x and 90 is +y.
+    /// Where its cone or polygon points, in degrees: 0 is +x and 90 is +y.
     pub const fn with_facing(mut self, degrees: f32) -> Self {
         self.facing = degrees;
         self
@@ -145,6 +165,19 @@ impl Entity {
     /// Makes it a landmark, seen within `distance` whatever a view's size, height or walls.
     pub const fn with_seen_from(mut self, distance: Option<f32>) -> Self {
         self.traits.seen_from = distance;
+        self
+    }
+
+    /// It is in a view only while its centre is also within `distance` of that eye.
+    pub const fn with_seen_within(mut self, distance: Option<f32>) -> Self {
+        (self.traits.has_seen_within, self.traits.seen_within) = split(distance);
+        self
+    }
+
+    /// Attaches it to whichever entity holds this id. It is then seen with its parent, wherever it
+    /// is itself: it enters after the parent and leaves before it.
+    pub const fn with_parent(mut self, parent: Option<u64>) -> Self {
+        self.parent = parent;
         self
     }
 
@@ -226,6 +259,16 @@ impl Entity {
         self.traits.seen_from
     }
 
+    /// See [`with_seen_within`](Self::with_seen_within).
+    pub const fn seen_within(&self) -> Option<f32> {
+        self.traits.seen_within()
+    }
+
+    /// See [`with_parent`](Self::with_parent).
+    pub const fn parent(&self) -> Option<u64> {
+        self.parent
+    }
+
     /// See [`with_priority`](Self::with_priority).
     pub const fn priority(&self) -> i32 {
         self.traits.priority
@@ -244,6 +287,7 @@ impl Entity {
         check_coordinate("facing", self.facing)?;
         check_size("radius", self.traits.radius)?;
         check_size("seen_from", self.traits.seen_from.unwrap_or(0.0))?;
+        check_size("seen_within", self.traits.seen_within)?;
         self.traits.rules.check()?;
         self.view().map_or(Ok(()), |view| view.check())
     }

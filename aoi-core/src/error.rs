@@ -69,6 +69,18 @@ pub enum Error {
     },
     /// The allocator refused more memory.
     OutOfMemory,
+    /// The entity would be its own ancestor.
+    #[non_exhaustive]
+    ParentLoop {
+        /// The entity that was to be inserted or changed.
+        id: u64,
+    },
+    /// Some entity would be more than [`MAX_DEPTH`](crate::Entity::MAX_DEPTH) below its root.
+    #[non_exhaustive]
+    FamilyTooDeep {
+        /// The entity that was to be inserted or changed.
+        id: u64,
+    },
 }
 
 impl fmt::Display for Error {
@@ -98,6 +110,12 @@ impl fmt::Display for Error {
                 write!(f, "the snapshot has format {format}, which needs a later release")
             }
             Self::OutOfMemory => f.write_str("the allocator refused more memory"),
+            Self::ParentLoop { id } => {
+                write!(f, "the `parent` of entity {id} would close a loop")
+            }
+            Self::FamilyTooDeep { id } => {
+                write!(f, "entity {id} would make a chain of `parent`s more than 16 deep")
+            }
         }
     }
 }

@@ -28,6 +28,8 @@ pub struct Rules {
     tiers: [Tier; Self::MAX_TIERS],
     tier_count: u8,
     pub(crate) linger: u16,
+    pub(crate) dwell: u16,
+    pub(crate) sensor: bool,
     pub(crate) group_sight: bool,
     pub(crate) diffs: bool,
 }
@@ -51,6 +53,8 @@ impl Rules {
         tiers: [Tier { beyond: 0.0, every: 0 }; Self::MAX_TIERS],
         tier_count: 0,
         linger: 0,
+        dwell: 0,
+        sensor: false,
         group_sight: false,
         diffs: false,
     };
@@ -87,6 +91,20 @@ impl Rules {
     /// Keeps a target that is no longer seen by place for up to this many ticks.
     pub const fn with_linger(mut self, ticks: u16) -> Self {
         self.linger = ticks;
+        self
+    }
+
+    /// Admits a newcomer by place only once it has also been in view at this many ticks in a row
+    /// before. It has no band until then.
+    pub const fn with_dwell(mut self, ticks: u16) -> Self {
+        self.dwell = ticks;
+        self
+    }
+
+    /// Makes it a trigger zone, which reports only what is really in its view. Nothing is always
+    /// seen, and landmarks, borrowed eyes, `seen_within` and families do not count.
+    pub const fn with_sensor(mut self, sensor: bool) -> Self {
+        self.sensor = sensor;
         self
     }
 
@@ -144,6 +162,16 @@ impl Rules {
         self.linger
     }
 
+    /// See [`with_dwell`](Self::with_dwell).
+    pub const fn dwell(&self) -> u16 {
+        self.dwell
+    }
+
+    /// See [`with_sensor`](Self::with_sensor).
+    pub const fn sensor(&self) -> bool {
+        self.sensor
+    }
+
     /// See [`with_max_enters`](Self::with_max_enters).
     pub const fn max_enters(&self) -> Option<u32> {
         self.max_enters
@@ -163,6 +191,11 @@ impl Rules {
     #[inline]
     pub fn tiers(&self) -> &[Tier] {
         &self.tiers[..usize::from(self.tier_count).min(Self::MAX_TIERS)]
+    }
+
+    /// Whether it looks through the eyes of its group.
+    pub(crate) fn shares_sight(&self) -> bool {
+        self.group_sight && !self.sensor
     }
 
     /// The period of the slowest tier; 1 if there is none.

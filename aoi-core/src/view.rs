@@ -39,6 +39,22 @@ pub enum Shape {
         /// The distance that max(1, floor(range / cell size)) turns into cells.
         range: f32,
     },
+    /// A ball. Every distance from such a view includes z.
+    #[non_exhaustive]
+    Sphere {
+        /// How far it reaches.
+        radius: f32,
+    },
+    /// The entity's [points](crate::World::points), turned by its facing.
+    #[non_exhaustive]
+    Polygon {
+        /// Within a world, a radius that holds all the points. Zero outside.
+        #[doc(hidden)]
+        radius: f32,
+        /// Within a world, where its table of polygons has them.
+        #[doc(hidden)]
+        start: u32,
+    },
 }
 
 /// What an observer sees by place: a shape, and the band in which a visible target stays visible.
@@ -51,14 +67,30 @@ pub struct View {
     band: f32,
     band_angle: f32,
     offset: Point,
-    height: Option<f32>,
+    // Two options would make a view too large to share a cache line with what is derived from it.
+    height: f32,
+    peek: f32,
+    has_height: bool,
+    has_peek: bool,
     line_of_sight: bool,
 }
 
 impl View {
+    /// The most points that a polygon can have.
+    pub const MAX_POINTS: usize = 1024;
+
     const fn of(shape: Shape) -> Self {
-        let offset = Point::new(0.0, 0.0);
-        Self { shape, band: 0.0, band_angle: 0.0, offset, height: None, line_of_sight: false }
+        Self {
+            shape,
+            band: 0.0,
+            band_angle: 0.0,
+            offset: Point::new(0.0, 0.0),
+            height: 0.0,
+            peek: 0.0,
+            has_height: false,
+            has_peek: false,
+            line_of_sight: false,
+        }
     }
 
     /// A rectangle `w` wide and `h` high, centred on the observer.
@@ -79,6 +111,18 @@ impl View {
     /// The window of cells for `range`; see [`CellSize::window`](crate::CellSize::window).
     pub const fn cells(range: f32) -> Self {
         Self::of(Shape::Cells { range })
+    }
+
+    /// Everything within `radius` in three dimensions. Landmarks, ranks, tiers and
+    /// [`seen_within`](crate::Entity::with_seen_within) then count z too; walls stay in the plane.
+    pub const fn sphere(radius: f32) -> Self {
+        Self::of(Shape::Sphere { radius })
+    }
+
+    /// A polygon around the entity, turned by its facing. Its points go to
+    /// [`World::insert_with_points`](crate::World::insert_with_points).
+    pub const fn polygon() -> Self {
+        Self::of(Shape::Polygon { radius: 0.0, start: 0 })
     }
 
     /// A view that sees nothing by place, for an observer that looks through others' eyes.
@@ -105,14 +149,22 @@ impl View {
     }
 
     /// Sees only targets within `height` above or below, plus the band when staying.
+    /// Not for spheres.
     pub const fn with_height(mut self, height: Option<f32>) -> Self {
-        self.height = height;
+        (self.has_height, self.height) = split(height);
         self
     }
 
     /// Whether walls block this view.
     pub const fn with_line_of_sight(mut self, blocked_by_walls: bool) -> Self {
         self.line_of_sight = blocked_by_walls;
+        self
+    }
+
+    /// Also sees a target behind a wall if a shoulder of it is clear: a point its body's radius
+    /// plus `distance` to either side. So nothing pops in at a corner.
+    pub const fn with_peek(mut self, distance: Option<f32>) -> Self {
+        (self.has_peek, self.peek) = split(distance);
         self
     }
 
@@ -138,7 +190,7 @@ impl View {
 
     /// See [`with_height`](Self::with_height).
     pub const fn height(&self) -> Option<f32> {
-        self.height
+        if self.has_height { Some(self.height) } else { None }
     }
 
     /// See [`with_line_of_sight`](Self::with_line_of_sight).
@@ -146,19 +198,65 @@ impl View {
         self.line_of_sight
     }
 
+    /// See [`with_peek`](Self::with_peek).
+    pub const fn peek(&self) -> Option<f32> {
+        if self.has_peek { Some(self.peek) } else { None }
+    }
+
+    pub(crate) const fn with_shape(mut self, shape: Shape) -> Self {
+        self.shape = shape;
+        self
+    }
+
+    #[inline(always)]
+    pub(crate) const fn is_sphere(&self) -> bool {
+        matches!(self.shape, Shape::Sphere { .. })
+    }
+
+    #[inline(always)]
+    pub(crate) const fn is_polygon(&self) -> bool {
+        matches!(self.shape, Shape::Polygon { .. })
+    }
+
+    /// How far up and down it sees a point, band aside, if there is a limit.
+    #[inline(always)]
+    pub(crate) const fn rise(&self) -> Option<f32> {
+        if let Shape::Sphere { radius } = self.shape { Some(radius) } else { self.height() }
+    }
+
+    /// Checks the points of a polygon as a world would.
+    pub fn check_points(points: &[impl Into<Point> + Copy]) -> Result<(), Error> {
+        Self::check_point_count(points.len())?;
+        points.iter().try_for_each(|&point| Self::check_point(point.into()))
+    }
+
+    pub(crate) fn check_point_count(count: usize) -> Result<(), Error> {
+        let fits = (3..=Self::MAX_POINTS).contains(&count);
+        require(fits, "view.points", count as f32, "from 3 to 1024 in number")
+    }
+
+    pub(crate) fn check_point(Point { x, y }: Point) -> Result<(), Error> {
+        check_coordinate("view.points", x).and(check_coordinate("view.points", y))
+    }
+
     /// Checks the numbers as a world would.
     pub fn check(&self) -> Result<(), Error> {
         match self.shape {
-            Shape::None => {}
+            Shape::None | Shape::Polygon { .. } => {}
             Shape::Rect { w, h } => check_size("view.w", w).and(check_size("view.h", h))?,
-            Shape::Circle { radius } => check_size("view.radius", radius)?,
+            Shape::Circle { radius } | Shape::Sphere { radius } => {
+                check_size("view.radius", radius)?
+            }
             Shape::Cone { radius, angle } => {
                 check_size("view.radius", radius).and(check_angle("view.angle", angle))?;
             }
             Shape::Cells { range } => check_size("view.range", range)?,
         }
         check_size("view.band", self.band)?;
-        check_size("view.height", self.height.unwrap_or(0.0))?;
+        check_size("view.height", self.height)?;
+        let fits = !(self.has_height && self.is_sphere());
+        require(fits, "view.height", self.height, "absent if the shape is a sphere")?;
+        check_size("view.peek", self.peek)?;
         check_angle("view.band_angle", self.band_angle)?;
         let fits = self.band_angle == 0.0 || matches!(self.shape, Shape::Cone { .. });
         require(fits, "view.band_angle", self.band_angle, "0 unless the shape is a cone")?;
@@ -168,5 +266,13 @@ impl View {
             require(fits, field, offset, "0 unless the shape is a rect")?;
         }
         Ok(())
+    }
+}
+
+/// An option as a flag and a number, which pack more tightly.
+pub(crate) const fn split(value: Option<f32>) -> (bool, f32) {
+    match value {
+        Some(value) => (true, value),
+        None => (false, 0.0),
     }
 }

@@ -16,7 +16,7 @@ use crate::tuning::{FEWEST_FOR_GRID, MOST_ROWS_IN_REACH, SORT_ATTEMPTS, SQUARE};
 pub(super) struct Scale {
     /// Zero if there are none.
     pub reach: f32,
-    /// How far they see up and down. Infinite unless most have a height.
+    /// How far they see up and down. Infinite unless most have a limit.
     pub reach_in_z: f32,
 }
 
@@ -142,7 +142,7 @@ impl Partition {
         let Sizes { reach, reach_in_z, extent, has_landmarks } = self.sizes;
         let margins = match window.seek {
             Seek::Centres => [0.0; 3],
-            Seek::Bodies => [extent, extent, if has_landmarks { f32::INFINITY } else { 0.0 }],
+            Seek::Bodies => [extent, extent, if has_landmarks { f32::INFINITY } else { extent }],
             Seek::Eyes => [reach.x, reach.y, reach_in_z],
         };
         let mut min = [window.bounds.min.x, window.bounds.min.y, window.z[0]];

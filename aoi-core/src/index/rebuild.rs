@@ -78,7 +78,9 @@ impl<S: Storage> Index<S> {
         if !blocks.z[0].is_empty() {
             reorder_versions(blocks.z.each_mut().map(|column| &mut **column), order);
         }
-        for column in [&mut *blocks.slots, &mut *blocks.changed_at] {
+        let kin =
+            blocks.kin.iter_mut().map(|column| &mut **column).filter(|it| it.len() >= order.len());
+        for column in [&mut *blocks.slots, &mut *blocks.changed_at].into_iter().chain(kin) {
             gather(spare, column, order);
             column[..order.len()].copy_from_slice(&spare[..order.len()]);
         }
@@ -103,6 +105,9 @@ impl<S: Storage> Index<S> {
                 blocks.set_mark(mark::STRAY, entry, true);
                 self.oversized += 1;
             }
+        }
+        for relative in blocks.kin.iter_mut().flat_map(|column| column.iter_mut()) {
+            *relative = relative.checked_sub(1).map_or(0, |entry| spare[entry as usize] + 1);
         }
         self.strays.len = 0;
 

@@ -80,6 +80,11 @@ impl<'a> EntryList<'a> {
     pub fn as_slice(&self) -> &[u32] {
         &self.room[..self.len]
     }
+
+    #[inline(always)]
+    pub fn as_mut_slice(&mut self) -> &mut [u32] {
+        &mut self.room[..self.len]
+    }
 }
 
 /// An `f32` for each lane. In methods that do not read `self`, it only vouches for the

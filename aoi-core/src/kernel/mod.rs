@@ -2,6 +2,7 @@
 
 mod lanes;
 mod machine;
+mod polygon;
 mod prefetch;
 mod region;
 mod shape;
@@ -9,6 +10,7 @@ mod wedge;
 
 pub(crate) use lanes::{BLOCK, Bits, EntryList, Lanes, Words, block_of, lane_of};
 pub(crate) use machine::{Machine, VECTORS, out_of_line, with_lanes};
+pub(crate) use polygon::PolygonTest;
 pub(crate) use prefetch::prefetch;
 pub(crate) use region::{CircleTest, RectTest, Region, SquareTest};
 pub(crate) use shape::ShapeTest;

@@ -35,7 +35,10 @@ impl ShapeTest {
                 Self::Rect(RectTest::new(origin, w, h, band))
             }
             Shape::Rect { w, h } => Self::Offset(origin, RectTest::new(view.offset(), w, h, band)),
-            Shape::Circle { radius } => Self::circle(origin, radius + band),
+            // For the last two this is only the first of two tests.
+            Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. } => {
+                Self::circle(origin, radius + band)
+            }
             Shape::Cone { radius, angle } => {
                 let half_angle = angle / 2.0 + if staying { view.band_angle() } else { 0.0 };
                 let circle = CircleTest { centre: origin, radius: radius + band };

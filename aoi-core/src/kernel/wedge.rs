@@ -14,7 +14,7 @@ pub(crate) struct Wedge {
 impl Wedge {
     /// `half_angle` is below 180 degrees.
     pub fn new(facing: f32, half_angle: f32) -> Self {
-        let facing = (facing as i32 % 360) as f32 + (facing - facing as i32 as f32);
+        let facing = within_a_turn(facing);
         let (right, left) = (direction(facing - half_angle), direction(facing + half_angle));
         Self { right, left, half_angle }
     }
@@ -51,9 +51,13 @@ impl Wedge {
     }
 }
 
+pub(super) fn within_a_turn(degrees: f32) -> f32 {
+    (degrees as i32 % 360) as f32 + (degrees - degrees as i32 as f32)
+}
+
 /// The unit vector at `degrees`. Multiples of 45 come out exact, and they are the only edges on
 /// which a representable point can lie.
-fn direction(degrees: f32) -> Point {
+pub(super) fn direction(degrees: f32) -> Point {
     let quarters = libm::floorf(degrees / 90.0);
     let rest = degrees - quarters * 90.0;
     let (sin, cos) = (sine(rest), sine(90.0 - rest));

@@ -2,11 +2,13 @@
 
 mod area;
 mod explain;
+mod explanation;
+mod point;
 mod targets;
 mod updates;
 mod watchers;
 
 pub use area::{Area, Neighbour};
-pub use explain::{DecidingRule, Explanation};
+pub use explanation::{DecidingRule, Explanation};
 pub(crate) use targets::Select;
 pub use updates::Updates;

@@ -124,7 +124,7 @@ impl Sets<'_> {
         list: &mut EntryList<'_>,
         flush: Flush<'_>,
     ) {
-        self.for_each_other(observer, |target, memo| {
+        let mut offer = |target: u32, memo: u32| {
             let (block, lane) = (block_of(target), lane_of(target));
             let counts = match *filter {
                 _ if select != Select::Visible && memo & memo::LINGERING != 0 => false,
@@ -140,7 +140,11 @@ impl Sets<'_> {
                 }
                 list.push(target);
             }
-        });
+        };
+        self.for_each_other(observer, &mut offer);
+        if self.sight.has_families && !matches!(filter, Filter::Nothing) {
+            self.for_each_derived(observer, |child| offer(child, 0));
+        }
     }
 }
 

@@ -2,16 +2,28 @@
 
 use super::Sight;
 use super::line_of_sight::{self, Vantage};
+use super::plain::Level;
+use crate::entity::Traits;
 use crate::geometry::{Bounds, Point, ordered};
 use crate::index::{Found, Seek, Version, Window};
-use crate::kernel::{BLOCK, Bits, CircleTest, Lanes, Region, ShapeTest, VECTORS, lane_of};
+use crate::kernel::{BLOCK, Bits, Lanes, PolygonTest, Region, ShapeTest, VECTORS, lane_of};
 use crate::tables::{Archetype, Positions, When, mark};
 use crate::view::{Shape, View};
+
+/// An entity or a bare point, as far as place goes.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub position: Point,
+    pub z: f32,
+    pub traits: &'a Traits,
+}
 
 /// How a target is seen by place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Way {
     View,
+    /// In the view, but only a shoulder is clear of walls.
+    Peek,
     Landmark,
 }
 
@@ -28,94 +40,10 @@ pub(crate) trait Sees {
         Self::IS_PLAIN
     }
 
-    /// Whether it is plain, and has no height.
+    /// Whether it is plain, and z does not matter.
     #[inline(always)]
     fn is_flat(&self) -> bool {
         false
-    }
-}
-
-/// A view for which only its shape and height matter, in a world of points.
-pub(crate) struct PlainEye<'a, R> {
-    x: &'a [[f32; BLOCK]],
-    y: &'a [[f32; BLOCK]],
-    entering: R,
-    staying: R,
-    level: Option<Level<'a>>,
-}
-
-impl<'a, R> PlainEye<'a, R> {
-    #[inline(always)]
-    pub fn new(targets: Positions<'a>, entry: u32, view: &View, entering: R, staying: R) -> Self {
-        let [x, y] = targets.whole_blocks();
-        Self { x, y, entering, staying, level: Level::of(targets, entry, view) }
-    }
-}
-
-/// The elevations that a view with a height sees.
-#[derive(Clone, Copy)]
-struct Level<'a> {
-    targets: &'a [f32],
-    z: f32,
-    /// Without the band, and with it.
-    heights: [f32; 2],
-}
-
-impl<'a> Level<'a> {
-    #[inline(always)]
-    fn of(targets: Positions<'a>, entry: u32, view: &View) -> Option<Self> {
-        let height = view.height()?;
-        Some(Self {
-            targets: targets.z,
-            z: targets.z(entry),
-            heights: [height, height + view.band()],
-        })
-    }
-
-    /// Of the lanes in a view, and in its band, those that are also within its height.
-    #[inline(always)]
-    fn narrow<L: Lanes>(&self, like: L, block: usize, [inside, within_band]: [u16; 2]) -> [u16; 2] {
-        let [level, nearly_level] = like.filter(
-            block,
-            inside | within_band,
-            #[inline(always)]
-            |at| {
-                let rise = (like.load(self.targets, at) - like.splat(self.z)).abs();
-                [
-                    rise.at_most(like.splat(self.heights[0])),
-                    rise.at_most(like.splat(self.heights[1])),
-                ]
-            },
-        );
-        [inside & level, within_band & nearly_level]
-    }
-}
-
-impl<R: Region> Sees for PlainEye<'_, R> {
-    const IS_PLAIN: bool = true;
-
-    #[inline(always)]
-    fn is_flat(&self) -> bool {
-        self.level.is_none()
-    }
-
-    #[inline(always)]
-    fn test<L: Lanes>(&self, like: L, block: usize, wanted: u16, was: u16) -> [u16; 2] {
-        let (x, y) = (&self.x[block], &self.y[block]);
-        let mut masks = like.filter(
-            0,
-            wanted,
-            #[inline(always)]
-            |at| {
-                let (x, y) = (like.load(x, at), like.load(y, at));
-                [self.entering.covers(x, y, None), self.staying.covers(x, y, None)]
-            },
-        );
-        if let Some(level) = &self.level {
-            masks = level.narrow(like, block, masks);
-        }
-        let [inside, within_band] = masks;
-        [inside, inside | was & within_band]
     }
 }
 
@@ -129,76 +57,24 @@ pub(crate) struct Eye<'a> {
     pub view: &'a View,
     pub entering: ShapeTest,
     pub staying: ShapeTest,
-    /// A [`PlainEye`] would do.
+    pub polygon: Option<PolygonTest<'a>>,
+    /// A [`PlainEye`](super::PlainEye) would do.
     pub is_plain: bool,
+    /// It looks for a sensor, to which landmarks and `seen_within` mean nothing.
+    pub is_sensor: bool,
     /// Present if walls block it.
     vantage: Option<Vantage>,
 }
-
-/// Evaluates `$body` with `$sees` bound to the fastest [`Sees`] for an [`Eye`].
-macro_rules! with_eye {
-    ($eye:expr, |$sees:ident| $body:expr) => {{
-        use $crate::kernel::{ShapeTest, VECTORS};
-        use $crate::sight::PlainEye;
-        let (eye, targets, is_plain) = ($eye, $eye.targets(), VECTORS && $eye.is_plain);
-        match (&eye.entering, &eye.staying) {
-            (&ShapeTest::Rect(entering), &ShapeTest::Rect(staying)) if is_plain => {
-                let $sees = &PlainEye::new(targets, eye.entry, eye.view, entering, staying);
-                $body
-            }
-            (&ShapeTest::Circle(entering), &ShapeTest::Circle(staying)) if is_plain => {
-                let $sees = &PlainEye::new(targets, eye.entry, eye.view, entering, staying);
-                $body
-            }
-            _ => {
-                let $sees = eye;
-                $body
-            }
-        }
-    }};
-}
-pub(crate) use with_eye;
-
-/// [`with_eye`] for the entity at `$entry`, which spares a plain view the making of an [`Eye`].
-macro_rules! with_view {
-    ($sight:expr, $entry:expr, $archetype:expr, $when:expr, |$sees:ident| $body:expr) => {{
-        use $crate::kernel::{CircleTest, RectTest, SquareTest};
-        use $crate::sight::PlainEye;
-        use $crate::view::Shape;
-        let (targets, view) = ($sight.blocks.at($when), &$archetype.view);
-        let (centre, band) = (targets.get($entry), view.band());
-        let rect = |w, h, band| RectTest::new(centre, w, h, band);
-        match view.shape() {
-            Shape::Rect { w, h } if $sight.is_plain($archetype) && w == h => {
-                let (entering, staying) =
-                    (SquareTest(rect(w, w, 0.0)), SquareTest(rect(w, w, band)));
-                let $sees = &PlainEye::new(targets, $entry, view, entering, staying);
-                $body
-            }
-            Shape::Rect { w, h } if $sight.is_plain($archetype) => {
-                let $sees =
-                    &PlainEye::new(targets, $entry, view, rect(w, h, 0.0), rect(w, h, band));
-                $body
-            }
-            Shape::Circle { radius } if $sight.is_plain($archetype) => {
-                let circle = |radius| CircleTest { centre, radius };
-                let $sees =
-                    &PlainEye::new(targets, $entry, view, circle(radius), circle(radius + band));
-                $body
-            }
-            _ => {
-                let $sees = &$crate::sight::Eye::of($sight, $entry, $archetype, $when);
-                $body
-            }
-        }
-    }};
-}
-pub(crate) use with_view;
 
 impl<'a> Eye<'a> {
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn new(sight: &'a Sight<'a>, entry: u32, when: When) -> Self {
         Self::of(sight, entry, sight.archetype(entry, when), when)
+    }
+
+    /// As an observer that is no sensor would look through it.
+    pub fn lent(sight: &'a Sight<'a>, entry: u32, when: When) -> Self {
+        Self { is_sensor: false, ..Self::new(sight, entry, when) }
     }
 
     /// For a caller that has the archetype at hand.
@@ -207,7 +83,9 @@ impl<'a> Eye<'a> {
         let view = &archetype.view;
         let position = sight.blocks.at(when).get(entry);
         let facing = match view.shape() {
-            Shape::Cone { .. } => sight.roster.look(sight.blocks.slot(entry), when).facing,
+            Shape::Cone { .. } | Shape::Polygon { .. } => {
+                sight.roster.look(sight.blocks.slot(entry), when).facing
+            }
             _ => 0.0,
         };
         Self {
@@ -219,7 +97,14 @@ impl<'a> Eye<'a> {
             view,
             entering: ShapeTest::of(view, position, facing, false, sight.cell),
             staying: ShapeTest::of(view, position, facing, true, sight.cell),
+            polygon: match view.shape() {
+                Shape::Polygon { start, .. } => {
+                    Some(PolygonTest::new(sight.archetypes.points_from(start), position, facing))
+                }
+                _ => None,
+            },
             is_plain: sight.is_plain(archetype),
+            is_sensor: sight.any_sized() && sight.traits(entry, when).rules.sensor,
             vantage: (VECTORS && view.line_of_sight())
                 .then(|| Vantage::new(sight.walls[when as usize], position)),
         }
@@ -248,7 +133,7 @@ impl<'a> Eye<'a> {
         if self.sight.in_use.landmarks > 0 && !self.is_blind() {
             bounds = bounds.union(Bounds::around(self.position, Point::new(band, band)));
         }
-        let z = Window::z_within(self.z, self.view.height().map(|height| height + band));
+        let z = Window::z_within(self.z, self.view.rise().map(|rise| rise + band));
         Window { bounds, z, seek: Seek::Bodies }
     }
 
@@ -281,31 +166,81 @@ impl<'a> Eye<'a> {
         });
     }
 
-    pub fn rise(&self, target: u32) -> f32 {
-        (self.targets().z(target) - self.z).abs()
+    pub fn target(&self, entry: u32) -> Target<'a> {
+        let (at, traits) = (self.targets(), self.sight.traits(entry, self.when));
+        Target { position: at.get(entry), z: at.z(entry), traits }
+    }
+
+    /// The square of the distance, which includes z for a sphere.
+    #[inline(always)]
+    pub fn distance_squared<L: Lanes>(&self, x: L, y: L, z: L) -> L {
+        let (dx, dy) = (x - x.splat(self.position.x), y - x.splat(self.position.y));
+        let (in_plane, dz) = (dx * dx + dy * dy, z - x.splat(self.z));
+        if self.view.is_sphere() { in_plane + dz * dz } else { in_plane }
+    }
+
+    pub fn is_within(&self, Target { position, z, .. }: Target<'_>, distance: f32) -> bool {
+        self.distance_squared(position.x, position.y, z) <= distance * distance
+    }
+
+    /// Whether the target is within its shape, whatever its height, walls and `seen_within` say.
+    pub fn shape_holds(&self, target: Target<'_>, staying: bool) -> bool {
+        let (Point { x, y }, body) = (target.position, target.traits.radius);
+        let band = self.band(staying);
+        if staying { &self.staying } else { &self.entering }.holds(target.position, body)
+            && match (self.view.shape(), self.polygon) {
+                (Shape::Sphere { radius }, _) => self.is_within(target, radius + band + body),
+                (_, Some(polygon)) => polygon.covers(x, y, [band + body])[0],
+                _ => true,
+            }
+    }
+
+    pub fn is_level_with(&self, target: Target<'_>, staying: bool) -> bool {
+        let rise = (target.z - self.z).abs();
+        self.view.height().is_none_or(|height| rise <= height + self.band(staying))
+    }
+
+    pub fn is_close_enough(&self, target: Target<'_>, staying: bool) -> bool {
+        let limit = target.traits.seen_within().filter(|_| !self.is_sensor);
+        limit.is_none_or(|limit| self.is_within(target, limit + self.band(staying)))
     }
 
     /// How it sees one target, if it does.
-    pub fn way(&self, target: u32, staying: bool) -> Option<Way> {
-        let position = self.targets().get(target);
-        let traits = self.sight.traits(target, self.when);
-        let band = self.band(staying);
+    pub fn way(&self, target: Target<'_>, staying: bool) -> Option<Way> {
+        let is_in_view = self.shape_holds(target, staying)
+            && self.is_level_with(target, staying)
+            && self.is_close_enough(target, staying);
         let walls = self.sight.walls[self.when as usize];
-        if if staying { &self.staying } else { &self.entering }.holds(position, traits.radius)
-            && self.view.height().is_none_or(|height| self.rise(target) <= height + band)
-            && !(self.view.line_of_sight()
-                && line_of_sight::is_blocked(walls, self.position, position))
-        {
-            return Some(Way::View);
+        if is_in_view {
+            if !(self.view.line_of_sight()
+                && line_of_sight::is_blocked(walls, self.position, target.position))
+            {
+                return Some(Way::View);
+            }
+            if self.sees_shoulder(target) {
+                return Some(Way::Peek);
+            }
         }
-        let seen_from = traits.seen_from.filter(|_| !self.is_blind())?;
-        let around = CircleTest { centre: self.position, radius: band };
-        around.holds(position, seen_from).then_some(Way::Landmark)
+        let seen_from = target.traits.seen_from.filter(|_| self.sees_landmarks())?;
+        self.is_within(target, self.band(staying) + seen_from).then_some(Way::Landmark)
+    }
+
+    fn sees_shoulder(&self, target: Target<'_>) -> bool {
+        let walls = self.sight.walls[self.when as usize];
+        self.view.peek().is_some_and(|peek| {
+            let reach = target.traits.radius + peek;
+            line_of_sight::is_shoulder_clear(walls, self.position, target.position, reach)
+        })
+    }
+
+    #[inline(always)]
+    pub fn sees_landmarks(&self) -> bool {
+        !self.is_blind() && !self.is_sensor
     }
 
     pub(super) fn test_one_by_one(&self, block: usize, wanted: u16, was: u16) -> [u16; 2] {
         let passing = |lanes: u16, staying: bool| -> u16 {
-            let passes = |&target: &u32| self.way(target, staying).is_some();
+            let passes = |&target: &u32| self.way(self.target(target), staying).is_some();
             Bits::of(block, lanes).filter(passes).map(lane_of).sum()
         };
         let inside = passing(wanted, false);
@@ -316,43 +251,56 @@ impl<'a> Eye<'a> {
     #[inline(always)]
     fn in_shape<L: Lanes>(&self, like: L, block: usize, wanted: u16) -> [u16; 2] {
         let targets = self.targets();
-        let masks = like.filter(
+        let bodies = (self.sight.in_use.bodies > 0).then_some(self.sight.blocks.bodies);
+        let mut masks = like.filter(
             block,
             wanted,
             #[inline(always)]
             |at| {
                 let mut body = None;
-                if self.sight.in_use.bodies > 0 {
-                    body = Some(like.load(self.sight.blocks.bodies, at));
+                if let Some(bodies) = bodies {
+                    body = Some(like.load(bodies, at));
                 }
                 let (x, y) = (like.load(targets.x, at), like.load(targets.y, at));
                 [self.entering.covers(x, y, body), self.staying.covers(x, y, body)]
             },
         );
+        if let Some(polygon) = self.polygon.as_ref().filter(|_| masks[1] != 0) {
+            let [inside, within_band] = like.filter(
+                block,
+                masks[1],
+                #[inline(always)]
+                |at| {
+                    let mut body = like.splat(0.0);
+                    if let Some(bodies) = bodies {
+                        body = like.load(bodies, at);
+                    }
+                    let (x, y) = (like.load(targets.x, at), like.load(targets.y, at));
+                    polygon.covers(x, y, [body, like.splat(self.view.band()) + body])
+                },
+            );
+            masks = [masks[0] & inside, within_band];
+        }
         match Level::of(targets, self.entry, self.view) {
-            Some(level) => level.narrow(like, block, masks),
+            Some(level) => level.narrow(like, block, masks, bodies),
             None => masks,
         }
     }
 
-    /// The landmarks within their range, plus `band`, of `centre`.
+    /// The landmarks within their range, plus `band`.
     #[inline(always)]
-    fn landmarks<L: Lanes>(
-        &self,
-        like: L,
-        block: usize,
-        wanted: u16,
-        targets: Positions<'_>,
-        around: CircleTest,
-    ) -> u16 {
+    fn landmarks<L: Lanes>(&self, like: L, block: usize, wanted: u16, band: f32) -> u16 {
+        let Positions { x, y, z } = self.targets();
         like.filter(
             block,
             wanted,
             #[inline(always)]
             |at| {
                 let range = like.load(self.sight.blocks.seen_from, at);
-                let (x, y) = (like.load(targets.x, at), like.load(targets.y, at));
-                [like.splat(0.0).at_most(range) & around.covers(x, y, Some(range))]
+                let (x, y, z) = (like.load(x, at), like.load(y, at), like.load(z, at));
+                let reach = like.splat(band) + range;
+                [like.splat(0.0).at_most(range)
+                    & self.distance_squared(x, y, z).at_most(reach * reach)]
             },
         )[0]
     }
@@ -397,22 +345,25 @@ impl Eye<'_> {
         let sight = self.sight;
         let [mut inside, within_band] = self.in_shape(like, block, wanted);
         let mut visible = inside | was & within_band;
+        // The rules that are rare get no vectors. They only matter to those in the shape.
+        let mut in_doubt = 0;
+        if sight.in_use.seen_within > 0 {
+            in_doubt = visible & sight.blocks.marks[block][mark::GATED];
+        }
         if let Some(vantage) = self.vantage.as_ref().filter(|_| visible != 0) {
             let walls = sight.walls[self.when as usize];
-            visible &= !vantage.blocked(like, walls, self.targets(), block, visible);
+            let blocked = vantage.blocked(like, walls, self.targets(), block, visible);
+            in_doubt |= if self.view.peek().is_some() { blocked } else { 0 };
+            visible &= !blocked;
             inside &= visible;
         }
-        if sight.in_use.landmarks > 0 && !self.is_blind() {
-            let around = |radius| CircleTest { centre: self.position, radius };
-            inside |= self.landmarks(like, block, wanted, self.targets(), around(0.0));
-            visible |= inside
-                | self.landmarks(
-                    like,
-                    block,
-                    wanted & was,
-                    self.targets(),
-                    around(self.view.band()),
-                );
+        if let Some(rulebook) = sight.rulebook.filter(|_| in_doubt != 0) {
+            let tested = (rulebook.test)(self, block, in_doubt, was);
+            [inside, visible] = [inside & !in_doubt | tested[0], visible & !in_doubt | tested[1]];
+        }
+        if sight.in_use.landmarks > 0 && self.sees_landmarks() {
+            inside |= self.landmarks(like, block, wanted, 0.0);
+            visible |= inside | self.landmarks(like, block, wanted & was, self.view.band());
         }
         [inside, visible]
     }

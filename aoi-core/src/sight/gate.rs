@@ -3,7 +3,7 @@
 use super::Sight;
 use crate::entity::Traits;
 use crate::kernel::{Bits, block_of, lane_of};
-use crate::tables::{Flags, Link, Record, Tie, When, mark, ties};
+use crate::tables::{Flags, Link, PLAIN_CHILD, Record, Tie, When, mark, ties};
 
 /// What the rules say before place is considered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,20 +17,28 @@ pub(crate) enum Gate {
     OtherLayer,
     Stealthy,
     Global,
+    /// A root that is always seen, since one of its family is, or is the observer.
+    Family,
+    /// It is seen if its parent is.
+    Child,
     ByPlace,
 }
 
 impl Gate {
     #[inline(always)]
     pub fn is_always(self) -> bool {
-        matches!(self, Self::Shown | Self::Owned | Self::Grouped | Self::Global)
+        matches!(self, Self::Shown | Self::Owned | Self::Grouped | Self::Global | Self::Family)
+    }
+
+    pub fn is_never(self) -> bool {
+        matches!(self, Self::Nobody | Self::Hidden | Self::OtherLayer | Self::Stealthy)
     }
 }
 
 /// An observer in one version, as far as the rules before place need it.
 #[derive(Clone, Copy)]
 pub(crate) struct Viewer<'a> {
-    sight: &'a Sight<'a>,
+    pub(super) sight: &'a Sight<'a>,
     pub entry: u32,
     pub slot: u32,
     pub when: When,
@@ -48,6 +56,17 @@ impl<'a> Viewer<'a> {
     }
 
     pub fn gate(&self, target: u32) -> Gate {
+        let is_sensor = self.traits.rules.sensor;
+        match self.own_gate(target, is_sensor) {
+            gate if !self.sight.has_families || is_sensor || gate.is_never() => gate,
+            _ if self.sight.parent(target, self.when).is_some() => Gate::Child,
+            Gate::ByPlace if self.deciding_member(target).is_some() => Gate::Family,
+            gate => gate,
+        }
+    }
+
+    /// What the rules would say if the target had no family.
+    pub fn own_gate(&self, target: u32, is_sensor: bool) -> Gate {
         let Self { sight, slot, when, .. } = *self;
         let record = sight.record(target);
         if target == self.entry || !record.exists(when) {
@@ -57,21 +76,21 @@ impl<'a> Viewer<'a> {
             if sight.links.contains(Link::new(Tie::Hides, slot, record.id), when) {
                 return Gate::Hidden;
             }
-            if sight.links.contains(Link::new(Tie::Shows, slot, record.id), when) {
+            if !is_sensor && sight.links.contains(Link::new(Tie::Shows, slot, record.id), when) {
                 return Gate::Shown;
             }
         }
         let traits = sight.archetypes.traits(record.archetype(when));
         let rules = &self.traits.rules;
-        if traits.owner == Some(self.record.id) {
+        if !is_sensor && traits.owner == Some(self.record.id) {
             Gate::Owned
-        } else if self.traits.group.is_some() && traits.group == self.traits.group {
+        } else if !is_sensor && self.traits.group.is_some() && traits.group == self.traits.group {
             Gate::Grouped
         } else if traits.layers & rules.layers == 0 {
             Gate::OtherLayer
         } else if traits.stealth & !rules.detects != 0 {
             Gate::Stealthy
-        } else if traits.global {
+        } else if !is_sensor && traits.global {
             Gate::Global
         } else {
             Gate::ByPlace
@@ -85,7 +104,7 @@ impl<'a> Viewer<'a> {
         let Some(rulebook) = self.sight.rulebook else { return lanes };
         let marks = &self.sight.blocks.marks[block];
         let doubtful =
-            if self.is_picky() { u16::MAX } else { marks[mark::GATED] | marks[mark::JUMPED] };
+            if self.doubts_all() { u16::MAX } else { marks[mark::GATED] | marks[mark::JUMPED] };
         if lanes & doubtful == 0 {
             lanes
         } else {
@@ -93,24 +112,35 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    /// Whether a rule before place can decide even about a target that has none.
+    /// Whether its own rules can decide even about a target that has none.
     #[inline(always)]
-    fn is_picky(&self) -> bool {
+    pub(super) fn is_picky(&self) -> bool {
         self.traits.rules.layers & 1 == 0 || self.record.flags.contains(Flags::LISTS)
+    }
+
+    /// No mark singles out the root of its own family.
+    #[inline(always)]
+    fn doubts_all(&self) -> bool {
+        self.is_picky() || self.record.flags.intersects(Flags::CHILD | Flags::REGROUPED)
     }
 
     /// [`by_place`](Self::by_place) for lanes that the marks leave in doubt.
     pub(super) fn left_to_place(&self, block: usize, lanes: u16) -> u16 {
         let (blocks, own) = (&self.sight.blocks, ties(Some(self.record.id), self.traits.group));
-        let mut doubtful =
-            if self.is_picky() { lanes } else { lanes & blocks.marks[block][mark::JUMPED] };
+        let (mut left, mut doubtful) = (lanes, lanes & blocks.marks[block][mark::JUMPED]);
+        doubtful |= if self.doubts_all() { lanes } else { 0 };
         for target in Bits::of(block, lanes & !doubtful) {
             let ties = blocks.ties[target as usize];
-            let may_be_kin =
+            let may_be_tied =
                 (ties ^ own) >> 16 == 0 || (ties as u16 != 0 && ties as u16 == own as u16);
-            doubtful |= if may_be_kin || ties == u32::MAX { lane_of(target) } else { 0 };
+            doubtful |= if may_be_tied || ties == u32::MAX { lane_of(target) } else { 0 };
+            left &= if ties == PLAIN_CHILD && !self.traits.rules.sensor {
+                !lane_of(target)
+            } else {
+                u16::MAX
+            };
         }
-        lanes & !doubtful
+        left & !doubtful
             | self.with_gate(block, doubtful, |gate| matches!(gate, Gate::ByPlace | Gate::Nobody))
     }
 
@@ -127,7 +157,7 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    /// The targets that it always sees, each once.
+    /// The roots that it always sees, each once.
     #[inline(always)]
     pub fn for_each_linked(&self, visit: &mut dyn FnMut(u32)) {
         if let Some(rulebook) = self.sight.rulebook.filter(|_| !self.sight.links.is_empty()) {
@@ -138,11 +168,12 @@ impl<'a> Viewer<'a> {
     pub(super) fn walk_links(&self, visit: &mut dyn FnMut(u32)) {
         let Self { sight, when, .. } = *self;
         let links = sight.links;
-        // A target with several links counts under the one that decides.
         let mut offer = |slots: &mut dyn Iterator<Item = u32>, deciding: Gate| {
-            let targets = slots.map(|slot| sight.entry(slot));
-            targets.filter(|&target| self.gate(target) == deciding).for_each(&mut *visit);
+            slots
+                .filter_map(|slot| self.sees_through(sight.entry(slot), deciding))
+                .for_each(&mut *visit);
         };
+        offer(&mut [self.slot].into_iter(), Gate::Nobody);
         let shown = links.ends(Tie::Shows, self.slot.into(), when);
         offer(&mut shown.filter_map(|id| sight.roster.find(id, when)), Gate::Shown);
         offer(&mut links.slots(Tie::Owns, self.record.id, when), Gate::Owned);
@@ -154,7 +185,7 @@ impl<'a> Viewer<'a> {
 
     /// The group whose members' eyes it looks through. All who do so have the same eyes.
     pub fn team(&self) -> Option<u64> {
-        self.traits.group.filter(|_| self.traits.rules.group_sight)
+        self.traits.group.filter(|_| self.traits.rules.shares_sight())
     }
 
     /// Its own eye, then each that it borrows. One may come twice.
@@ -185,6 +216,7 @@ impl<'a> Viewer<'a> {
         let archetype = |record: &Record| sight.archetypes.get(record.archetype(when));
         let mut units = sight.links.slots(Tie::Owns, self.record.id, when);
         archetype(self.record).observes
+            && !self.traits.rules.sensor
             && (self.team().is_some()
                 || units.any(|unit| archetype(sight.roster.get(unit)).has_view))
     }
@@ -198,7 +230,7 @@ pub(super) fn for_each_borrower(
     visit: &mut dyn FnMut(u32),
 ) {
     let owner = sight.traits(eye, when).owner.and_then(|id| sight.find(id, when));
-    owner.into_iter().for_each(&mut *visit);
+    owner.into_iter().filter(|&it| sight.record(it).borrows(when)).for_each(&mut *visit);
     for group in
         owner.into_iter().chain([eye]).filter_map(|holder| sight.traits(holder, when).group)
     {

@@ -81,6 +81,17 @@ pub(super) fn is_blocked(walls: WallMap<'_>, a: Point, b: Point) -> bool {
     false
 }
 
+/// Whether a point `reach` to either side of `target` is clear both from it and from `eye`.
+pub(super) fn is_shoulder_clear(walls: WallMap<'_>, eye: Point, target: Point, reach: f32) -> bool {
+    let distance = eye.distance(target);
+    let across = Point::new((eye.y - target.y) / distance, (target.x - eye.x) / distance);
+    let is_clear = |reach: f32| {
+        let shoulder = Point::new(target.x + reach * across.x, target.y + reach * across.y);
+        !is_blocked(walls, eye, shoulder) && !is_blocked(walls, target, shoulder)
+    };
+    distance > 0.0 && (is_clear(reach) || is_clear(-reach))
+}
+
 /// The tiles of `0..count` whose closed interval meets `low..=high`.
 #[inline(always)]
 fn touched(low: f64, high: f64, count: u32) -> Range<i64> {

@@ -7,15 +7,18 @@
 //! that the band *holds*. Only those must be remembered. Any other remembers its *whole* set.
 
 mod eye;
+mod family;
 mod gate;
 mod line_of_sight;
 mod onlookers;
+mod plain;
 mod schedule;
 mod sets;
 
-pub(crate) use eye::{Eye, PlainEye, Sees, Way, with_eye, with_view};
+pub(crate) use eye::{Eye, Sees, Target, Way};
 pub(crate) use gate::{Gate, Viewer};
 pub(crate) use onlookers::Onlookers;
+pub(crate) use plain::{PlainEye, with_eye, with_view};
 pub(crate) use schedule::{Schedule, memo};
 pub(crate) use sets::Sets;
 
@@ -23,7 +26,7 @@ use crate::config::Config;
 use crate::entity::{Seen, Traits};
 use crate::geometry::CellSize;
 use crate::index::{Index, IndexTable};
-use crate::kernel::{BLOCK, Machine};
+use crate::kernel::{BLOCK, EntryList, Machine};
 use crate::storage::Storage;
 use crate::tables::{
     Archetype, ArchetypeTable, Archetypes, BlockTable, Blocks, Entities, InUse, LinkTable, Links,
@@ -90,7 +93,8 @@ impl<S: Storage> Tables<S> {
             in_use,
             rulebook: ruled.then_some(&RULEBOOK),
             has_rules: self.has_rules(),
-            has_plain_targets: in_use.bodies | in_use.landmarks == 0
+            has_families: self.has_rules() && self.links.children > 0,
+            has_plain_targets: in_use.bodies | in_use.landmarks | in_use.seen_within == 0
                 && self.blocks.x[0].len().is_multiple_of(BLOCK),
             tick: self.tick,
             has_changes: self.marked_tick == self.tick,
@@ -115,7 +119,9 @@ pub(crate) struct Sight<'a> {
     pub rulebook: Option<&'static Rulebook>,
     /// A further rule was used at some time.
     pub has_rules: bool,
-    /// All entities are points, in whole blocks.
+    /// Some entity names a parent.
+    pub has_families: bool,
+    /// All entities are points that any view can hold, in whole blocks.
     has_plain_targets: bool,
     pub tick: u64,
     /// The marks of change tell of this tick.
@@ -132,6 +138,9 @@ pub(crate) struct Rulebook {
     for_each_linked: fn(&Viewer<'_>, &mut dyn FnMut(u32)),
     for_each_borrower: fn(&Sight<'_>, u32, When, &mut dyn FnMut(u32)),
     test: fn(&Eye<'_>, usize, u16, u16) -> [u16; 2],
+    for_each_derived: fn(&Sets<'_>, u32, &mut dyn FnMut(u32)),
+    add_descendants: fn(&Sight<'_>, u32, When, &mut EntryList<'_>),
+    sort_by_depth: fn(&Sight<'_>, &mut [u32], When),
 }
 
 static RULEBOOK: Rulebook = Rulebook {
@@ -140,6 +149,9 @@ static RULEBOOK: Rulebook = Rulebook {
     for_each_linked: |viewer, visit| viewer.walk_links(visit),
     for_each_borrower: gate::for_each_borrower,
     test: |eye, block, wanted, was| eye.test_one_by_one(block, wanted, was),
+    for_each_derived: |sets, observer, visit| sets.for_each_derived(observer, visit),
+    add_descendants: family::add_descendants,
+    sort_by_depth: family::sort_by_depth,
 };
 
 impl<'a> Sight<'a> {
@@ -204,10 +216,26 @@ impl<'a> Sight<'a> {
         }
     }
 
-    /// Whether some entity has a body or is a landmark.
+    /// Adds to a list of roots the descendants that `observer` sees with them.
+    #[inline(always)]
+    pub fn add_descendants(&self, observer: u32, when: When, roots: &mut EntryList<'_>) {
+        if let Some(rulebook) = self.rulebook.filter(|_| self.has_families) {
+            (rulebook.add_descendants)(self, observer, when, roots);
+        }
+    }
+
+    /// Puts parents before their children.
+    #[inline(always)]
+    pub fn sort_by_depth(&self, entries: &mut [u32], when: When) {
+        if let Some(rulebook) = self.rulebook.filter(|_| self.has_families) {
+            (rulebook.sort_by_depth)(self, entries, when);
+        }
+    }
+
+    /// Whether some entity is seen from farther or nearer than a point is.
     #[inline(always)]
     pub fn any_sized(&self) -> bool {
-        self.in_use.bodies | self.in_use.landmarks != 0
+        self.in_use.bodies | self.in_use.landmarks | self.in_use.seen_within != 0
     }
 
     /// Whether a [`PlainEye`] serves the archetype's view.

@@ -18,7 +18,9 @@ pub(crate) mod memo {
     pub const DUE: u32 = 1 << 30;
     /// The target has changed since its last update.
     pub const OWED: u32 = 1 << 29;
-    /// The ticks for which it has lingered, or else for which its update has waited.
+    /// The target is in view but not yet seen, because the observer dwells.
+    pub const DWELLING: u32 = 1 << 27;
+    /// The ticks for which it has lingered or dwelt, or else for which its update has waited.
     pub const COUNT: u32 = (1 << 27) - 1;
 }
 
@@ -66,6 +68,8 @@ pub(crate) struct Schedule<'a> {
     sight: &'a Sight<'a>,
     when: When,
     position: Point,
+    /// Present if its view is a sphere.
+    z: Option<f32>,
     /// The square of each tier's distance, with its period.
     tiers: heapless::Vec<(f32, Period), { Rules::MAX_TIERS }>,
     longest: Period,
@@ -78,7 +82,8 @@ pub(crate) struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub fn new(sight: &'a Sight<'a>, observer: u32, when: When) -> Self {
         let record = sight.record(observer);
-        let rules = &sight.traits(observer, when).rules;
+        let rules = &sight.archetypes.traits(record.archetype(when)).rules;
+        let view = &sight.archetypes.get(record.archetype(when)).view;
         let tiers = rules.tiers().iter();
         let tiers: heapless::Vec<_, _> = tiers
             .map(|tier| (tier.beyond * tier.beyond, Period::new(tier.every, sight.tick)))
@@ -89,6 +94,7 @@ impl<'a> Schedule<'a> {
             sight,
             when,
             position: sight.blocks.at(when).get(observer),
+            z: view.is_sphere().then(|| sight.blocks.at(when).z(observer)),
             longest: known.unwrap_or_else(|| Period::new(ticks, sight.tick)),
             tiers,
             settled_for: if record.longest_period > 0 { 0 } else { sight.age(observer) },
@@ -102,7 +108,11 @@ impl<'a> Schedule<'a> {
         let targets = self.sight.blocks.at(self.when);
         let dx = like.load(targets.x, at) - like.splat(self.position.x);
         let dy = like.load(targets.y, at) - like.splat(self.position.y);
-        let squared = dx * dx + dy * dy;
+        let mut squared = dx * dx + dy * dy;
+        if let Some(z) = self.z {
+            let dz = like.load(targets.z, at) - like.splat(z);
+            squared = squared + dz * dz;
+        }
         let phase = like.load_words(self.sight.blocks.phases, at);
         let (mut ticks, mut has_turn) = (like.word(1), !like.none());
         for (beyond, period) in &self.tiers {

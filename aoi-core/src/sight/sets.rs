@@ -1,6 +1,6 @@
 //! Visible sets at the last tick, from the cache or else from positions and the remembered pairs.
 
-use super::{Eye, Sees, Sight, Viewer, with_eye};
+use super::{Eye, Sees, Sight, Viewer, memo, with_eye};
 use crate::index::{Found, Page, Version};
 use crate::kernel::{Bits, Lanes, block_of, lane_of, with_lanes};
 use crate::storage::Storage;
@@ -42,8 +42,8 @@ impl<'a> Sets<'a> {
             && !self.sight.is_whole(record, When::Last)
     }
 
-    /// What it saw, as the `visible` lanes of items. That leaves out the targets with memos, and
-    /// those that a lean observer always sees.
+    /// What it saw, as the `visible` lanes of items. That leaves out the targets with memos,
+    /// those that a lean observer always sees, and children that it derives.
     #[inline(always)]
     pub fn for_each_plain(&self, observer: u32, found: &mut dyn FnMut(&[Item])) {
         match self.cache.row(observer) {
@@ -77,6 +77,15 @@ impl<'a> Sets<'a> {
     }
 
     pub fn sees(&self, observer: u32, target: u32) -> bool {
+        if let Some(parent) =
+            self.sight.has_families.then(|| self.sight.parent(target, When::Last)).flatten()
+        {
+            let viewer = Viewer::new(self.sight, observer, When::Last);
+            if viewer.derives_children() {
+                return viewer.admits(target)
+                    && (parent == observer || self.sees(observer, parent));
+            }
+        }
         let (block, lane) = (block_of(target), lane_of(target));
         let row = self.cache.row(observer);
         let has =
@@ -99,7 +108,8 @@ impl<'a> Sets<'a> {
             }
         }
         let list = self.list(observer);
-        list.targets.contains(&target) || list.memo(target).is_some()
+        list.targets.contains(&target)
+            || list.memo(target).is_some_and(|it| it & memo::DWELLING == 0)
     }
 
     /// Everything that it saw, each once and one by one.
@@ -110,6 +120,9 @@ impl<'a> Sets<'a> {
                 .for_each(|item| Bits::of(item.block(), item.visible).for_each(&mut *visit));
         });
         self.for_each_other(observer, |target, _| visit(target));
+        if let Some(rulebook) = self.sight.rulebook.filter(|_| self.sight.has_families) {
+            (rulebook.for_each_derived)(self, observer, visit);
+        }
     }
 
     /// The pairs that its list would have, each with its memo or zero.
@@ -127,11 +140,12 @@ impl<'a> Sets<'a> {
         plain.chain(list.memos()).for_each(|[target, memo]| visit(target, memo));
     }
 
-    /// Those that [`for_each_plain`](Self::for_each_plain) leaves out, each with its memo or zero.
+    /// The targets with memos and those that a lean observer always sees, each with its memo or zero.
     #[inline(always)]
     pub fn for_each_other(&self, observer: u32, mut visit: impl FnMut(u32, u32)) {
         if self.sight.has_rules {
-            self.list(observer).memos().for_each(|[target, memo]| visit(target, memo));
+            let seen = self.list(observer).memos().filter(|[_, memo]| memo & memo::DWELLING == 0);
+            seen.for_each(|[target, memo]| visit(target, memo));
             if !self.sight.links.is_empty() && self.is_lean(observer) {
                 Viewer::new(self.sight, observer, When::Last)
                     .for_each_linked(&mut |target| visit(target, 0));

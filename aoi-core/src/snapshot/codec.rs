@@ -8,10 +8,12 @@ use crate::error::Error;
 use crate::geometry::{CellSize, Point};
 use crate::rules::Rules;
 use crate::tables::WallLayout;
-use crate::view::{Shape, View};
+use crate::view::{Shape, View, split};
 
 const MAGIC: [u8; 4] = *b"AOIW";
 const FORMAT: u32 = 1;
+/// Set in the format's number if there are fields and steps that release 1 does not know.
+const EXTENDED: u32 = 1 << 16;
 static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 pub(super) fn damaged(cause: &'static str) -> Error {
@@ -21,18 +23,26 @@ pub(super) fn damaged(cause: &'static str) -> Error {
 pub(super) struct Writer<'a> {
     sink: &'a mut dyn FnMut(&[u8]),
     digest: Digest<'static, u32>,
+    is_extended: bool,
 }
 
 impl<'a> Writer<'a> {
-    pub fn begin(sink: &'a mut dyn FnMut(&[u8])) -> Self {
-        let mut writer = Self { sink, digest: CRC.digest() };
+    pub fn begin(sink: &'a mut dyn FnMut(&[u8]), is_extended: bool) -> Self {
+        let mut writer = Self { sink, digest: CRC.digest(), is_extended };
         writer.bytes(&MAGIC);
-        writer.put(FORMAT);
+        writer.put(if is_extended { FORMAT | EXTENDED } else { FORMAT });
         writer
     }
 
     pub fn put(&mut self, value: impl Value) {
         value.write(self);
+    }
+
+    /// For a value that only an extended snapshot has.
+    fn put_extension(&mut self, value: impl Value) {
+        if self.is_extended {
+            self.put(value);
+        }
     }
 
     pub fn finish(self) {
@@ -45,32 +55,40 @@ impl<'a> Writer<'a> {
     }
 }
 
-pub(super) struct Reader<'a>(&'a [u8]);
+pub(super) struct Reader<'a> {
+    rest: &'a [u8],
+    is_extended: bool,
+}
 
 impl<'a> Reader<'a> {
     pub fn open(snapshot: &'a [u8]) -> Result<Self, Error> {
-        let mut reader = Self(snapshot.strip_prefix(&MAGIC).ok_or(damaged("it is no snapshot"))?);
-        let format = reader.get()?;
-        if format != FORMAT {
+        let rest = snapshot.strip_prefix(&MAGIC).ok_or(damaged("it is no snapshot"))?;
+        let mut reader = Self { rest, is_extended: false };
+        let format: u32 = reader.get()?;
+        if format & !EXTENDED != FORMAT {
             return Err(Error::NewerSnapshot { format });
         }
-        let (body, checksum) = reader.0.split_last_chunk().ok_or(damaged("it is cut short"))?;
+        let (body, checksum) = reader.rest.split_last_chunk().ok_or(damaged("it is cut short"))?;
         if CRC.checksum(&snapshot[..snapshot.len() - 4]) != u32::from_le_bytes(*checksum) {
             return Err(damaged("its checksum does not match"));
         }
-        Ok(Self(body))
+        Ok(Self { rest: body, is_extended: format & EXTENDED != 0 })
     }
 
     pub fn get<T: Value>(&mut self) -> Result<T, Error> {
         T::read(self)
     }
 
+    fn get_extension<T: Value + Default>(&mut self) -> Result<T, Error> {
+        if self.is_extended { self.get() } else { Ok(T::default()) }
+    }
+
     pub fn bytes(&mut self, len: usize) -> Result<&'a [u8], Error> {
-        self.0.split_off(..len).ok_or(damaged("it is cut short"))
+        self.rest.split_off(..len).ok_or(damaged("it is cut short"))
     }
 
     pub fn finish(self) -> Result<(), Error> {
-        if self.0.is_empty() { Ok(()) } else { Err(damaged("it goes on past its end")) }
+        if self.rest.is_empty() { Ok(()) } else { Err(damaged("it goes on past its end")) }
     }
 }
 
@@ -151,9 +169,12 @@ impl Value for View {
             Shape::Circle { radius } => (2, radius, 0.0),
             Shape::Cone { radius, angle } => (3, radius, angle),
             Shape::Cells { range } => (4, range, 0.0),
+            Shape::Sphere { radius } => (5, radius, 0.0),
+            Shape::Polygon { .. } => (6, 0.0, 0.0),
         });
         out.put((self.band(), self.band_angle(), self.offset()));
         out.put((self.height(), self.line_of_sight()));
+        out.put_extension(self.peek());
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Error> {
@@ -163,12 +184,17 @@ impl Value for View {
             (2, radius, _) => Self::circle(radius),
             (3, radius, angle) => Self::cone(radius, angle),
             (4, range, _) => Self::cells(range),
+            (5, radius, _) => Self::sphere(radius),
+            (6, ..) => Self::polygon(),
             _ => return Err(damaged("a view has an unknown shape")),
         };
         let (band, band_angle, Point { x, y }) = from.get()?;
         let view = view.with_band(band).with_band_angle(band_angle).with_offset(x, y);
         let (height, line_of_sight): (Option<f32>, _) = from.get()?;
-        Ok(view.with_height(height).with_line_of_sight(line_of_sight))
+        Ok(view
+            .with_height(height)
+            .with_line_of_sight(line_of_sight)
+            .with_peek(from.get_extension()?))
     }
 }
 
@@ -176,6 +202,7 @@ impl Value for Rules {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.layers, self.detects, self.linger, self.group_sight, self.diffs));
         out.put((self.max_enters, self.max_visible, self.max_updates));
+        out.put_extension((self.dwell, self.sensor));
         out.put(self.tiers().len() as u8);
         self.tiers().iter().for_each(|tier| out.put((tier.beyond, tier.every)));
     }
@@ -184,6 +211,7 @@ impl Value for Rules {
         let mut rules = Self::new();
         (rules.layers, rules.detects, rules.linger, rules.group_sight, rules.diffs) = from.get()?;
         (rules.max_enters, rules.max_visible, rules.max_updates) = from.get()?;
+        (rules.dwell, rules.sensor) = from.get_extension()?;
         (0..from.get::<u8>()?)
             .try_fold(rules, |rules, _| Ok(rules.with_tier(from.get()?, from.get()?)))
     }
@@ -193,11 +221,13 @@ impl Value for Traits {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.owner, self.group, self.layers, self.stealth, self.radius));
         out.put((self.seen_from, self.priority, self.global, self.watch_events, self.rules));
+        out.put_extension(self.seen_within());
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Error> {
         let (owner, group, layers, stealth, radius) = from.get()?;
         let (seen_from, priority, global, watch_events, rules) = from.get()?;
+        let (has_seen_within, seen_within) = split(from.get_extension()?);
         Ok(Self {
             owner,
             group,
@@ -205,6 +235,8 @@ impl Value for Traits {
             stealth,
             radius,
             seen_from,
+            seen_within,
+            has_seen_within,
             priority,
             global,
             watch_events,

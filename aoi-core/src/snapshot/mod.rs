@@ -11,7 +11,7 @@ mod save;
 /// What the next step of the script is.
 mod step {
     pub const END: u8 = 0;
-    /// The view and traits of the entities that follow.
+    /// The view, traits and points of the entities that follow.
     pub const STYLE: u8 = 1;
     pub const INSERT: u8 = 2;
     pub const REMOVE: u8 = 3;
@@ -27,6 +27,8 @@ mod step {
     /// An entity's age, marks and remembered pairs. If the same id has two in a row, the first has
     /// the longest period of its tiers in place of the age.
     pub const HISTORY: u8 = 11;
+    /// Gives an entity its parent. An `INSERT` takes that away.
+    pub const PARENT: u8 = 12;
 }
 
 /// The bit of a stored memo that stands for [`LINGERING`](crate::sight::memo::LINGERING).

@@ -3,11 +3,13 @@ use super::{STORED_LINGERING, step};
 use crate::config::Config;
 use crate::entity::Entity;
 use crate::error::Error;
+use crate::geometry::Point;
 use crate::kernel::{block_of, lane_of};
 use crate::sight::{Eye, Sees, Sight, Viewer, memo};
 use crate::storage::Storage;
-use crate::tables::{Flags, Pairs, Tie, WallLayout, When, mark};
+use crate::tables::{Flags, Pairs, Points, Tie, WallLayout, When, mark};
 use crate::tick::{Scratch, prepare, work};
+use crate::view::View;
 use crate::world::World;
 
 impl<S: Storage> World<S> {
@@ -24,16 +26,30 @@ impl<S: Storage> World<S> {
     fn play(&mut self, mut script: Reader<'_>) -> Result<(), Error> {
         let (mut style, mut committed) = (Entity::at(0.0, 0.0).without_view(), false);
         // History is judged against the last tick alone, so it must come before any staging.
-        let (mut expects_history, mut previous) = (false, None);
+        let (mut expects_history, mut previous, mut points) = (false, None, &[][..]);
         loop {
             let step = script.get()?;
             expects_history &= step == step::HISTORY;
             match step {
                 step::END => return script.finish(),
-                step::STYLE => (style.view, style.traits) = (Some(script.get()?), script.get()?),
+                step::STYLE => {
+                    (style.view, style.traits) = (Some(script.get()?), script.get()?);
+                    if style.view().is_some_and(|view| view.is_polygon()) {
+                        points = read_points(&mut script)?;
+                    }
+                }
                 step::INSERT => {
                     let (id, (position, z, facing, tag)) = script.get()?;
-                    self.insert(id, Entity { position, z, facing, tag, ..style })?;
+                    let points = Points::Given(points.len(), &|index| point_from(points[index]));
+                    self.insert_from(
+                        id,
+                        Entity { position, z, facing, tag, ..style },
+                        Some(points),
+                    )?;
+                }
+                step::PARENT => {
+                    let (id, parent) = script.get()?;
+                    self.update(id, |entity| entity.with_parent(Some(parent)))?;
                 }
                 step::REMOVE => self.remove(script.get()?)?,
                 step::TOUCH => self.touch(script.get()?)?,
@@ -184,13 +200,30 @@ impl<S: Storage> World<S> {
     }
 }
 
+/// The points of a polygon, checked but left where they are.
+fn read_points<'a>(script: &mut Reader<'a>) -> Result<&'a [[[u8; 4]; 2]], Error> {
+    let len = usize::from(script.get::<u16>()?);
+    let points = script.bytes(8 * len)?.as_chunks().0.as_chunks().0;
+    points.iter().try_for_each(|&bytes| View::check_point(point_from(bytes))).map(|()| points)
+}
+
+fn point_from(bytes: [[u8; 4]; 2]) -> Point {
+    bytes.map(f32::from_le_bytes).into()
+}
+
 /// Whether the last tick could have stored this pair; with a memo, as part of a whole set.
 fn may_remember(sight: &Sight<'_>, observer: u32, target: u32, stored: Option<u32>) -> bool {
     let (viewer, block, lane) =
         (Viewer::new(sight, observer, When::Last), block_of(target), lane_of(target));
     let fits = match (stored, sight.is_whole(viewer.record, When::Last)) {
         (Some(stored), true) => {
-            stored & !(STORED_LINGERING | memo::DUE | memo::OWED | memo::COUNT) == 0
+            let flags = if stored & memo::DWELLING != 0 && viewer.traits.rules.dwell > 0 {
+                memo::DWELLING
+            } else {
+                STORED_LINGERING | memo::DUE | memo::OWED
+            };
+            stored & !(flags | memo::COUNT) == 0
+                && !(viewer.derives_children() && sight.parent(target, When::Last).is_some())
         }
         (None, false) => {
             Eye::new(sight, observer, When::Last).test(

@@ -1,9 +1,10 @@
 use super::codec::Writer;
 use super::{STORED_LINGERING, step};
 use crate::entity::Entity;
-use crate::sight::{Sets, memo};
+use crate::sight::{Sets, Tables, memo};
 use crate::storage::Storage;
 use crate::tables::{Flags, Record, Tie, WallEdits, When, mark};
+use crate::view::View;
 use crate::world::World;
 
 impl<S: Storage> World<S> {
@@ -18,9 +19,23 @@ impl<S: Storage> World<S> {
 
     /// Hands a snapshot to `sink` a few bytes at a time, and allocates nothing.
     pub fn write_snapshot(&self, mut sink: impl FnMut(&[u8])) {
-        let mut saver = Saver { world: self, out: Writer::begin(&mut sink), style: 0 };
+        let mut saver =
+            Saver { world: self, out: Writer::begin(&mut sink, self.needs_extension()), style: 0 };
         saver.script();
         saver.out.finish();
+    }
+
+    /// Unless it does, release 1 can read the snapshot too.
+    fn needs_extension(&self) -> bool {
+        let Tables { archetypes, links, config, .. } = &self.tables;
+        let is_new = |view: View| view.is_sphere() || view.is_polygon() || view.peek().is_some();
+        let has_new_rule = |(key, _)| {
+            let (view, traits) = (archetypes.table().get(key).view, archetypes.table().traits(key));
+            is_new(view) || traits.has_seen_within || traits.rules.dwell > 0 || traits.rules.sensor
+        };
+        links.children > 0
+            || config.default_view().is_some_and(is_new)
+            || archetypes.iter().any(has_new_rule)
     }
 }
 
@@ -40,6 +55,7 @@ impl<S: Storage> Saver<'_, S> {
         // The limit on entities counts them after the staged removals, so it comes last.
         self.out.put((step::CONFIGURE, config.clone().with_max_entities(crate::MAX_ENTITIES)));
         ticked.clone().for_each(|slot| self.entity(slot, When::Last));
+        ticked.clone().for_each(|slot| self.parent(slot, When::Last));
         self.walls(When::Last);
         self.out.put((step::COMMIT, self.world.last_tick()));
         let sight = self.world.tables.sight();
@@ -48,13 +64,20 @@ impl<S: Storage> Saver<'_, S> {
         for record in ticked.map(|slot| roster.get(slot)).filter(|it| !it.exists(When::Next)) {
             self.out.put((step::REMOVE, record.id));
         }
-        for slot in slots.filter(|&slot| roster.get(slot).exists(When::Next)) {
+        let staged = slots.filter(|&slot| {
             let record = roster.get(slot);
             let [last, next] = When::BOTH.map(|when| sight.seen(record.entry, when));
-            if last != next || record.flags.intersects(Flags::ARCHETYPE_CHANGED | Flags::TOUCHED) {
-                self.entity(slot, When::Next);
-            }
+            record.exists(When::Next)
+                && (last != next
+                    || record.flags.intersects(Flags::ARCHETYPE_CHANGED | Flags::TOUCHED))
+        });
+        // Old parents go before any new entity or parent comes, so no loop or long chain arises.
+        for existed in [true, false] {
+            let these =
+                staged.clone().filter(|&slot| roster.get(slot).exists(When::Last) == existed);
+            these.for_each(|slot| self.entity(slot, When::Next));
         }
+        staged.for_each(|slot| self.parent(slot, When::Next));
         if !matches!(self.world.tables.walls.edits, WallEdits::None) {
             self.walls(When::Next);
         }
@@ -67,6 +90,11 @@ impl<S: Storage> Saver<'_, S> {
         let entity @ Entity { position, z, facing, tag, .. } = self.world.describe(slot, when);
         if core::mem::replace(&mut self.style, record.archetype(when)) != self.style {
             self.out.put((step::STYLE, entity.view(), entity.traits));
+            let points = tables.archetypes.table().points(self.style);
+            if !points.is_empty() {
+                self.out.put(points.len() as u16);
+                points.iter().for_each(|&point| self.out.put(point));
+            }
         }
         self.out.put((step::INSERT, id, (position, z, facing, tag)));
         if when == When::Next && record.flags.contains(Flags::TOUCHED) {
@@ -78,6 +106,12 @@ impl<S: Storage> Saver<'_, S> {
                 let ids = tables.links.table().ends(tie, slot.into(), when);
                 ids.for_each(|listed| self.out.put((step, id, listed)));
             }
+        }
+    }
+
+    fn parent(&mut self, slot: u32, when: When) {
+        if let Some(parent) = self.world.parent_of(slot, when) {
+            self.out.put((step::PARENT, self.world.tables.entities.roster().get(slot).id, parent));
         }
     }
 

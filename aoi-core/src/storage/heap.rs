@@ -3,6 +3,7 @@ use core::ops::{Deref, DerefMut};
 
 use super::{Column, Layout, RuleLayout, Storage, Zero};
 use crate::error::Error;
+use crate::geometry::Point;
 
 /// Storage that grows on the heap toward the limits in the [`Config`](crate::Config).
 #[derive(Debug)]
@@ -29,6 +30,7 @@ impl RuleLayout<Self> for Heap {
     type PerArchetype<T: Zero> = Growing<T, 1>;
     type PerLink<T: Zero> = Growing<T, 1>;
     type WallWords = Growing<u32, 1>;
+    type Points = Growing<Point, 1>;
 }
 
 pub struct Growing<T, const K: usize>(Vec<T>);

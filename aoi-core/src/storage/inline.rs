@@ -3,14 +3,15 @@ use core::ops::{Deref, DerefMut};
 
 use super::{Column, Layout, RuleLayout, Storage, Zero};
 use crate::error::Error;
+use crate::geometry::Point;
 
 /// Storage in arrays inside the world itself, with no allocator.
 ///
 /// - `ENTITIES`: entities at one time. A removed one keeps its slot until the tick.
 /// - `PAIRS`: pairs held by a band; at least this many fit. A pair of an observer that stores its
 ///   whole set takes up to twice the room.
-/// - `KINDS`: distinct combinations of view, rules and every other field but position, z, facing
-///   and tag. Entities that are alike share one, and a replaced one is kept until the tick.
+/// - `KINDS`: distinct combinations of view, rules and every other field but position, z, facing,
+///   tag and parent. Entities that are alike share one, and a replaced one is kept until the tick.
 /// - `R`: [`NoRules`] or [`WithRules`].
 #[derive(Debug)]
 pub struct Inline<const ENTITIES: usize, const PAIRS: usize, const KINDS: usize = 8, R = NoRules>(
@@ -24,11 +25,13 @@ pub struct NoRules;
 
 /// An inline world with the further rules.
 ///
-/// - `LINKS`: one for each owner, group, global flag and hidden id, and two for each shown id.
+/// - `LINKS`: one for each owner, group, global flag and hidden id, and two for each shown id and
+///   each parent.
 /// - `WALL_WORDS`: the wall bitmap's tiles, divided by 32 and rounded up.
+/// - `POINTS`: for each kind whose view is a polygon, its points and one more.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct WithRules<const LINKS: usize = 0, const WALL_WORDS: usize = 0>;
+pub struct WithRules<const LINKS: usize = 0, const WALL_WORDS: usize = 0, const POINTS: usize = 0>;
 
 impl<const E: usize, const P: usize, const KINDS: usize, R> Storage for Inline<E, P, KINDS, R> where
     R: RuleLayout<Self>
@@ -57,10 +60,17 @@ impl<S> RuleLayout<S> for NoRules {
     type PerArchetype<T: Zero> = Fixed<T, 1, 0>;
     type PerLink<T: Zero> = Fixed<T, 1, 0>;
     type WallWords = Fixed<u32, 1, 0>;
+    type Points = Fixed<Point, 1, 0>;
 }
 
-impl<const E: usize, const P: usize, const KINDS: usize, const LINKS: usize, const WALLS: usize>
-    RuleLayout<Inline<E, P, KINDS, Self>> for WithRules<LINKS, WALLS>
+impl<
+    const E: usize,
+    const P: usize,
+    const KINDS: usize,
+    const LINKS: usize,
+    const WALLS: usize,
+    const POINTS: usize,
+> RuleLayout<Inline<E, P, KINDS, Self>> for WithRules<LINKS, WALLS, POINTS>
 {
     const AVAILABLE: bool = true;
     type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
@@ -68,6 +78,7 @@ impl<const E: usize, const P: usize, const KINDS: usize, const LINKS: usize, con
     type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
     type PerLink<T: Zero> = Fixed<T, 1, LINKS>;
     type WallWords = Fixed<u32, 1, WALLS>;
+    type Points = Fixed<Point, 1, POINTS>;
 }
 
 pub struct Fixed<T, const K: usize, const ROWS: usize>([[T; K]; ROWS]);

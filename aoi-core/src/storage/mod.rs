@@ -14,6 +14,7 @@ pub use heap::Heap;
 pub use inline::{Inline, NoRules, WithRules};
 
 use crate::error::Error;
+use crate::geometry::Point;
 
 /// Where a [`World`](crate::World) keeps its tables: on the heap or [`Inline`].
 ///
@@ -44,6 +45,7 @@ pub trait RuleLayout<S: ?Sized>: 'static {
     type PerArchetype<T: Zero>: Column<T>;
     type PerLink<T: Zero>: Column<T>;
     type WallWords: Column<u32>;
+    type Points: Column<Point>;
 }
 
 pub(crate) type PerEntity<S, T, const K: usize = 1> = <S as Layout>::PerEntity<T, K>;
@@ -57,6 +59,7 @@ pub(crate) type RulePerEntry<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::Pe
 pub(crate) type RulePerArchetype<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerArchetype<T>;
 pub(crate) type PerLink<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerLink<T>;
 pub(crate) type WallWords<S> = <<S as Layout>::Rules as RuleLayout<S>>::WallWords;
+pub(crate) type PointColumn<S> = <<S as Layout>::Rules as RuleLayout<S>>::Points;
 
 /// A slice that may be able to grow.
 pub trait Column<T>: DerefMut<Target = [T]> + Send + Sync {
@@ -91,6 +94,10 @@ impl Zero for u64 {
 
 impl Zero for f32 {
     const ZERO: Self = 0.0;
+}
+
+impl Zero for Point {
+    const ZERO: Self = Self::new(0.0, 0.0);
 }
 
 impl<T: Zero, const N: usize> Zero for [T; N] {

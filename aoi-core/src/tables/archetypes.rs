@@ -3,6 +3,7 @@
 //! Archetype 0 has no view and default traits, and takes no row. Archetype `k` is in row `k - 1`.
 
 use super::chains::{Chains, mix};
+use super::polygons::{Points, Polygons, run};
 use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{CellSize, Point, larger};
@@ -15,18 +16,18 @@ use crate::view::{Shape, View};
 #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
 pub(crate) struct Archetype {
     pub view: View,
-    /// It has no offset or walls, so its shape and height around its position decide.
+    /// It has no offset, points or walls, so its shape and height around its position decide.
     pub is_simple: bool,
     pub has_view: bool,
     /// It has a visible set and gets diffs.
     pub observes: bool,
     /// The basic rule alone does not describe it.
     pub ruled: bool,
-    /// It lingers, caps or has a budget, so a pair's fate depends on more than the pair.
+    /// It lingers, dwells, caps or has a budget, so a pair's fate depends on more than the pair.
     pub limited: bool,
     /// Its visible set cannot be derived from positions, so all of it is remembered.
     pub whole: bool,
-    /// Some observers see it whatever its place, or never.
+    /// Some observers see it whatever its place, or never, or only from near.
     pub gated: bool,
     /// It has a priority.
     pub ranked: bool,
@@ -64,6 +65,8 @@ pub(crate) struct InUse {
     pub rules: u32,
     pub bodies: u32,
     pub landmarks: u32,
+    pub seen_within: u32,
+    pub peeks: u32,
     pub priorities: u32,
     /// Caps and budgets, to which any change of a target in sight matters.
     pub caps: u32,
@@ -77,6 +80,8 @@ impl InUse {
         rules: 0,
         bodies: 0,
         landmarks: 0,
+        seen_within: 0,
+        peeks: 0,
         priorities: 0,
         caps: 0,
         watch_events: 0,
@@ -84,11 +89,13 @@ impl InUse {
     };
 
     /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
-    fn count(&mut self, traits: &Traits, sign: i32) {
+    fn count(&mut self, view: &View, traits: &Traits, sign: i32) {
         for (count, used) in [
             (&mut self.rules, true),
             (&mut self.bodies, traits.radius > 0.0),
             (&mut self.landmarks, traits.seen_from.is_some()),
+            (&mut self.seen_within, traits.has_seen_within),
+            (&mut self.peeks, view.peek().is_some()),
             (
                 &mut self.caps,
                 traits
@@ -108,14 +115,17 @@ impl InUse {
 }
 
 impl Archetype {
+    /// The view as a caller gave it.
     pub fn view(&self) -> Option<View> {
-        self.has_view.then_some(self.view)
+        let shape =
+            if self.view.is_polygon() { View::polygon().shape() } else { self.view.shape() };
+        self.has_view.then_some(self.view.with_shape(shape))
     }
 
     /// How far it sees up and down, with its band.
     pub fn reach_in_z(&self) -> f32 {
         let unlimited = if self.has_view { f32::INFINITY } else { 0.0 };
-        self.view.height().map_or(unlimited, |height| height + self.view.band())
+        self.view.rise().map_or(unlimited, |rise| rise + self.view.band())
     }
 
     /// The top halves of two floats: a radius beyond which it sees no point, and below that one
@@ -133,7 +143,9 @@ impl Archetype {
 
     pub fn needs_rules(view: Option<&View>, traits: &Traits) -> bool {
         *traits != Traits::DEFAULT
-            || view.is_some_and(|view| view.height().is_some() || view.line_of_sight())
+            || view.is_some_and(|view| {
+                view.rise().or(view.peek()).is_some() || view.line_of_sight() || view.is_polygon()
+            })
     }
 
     fn new(view: Option<View>, traits: &Traits, cell: CellSize, hash: u32) -> Self {
@@ -142,20 +154,22 @@ impl Archetype {
         let view = view.unwrap_or(View::none());
         let observes = has_view && rules.diffs;
         let has_limit = rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some();
-        let limited = observes && (has_limit || rules.linger > 0);
+        let limited = observes && (has_limit || rules.linger > 0 || rules.dwell > 0);
         // This stands at the low corner of a cell, from where a window of cells reaches farthest.
         let outer = ShapeTest::of(&view, Point::default(), 0.0, true, cell).outer();
         let along = |min: f32, max: f32| larger(larger(-min, max), 0.0);
-        let linked = traits.owner.or(traits.group).is_some() || traits.global;
+        let is_picked_out = traits.layers & 1 == 0 || traits.stealth != 0 || traits.has_seen_within;
         Self {
             view,
-            is_simple: view.offset() == Point::default() && !view.line_of_sight(),
+            is_simple: view.offset() == Point::default()
+                && !view.line_of_sight()
+                && !view.is_polygon(),
             has_view,
             observes,
             ruled,
             limited,
             whole: limited || (observes && view.line_of_sight()),
-            gated: linked || traits.layers & 1 == 0 || traits.stealth != 0,
+            gated: traits.has_ties() || is_picked_out,
             ranked: traits.priority != 0,
             reach: Point::new(along(outer.min.x, outer.max.x), along(outer.min.y, outer.max.y)),
             holders: 0,
@@ -173,6 +187,7 @@ pub(crate) struct Archetypes<S: Storage> {
     /// Beside `rows`, as far as the last archetype that has other than default traits.
     traits: RulePerArchetype<S, Traits>,
     by_value: Chains<PerArchetype<S, u32>>,
+    polygons: Polygons<S>,
     used: usize,
     first_free: u32,
     pub in_use: InUse,
@@ -183,6 +198,7 @@ impl<S: Storage> Archetypes<S> {
         rows: Column::EMPTY,
         traits: Column::EMPTY,
         by_value: Chains::EMPTY,
+        polygons: Polygons::EMPTY,
         used: 0,
         first_free: 0,
         in_use: InUse::NONE,
@@ -190,7 +206,7 @@ impl<S: Storage> Archetypes<S> {
 
     #[inline(always)]
     pub fn table(&self) -> ArchetypeTable<'_> {
-        ArchetypeTable { rows: &self.rows, traits: &self.traits }
+        ArchetypeTable { rows: &self.rows, traits: &self.traits, points: &self.polygons.log }
     }
 
     /// The archetypes in use, each with its holders. An entity holds one for each of its versions.
@@ -212,10 +228,12 @@ impl<S: Storage> Archetypes<S> {
                 self.by_value.table().find(row.hash.into(), |it| it + 1 == archetype).is_some()
             );
             if row.ruled {
-                in_use.count(self.table().traits(archetype), 1);
+                in_use.count(&row.view, self.table().traits(archetype), 1);
             }
         }
         assert_eq!(in_use, self.in_use);
+        let start = |(key, _)| Some((key, self.table().start_of_points(key)?));
+        self.polygons.validate(self.iter().filter_map(start));
     }
 
     /// Finds or makes the archetype, and counts one more holder of it.
@@ -223,22 +241,36 @@ impl<S: Storage> Archetypes<S> {
         &mut self,
         view: Option<View>,
         traits: &Traits,
+        points: Points<'_>,
         cell: CellSize,
     ) -> Result<u32, Error> {
         let ruled = Archetype::needs_rules(view.as_ref(), traits);
         if view.is_none() && !ruled {
             return Ok(0);
         }
-        let (hash, table) = (hash(view, traits), self.table());
-        let known = self.by_value.table().find(hash.into(), |row| table.is(row + 1, view, traits));
-        let row = match known {
+        let (is_polygon, table) =
+            (S::HAS_RULES && view.is_some_and(|it| it.is_polygon()), self.table());
+        let (mut hash, len) = (hash(view, traits), table.each_point(points).len());
+        if is_polygon {
+            View::check_point_count(len)?;
+            hash = table.each_point(points).fold(hash, |hash, Point { x, y }| {
+                mix(u64::from(hash ^ x.to_bits()) << 32 | u64::from(y.to_bits())) as u32
+            });
+        }
+        let is_known = |row: u32| table.is(row + 1, view, traits, points);
+        let row = match self.by_value.table().find(hash.into(), is_known) {
             Some(row) => row,
             None => {
+                if is_polygon {
+                    self.make_room_for(len)?;
+                }
                 let row = self.claim(ruled)?;
+                let shape = is_polygon.then(|| self.add_polygon(row + 1, points));
+                let view = view.map(|view| view.with_shape(shape.unwrap_or(view.shape())));
                 self.rows[row as usize] = Archetype::new(view, traits, cell, hash);
                 if ruled {
                     self.traits[row as usize] = *traits;
-                    self.in_use.count(traits, 1);
+                    self.in_use.count(&self.rows[row as usize].view, traits, 1);
                 }
                 self.by_value.insert(hash.into(), row);
                 row
@@ -260,7 +292,10 @@ impl<S: Storage> Archetypes<S> {
         entry.holders -= 1;
         if entry.holders == 0 {
             if entry.ruled {
-                self.in_use.count(&self.traits[row as usize], -1);
+                self.in_use.count(&entry.view, &self.traits[row as usize], -1);
+                if let Shape::Polygon { start, .. } = entry.view.shape() {
+                    self.polygons.release(start);
+                }
             }
             self.by_value.remove(entry.hash.into(), row);
             *entry = Archetype {
@@ -268,6 +303,27 @@ impl<S: Storage> Archetypes<S> {
                 ..Archetype::ZERO
             };
         }
+    }
+
+    fn make_room_for(&mut self, points: usize) -> Result<(), Error> {
+        self.polygons.make_room(points, |archetype, start| {
+            let view = &mut self.rows[archetype as usize - 1].view;
+            if let Shape::Polygon { radius, .. } = view.shape() {
+                *view = view.with_shape(Shape::Polygon { radius, start });
+            }
+        })
+    }
+
+    fn add_polygon(&mut self, archetype: u32, points: Points<'_>) -> Shape {
+        let table = self.table();
+        let farthest = table.each_point(points).map(|it| it.distance(Point::default()));
+        // Turning a point by the facing rounds.
+        let radius = 1.001 * farthest.fold(0.0, larger) + 1e-15;
+        let (rows, len) = (&*self.rows, table.each_point(points).len());
+        let start = self.polygons.push(archetype, len, |log, index| {
+            ArchetypeTable { rows, traits: &[], points: log }.point(points, index)
+        });
+        Shape::Polygon { radius, start }
     }
 
     fn claim(&mut self, ruled: bool) -> Result<u32, Error> {
@@ -298,6 +354,7 @@ impl<S: Storage> Archetypes<S> {
 pub(crate) struct ArchetypeTable<'a> {
     rows: &'a [Archetype],
     traits: &'a [Traits],
+    points: &'a [Point],
 }
 
 impl<'a> ArchetypeTable<'a> {
@@ -315,8 +372,47 @@ impl<'a> ArchetypeTable<'a> {
         }
     }
 
-    pub fn is(&self, archetype: u32, view: Option<View>, traits: &Traits) -> bool {
-        self.get(archetype).view() == view && self.traits(archetype) == traits
+    /// Empty unless its view is a polygon.
+    pub fn points(&self, archetype: u32) -> &'a [Point] {
+        self.start_of_points(archetype).map_or(&[], |start| self.points_from(start))
+    }
+
+    #[inline]
+    pub fn points_from(&self, start: u32) -> &'a [Point] {
+        run(self.points, start)
+    }
+
+    fn start_of_points(&self, archetype: u32) -> Option<u32> {
+        let Shape::Polygon { start, .. } = self.get(archetype).view.shape() else { return None };
+        Some(start)
+    }
+
+    fn point(&self, points: Points<'_>, index: usize) -> Point {
+        match points {
+            Points::Of(archetype) => self.points(archetype)[index],
+            Points::Given(_, point) => point(index),
+        }
+    }
+
+    fn each_point(&self, points: Points<'_>) -> impl ExactSizeIterator<Item = Point> {
+        let len = match points {
+            Points::Of(archetype) => self.points(archetype).len(),
+            Points::Given(len, _) => len,
+        };
+        (0..len).map(move |index| self.point(points, index))
+    }
+
+    pub fn is(
+        &self,
+        archetype: u32,
+        view: Option<View>,
+        traits: &Traits,
+        points: Points<'_>,
+    ) -> bool {
+        let own = self.points(archetype);
+        self.get(archetype).view() == view
+            && self.traits(archetype) == traits
+            && (own.is_empty() || self.each_point(points).eq(own.iter().copied()))
     }
 }
 
@@ -324,19 +420,22 @@ impl<'a> ArchetypeTable<'a> {
 fn hash(view: Option<View>, traits: &Traits) -> u32 {
     let (view, rules) = (view.unwrap_or(View::none()), &traits.rules);
     let (a, b) = match view.shape() {
-        Shape::None => (0.0, 0.0),
+        Shape::None | Shape::Polygon { .. } => (0.0, 0.0),
         Shape::Rect { w, h } => (w, h),
-        Shape::Circle { radius: size } | Shape::Cells { range: size } => (size, 0.0),
+        Shape::Circle { radius: size }
+        | Shape::Sphere { radius: size }
+        | Shape::Cells { range: size } => (size, 0.0),
         Shape::Cone { radius, angle } => (radius, angle),
     };
     let Point { x: dx, y: dy } = view.offset();
     let (height, seen_from) = (view.height().unwrap_or(0.0), traits.seen_from.unwrap_or(0.0));
     let sizes = [a, b, view.band(), view.band_angle(), dx, dy, height, traits.radius, seen_from];
+    let sizes = sizes.into_iter().chain([traits.seen_within, view.peek().unwrap_or(0.0)]);
     let tiers = rules.tiers().iter().map(|tier| tier.beyond.to_bits() ^ u32::from(tier.every));
     let bits = [traits.layers, traits.stealth, traits.priority as u32, rules.layers, rules.detects];
-    let limits =
-        [rules.max_enters, rules.max_visible, rules.max_updates, Some(rules.linger.into())];
-    let words = (sizes.map(f32::to_bits).into_iter().chain(tiers))
+    let ticks = u32::from(rules.linger) << 16 | u32::from(rules.dwell);
+    let limits = [rules.max_enters, rules.max_visible, rules.max_updates, Some(ticks)];
+    let words = (sizes.map(f32::to_bits).chain(tiers))
         .chain(bits)
         .chain(limits.map(Option::unwrap_or_default));
     let ids = mix(traits.owner.unwrap_or(0)) ^ traits.group.unwrap_or(0);

@@ -3,9 +3,9 @@
 //! The index sorts the entries by place. Between two sorts an entity keeps its entry wherever it
 //! goes, so one bit for that lane stands for it in any observer's masks.
 
-use super::archetypes::ArchetypeTable;
+use super::archetypes::{Archetype, ArchetypeTable};
 use super::chains::mix;
-use super::entities::{Look, Record, Roster, When};
+use super::entities::{Flags, Look, Record, Roster, When};
 use crate::entity::Seen;
 use crate::error::Error;
 use crate::geometry::Point;
@@ -34,6 +34,16 @@ pub(crate) mod mark {
     pub const RANKED: usize = 7;
 }
 
+/// The columns of [`Blocks::kin`].
+pub(crate) mod kin {
+    pub const PARENT: usize = 0;
+    pub const FIRST_CHILD: usize = 1;
+    pub const NEXT_SIBLING: usize = 2;
+}
+
+/// In place of the [`ties`] of a child that only a picky observer can fail to see with its parent.
+pub(crate) const PLAIN_CHILD: u32 = 2;
+
 pub(crate) struct Blocks<S: Storage> {
     /// By version. Both are NaN where the entity does not exist.
     pub x: [PerEntry<S, f32>; 3],
@@ -58,6 +68,9 @@ pub(crate) struct Blocks<S: Storage> {
     pub phases: RulePerEntry<S, u32>,
     /// Its [`ties`], during a tick of the next version.
     pub ties: RulePerEntry<S, u32>,
+    /// A copy of the links of families, as entries plus one. Empty until some entity has a parent.
+    /// During a tick it is of no use for those that jumped.
+    pub kin: [Spare<S, u32>; 3],
 }
 
 impl<S: Storage> Blocks<S> {
@@ -75,6 +88,7 @@ impl<S: Storage> Blocks<S> {
         seen_from: Column::EMPTY,
         phases: Column::EMPTY,
         ties: Column::EMPTY,
+        kin: [Column::EMPTY; 3],
     };
 
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
@@ -84,7 +98,13 @@ impl<S: Storage> Blocks<S> {
         self.archetypes.grow(slots)?;
         self.radii.grow(if self.radii.is_empty() { 0 } else { slots })?;
         self.changed_at.grow(slots)?;
+        self.grow_kin(if self.kin[0].is_empty() { 0 } else { slots })?;
         self.marks.grow(slots.div_ceil(BLOCK))
+    }
+
+    /// Whether a world has the columns is read from the first.
+    pub fn grow_kin(&mut self, slots: usize) -> Result<(), Error> {
+        self.kin.iter_mut().rev().try_for_each(|column| column.grow(slots))
     }
 
     pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
@@ -110,6 +130,7 @@ impl<S: Storage> Blocks<S> {
             seen_from: &self.seen_from,
             phases: &self.phases,
             ties: &self.ties,
+            kin: [&self.kin[0], &self.kin[1], &self.kin[2]],
         }
     }
 
@@ -162,14 +183,17 @@ impl<S: Storage> Blocks<S> {
         self.set_mark(mark::OBSERVER, entry, archetype.observes);
         if (entry as usize) < self.z[0].len() {
             let traits = archetypes.traits(number);
-            self.set_mark(mark::GATED, entry, archetype.gated);
+            self.set_mark(mark::GATED, entry, is_gated(record, archetype));
             self.set_mark(mark::RANKED, entry, archetype.ranked);
             self.bodies[entry as usize] = traits.radius;
             self.seen_from[entry as usize] = traits.seen_from.unwrap_or(-1.0);
             self.phases[entry as usize] = phase(record.id);
-            let concerns_all = traits.global || traits.layers & 1 == 0 || traits.stealth != 0;
-            self.ties[entry as usize] =
-                if concerns_all { u32::MAX } else { ties(traits.owner, traits.group) };
+            self.ties[entry as usize] = match record.flags.contains(Flags::CHILD) {
+                _ if traits.layers & 1 == 0 || traits.stealth != 0 => u32::MAX,
+                true => PLAIN_CHILD,
+                false if traits.global || record.flags.contains(Flags::TIED) => u32::MAX,
+                false => ties(traits.owner, traits.group),
+            };
         }
     }
 
@@ -215,13 +239,17 @@ impl<S: Storage> Blocks<S> {
             assert_eq!(
                 [mark::EYE, mark::OBSERVER, mark::GATED, mark::RANKED, mark::JUMPED]
                     .map(|mark| table.has(mark, entry)),
-                [it.has_view, it.observes, it.gated, it.ranked, false]
+                [it.has_view, it.observes, is_gated(record, it), it.ranked, false]
             );
         }
     }
 }
 
-/// Half a word for each id, so that most observers can tell that a target is no kin of theirs
+fn is_gated(record: &Record, archetype: &Archetype) -> bool {
+    archetype.gated || record.flags.intersects(Flags::CHILD | Flags::TIED)
+}
+
+/// Half a word for each id, so that most observers can tell that a target is not tied to them
 /// without its record. In a column, all ones mean that other rules concern every observer.
 pub(crate) fn ties(owner: Option<u64>, group: Option<u64>) -> u32 {
     let half = |id: Option<u64>| id.map_or(0, |id| phase(id) >> 16 | 1);
@@ -279,6 +307,7 @@ pub(crate) struct BlockTable<'a> {
     pub seen_from: &'a [f32],
     pub phases: &'a [u32],
     pub ties: &'a [u32],
+    pub kin: [&'a [u32]; 3],
 }
 
 impl<'a> BlockTable<'a> {

@@ -45,7 +45,7 @@ bitflags::bitflags! {
         const BORROWS = 1 << 3;
         /// It is in the queue.
         const QUEUED = 1 << 4;
-        /// The next tick changes its archetype, its lists, whether it borrows or whether it exists.
+        /// The next tick changes its archetype, lists or family, whether it borrows or whether it exists.
         const ARCHETYPE_CHANGED = 1 << 5;
         /// The caller marked it as changed.
         const TOUCHED = 1 << 6;
@@ -59,6 +59,15 @@ bitflags::bitflags! {
         const RETIMED = 1 << 10;
         /// The slot is on the free list.
         const FREE = 1 << 11;
+        /// Its parent is in the world. A tick sets this and the next three at its start.
+        const CHILD = 1 << 12;
+        /// It is a root, and an owner, a group or all always see one of its descendants.
+        const TIED = 1 << 13;
+        /// The running tick changes the family that it was in.
+        const OLD_FAMILY = 1 << 14;
+        /// The running tick changes the family that it will be in.
+        const NEW_FAMILY = 1 << 15;
+        const REGROUPED = Self::OLD_FAMILY.bits() | Self::NEW_FAMILY.bits();
     }
 }
 

@@ -32,6 +32,10 @@ pub(crate) enum Tie {
     GroupOther,
     /// Zero, and the slot of a global entity.
     Global,
+    /// A slot, and the id that it names as its parent.
+    ChildOf,
+    /// An id, and a slot that names it as its parent.
+    ParentOf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +58,7 @@ pub(crate) fn links_of(
     slot: u32,
 ) -> impl Iterator<Item = Link> + use<> {
     let traits = archetypes.traits(archetype);
-    let membership = match (archetypes.get(archetype).observes, traits.rules.group_sight) {
+    let membership = match (archetypes.get(archetype).observes, traits.rules.shares_sight()) {
         (true, true) => Tie::GroupBorrower,
         (true, false) => Tie::GroupObserver,
         (false, _) => Tie::GroupOther,
@@ -67,9 +71,13 @@ pub(crate) fn links_of(
     origins.into_iter().filter_map(move |(tie, from)| Some(Link::new(tie, from?, slot)))
 }
 
-/// The links that stand for `id` in one of the lists of `slot`.
+/// The links that stand for `id` in one of the lists of `slot`, or as its parent.
 pub(crate) fn list_links(tie: Tie, slot: u32, id: u64) -> impl Iterator<Item = Link> {
-    let reverse = (tie == Tie::Shows).then_some(Link::new(Tie::ShownBy, id, slot));
+    let reverse = match tie {
+        Tie::Shows => Some(Link::new(Tie::ShownBy, id, slot)),
+        Tie::ChildOf => Some(Link::new(Tie::ParentOf, id, slot)),
+        _ => None,
+    };
     [Link::new(tie, slot, id)].into_iter().chain(reverse)
 }
 
@@ -98,11 +106,14 @@ pub(crate) struct Links<S: Storage> {
     root: u32,
     first_free: u32,
     used: u32,
-    len: usize,
+    len: u32,
+    /// The links of [`Tie::ChildOf`], in either version.
+    pub children: u32,
 }
 
 impl<S: Storage> Links<S> {
-    pub const EMPTY: Self = Self { nodes: Column::EMPTY, root: 0, first_free: 0, used: 0, len: 0 };
+    pub const EMPTY: Self =
+        Self { nodes: Column::EMPTY, root: 0, first_free: 0, used: 0, len: 0, children: 0 };
 
     #[inline(always)]
     pub fn table(&self) -> LinkTable<'_> {
@@ -112,7 +123,7 @@ impl<S: Storage> Links<S> {
     /// Makes sure that `extra` more links can be staged.
     pub fn reserve(&mut self, extra: usize) -> Result<(), Error> {
         let (needed, limit) =
-            (self.len + extra, PerLink::<S, Node>::FIXED_ROWS.unwrap_or(MAX_LINKS));
+            (self.len as usize + extra, PerLink::<S, Node>::FIXED_ROWS.unwrap_or(MAX_LINKS));
         if needed > limit {
             return Err(Error::Full { table: "links", limit });
         }
@@ -155,7 +166,7 @@ impl<S: Storage> Links<S> {
         }
         let next = |&node: &u32| Some(self.node(node).children[0]).filter(|&it| it != 0);
         let free = core::iter::successors(Some(self.first_free).filter(|&it| it != 0), next);
-        assert_eq!((len, len + free.count()), (self.len, self.used as usize));
+        assert_eq!((len, len + free.count()), (self.len as usize, self.used as usize));
     }
 
     fn node(&self, node: u32) -> &Node {
@@ -196,6 +207,7 @@ impl<S: Storage> Links<S> {
         }
         self.nodes[new as usize - 1] = Node { link, children: [0; 2], present: [false, true] };
         self.len += 1;
+        self.children += u32::from(link.tie == Tie::ChildOf);
 
         let mut node = core::mem::replace(self.hooked(hook), new);
         let mut ends = [(new, 0), (new, 1)];
@@ -223,6 +235,7 @@ impl<S: Storage> Links<S> {
         *self.hooked(hook) = sides[0] | sides[1];
         *self.hooked((node, 0)) = core::mem::replace(&mut self.first_free, node);
         self.len -= 1;
+        self.children -= u32::from(self.node(node).link.tie == Tie::ChildOf);
     }
 }
 
@@ -283,6 +296,11 @@ impl<'a> LinkTable<'a> {
     /// [`ends`](Self::ends), for the ties that end in a slot.
     pub fn slots(self, tie: Tie, from: u64, when: When) -> impl Iterator<Item = u32> + 'a {
         self.ends(tie, from, when).map(|slot| slot as u32)
+    }
+
+    /// The id that `slot` names as its parent.
+    pub fn parent(self, slot: u32, when: When) -> Option<u64> {
+        self.ends(Tie::ChildOf, slot.into(), when).next()
     }
 
     pub fn observers(self, group: u64, when: When) -> impl Iterator<Item = u32> + 'a {

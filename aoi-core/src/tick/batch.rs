@@ -4,7 +4,7 @@ use super::{Output, Work, work};
 use crate::error::Error;
 use crate::kernel::{EntryList, Lanes, with_lanes};
 use crate::storage::{Column, Spare, Storage, Zero};
-use crate::tables::{Item, Ledger};
+use crate::tables::{Item, Ledger, When};
 use crate::tuning::{DROPPED_PER_ITEM, ITEMS_PER_OBSERVER, LONGEST_ROW};
 
 /// One observer's result. Its part of each list starts where that of the one before ends.
@@ -37,7 +37,7 @@ impl Zero for Head {
 #[derive(Clone, Copy)]
 pub(super) struct Change {
     pub block: u32,
-    /// Its visible lanes, by [`When`](crate::tables::When).
+    /// Its visible lanes, by [`When`].
     pub visible: [u16; 2],
     /// Among all the items of the cache, unless it is [`NOT_CACHED`](Self::NOT_CACHED).
     pub place: u32,
@@ -169,7 +169,9 @@ fn hand_out<L: Lanes>(
                 leave.push_lanes(like, block as usize, was & !now);
                 enter.push_lanes(like, block as usize, now & !was);
             }
-            output.emit(head.observer, leave.as_slice(), enter.as_slice());
+            output.sight.add_descendants(head.observer, When::Last, &mut leave);
+            output.sight.add_descendants(head.observer, When::Next, &mut enter);
+            output.emit(head.observer, leave.as_mut_slice(), enter.as_mut_slice());
         }
     }
 }

@@ -54,7 +54,7 @@ fn commit_archetype<S: Storage>(
         reschedule(&mut record, &before.rules, &now.rules);
         ledger.longest_period = ledger.longest_period.max(now.rules.longest_period());
     }
-    record.flags -= Flags::ARCHETYPE_CHANGED;
+    record.flags -= Flags::ARCHETYPE_CHANGED | Flags::REGROUPED;
     record.flags.set(Flags::EXISTED, record.exists(When::Next));
     record.archetypes = [next; 2];
     tables.entities.records[slot as usize] = record;
@@ -94,13 +94,14 @@ fn commit_links<S: Storage>(tables: &mut Tables<S>, slot: u32, archetypes: [u32;
         .flat_map(|&key| links_of(table, key, slot))
         .for_each(|link| links.commit(link));
     let mut has_lists = false;
-    for tie in [Tie::Hides, Tie::Shows] {
+    for tie in [Tie::Hides, Tie::Shows, Tie::ChildOf] {
         let mut previous = None;
         while let Some(id) = links.table().after(tie, slot.into(), previous) {
             list_links(tie, slot, id).for_each(|link| links.commit(link));
             previous = Some(id);
         }
-        has_lists |= links.table().ends(tie, slot.into(), When::Last).next().is_some();
+        has_lists |= tie != Tie::ChildOf
+            && links.table().ends(tie, slot.into(), When::Last).next().is_some();
     }
     has_lists
 }

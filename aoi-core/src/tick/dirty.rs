@@ -10,7 +10,7 @@ use crate::geometry::{Bounds, Point};
 use crate::index::{Seek, Version, Window};
 use crate::kernel::{Bits, VECTORS, block_of, lane_of, with_lanes};
 use crate::sight::{Onlookers, Sight};
-use crate::tables::{Tie, WallEdits, When, mark};
+use crate::tables::{Flags, Record, Tie, WallEdits, When, mark};
 use crate::tuning::{FEW_RELINKED, cost};
 
 pub(super) struct Dirty<'a, 'w> {
@@ -55,47 +55,57 @@ impl<'a, 'w> Dirty<'a, 'w> {
         self.is_all = true;
     }
 
-    /// Leaves to the judge those that come to see an entity always, or stop doing so. Returns such
-    /// entities, if they are few. `was_short` says that some enters may have been put off.
+    /// Leaves to the judge those that come to see an entity always, or stop doing so, and those that
+    /// saw a family that changes. Returns the roots whose links changed, if they are few.
+    /// `was_short` says that some enters may have been put off.
     pub fn by_links(
         &mut self,
         queue: &[u32],
         was_short: bool,
     ) -> Option<heapless::Vec<u32, FEW_RELINKED>> {
-        let Sight { roster, links, archetypes, .. } = *self.sight;
+        let sight = self.sight;
+        let changed = queue.iter().map(|&slot| sight.roster.get(slot));
+        let changed = changed.filter(|record| is_relinked(sight, record));
+        let is_root = |entry: u32, when| sight.parent(entry, when).is_none();
         let mut relinked = heapless::Vec::<u32, FEW_RELINKED>::new();
         let mut everyone = false;
-        for record in queue.iter().map(|&slot| roster.get(slot)).filter(|it| it.archetype_changed())
-        {
-            let [last, next] = When::BOTH.map(|when| {
-                let traits = archetypes.traits(record.archetype(when));
-                let shown =
-                    record.exists(when) && links.after(Tie::ShownBy, record.id, None).is_some();
-                (traits.owner, traits.group, traits.global, shown)
-            });
-            // Layers and stealth count against a global entity, so any change to one may matter.
-            let global = last.2 || next.2;
-            everyone |= global;
-            if (global || last != next) && relinked.push(record.entry).is_err() {
+        for &Record { entry, .. } in changed.clone() {
+            everyone |= When::BOTH.into_iter().any(|when| sight.traits(entry, when).global);
+            if When::BOTH.into_iter().any(|when| is_root(entry, when))
+                && relinked.push(entry).is_err()
+            {
                 self.all(work::JUDGE);
                 return None;
+            }
+        }
+        for record in changed.filter(|_| !everyone) {
+            When::BOTH.into_iter().for_each(|when| self.tied_to(record, when));
+            let entry = record.entry;
+            if record.flags.intersects(Flags::REGROUPED)
+                && is_root(entry, When::Last)
+                && let Some(window) = eyes_window(sight, entry, When::Last, [0.0; 2])
+            {
+                self.around(&window, Version::Last, work::JUDGE, &|block, eyes| {
+                    concerned(sight, entry, [When::Last; 2], block, eyes)
+                });
             }
         }
         if everyone {
             self.all(work::JUDGE);
         }
-        for &entry in relinked.iter().filter(|_| !everyone) {
-            for when in When::BOTH {
-                let traits = self.sight.traits(entry, when);
-                let owner = traits.owner.and_then(|id| roster.find(id, When::Next));
-                let group = traits.group.into_iter().flat_map(|it| links.observers(it, When::Next));
-                let showing = links.slots(Tie::ShownBy, self.sight.id(entry), When::Next);
-                for slot in owner.into_iter().chain(group).chain(showing) {
-                    self.work.insert(work::JUDGE, self.sight.entry(slot));
-                }
-            }
-        }
         Some(relinked).filter(|_| !was_short)
+    }
+
+    /// Leaves to the judge its owner, its group and those that show it.
+    fn tied_to(&mut self, record: &Record, when: When) {
+        let Sight { roster, links, archetypes, .. } = *self.sight;
+        let traits = archetypes.traits(record.archetype(when));
+        let owner = traits.owner.and_then(|id| roster.find(id, When::Next));
+        let group = traits.group.into_iter().flat_map(|it| links.observers(it, When::Next));
+        let showing = links.slots(Tie::ShownBy, record.id, When::Next);
+        for slot in owner.into_iter().chain(group).chain(showing) {
+            self.work.insert(work::JUDGE, self.sight.entry(slot));
+        }
     }
 
     /// Marks those who look through an eye that changed, or one near a change.
@@ -106,13 +116,11 @@ impl<'a, 'w> Dirty<'a, 'w> {
             _ if self.is_all || self.observers == 0 => return,
             _ if changes.any * cost::SEARCH > self.budget => return self.all(work::DIRTY),
             WallEdits::None => {}
-            WallEdits::Some { area, .. } if sight.in_use.bodies == 0 => {
-                self.around(
-                    &Window { bounds: area, z: Window::ANY_Z, seek: Seek::Eyes },
-                    &|_, eyes| eyes,
-                );
+            WallEdits::Some { area, .. } if sight.in_use.bodies | sight.in_use.peeks == 0 => {
+                let window = Window { bounds: area, z: Window::ANY_Z, seek: Seek::Eyes };
+                self.around(&window, Version::Next, work::DIRTY, &|_, eyes| eyes);
             }
-            // The line to a body's centre can end outside the view.
+            // The line to a body's centre or to a shoulder can end outside the view.
             WallEdits::Some { .. } | WallEdits::All => return self.all(work::DIRTY),
         }
         for position in 0..changed_blocks {
@@ -132,7 +140,7 @@ impl<'a, 'w> Dirty<'a, 'w> {
         if sight.blocks.has(mark::JUMPED, entry) {
             for when in When::BOTH {
                 if let Some(window) = eyes_window(sight, entry, when, [0.0; 2]) {
-                    self.around(&window, &|block, eyes| {
+                    self.around(&window, Version::Next, work::DIRTY, &|block, eyes| {
                         concerned(sight, entry, [when; 2], block, eyes)
                     });
                 }
@@ -145,32 +153,40 @@ impl<'a, 'w> Dirty<'a, 'w> {
         {
             window.bounds = window.bounds.union(next.bounds);
             window.z = [window.z[0].min(next.z[0]), window.z[1].max(next.z[1])];
-            self.around(&window, &|block, eyes| concerned(sight, entry, When::BOTH, block, eyes));
+            self.around(&window, Version::Next, work::DIRTY, &|block, eyes| {
+                concerned(sight, entry, When::BOTH, block, eyes)
+            });
         }
-        self.eyes(block_of(entry), lane_of(entry));
+        self.eyes(work::DIRTY, block_of(entry), lane_of(entry));
     }
 
-    /// Marks the eyes that reach `window`, and that `narrow` leaves of their block.
-    fn around(&mut self, window: &Window, narrow: &dyn Fn(usize, u16) -> u16) {
+    /// Puts in `set` the eyes that reach `window`, and that `narrow` leaves of their block.
+    fn around(
+        &mut self,
+        window: &Window,
+        version: Version,
+        set: usize,
+        narrow: &dyn Fn(usize, u16) -> u16,
+    ) {
         let sight = self.sight;
         self.budget = self.budget.saturating_sub(cost::SEARCH);
-        sight.index.search(window, Version::Next, &mut |items| {
+        sight.index.search(window, version, &mut |items| {
             self.budget = self.budget.saturating_sub(cost::TEST * items.len());
             for item in &mut *items {
                 item.near &= sight.blocks.marks[item.block()][mark::EYE];
             }
             When::BOTH.into_iter().for_each(|when| Onlookers::prefetch(sight, items, when));
             for item in items.iter().filter(|item| item.near != 0) {
-                self.eyes(item.block(), narrow(item.block(), item.near));
+                self.eyes(set, item.block(), narrow(item.block(), item.near));
             }
         });
     }
 
     #[inline]
-    fn eyes(&mut self, block: usize, lanes: u16) {
+    fn eyes(&mut self, set: usize, block: usize, lanes: u16) {
         let eyes = lanes & self.sight.blocks.marks[block][mark::EYE];
         if eyes != 0 {
-            self.work.enlist(block)[work::DIRTY] |= eyes;
+            self.work.enlist(block)[set] |= eyes;
             let linked = eyes & self.sight.blocks.marks[block][mark::GATED];
             Bits::of(block, linked).for_each(|eye| self.borrowers(eye, When::Next));
         }
@@ -183,6 +199,21 @@ impl<'a, 'w> Dirty<'a, 'w> {
             work.insert(work::DIRTY, borrower);
         });
     }
+}
+
+/// Whether the tick may change who always sees it, or who is seen with it.
+fn is_relinked(sight: &Sight<'_>, record: &Record) -> bool {
+    if !record.archetype_changed() {
+        return false;
+    }
+    let [last, next] = When::BOTH.map(|when| {
+        let traits = sight.archetypes.traits(record.archetype(when));
+        let shown =
+            record.exists(when) && sight.links.after(Tie::ShownBy, record.id, None).is_some();
+        (traits.owner, traits.group, traits.global, shown)
+    });
+    // Layers and stealth count against a global entity, so any change to one may matter.
+    last != next || last.2 || record.flags.intersects(Flags::REGROUPED)
 }
 
 /// Those of `eyes` to which it matters that `target` went from one version to the other. If the two
@@ -214,9 +245,10 @@ pub(super) fn eyes_window(
 ) -> Option<Window> {
     let (at, traits) =
         (sight.blocks.at(when), sight.any_sized().then(|| sight.traits(entry, when)));
-    let half = (traits.map_or(0.0, Traits::extent) + margin[0]) * 1.001;
+    let extent = traits.map_or(0.0, Traits::extent);
+    let half = (extent + margin[0]) * 1.001;
     let is_landmark = traits.is_some_and(|traits| traits.seen_from.is_some());
-    let z = Window::z_within(at.z(entry), (!is_landmark).then_some(margin[1] * 1.001));
+    let z = Window::z_within(at.z(entry), (!is_landmark).then_some((extent + margin[1]) * 1.001));
     at.exists(entry).then(|| Window {
         bounds: Bounds::around(at.get(entry), Point::new(half, half)),
         z,

@@ -32,7 +32,7 @@ impl<S: Storage> Refresh<'_, S> {
         if has_rules {
             for [target, memo] in sets.list(observer).memos() {
                 let lanes = targets.enlist(block_of(target));
-                lanes[set::SAW] |= lane_of(target);
+                lanes[set::SAW] |= if memo & memo::DWELLING == 0 { lane_of(target) } else { 0 };
                 // An update that was due is no longer of any account.
                 lanes[set::MEMO] |= if memo == memo::DUE { 0 } else { lane_of(target) };
                 memos[target as usize] = memo;
@@ -40,6 +40,7 @@ impl<S: Storage> Refresh<'_, S> {
         }
         if has_rules && !sight.links.is_empty() {
             follow_links(sets, &viewer, self.plan, targets);
+            add_derived(sight, observer, When::Last, set::SAW, targets, list);
         }
 
         let (mut scan, mut far) = (Scan { sight, viewer: &viewer, targets }, None);
@@ -48,7 +49,11 @@ impl<S: Storage> Refresh<'_, S> {
             _ if has_rules && viewer.record.borrows(When::Next) => {
                 far = Some(farthest_in(scan.borrowed_eyes(team, saved), position));
             }
-            Some(cap) if has_rules => scan.nearest(cap as usize),
+            Some(cap)
+                if has_rules && !archetype.view.is_sphere() && viewer.traits.rules.dwell == 0 =>
+            {
+                scan.nearest(cap as usize)
+            }
             _ => scan.own_eye(),
         }
         apply_gates(&viewer, targets);
@@ -79,6 +84,10 @@ impl<S: Storage> Refresh<'_, S> {
             self.work.insert(work::DIRTY, observer);
             *self.has_work = true;
         }
+        if has_rules {
+            let Scratch { targets, lists: [_, list], .. } = &mut *self.scratch;
+            add_derived(sight, observer, When::Next, set::SEES, &mut targets.open(), list);
+        }
         self.emit(observer, inherited);
     }
 
@@ -96,7 +105,28 @@ impl<S: Storage> Refresh<'_, S> {
                 }
             }
         ));
-        self.output.emit(observer, leave.as_slice(), enter.as_slice());
+        self.output.emit(observer, leave.as_mut_slice(), enter.as_mut_slice());
+    }
+}
+
+/// Adds to a set of roots the children that the observer derives in that version.
+fn add_derived(
+    sight: &Sight<'_>,
+    observer: u32,
+    when: When,
+    set: usize,
+    targets: &mut Targets<'_>,
+    room: &mut [u32],
+) {
+    if !sight.has_families {
+        return;
+    }
+    let viewer = Viewer::new(sight, observer, when);
+    if viewer.derives_children() {
+        for &root in targets.list(sight.machine, room, |lanes| lanes[set]).iter().chain([&observer])
+        {
+            viewer.for_each_seen_with(root, &mut |child| targets.insert(set, child));
+        }
     }
 }
 

@@ -1,11 +1,14 @@
-//! The rules that act on a whole set: lingering, the caps and the budget of updates.
+//! The rules that act on a whole set: lingering, dwelling, the caps and the budget of updates.
 
 use super::scratch::{TargetLanes, Targets, set};
-use crate::geometry::{larger, ordered};
+use crate::geometry::{Point, larger, ordered};
 use crate::kernel::{Bits, block_of, lane_of, with_lanes};
 use crate::sight::{Schedule, Sight, Viewer, memo};
 use crate::storage::Zero;
 use crate::tables::{When, mark};
+
+/// No observer can ask for more ticks than this.
+const LONGEST_DWELL: u32 = u16::MAX as u32;
 
 /// A target in the running.
 #[derive(Clone, Copy)]
@@ -45,7 +48,8 @@ pub(super) struct Limits<'a, 't> {
 impl Limits<'_, '_> {
     pub fn apply(mut self) -> Outcome {
         let rules = &self.viewer.traits.rules;
-        self.carry_memos();
+        self.linger();
+        self.dwell();
         if let Some(limit) = rules.max_enters {
             self.keep_best(limit as usize, |lanes| {
                 lanes[set::SEES] & !lanes[set::ALWAYS] & !lanes[set::SAW]
@@ -54,38 +58,90 @@ impl Limits<'_, '_> {
         if let Some(limit) = rules.max_visible {
             self.keep_best(limit as usize, |lanes| lanes[set::SEES] & !lanes[set::ALWAYS]);
         }
+        if self.viewer.sees_families() {
+            self.add_children();
+        }
+        self.carry_memos();
         if let Some(budget) = rules.max_updates {
             self.spend(budget as usize);
         }
         self.outcome()
     }
 
-    /// Lets the lost linger, and brings every memo to this tick.
+    /// Keeps the lost whose time is not up, and leaves only those in [`set::LOST`].
+    fn linger(&mut self) {
+        let (limit, at) = (self.viewer.traits.rules.linger, self.sight.blocks.at(When::Next));
+        self.targets.for_each(|block, lanes| {
+            let lost = core::mem::take(&mut lanes[set::LOST]);
+            for target in Bits::of(block, if limit > 0 { lost } else { 0 }) {
+                let before = memo_of(self.memos, lanes, target);
+                let ticks =
+                    1 + if before & memo::LINGERING != 0 { before & memo::COUNT } else { 0 };
+                if ticks <= limit.into() && at.exists(target) {
+                    let_linger(self.memos, lanes, target, ticks);
+                }
+            }
+        });
+    }
+
+    /// Counts the ticks for which each newcomer has been in view, and holds back those with too few.
+    fn dwell(&mut self) {
+        let limit = u32::from(self.viewer.traits.rules.dwell);
+        self.targets.for_each(|block, lanes| {
+            lanes[set::PASSED] = lanes[set::SEES] & !lanes[set::ALWAYS] & !lanes[set::LOST];
+            let newcomers = lanes[set::PASSED] & !lanes[set::SAW];
+            let newcomers = if limit > 0 { newcomers } else { 0 };
+            for target in Bits::of(block, newcomers) {
+                let ticks = memo_of(self.memos, lanes, target) & memo::COUNT;
+                self.memos[target as usize] = memo::DWELLING | (ticks + 1).min(LONGEST_DWELL);
+                lanes[set::SEES] &= if ticks < limit { !lane_of(target) } else { u16::MAX };
+            }
+            lanes[set::MEMO] = lanes[set::MEMO] & lanes[set::SAW] | newcomers;
+        });
+    }
+
+    /// Adds the descendants of what it sees. They linger with their root, and count for nothing.
+    fn add_children(&mut self) {
+        let Self { sight, viewer, .. } = *self;
+        let roots = self.targets.list(sight.machine, self.list, |lanes| lanes[set::SEES]);
+        for &root in roots.iter().chain([&viewer.entry]) {
+            let lingers = self.targets.contains(set::LOST, root);
+            let ticks = self.memos[root as usize] & memo::COUNT;
+            viewer.for_each_seen_with(root, &mut |child| {
+                let lanes = self.targets.enlist(block_of(child));
+                lanes[set::SEES] |= lane_of(child);
+                lanes[set::ALWAYS] |= lane_of(child);
+                if lingers {
+                    let_linger(self.memos, lanes, child, ticks);
+                }
+            });
+        }
+    }
+
+    /// Brings the memos of all that it sees to this tick, and drops the others that are of no use.
     fn carry_memos(&mut self) {
-        let (rules, at) = (&self.viewer.traits.rules, self.sight.blocks.at(When::Next));
+        let rules = &self.viewer.traits.rules;
         let has_budget = rules.max_updates.is_some();
         self.targets.for_each(|block, lanes| {
-            let (had_memo, sees) = (core::mem::take(&mut lanes[set::MEMO]), lanes[set::SEES]);
-            let lost = if rules.linger > 0 { lanes[set::LOST] } else { 0 };
-            for target in Bits::of(block, had_memo & sees | lost) {
-                let (lane, memo) = (lane_of(target), &mut self.memos[target as usize]);
-                let before = if had_memo & lane != 0 { *memo } else { 0 };
-                let lingered = before & memo::LINGERING != 0;
-                let owed = if has_budget { before & memo::OWED } else { 0 };
-                let ticks = 1 + if lingered { before & memo::COUNT } else { 0 };
-                *memo = match (sees & lane != 0, lingered, has_budget) {
+            let (saw, sees, lingers) = (lanes[set::SAW], lanes[set::SEES], lanes[set::LOST]);
+            let had_memo = lanes[set::MEMO];
+            lanes[set::MEMO] &= sees & lingers | !sees & !saw;
+            // One that a cap pushed out while in view need not dwell again.
+            let pushed_out = if rules.dwell > 0 { lanes[set::PASSED] & saw & !sees } else { 0 };
+            Bits::of(block, pushed_out)
+                .for_each(|it| self.memos[it as usize] = memo::DWELLING | LONGEST_DWELL);
+            lanes[set::MEMO] |= pushed_out;
+            for target in Bits::of(block, had_memo & sees & saw) {
+                let memo = &mut self.memos[target as usize];
+                *memo &= if has_budget { u32::MAX } else { !memo::OWED };
+                *memo = match (*memo & memo::LINGERING != 0, has_budget) {
+                    _ if lingers & lane_of(target) != 0 => *memo,
                     // Whatever it did while out of sight must now arrive.
-                    (true, true, false) => memo::DUE,
-                    (true, false, true) => owed | before & memo::COUNT,
-                    (true, ..) => owed,
-                    _ if ticks <= rules.linger.into() && at.exists(target) => {
-                        memo::LINGERING | owed | ticks
-                    }
-                    _ => 0,
+                    (true, false) => memo::DUE,
+                    (false, true) => *memo & (memo::OWED | memo::COUNT),
+                    _ => *memo & memo::OWED,
                 };
-                let kept = if *memo == 0 { 0 } else { lane };
-                lanes[set::MEMO] |= kept;
-                lanes[set::SEES] |= kept;
+                lanes[set::MEMO] |= if *memo == 0 { 0 } else { lane_of(target) };
             }
         });
     }
@@ -116,7 +172,6 @@ impl Limits<'_, '_> {
         }
         for loser in &self.ranked[limit..len] {
             self.targets.remove(set::SEES, loser.entry);
-            self.targets.remove(set::MEMO, loser.entry);
         }
     }
 
@@ -145,7 +200,9 @@ impl Limits<'_, '_> {
             };
         });
         let mut len = 0;
-        for &target in self.targets.list(sight.machine, self.list, |lanes| lanes[set::MEMO]) {
+        for &target in
+            self.targets.list(sight.machine, self.list, |lanes| lanes[set::MEMO] & lanes[set::SEES])
+        {
             let (lanes, memo) =
                 (&self.targets.lanes[block_of(target)], &mut self.memos[target as usize]);
             let has = |lanes: u16| u32::from(lanes & lane_of(target) != 0);
@@ -205,17 +262,30 @@ impl Limits<'_, '_> {
     }
 }
 
+fn memo_of(memos: &[u32], lanes: &TargetLanes, target: u32) -> u32 {
+    if lanes[set::MEMO] & lane_of(target) != 0 { memos[target as usize] } else { 0 }
+}
+
+fn let_linger(memos: &mut [u32], lanes: &mut TargetLanes, target: u32, ticks: u32) {
+    memos[target as usize] = memo::LINGERING | memo_of(memos, lanes, target) & memo::OWED | ticks;
+    [set::SEES, set::LOST, set::MEMO].into_iter().for_each(|set| lanes[set] |= lane_of(target));
+}
+
 /// The order of one observer's targets.
 struct Ranking<'a> {
     sight: &'a Sight<'a>,
-    position: crate::geometry::Point,
+    position: Point,
+    /// Present if its view is a sphere.
+    z: Option<f32>,
     band: f32,
 }
 
 impl<'a> Ranking<'a> {
     fn new(sight: &'a Sight<'a>, viewer: &Viewer<'_>) -> Self {
-        let band = sight.archetype(viewer.entry, When::Next).view.band();
-        Self { sight, position: sight.blocks.at(When::Next).get(viewer.entry), band }
+        let (view, at) =
+            (&sight.archetype(viewer.entry, When::Next).view, sight.blocks.at(When::Next));
+        let z = view.is_sphere().then(|| at.z(viewer.entry));
+        Self { sight, position: at.get(viewer.entry), z, band: view.band() }
     }
 
     /// Priority, highest first; then distance, less the band for one that was visible.
@@ -224,7 +294,9 @@ impl<'a> Ranking<'a> {
         let sight = self.sight;
         let priority =
             if sight.in_use.priorities > 0 { sight.traits(entry, When::Next).priority } else { 0 };
-        let distance = self.position.distance(sight.blocks.at(When::Next).get(entry))
+        let at = sight.blocks.at(When::Next);
+        let dz = self.z.map_or(0.0, |z| at.z(entry) - z);
+        let distance = libm::sqrtf(self.position.distance_squared(at.get(entry)) + dz * dz)
             - if is_new { 0.0 } else { self.band };
         let ascending = (ordered(distance) ^ i32::MIN) as u32;
         Ranked {

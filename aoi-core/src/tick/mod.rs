@@ -22,6 +22,7 @@ mod patch;
 mod prepare;
 mod rebuild;
 mod refresh;
+mod regroup;
 mod relist;
 mod retest;
 mod scan;

@@ -59,11 +59,16 @@ pub(crate) struct Output<'a> {
 }
 
 impl Output<'_> {
-    /// Hands out a diff, unless it is empty.
+    /// Hands out a diff, unless it is empty. A parent enters before its child, and leaves after it.
     #[inline(always)]
-    pub fn emit(&mut self, observer: u32, leave: &[u32], enter: &[u32]) {
+    pub fn emit(&mut self, observer: u32, leave: &mut [u32], enter: &mut [u32]) {
         if leave.len() + enter.len() == 0 {
             return;
+        }
+        if self.sight.has_families {
+            self.sight.sort_by_depth(leave, When::Last);
+            leave.reverse();
+            self.sight.sort_by_depth(enter, When::Next);
         }
         self.stats.diffs += 1;
         self.stats.leaves += leave.len() as u64;

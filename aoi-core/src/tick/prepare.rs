@@ -4,6 +4,7 @@ use super::changes::{find_borrowers, mark_changes};
 use super::dirty::Dirty;
 use super::patch::patch_rows;
 use super::rebuild::{rebuild, should_rebuild};
+use super::regroup::regroup;
 use super::{Scratch, Work, Worklist, work};
 use crate::kernel::{BLOCK, Bits, Lanes, Machine, block_of, with_lanes};
 use crate::sight::Tables;
@@ -40,6 +41,9 @@ pub(crate) fn prepare<S: Storage>(
     (*has_work, ledger.oldest_due, tables.marked_tick) = (false, 0, tables.tick);
     if tables.has_rules() {
         find_borrowers(tables);
+        if tables.links.children > 0 {
+            regroup(tables, &mut scratch.lists[0]);
+        }
     }
     for &slot in tables.entities.queue() {
         work.enlist(block_of(tables.entities.records[slot as usize].entry));

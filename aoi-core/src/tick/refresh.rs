@@ -33,7 +33,11 @@ impl<S: Storage> Refresh<'_, S> {
                 .is_some_and(|it| observes(it, When::Next))
             {
                 let len = self.forget(slot);
-                self.output.emit(self.sight.entry(slot), &self.scratch.lists[0][..len], &[]);
+                self.output.emit(
+                    self.sight.entry(slot),
+                    &mut self.scratch.lists[0][..len],
+                    &mut [],
+                );
             }
         }
     }

@@ -134,7 +134,7 @@ impl<'a> Lister<'a> {
         let band =
             if matches!(view.shape(), Shape::Cells { .. }) { 0.0 } else { 0.999 * view.band() };
         let widen = |reach: f32| widened(centre, reach - band + 2.0 * slack);
-        let height = view.height().map(|height| (height + view.band() + 2.0 * slack_in_z) * 1.001);
+        let height = view.rise().map(|rise| (rise + view.band() + 2.0 * slack_in_z) * 1.001);
         let near = Point::new(widen(archetype.reach.x), widen(archetype.reach.y));
         Self {
             sight,
@@ -177,12 +177,12 @@ impl<'a> Lister<'a> {
             (CircleTest { centre, radius: near.x }, RectTest { centre, half: near });
         let shrink = |size: f32| (size - 2.0 * sight.index.slack[0]) * 0.999 - widened(centre, 0.0);
         // Only a view that is several blocks wide has any of them deep inside.
-        let may_have_depth = 2 * found <= room.len() && archetype.view.height().is_none();
+        let may_have_depth = 2 * found <= room.len() && archetype.view.rise().is_none();
         let has_depth = |size: f32| may_have_depth && shrink(size) > sight.index.row_height();
         let mut row = NewRow { lister: self, room, found, saw, derives };
         let (observer, view) = (self.observer, &archetype.view);
         match view.shape() {
-            Shape::Circle { radius } if is_plain => {
+            Shape::Circle { radius } | Shape::Sphere { radius } if is_plain => {
                 let deep =
                     has_depth(radius).then_some(CircleTest { centre, radius: shrink(radius) });
                 let before = CircleTest { centre: last.get(observer), radius };
@@ -195,7 +195,8 @@ impl<'a> Lister<'a> {
                 row.write(like, rect, deep, &PlainEye::new(last, observer, view, before, before))
             }
             shape => {
-                let is_round = matches!(shape, Shape::Circle { .. } | Shape::Cone { .. });
+                let is_round =
+                    !matches!(shape, Shape::Rect { .. } | Shape::Cells { .. } | Shape::None);
                 let near = if is_round { ShapeTest::Circle(circle) } else { ShapeTest::Rect(rect) };
                 row.write(like, near, None, &Eye::of(sight, observer, archetype, When::Last))
             }
@@ -226,7 +227,10 @@ impl NewRow<'_> {
         let Lister { sight, observer, archetype, viewer, z: [low, high], .. } = *self.lister;
         let (blocks, any_sized) = (&sight.blocks, !E::IS_PLAIN && sight.any_sized());
         let (filed, [x, y]) = (blocks.versions[FILED], blocks.versions[FILED].whole_blocks());
-        let by_z = archetype.view.height().is_some() && sight.in_use.landmarks == 0;
+        // Landmarks ignore a height, and bodies make a sphere higher.
+        let by_z = sight.in_use.landmarks == 0
+            && (archetype.view.height().is_some()
+                || archetype.view.is_sphere() && sight.in_use.bodies == 0);
         let (items, deep_items) = self.room.split_at_mut(self.found);
         let (mut tested, mut untested) = (0, 0);
         for index in 0..items.len() {

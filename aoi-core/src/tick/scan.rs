@@ -45,7 +45,7 @@ impl Scan<'_, '_> {
         }
         let (sight, viewer, mut bounds) = (self.sight, self.viewer, Bounds::EMPTY);
         viewer.for_each_eye(&mut |entry| {
-            let eye = Eye::new(sight, entry, When::Next);
+            let eye = Eye::lent(sight, entry, When::Next);
             let window = eye.window(true);
             bounds = bounds.union(window.bounds);
             self.look(&eye, &window, if group.is_some() { u16::MAX } else { 0 }, &|_| {});

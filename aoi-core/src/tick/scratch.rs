@@ -17,14 +17,16 @@ pub(super) mod set {
     pub const SEES: usize = 3;
     /// It sees them wherever they are. Until the gates are applied: a link may say so.
     pub const ALWAYS: usize = 4;
-    /// It saw them, and only their place now fails.
+    /// It saw them, and only their place now fails. Once the limits start: they linger.
     pub const LOST: usize = 5;
-    /// They have a memo.
+    /// They have a memo. Those that it does not see are dwelling.
     pub const MEMO: usize = 6;
     /// Once the lost are dealt with, a budget notes here those whose memo is new.
     pub const FRESH: usize = LOST;
     /// Their tiers let an update go at this tick.
     pub const HAVE_TURN: usize = 7;
+    /// Before that: they are in sight by place, whatever the limits say.
+    pub const PASSED: usize = HAVE_TURN;
 }
 
 pub(super) type Targets<'a> = Masks<'a, 8>;

@@ -2,22 +2,27 @@
 
 use super::scratch::{TargetLanes, set};
 use super::{Refresh, Scratch};
-use crate::kernel::Bits;
+use crate::diff::TickStats;
+use crate::kernel::{Bits, block_of, lane_of};
 use crate::sight::Viewer;
 use crate::storage::Storage;
-use crate::tables::{Item, Pairs};
+use crate::tables::{Item, Pairs, When};
 
-/// The targets that count as pairs: all of a whole set, or else those that the band holds.
+/// The targets that count as pairs: all of a whole set and those that dwell, or else those that the band holds.
 #[inline(always)]
 fn remembered(lanes: &TargetLanes, whole: bool) -> u16 {
-    lanes[set::SEES] & if whole { u16::MAX } else { !(lanes[set::INSIDE] | lanes[set::ALWAYS]) }
+    if whole {
+        lanes[set::SEES] | lanes[set::MEMO]
+    } else {
+        lanes[set::SEES] & !(lanes[set::INSIDE] | lanes[set::ALWAYS])
+    }
 }
 
 impl<S: Storage> Refresh<'_, S> {
     /// Stores the set of an observer that has none stored. Returns whether all of it fitted.
     pub(super) fn store(&mut self, viewer: &Viewer<'_>, whole: bool) -> bool {
         let (targets, machine) = (self.scratch.targets.open(), self.sight.machine);
-        let pairs = targets.count(machine, |lanes| remembered(lanes, whole));
+        let mut pairs = targets.count(machine, |lanes| remembered(lanes, whole));
         let memos_in_set = if whole { targets.count(machine, |lanes| lanes[set::MEMO]) } else { 0 };
         let words = Pairs::<S>::words(1, pairs - memos_in_set, memos_in_set);
         let over_limit = (self.ledger.len() + pairs).saturating_sub(self.max_pairs);
@@ -25,6 +30,10 @@ impl<S: Storage> Refresh<'_, S> {
             over_limit.max(words.saturating_sub(self.ledger.pairs.make_room(words))).min(pairs);
         if excess > 0 {
             self.shed(excess, whole);
+            if S::HAS_RULES && viewer.sees_families() && !viewer.derives_children() {
+                self.shed_orphans(viewer);
+            }
+            pairs = self.scratch.targets.open().count(machine, |lanes| remembered(lanes, whole));
         }
 
         let ledger = &mut *self.ledger;
@@ -51,7 +60,7 @@ impl<S: Storage> Refresh<'_, S> {
         if S::HAS_SPARE
             && ledger.cache.put(viewer.entry, &row[..len], len, ledger.cache_limit(self.max_pairs))
         {
-            ledger.cache.set_pairs(viewer.entry, (pairs - excess - memo_count) as u32);
+            ledger.cache.set_pairs(viewer.entry, (pairs - memo_count) as u32);
         } else {
             plain =
                 targets.list(machine, listed, |lanes| remembered(lanes, whole) & !lanes[set::MEMO]);
@@ -70,16 +79,30 @@ impl<S: Storage> Refresh<'_, S> {
                 let age = if round < 2 { !lanes[set::SAW] } else { u16::MAX };
                 let kind = if round % 2 == 0 { !lanes[set::ALWAYS] } else { u16::MAX };
                 for target in Bits::of(block, remembered(lanes, whole) & age & kind).take(excess) {
-                    lanes[set::SEES] &= !crate::kernel::lane_of(target);
-                    lanes[set::MEMO] &= lanes[set::SEES];
-                    *if round < 2 {
-                        &mut stats.deferred_enters
-                    } else {
-                        &mut stats.early_leaves
-                    } += 1;
+                    give_up(lanes, target, stats);
                     excess -= 1;
                 }
             });
         }
     }
+
+    /// A child goes with an ancestor that was given up.
+    #[cold]
+    fn shed_orphans(&mut self, viewer: &Viewer<'_>) {
+        let (sight, mut targets) = (self.sight, self.scratch.targets.open());
+        for &target in targets.list(sight.machine, &mut self.scratch.lists[1], |it| it[set::SEES]) {
+            let mut above =
+                sight.ancestors(target, When::Next).take_while(|&it| it != viewer.entry);
+            if above.any(|it| !targets.contains(set::SEES, it)) {
+                give_up(targets.enlist(block_of(target)), target, self.output.stats);
+            }
+        }
+    }
+}
+
+fn give_up(lanes: &mut TargetLanes, target: u32, stats: &mut TickStats) {
+    lanes[set::SEES] &= !lane_of(target);
+    lanes[set::MEMO] &= !lane_of(target);
+    let was_seen = lanes[set::SAW] & lane_of(target) != 0;
+    *if was_seen { &mut stats.early_leaves } else { &mut stats.deferred_enters } += 1;
 }

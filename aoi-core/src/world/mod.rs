@@ -1,5 +1,6 @@
 //! The world: it owns the tables, stages changes into them and runs ticks over them.
 
+mod family;
 mod query;
 mod stage;
 mod tick;

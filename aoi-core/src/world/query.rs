@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 
 use super::World;
 use crate::diff::WatchEvent;
-use crate::entity::Seen;
-use crate::error::Error;
+use crate::entity::{Entity, Seen};
+use crate::error::{Error, check_coordinate};
 use crate::geometry::Point;
 use crate::kernel::Bits;
 use crate::query::{Area, DecidingRule, Explanation, Neighbour, Select};
@@ -43,6 +43,23 @@ impl<S: Storage> World<S> {
         let sight = self.tables.sight();
         Sets::new(&sight, &self.ledger)
             .for_each_watcher(target, &mut |observer| visit(sight.id(observer)));
+    }
+
+    /// Visits the observers that had a point on these `layers` in view at the last tick, with no
+    /// band: those who should be told of an explosion there. Walls and height count; limits do not.
+    ///
+    /// One that borrows eyes may come more than once.
+    pub fn for_each_point_watcher(
+        &self,
+        point: impl Into<Point>,
+        z: f32,
+        layers: u32,
+        mut visit: impl FnMut(u64),
+    ) -> Result<(), Error> {
+        let (point, sight) = (point.into(), self.tables.sight());
+        point.check().and(check_coordinate("z", z))?;
+        sight.for_each_point_watcher(point, z, layers, &mut |observer| visit(sight.id(observer)));
+        Ok(())
     }
 
     /// Visits those that `observer` sees and that moved or turned at the last tick.
@@ -91,6 +108,11 @@ impl<S: Storage> World<S> {
     /// The entity that had this id at the last tick, as it was then.
     pub fn seen(&self, id: u64) -> Option<Seen> {
         Some(self.tables.sight().seen(self.ticked(id)?, When::Last))
+    }
+
+    /// [`get`](Self::get), as of the last tick.
+    pub fn get_ticked(&self, id: u64) -> Option<Entity> {
+        Some(self.describe(self.tables.entities.roster().find(id, When::Last)?, When::Last))
     }
 
     /// All entities of the last tick, as they were then, in no promised order.
@@ -147,6 +169,21 @@ impl<S: Storage> World<S> {
         self.for_each_watcher(target, |id| ids.push(id));
         ids.sort_unstable();
         ids
+    }
+
+    /// The [watchers of a point](Self::for_each_point_watcher), each once and ascending.
+    #[cfg(feature = "alloc")]
+    pub fn point_watchers(
+        &self,
+        point: impl Into<Point>,
+        z: f32,
+        layers: u32,
+    ) -> Result<Vec<u64>, Error> {
+        let mut ids = Vec::new();
+        self.for_each_point_watcher(point, z, layers, |id| ids.push(id))?;
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
     }
 
     #[inline(always)]

@@ -4,35 +4,87 @@
 
 use super::World;
 use crate::entity::{Entity, Traits};
-use crate::error::{Error, check_coordinate};
+use crate::error::{Error, check_coordinate, require};
 use crate::geometry::Point;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
-use crate::tables::{Archetype, Flags, Look, Record, Tie, WallLayout, When, links_of, list_links};
+use crate::tables::{
+    Archetype, Flags, Look, Points, Record, Tie, WallLayout, When, links_of, list_links,
+};
 use crate::view::View;
 
 impl<S: Storage> World<S> {
     /// Adds an entity, or replaces the fields of the one that has this id.
     ///
     /// A replaced entity keeps its identity: its watchers, its band history and its hidden and
-    /// shown ids.
+    /// shown ids. If its view stays a polygon, it keeps its points.
     pub fn insert(&mut self, id: u64, entity: Entity) -> Result<(), Error> {
+        self.insert_from(id, entity, None)
+    }
+
+    /// [`insert`](Self::insert) for an entity whose view is a [polygon](View::polygon). The points
+    /// count from the entity, before it is turned. They may wind either way, and be concave.
+    ///
+    /// ```
+    /// # use aoi_core::{Entity, View, World};
+    /// # let mut world = World::new();
+    /// let camera = Entity::at(50.0, 50.0).with_view(View::polygon().with_band(2.0));
+    /// world.insert_with_points(1, camera, &[(-10.0, 0.0), (10.0, 0.0), (30.0, 40.0), (-30.0, 40.0)])?;
+    /// # Ok::<(), aoi_core::Error>(())
+    /// ```
+    pub fn insert_with_points(
+        &mut self,
+        id: u64,
+        entity: Entity,
+        points: &[impl Into<Point> + Copy],
+    ) -> Result<(), Error> {
+        let is_polygon = entity.view().is_some_and(|view| view.is_polygon());
+        require(
+            is_polygon,
+            "view.points",
+            points.len() as f32,
+            "absent unless the shape is a polygon",
+        )?;
+        View::check_points(points)?;
+        self.insert_from(
+            id,
+            entity,
+            Some(Points::Given(points.len(), &|index| points[index].into())),
+        )
+    }
+
+    pub(crate) fn insert_from(
+        &mut self,
+        id: u64,
+        entity: Entity,
+        points: Option<Points<'_>>,
+    ) -> Result<(), Error> {
         entity.check()?;
-        let view = entity.view.unwrap_or(self.config().default_view());
-        if entity.z != 0.0 || Archetype::needs_rules(view.as_ref(), &entity.traits) {
+        let (view, traits) = (entity.view.unwrap_or(self.config().default_view()), &entity.traits);
+        if entity.z != 0.0
+            || entity.parent.is_some()
+            || Archetype::needs_rules(view.as_ref(), traits)
+        {
             self.enable_rules()?;
         }
-        let slot = match self.slot(id) {
-            Ok(slot) => {
+        let known = self.slot(id).ok();
+        let links =
+            if self.tables.has_rules() { self.check_parent(id, known, entity.parent)? } else { 0 };
+        let slot = match known {
+            Some(slot) => {
                 let key = self.tables.entities.records[slot as usize].archetype(When::Next);
-                if !self.tables.archetypes.table().is(key, view, &entity.traits) {
-                    let key = self.acquire(Some(slot), view, &entity.traits)?;
+                let points = points.unwrap_or(Points::Of(key));
+                if self.tables.archetypes.table().is(key, view, traits, points) {
+                    self.tables.links.reserve(links)?;
+                } else {
+                    let key = self.acquire(known, view, traits, points, links)?;
                     self.set_archetype(slot, key);
                 }
                 slot
             }
-            Err(_) => {
+            None => {
                 self.make_room()?;
-                let key = self.acquire(None, view, &entity.traits)?;
+                let key =
+                    self.acquire(None, view, traits, points.unwrap_or(Points::Of(0)), links)?;
                 let slot = self.tables.entities.claim(id);
                 self.tables.blocks.claim(
                     self.tables.entities.records[slot as usize].entry,
@@ -44,6 +96,9 @@ impl<S: Storage> World<S> {
                 slot
             }
         };
+        if self.tables.has_rules() {
+            self.set_parent(slot, entity.parent);
+        }
         let entry = self.tables.entities.enqueue(slot, Flags::EXISTS).entry;
         self.tables.blocks.place(When::Next as usize, entry, entity.position, entity.z);
         self.tables.entities.looks[slot as usize][When::Next as usize] =
@@ -117,6 +172,7 @@ impl<S: Storage> World<S> {
         self.set_archetype(slot, 0);
         self.clear_list(slot, Tie::Hides);
         self.clear_list(slot, Tie::Shows);
+        self.clear_list(slot, Tie::ChildOf);
         self.census.entities -= 1;
         let record = &mut self.tables.entities.records[slot as usize];
         record.flags -= Flags::EXISTS;
@@ -155,6 +211,12 @@ impl<S: Storage> World<S> {
     /// The entity with this id, as staged.
     pub fn get(&self, id: u64) -> Option<Entity> {
         Some(self.describe(self.slot(id).ok()?, When::Next))
+    }
+
+    /// The points of the entity's polygon, as staged; none if it has no such view.
+    pub fn points(&self, id: u64) -> &[Point] {
+        let record = self.slot(id).map(|slot| self.tables.entities.roster().get(slot));
+        self.tables.archetypes.table().points(record.map_or(0, |it| it.archetype(When::Next)))
     }
 
     /// Whether an entity has this id, as staged.
@@ -214,7 +276,8 @@ impl<S: Storage> World<S> {
         let (record, at) = (roster.get(slot), self.tables.blocks.positions(when as usize));
         let (key, Look { facing, tag }) = (record.archetype(when), roster.look(slot, when));
         let (view, traits) = (Some(archetypes.get(key).view()), *archetypes.traits(key));
-        Entity { position: at.get(record.entry), z: at.z(record.entry), facing, tag, view, traits }
+        let (position, z) = (at.get(record.entry), at.z(record.entry));
+        Entity { position, z, facing, tag, view, parent: self.parent_of(slot, when), traits }
     }
 
     fn make_room(&mut self) -> Result<(), Error> {
@@ -235,19 +298,24 @@ impl<S: Storage> World<S> {
         self.grow(next_capacity(slots, slots + 1).min(ceiling))
     }
 
-    /// Takes hold of an archetype for `slot`, and makes room for the links that it adds.
+    /// Takes hold of an archetype for `slot`, and makes room for its links and `other_links`.
     fn acquire(
         &mut self,
         slot: Option<u32>,
         view: Option<View>,
         traits: &Traits,
+        points: Points<'_>,
+        other_links: usize,
     ) -> Result<u32, Error> {
         let tables = &mut self.tables;
-        let key = tables.archetypes.acquire(view, traits, tables.config.cell())?;
+        let key = tables.archetypes.acquire(view, traits, points, tables.config.cell())?;
         if tables.has_rules() {
             let links = links_of(tables.archetypes.table(), key, slot.unwrap_or(u32::MAX));
             let added = links.filter(|&link| !tables.links.table().knows(link)).count();
-            tables.links.reserve(added).inspect_err(|_| tables.archetypes.release(key))?;
+            tables
+                .links
+                .reserve(added + other_links)
+                .inspect_err(|_| tables.archetypes.release(key))?;
         }
         Ok(key)
     }

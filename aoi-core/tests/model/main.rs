@@ -4,6 +4,7 @@
 
 mod ground;
 mod oracle;
+mod place;
 mod queries;
 mod script;
 mod trial;
@@ -15,7 +16,7 @@ use trial::{Tally, Trial};
 const IDS: u64 = 120;
 const TICKS: usize = 40;
 
-type Roomy = InlineWorld<{ 2 * IDS as usize }, 20_000, 256, WithRules<4000, 5>>;
+type Roomy = InlineWorld<{ 2 * IDS as usize }, 20_000, 256, WithRules<4000, 5, 2000>>;
 
 fn all_seeds() -> std::ops::Range<u64> {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
@@ -35,13 +36,14 @@ fn run<S: Storage>(
     new: fn() -> World<S>,
     config: &Config,
     with_rules: bool,
+    has_room: bool,
     between: fn(&mut Trial<S>),
 ) -> Tally {
     let mut tally = Tally::default();
     for seed in seeds() {
         let mut trial =
             Trial::new(Box::new(new()), config.clone(), Script::new(seed, IDS, with_rules));
-        trial.tally = tally;
+        (trial.tally, trial.script.may_dwell) = (tally, has_room);
         for _ in 0..TICKS {
             trial.stage_random();
             between(&mut trial);
@@ -60,7 +62,7 @@ fn run<S: Storage>(
 }
 
 fn run_with_room<S: Storage>(new: fn() -> World<S>, simd: Simd, with_rules: bool) {
-    let tally = run(new, &Config::new().with_simd(simd), with_rules, |_| {});
+    let tally = run(new, &Config::new().with_simd(simd), with_rules, true, |_| {});
     assert_eq!((tally.refusals, tally.early_leaves, tally.deferred_enters), (0, 0, 0));
 }
 
@@ -124,26 +126,26 @@ fn a_large_world_follows_every_rule() {
 #[test]
 fn a_full_heap_world_loses_nothing() {
     let config = Config::new().with_max_entities(50).with_max_pairs(40);
-    let tally = run(World::new, &config, true, |_| {});
+    let tally = run(World::new, &config, true, false, |_| {});
     assert!(tally.refusals.min(tally.early_leaves).min(tally.deferred_enters) > 0, "{tally:?}");
 }
 
 #[test]
 fn a_full_inline_world_loses_nothing() {
-    let new = InlineWorld::<50, 20, 24, WithRules<12, 5>>::inline;
-    let tally = run(new, &Config::new(), true, |_| {});
+    let new = InlineWorld::<50, 20, 24, WithRules<12, 5, 16>>::inline;
+    let tally = run(new, &Config::new(), true, false, |_| {});
     assert!(tally.refusals.min(tally.early_leaves).min(tally.deferred_enters) > 0, "{tally:?}");
 }
 
 #[test]
 fn an_inline_world_smaller_than_a_vector_loses_nothing() {
-    let tally = run(InlineWorld::<5, 1>::inline, &Config::new(), false, |_| {});
+    let tally = run(InlineWorld::<5, 1>::inline, &Config::new(), false, false, |_| {});
     assert!(tally.refusals.min(tally.early_leaves) > 0, "{tally:?}");
 }
 
 #[test]
 fn a_restored_world_goes_on_as_if_nothing_happened() {
-    run(World::new, &Config::new(), true, |trial| {
+    run(World::new, &Config::new(), true, true, |trial| {
         if trial.script.rng.u8(..4) == 0 {
             let mut inline = Box::new(Roomy::inline());
             inline.restore(&trial.world.snapshot()).unwrap();

@@ -6,7 +6,8 @@ use aoi_core::{
     Area, Cell, CellWindow, DecidingRule, Entity, Neighbour, Point, Rect, Seen, Storage,
 };
 
-use crate::oracle::{Sets, offset, within};
+use crate::oracle::Sets;
+use crate::place::{offset, within};
 use crate::trial::{Trial, seen};
 
 type Test<'a> = &'a dyn Fn(&Entity) -> bool;
@@ -24,6 +25,12 @@ impl<S: Storage> Trial<S> {
         assert!(self.world.ids().collect::<BTreeSet<_>>().iter().eq(self.staged.beings.keys()));
         for (&id, being) in &self.staged.beings {
             assert_eq!(self.world.get(id), Some(being.entity));
+            assert_eq!(self.world.points(id), being.points);
+            let children =
+                self.staged.beings.iter().filter(|(_, it)| it.entity.parent() == Some(id));
+            assert!(
+                BTreeSet::from_iter(self.world.children(id)).iter().eq(children.map(|it| it.0))
+            );
             assert!(self.world.hidden(id).eq(being.hide.iter().copied()));
             assert!(self.world.shown(id).eq(being.show.iter().copied()));
         }
@@ -49,6 +56,7 @@ impl<S: Storage> Trial<S> {
         for id in self.script.all_ids() {
             let set: Vec<_> =
                 self.sets.get(&id).into_iter().flat_map(BTreeMap::keys).copied().collect();
+            assert_eq!(self.world.get_ticked(id), self.last.beings.get(&id).map(|it| it.entity));
             let found = self.world.visible(id);
             assert_eq!(found, set, "visible to {}", self.describe(id, &found, &set));
             let (found, expected) =
@@ -59,7 +67,8 @@ impl<S: Storage> Trial<S> {
 
     pub fn check_pairs(&mut self) {
         use DecidingRule::{
-            Global, HeldByBand, InView, Landmark, Lingering, Owned, SameGroup, Shown,
+            Dwelling, Family, Global, HeldByBand, InView, Landmark, Lingering, Owned, Peek,
+            SameGroup, Shown,
         };
         let id = self.script.id();
         for &target in self.last.beings.keys().filter(|_| self.last.beings.contains_key(&id)) {
@@ -67,7 +76,16 @@ impl<S: Storage> Trial<S> {
             let why = self.world.explain(id, target).unwrap();
             let for_sight = matches!(
                 why.rule,
-                Shown | Owned | SameGroup | Global | InView | Landmark | HeldByBand | Lingering
+                Shown
+                    | Owned
+                    | SameGroup
+                    | Global
+                    | InView
+                    | Landmark
+                    | HeldByBand
+                    | Lingering
+                    | Family
+                    | Peek
             );
             assert_eq!(
                 [self.world.sees(id, target), why.visible, for_sight],
@@ -75,7 +93,22 @@ impl<S: Storage> Trial<S> {
                 "{id} {target} {why:?}"
             );
             assert_eq!(why.rule == Lingering, sighting.is_some_and(|it| it.lingered > 0));
+            let dwell = self.last.beings[&id].entity.rules().dwell().into();
+            let dwells = self.last.dwelt.get(&(id, target)).is_some_and(|it| it.1 <= dwell);
+            assert_eq!(why.rule == Dwelling, dwells);
+            assert_eq!(self.world.depth(target), self.last.ancestors(target).count());
         }
+    }
+
+    pub fn check_point(&mut self) {
+        let (at, z) = (self.script.point(), self.script.pick(&[0.0, 0.0, 2.5]));
+        let (probe, layers) = (Entity::at(at.x, at.y).with_z(z), self.script.pick(&[1, 1, 2]));
+        let watches = |id: &&u64| {
+            self.last.beings[id].entity.rules().layers() & layers != 0
+                && self.last.eyes(**id).iter().any(|eye| self.last.sees(eye, &probe, false, false))
+        };
+        let expected: Vec<_> = self.sets.keys().filter(watches).copied().collect();
+        assert_eq!(self.world.point_watchers(at, z, layers).unwrap(), expected, "{probe:?}");
     }
 
     pub fn check_areas(&mut self) {

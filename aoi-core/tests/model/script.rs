@@ -1,15 +1,17 @@
 //! Random worlds and changes. Numbers lie on a lattice, so that many pairs fall exactly on an edge.
 
-use aoi_core::{Entity, Point, Rules, View, WallLayout};
+use aoi_core::{Entity, Point, Rules, Shape, View, WallLayout};
 use fastrand::Rng;
 
 #[derive(Clone, Debug)]
 pub enum Change {
-    Insert(u64, Box<Entity>),
+    /// The points are those of a polygon.
+    Insert(u64, Box<Entity>, Vec<Point>),
     Move(u64, Point),
     Climb(u64, Point, f32),
     Turn(u64, f32),
     Touch(u64),
+    Attach(u64, Option<u64>),
     Remove(u64),
     Hide(u64, Vec<u64>),
     Show(u64, Vec<u64>),
@@ -29,6 +31,8 @@ pub struct Script {
     rule_chance: f32,
     /// One bit for each further rule that this world uses at all.
     rule_mask: u32,
+    /// The oracle cannot know which counts a shortage of pairs would restart.
+    pub may_dwell: bool,
     observer_chance: f32,
     views: Vec<View>,
 }
@@ -46,6 +50,7 @@ impl Script {
             rule_chance: if with_rules { rng.choice([0.03, 0.1, 0.3]).unwrap() } else { 0.0 },
             rule_mask: if rng.bool() { u32::MAX } else { rng.u32(..) & rng.u32(..) },
             observer_chance: rng.choice([0.15, 0.6, 1.0]).unwrap(),
+            may_dwell: true,
             views: Vec::new(),
             rng,
         };
@@ -119,9 +124,18 @@ impl Script {
             if self.draws(0) {
                 view = view.with_height(Some(self.pick(&[0.0, 2.0])));
             }
-            entity = entity.with_view(view.with_line_of_sight(self.draws(1)));
+            if self.draws(23) {
+                view = View::sphere(self.pick(&[2.5, 5.0, 13.0])).with_band(view.band());
+            } else if self.draws(24) {
+                view = View::polygon().with_band(view.band()).with_height(view.height());
+                entity = entity.with_facing(self.quarters());
+            }
+            let is_walled = self.draws(1);
+            let peeks = is_walled && self.rule_mask >> 25 & 1 != 0 && self.rng.bool();
+            view = view.with_peek(peeks.then(|| self.pick(&[0.0, 0.5, 2.0])));
+            entity = entity.with_view(view.with_line_of_sight(is_walled));
         }
-        for rule in 2..21 {
+        for rule in (2..21).chain(26..32) {
             if self.draws(rule) {
                 entity = self.apply_rule(rule, entity);
             }
@@ -150,7 +164,11 @@ impl Script {
             17 => entity.with_rules(rules.with_max_enters(Some(bits))),
             18 => entity.with_rules(rules.with_max_visible(Some(2 * bits))),
             19 => entity.with_rules(rules.with_tier(2.0, 2).with_tier(6.0, bits as u16 + 1)),
-            _ => entity.with_rules(rules.with_max_updates(Some(bits + 1))),
+            20 => entity.with_rules(rules.with_max_updates(Some(bits + 1))),
+            26 => entity.with_seen_within(Some(self.pick(&[0.0, 2.5, 5.0, 40.0]))),
+            27 => entity.with_rules(rules.with_dwell(if self.may_dwell { bits as u16 } else { 0 })),
+            28 => entity.with_rules(rules.with_sensor(true)),
+            _ => entity.with_parent(Some(self.id())),
         }
     }
 
@@ -158,18 +176,35 @@ impl Script {
         self.rng.i32(-24..48) as f32 * 15.0
     }
 
-    /// A change of `id`, which is at `place` if it exists.
-    pub fn change(&mut self, id: u64, place: Option<Point>) -> Change {
-        let Some(place) = place else {
+    /// The oracle turns polygons exactly, so only by quarters.
+    fn quarters(&mut self) -> f32 {
+        self.rng.i32(-4..8) as f32 * 90.0
+    }
+
+    /// Any points will do: the outline may cross itself, and have edges of no length.
+    fn insert(&mut self, id: u64, place: Point) -> Change {
+        let entity = self.entity(place);
+        let (len, size) = (self.pick(&[3, 4, 7]), self.pick(&[2, 12, 30]));
+        let mut halves = || self.rng.i32(-size..=size) as f32 / 2.0;
+        let points =
+            (0..len).filter(|_| has_polygon(&entity)).map(|_| Point::new(halves(), halves()));
+        Change::Insert(id, Box::new(entity), points.collect())
+    }
+
+    /// A change of `id`, which is `now` if it exists.
+    pub fn change(&mut self, id: u64, now: Option<Entity>) -> Change {
+        let Some((now, place)) = now.map(|it| (it, it.position())) else {
             let place = self.point();
-            return Change::Insert(id, Box::new(self.entity(place)));
+            return self.insert(id, place);
         };
         match self.rng.u8(..20) {
             0 | 1 => Change::Move(id, self.point()),
-            2..=4 => Change::Insert(id, Box::new(self.entity(place))),
+            2..=4 => self.insert(id, place),
             5..=7 => Change::Remove(id),
+            8 | 9 if has_polygon(&now) => Change::Turn(id, self.quarters()),
             8 | 9 => Change::Turn(id, self.facing()),
             10 => Change::Touch(id),
+            11..=19 if self.draws(29) => Change::Attach(id, self.rng.bool().then(|| self.id())),
             11..=15 if self.draws(21) => Change::Hide(id, self.some_ids()),
             11..=15 if self.draws(22) => Change::Show(id, self.some_ids()),
             11..=19 if self.draws(1) => {
@@ -193,4 +228,8 @@ impl Script {
             (0..self.rng.u8(..30)).map(|_| (self.rng.u32(..12), self.rng.u32(..11))).collect();
         (self.rule_chance > 0.0).then_some(Change::Walls(layout, tiles))
     }
+}
+
+fn has_polygon(entity: &Entity) -> bool {
+    entity.view().is_some_and(|view| matches!(view.shape(), Shape::Polygon { .. }))
 }

@@ -80,8 +80,8 @@ impl<S: Storage> Trial<S> {
         for _ in 0..if first { 2 * ids } else { self.script.pick(&[0, 0, 1, 1, 2, 4, 9, ids]) } {
             // Several changes of one id in a tick must net out.
             id = if self.script.rng.u8(..3) == 0 { id } else { self.script.id() };
-            let place = self.staged.beings.get(&id).map(|being| being.entity.position());
-            let change = self.script.change(id, place);
+            let now = self.staged.beings.get(&id).map(|being| being.entity);
+            let change = self.script.change(id, now);
             self.apply(change);
         }
     }
@@ -89,7 +89,9 @@ impl<S: Storage> Trial<S> {
     fn apply(&mut self, change: Change) {
         let world = &mut self.world;
         let result = match &change {
-            Change::Insert(id, entity) => world.insert(*id, **entity),
+            Change::Insert(id, entity, points) if points.is_empty() => world.insert(*id, **entity),
+            Change::Insert(id, entity, points) => world.insert_with_points(*id, **entity, points),
+            Change::Attach(id, parent) => world.update(*id, |it| it.with_parent(*parent)),
             Change::Climb(id, to, z) => world.move_to_3d(*id, *to, *z),
             Change::Move(id, to) => world.move_to(*id, *to),
             Change::Turn(id, facing) => world.turn_to(*id, *facing),
@@ -106,6 +108,12 @@ impl<S: Storage> Trial<S> {
             Ok(()) => self.mirror(change),
             Err(Error::Full { .. } | Error::FullUntilTick) => self.tally.refusals += 1,
             Err(Error::NoSuchTile { column, row, .. }) => assert!(column >= 12 || row >= 11),
+            Err(Error::ParentLoop { id, .. }) => {
+                let before = self.staged.clone();
+                self.mirror(change);
+                assert!(self.staged.ancestors(id).any(|it| it == id));
+                self.staged = before;
+            }
             Err(error) => panic!("{change:?}: {error}"),
         }
     }
@@ -119,16 +127,19 @@ impl<S: Storage> Trial<S> {
             Change::Climb(id, to, z) => {
                 edit(id, &|it| it.entity = it.entity.with_position(to).with_z(z))
             }
+            Change::Attach(id, parent) => edit(id, &|it| it.entity = it.entity.with_parent(parent)),
             Change::Turn(id, facing) => edit(id, &|it| it.entity = it.entity.with_facing(facing)),
             Change::Hide(id, ids) => edit(id, &|it| it.hide = ids.iter().copied().collect()),
             Change::Show(id, ids) => edit(id, &|it| it.show = ids.iter().copied().collect()),
             Change::Touch(id) => drop(self.touched.insert(id)),
             Change::Remove(id) => drop(stage.beings.remove(&id)),
-            Change::Insert(id, entity) => {
+            Change::Insert(id, entity, points) => {
                 self.lives += 1;
                 let (hide, show) = Default::default();
-                let new = Being { entity: *entity, life: self.lives, hide, show };
-                stage.beings.entry(id).or_insert(new).entity = *entity;
+                let new =
+                    Being { entity: *entity, life: self.lives, hide, show, points: Vec::new() };
+                let being = stage.beings.entry(id).or_insert(new);
+                (being.entity, being.points) = (*entity, points);
             }
             Change::Walls(layout, tiles) => {
                 (stage.layout, stage.walls) = (Some(layout), tiles.into_iter().collect())
@@ -159,6 +170,7 @@ impl<S: Storage> Trial<S> {
         self.check_sets();
         self.check_pairs();
         self.check_areas();
+        self.check_point();
         self.check_updates(&before);
         self.check_all_updates();
         self.check_watch_events();
@@ -169,12 +181,17 @@ impl<S: Storage> Trial<S> {
     fn allow_for_shortage(&mut self, sets: &mut Sets, stats: &TickStats) {
         let short = stats.early_leaves + stats.deferred_enters;
         if short > 0 {
-            let mut missing = 0;
+            let (mut roots, mut children) = (0, 0);
             for (&id, set) in sets {
                 let visible = self.world.visible(id);
-                missing += set.extract_if(.., |target, _| !visible.contains(target)).count() as u64;
+                let is_sensor = self.staged.beings[&id].entity.rules().sensor();
+                for (target, _) in set.extract_if(.., |target, _| !visible.contains(target)) {
+                    let is_child = !is_sensor && self.staged.ancestors(target).next().is_some();
+                    *if is_child { &mut children } else { &mut roots } += 1;
+                }
             }
-            assert_eq!(missing, short);
+            // A child goes with its root, and is a pair of its own only under limits.
+            assert!((roots..=roots + children).contains(&short));
         }
         assert!(stats.stored_pairs <= self.world.config().max_pairs());
         self.tally.early_leaves += stats.early_leaves;
@@ -209,13 +226,14 @@ impl<S: Storage> Trial<S> {
                 let targets = sets.get(&id).into_iter().flat_map(BTreeMap::keys).copied();
                 targets.filter(|&target| !self.kept(before, id, target)).collect()
             };
-            let leave = changed(before);
+            let mut leave = changed(before);
+            leave.sort_by_key(|&id| std::cmp::Reverse(self.earlier.ancestors(id).count()));
             let gone: Vec<_> =
                 leave.iter().copied().filter(|&target| !self.survived(target)).collect();
-            let enter: Vec<_> = changed(&self.sets)
-                .into_iter()
-                .map(|id| seen(id, &self.last.beings[&id].entity))
-                .collect();
+            let mut enter = changed(&self.sets);
+            enter.sort_by_key(|&id| self.last.ancestors(id).count());
+            let enter: Vec<_> =
+                enter.into_iter().map(|id| seen(id, &self.last.beings[&id].entity)).collect();
             if leave.len() + enter.len() > 0 {
                 expected.insert(id, (leave, gone, enter));
             }
