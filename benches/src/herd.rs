@@ -28,11 +28,12 @@ pub struct Sight {
 
 impl Sight {
     #[inline(always)]
-    pub fn covers(self, from: Xy, to: Xy, staying: bool) -> bool {
+    pub fn covers<const D: usize>(self, from: [f32; D], to: [f32; D], staying: bool) -> bool {
         let (dx, dy) = (to[0] - from[0], to[1] - from[1]);
         let reach = self.reach + f32::from(staying) * BAND;
         if self.round {
-            dx * dx + dy * dy <= reach * reach
+            let rest = (2..D).map(|axis| to[axis] - from[axis]);
+            rest.fold(dx * dx + dy * dy, |sum, dz| sum + dz * dz) <= reach * reach
         } else {
             (dx.abs() <= reach) & (dy.abs() <= reach)
         }
@@ -65,6 +66,8 @@ pub struct Herd {
     pub load: Load,
     pub ids: Vec<u64>,
     pub positions: Vec<Xy>,
+    /// The same with z, if the load is in space.
+    pub in_space: Vec<[f32; 3]>,
     pub sights: Vec<Sight>,
     /// Those that moved in the last `advance`, ascending.
     pub movers: Vec<u32>,
@@ -72,6 +75,7 @@ pub struct Herd {
     pub respawned: Vec<u32>,
     bounds: Vec<Bounds>,
     steps: Vec<Xy>,
+    climbs: Vec<f32>,
     rng: Rng,
 }
 
@@ -93,8 +97,13 @@ impl Herd {
             };
             Sight { id, reach, round: load.views != Views::Squares }
         };
+        let side = if let Ground::Cube(side) = load.ground { Some(side) } else { None };
+        let mut heights = Rng::with_seed(2);
+        let in_space = positions.iter().filter_map(|&[x, y]| Some([x, y, side? * heights.f32()]));
         Self {
             load,
+            in_space: in_space.collect(),
+            climbs: vec![0.0; load.entities],
             ids: (0..load.entities as u64).map(id).collect(),
             positions,
             sights: (0..load.observers as u32).map(sight).collect(),
@@ -124,6 +133,32 @@ impl Herd {
                 self.movers.push(index as u32);
             }
             self.positions[index] = next;
+            if let Ground::Cube(side) = self.load.ground {
+                self.climb(index, side);
+            }
+        }
+    }
+
+    /// The positions in two dimensions or in three.
+    #[inline(always)]
+    pub fn points<const D: usize>(&self) -> &[[f32; D]] {
+        if D == 3 { self.in_space.as_flattened() } else { self.positions.as_flattened() }
+            .as_chunks()
+            .0
+    }
+
+    fn climb(&mut self, index: usize, side: f32) {
+        let ([x, y], climb) = (self.positions[index], &mut self.climbs[index]);
+        if *climb == 0.0 || self.rng.f32() < TURN_CHANCE {
+            *climb = step(self.load, index, &mut self.rng)[0];
+        }
+        if !(0.0..=side).contains(&(self.in_space[index][2] + *climb)) {
+            *climb = -*climb;
+        }
+        self.in_space[index] = [x, y, self.in_space[index][2] + *climb];
+        // It may be held against a wall in the plane.
+        if self.movers.last() != Some(&(index as u32)) {
+            self.movers.push(index as u32);
         }
     }
 
@@ -150,7 +185,9 @@ impl Herd {
 /// Each entity's bounds and first position.
 fn place(load: Load, rng: &mut Rng) -> (Vec<Bounds>, Vec<Xy>) {
     let whole = match load.ground {
-        Ground::Square(side) | Ground::Hubs(side) => Bounds::square([0.0; 2], side),
+        Ground::Square(side) | Ground::Hubs(side) | Ground::Cube(side) => {
+            Bounds::square([0.0; 2], side)
+        }
         Ground::TwoSquares(side) => Bounds::square([-5e6, 0.0], side),
         Ground::Towns => Bounds::square([0.0; 2], 200_000.0),
         Ground::Line(length) => Bounds { corner: [0.0; 2], size: [0.0, length] },

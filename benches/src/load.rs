@@ -13,6 +13,8 @@ pub enum Ground {
     TwoSquares(f32),
     /// Along the y axis, for this length.
     Line(f32),
+    /// Evenly through a cube with this side. Round views are then spheres.
+    Cube(f32),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +80,10 @@ pub enum Variation {
     Teams,
     /// Views are as wide as the world, and so thin that they hold as many as before.
     ThinViews,
+    /// Each observer has two children, which move with it.
+    Families,
+    /// There are also a thousand concave sensors, where the crowds are.
+    Zones,
     IdStride(u64),
     Cell(f32),
 }
@@ -161,6 +167,7 @@ const FIXED: &[Load] = &[
     PLAINS,
     Load { name: "plains-read", reads: Reads::VisibleSets, ..PLAINS },
     CROWD,
+    Load { name: "space", ground: Ground::Cube(940.0), views: Views::Circles, ..PLAINS },
     Load { name: "fast", speed: [4.0, 16.0], ..PLAINS },
     all_walk("small", 200, 400.0),
     LARGE,
@@ -173,6 +180,8 @@ const FIXED: &[Load] = &[
     varied(&MMO_DUE, "floors", Variation::TwoFloors),
     varied(&MMO_DUE, "tiers", Variation::Tiers),
     varied(&MMO_DUE, "budget", Variation::Budget(20)),
+    varied(&MMO_DUE, "families", Variation::Families),
+    varied(&MMO, "zones", Variation::Zones),
     varied(&CROWD, "cap", Variation::Cap(100)),
     varied(&PLAINS, "walls", Variation::Walls),
     varied(&PLAINS, "rules", Variation::Rules),
@@ -256,6 +265,10 @@ impl Load {
             Against::Load(_) => vec!["variations", self.name],
             Against::Scaling(world) => vec!["scaling", world, self.name],
         }
+    }
+
+    pub fn is_in_space(&self) -> bool {
+        matches!(self.ground, Ground::Cube(_))
     }
 
     /// A piece of the same density with at most `entities`, if it is even enough to have one.

@@ -9,6 +9,19 @@ use crate::load::{Ground, Motion, Reads, Variation};
 use crate::outbox::Outbox;
 use crate::walls::Tiles;
 
+const ZONES: usize = 1_000;
+/// A U, 120 across.
+const ZONE: [[f32; 2]; 8] = [
+    [-60.0, -60.0],
+    [60.0, -60.0],
+    [60.0, 60.0],
+    [20.0, 60.0],
+    [20.0, -20.0],
+    [-20.0, -20.0],
+    [-20.0, 60.0],
+    [-60.0, 60.0],
+];
+
 pub struct Ours {
     world: World,
     threads: Option<rayon::ThreadPool>,
@@ -22,7 +35,12 @@ impl Ours {
         let load = herd.load;
         let cell = if let Variation::Cell(side) = load.variation { side } else { 16.0 };
         let mut world = World::with_config(Config::new().with_cell(CellSize::new(cell, cell)?))?;
-        world.reserve(load.entities, 0)?;
+        let more = match load.variation {
+            Variation::Families => 2 * load.observers,
+            Variation::Zones => ZONES,
+            _ => 0,
+        };
+        world.reserve(load.entities + more, 0)?;
         if let (Variation::Walls, Ground::Square(side)) = (load.variation, load.ground) {
             tiles.stretch_over(side, &mut world)?;
         }
@@ -35,6 +53,7 @@ impl Ours {
             clients: FxHashMap::default(),
         };
         ours.add_all(herd)?;
+        ours.add_others(herd)?;
         if load.reads == Reads::Bytes {
             ours.outbox = Outbox::new(load.observers, ours.world.index_bound());
             ours.clients = herd.ids.iter().copied().zip(0..load.observers as u32).collect();
@@ -45,6 +64,27 @@ impl Ours {
     fn add_all(&mut self, herd: &Herd) -> Result<(), Error> {
         let mut ids = herd.ids.iter().enumerate();
         ids.try_for_each(|(index, &id)| self.world.insert(id, entity(herd, index)))
+    }
+
+    /// Those that are not in the herd. Their ids fall in its gaps.
+    fn add_others(&mut self, herd: &Herd) -> Result<(), Error> {
+        for (index, (&id, &[x, y])) in herd.ids.iter().zip(&herd.positions).enumerate() {
+            match herd.load.variation {
+                Variation::Families if index < herd.load.observers => {
+                    let child = Entity::at(x, y).with_parent(Some(id));
+                    (1..=2).try_for_each(|nth| self.world.insert(id + nth, child))?;
+                }
+                Variation::Zones if index >= herd.load.entities - ZONES => {
+                    let zone = Entity::at(x, y).with_facing(index as f32).with_layers(0);
+                    let zone = zone
+                        .with_view(View::polygon().with_band(BAND))
+                        .with_rules(Rules::new().with_sensor(true));
+                    self.world.insert_with_points(id + 1, zone, &ZONE)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn stage(&mut self, herd: &Herd) -> Result<(), Error> {
@@ -58,9 +98,17 @@ impl Ours {
             self.world.remove(herd.ids[index])?;
             self.world.insert(herd.ids[index], entity(herd, index))?;
         }
+        let parents =
+            if herd.load.variation == Variation::Families { herd.load.observers } else { 0 };
         for index in herd.movers.iter().map(|&index| index as usize) {
-            let [x, y] = herd.positions[index];
-            self.world.move_to(herd.ids[index], (x, y))?;
+            let (id, [x, y]) = (herd.ids[index], herd.positions[index]);
+            match herd.in_space.get(index) {
+                Some(&[.., z]) => self.world.move_to_3d(id, (x, y), z)?,
+                None => self.world.move_to(id, (x, y))?,
+            }
+            if index < parents {
+                (1..=2).try_for_each(|nth| self.world.move_to(id + nth, (x, y)))?;
+            }
         }
         Ok(())
     }
@@ -121,7 +169,8 @@ impl Engine for Ours {
 
 fn entity(herd: &Herd, index: usize) -> Entity {
     let [x, y] = herd.positions[index];
-    let entity = as_target(Entity::at(x, y), herd, index);
+    let z = herd.in_space.get(index).map_or(0.0, |at| at[2]);
+    let entity = as_target(Entity::at(x, y).with_z(z), herd, index);
     match herd.sights.get(index) {
         Some(&sight) => entity.with_view(view(herd, sight)).with_rules(rules(herd, index)),
         None => entity,
@@ -154,6 +203,7 @@ fn view(herd: &Herd, Sight { reach, round, .. }: Sight) -> View {
     let view = if round { View::circle(reach) } else { View::rect(2.0 * reach, 2.0 * reach) };
     let view = view.with_band(BAND);
     match (herd.load.variation, herd.load.ground) {
+        (_, Ground::Cube(_)) => View::sphere(reach).with_band(BAND),
         (Variation::Walls, _) => view.with_line_of_sight(true),
         (Variation::TwoFloors | Variation::Stacked, _) => view.with_height(Some(5.0)),
         (Variation::ThinViews, Ground::Square(side)) => {

@@ -9,7 +9,7 @@ use crate::heap::Memory;
 use crate::herd::Herd;
 use crate::load::{Against, Load, Motion};
 use crate::ours::Ours;
-use crate::peers::{PEERS, Peer};
+use crate::peers::{PEERS, PEERS_IN_SPACE, Peer};
 use crate::walls::Tiles;
 
 pub const OURS: &str = "aoi-core";
@@ -140,7 +140,8 @@ fn peers(load: Load, field: Field<'_>) -> Vec<Runner> {
         Field::Named(names) => names.iter().any(|name| name == peer.name),
         Field::All | Field::Fastest => true,
     };
-    let mut results: Vec<_> = (PEERS.iter().filter(is_wanted))
+    let peers = if load.is_in_space() { PEERS_IN_SPACE } else { PEERS };
+    let mut results: Vec<_> = (peers.iter().filter(is_wanted))
         .flat_map(|peer| peer.settings.iter().map(move |&setting| trial(peer, setting)))
         .collect();
     results.sort_by(|a, b| a.0.total_cmp(&b.0));

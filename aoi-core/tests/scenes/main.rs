@@ -4,12 +4,14 @@
 
 mod basic_rule;
 mod explanations;
+mod families;
 mod further_rules;
 mod layers;
 mod limits;
 mod refusals;
 mod snapshots;
 mod updates;
+mod zones;
 
 use aoi_core::{CellSize, Config, Entity, View, World};
 

@@ -4,6 +4,8 @@ use super::*;
 
 /// Written once from `sample`. It must open in every later release, so it is never regenerated.
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.aoi");
+/// Written once from `extended_sample`.
+const EXTENDED: &[u8] = include_bytes!("../fixtures/format-1-extended.aoi");
 
 /// A world with a pair in the band, a lingerer, every kind of field, and staged changes.
 fn sample() -> World {
@@ -40,6 +42,20 @@ fn sample() -> World {
     world
 }
 
+/// The same with every rule that release 1 lacks, a newcomer that dwells, and a staged parent.
+fn extended_sample() -> World {
+    let mut world = sample();
+    let zone = Entity::at(0.0, 0.0).with_view(View::polygon()).with_layers(0);
+    let zone = zone.with_rules(Rules::new().with_sensor(true).with_dwell(2));
+    world.insert_with_points(8, zone, &[(-1.0, 2.0), (1.0, 2.0), (0.0, 9.0)]).unwrap();
+    let ship = View::sphere(4.0).with_line_of_sight(true).with_peek(Some(1.0));
+    world.insert(9, Entity::at(2.0, 0.0).with_view(ship).with_seen_within(Some(3.0))).unwrap();
+    world.insert(10, Entity::at(70.0, 0.0).with_parent(Some(9))).unwrap();
+    tick(&mut world);
+    world.insert(11, Entity::at(80.0, 0.0).with_parent(Some(10))).unwrap();
+    world
+}
+
 fn restored(bytes: &[u8]) -> Result<World, Error> {
     let mut world = World::new();
     world.restore(bytes).map(|()| world)
@@ -55,6 +71,37 @@ fn the_stored_format_1_opens_whole() {
 }
 
 #[test]
+fn the_stored_extended_format_opens_whole() {
+    let (mut world, original) = (restored(EXTENDED).unwrap(), extended_sample());
+    assert!(
+        (0..12)
+            .all(|id| (world.get(id), world.points(id)) == (original.get(id), original.points(id)))
+    );
+    assert_eq!([(); 3].map(|()| tick(&mut world)), ["1:+11 9:+11", "4:-5 8:+7", NOTHING]);
+}
+
+#[test]
+fn only_a_world_that_needs_the_extension_has_it() {
+    let mut world = sample();
+    let format = |world: &World| world.snapshot()[4..8].to_vec();
+    assert_eq!(format(&world), [1, 0, 0, 0]);
+    let entity = Entity::at(0.0, 0.0);
+    for new in [
+        entity.with_parent(Some(O)),
+        entity.with_seen_within(Some(0.0)),
+        entity.with_view(View::sphere(1.0)),
+        entity.with_view(VIEW.with_peek(Some(0.0))),
+        entity.with_rules(Rules::new().with_dwell(1)),
+        entity.with_rules(Rules::new().with_sensor(true)),
+    ] {
+        put(&mut world, 20, new);
+        assert_eq!(format(&world), [1, 0, 1, 0]);
+        put(&mut world, 20, entity);
+        assert_eq!(format(&world), [1, 0, 0, 0]);
+    }
+}
+
+#[test]
 fn any_damaged_byte_or_cut_is_refused() {
     for at in 0..FORMAT_1.len() {
         let mut bytes = FORMAT_1.to_vec();
@@ -66,11 +113,11 @@ fn any_damaged_byte_or_cut_is_refused() {
 #[test]
 fn a_forged_snapshot_with_a_good_checksum_cannot_corrupt_a_world() {
     let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
-    for _ in 0..20_000 {
-        let mut bytes = FORMAT_1[..FORMAT_1.len() - 4].to_vec();
+    for original in [FORMAT_1, EXTENDED].repeat(15_000) {
+        let mut bytes = original[..original.len() - 4].to_vec();
         for _ in 0..rng.u8(1..3) {
             let at = rng.usize(8..bytes.len());
-            bytes[at] = if rng.bool() { rng.u8(..12) } else { rng.u8(..) };
+            bytes[at] = if rng.bool() { rng.u8(..13) } else { rng.u8(..) };
         }
         bytes.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&bytes).to_le_bytes());
         let Ok(mut world) = restored(&bytes) else { continue };

@@ -74,11 +74,11 @@ impl Index for StaticAabb {
     }
 }
 
-pub struct Kiddo(ImmutableKdTree<f32, 2>);
+pub struct Kiddo<const D: usize>(ImmutableKdTree<f32, D>);
 
-impl Index for Kiddo {
+impl<const D: usize> Index<D> for Kiddo<D> {
     fn new(herd: &Herd, _: f32) -> Self {
-        Self(ImmutableKdTree::new_from_slice(&herd.positions).expect("the points are finite"))
+        Self(ImmutableKdTree::new_from_slice(herd.points()).expect("the points are finite"))
     }
 
     fn update(&mut self, herd: &Herd) {
@@ -86,9 +86,15 @@ impl Index for Kiddo {
     }
 
     #[inline]
-    fn near(&mut self, herd: &Herd, from: Xy, sight: Sight, mut visit: impl FnMut(u32, Xy)) {
+    fn near(
+        &mut self,
+        herd: &Herd,
+        from: [f32; D],
+        sight: Sight,
+        mut visit: impl FnMut(u32, [f32; D]),
+    ) {
         let (query, reach) = (self.0.query(&from), query_reach(sight));
-        let mut visit = |id: u32| visit(id, herd.positions[id as usize]);
+        let mut visit = |id: u32| visit(id, herd.points()[id as usize]);
         if sight.round {
             query
                 .within::<SquaredEuclidean<f32>>(reach * reach)
@@ -100,15 +106,15 @@ impl Index for Kiddo {
     }
 }
 
-pub struct Rstar {
-    tree: RTree<GeomWithData<Xy, u32>>,
-    filed_at: Vec<Xy>,
+pub struct Rstar<const D: usize> {
+    tree: RTree<GeomWithData<[f32; D], u32>>,
+    filed_at: Vec<[f32; D]>,
 }
 
-impl Index for Rstar {
+impl<const D: usize> Index<D> for Rstar<D> {
     fn new(herd: &Herd, _: f32) -> Self {
-        let points = herd.positions.iter().zip(0..).map(|(&at, id)| GeomWithData::new(at, id));
-        Self { tree: RTree::bulk_load(points.collect()), filed_at: herd.positions.clone() }
+        let points = herd.points().iter().zip(0..).map(|(&at, id)| GeomWithData::new(at, id));
+        Self { tree: RTree::bulk_load(points.collect()), filed_at: herd.points().to_vec() }
     }
 
     fn update(&mut self, herd: &Herd) {
@@ -116,7 +122,7 @@ impl Index for Rstar {
             return *self = Self::new(herd, 0.0);
         }
         for &id in &herd.movers {
-            let at = herd.positions[id as usize];
+            let at = herd.points()[id as usize];
             self.tree.remove(&GeomWithData::new(
                 std::mem::replace(&mut self.filed_at[id as usize], at),
                 id,
@@ -126,7 +132,13 @@ impl Index for Rstar {
     }
 
     #[inline]
-    fn near(&mut self, _: &Herd, from: Xy, sight: Sight, mut visit: impl FnMut(u32, Xy)) {
+    fn near(
+        &mut self,
+        _: &Herd,
+        from: [f32; D],
+        sight: Sight,
+        mut visit: impl FnMut(u32, [f32; D]),
+    ) {
         let (min, max) = query_box(from, sight);
         let _ = self.tree.locate_in_envelope_int(AABB::from_corners(min, max), |point| {
             visit(point.data, *point.geom());

@@ -1,6 +1,7 @@
 //! The peers, driven as a skilled user would.
 
 mod crates;
+mod cube_grid;
 mod hash_grid;
 mod reader;
 mod rescan;
@@ -35,8 +36,18 @@ pub const PEERS: &[Peer] = &[
         settings: &[8.0, 16.0, 32.0],
         new: Rescan::<crates::StaticAabb>::boxed,
     },
-    Peer { name: "kiddo", is_crate: true, settings: &[0.0], new: Rescan::<crates::Kiddo>::boxed },
-    Peer { name: "rstar", is_crate: true, settings: &[0.0], new: Rescan::<crates::Rstar>::boxed },
+    Peer {
+        name: "kiddo",
+        is_crate: true,
+        settings: &[0.0],
+        new: Rescan::<crates::Kiddo<2>>::boxed,
+    },
+    Peer {
+        name: "rstar",
+        is_crate: true,
+        settings: &[0.0],
+        new: Rescan::<crates::Rstar<2>>::boxed,
+    },
     Peer { name: "hash-grid", is_crate: false, settings: CELLS, new: hash_grid::HashGrid::boxed },
     Peer {
         name: "sorted-grid",
@@ -52,13 +63,36 @@ pub const PEERS: &[Peer] = &[
     },
 ];
 
+/// The peers of a load in space.
+pub const PEERS_IN_SPACE: &[Peer] = &[
+    Peer {
+        name: "kiddo",
+        is_crate: true,
+        settings: &[0.0],
+        new: Rescan::<crates::Kiddo<3>, 3>::boxed,
+    },
+    Peer {
+        name: "rstar",
+        is_crate: true,
+        settings: &[0.0],
+        new: Rescan::<crates::Rstar<3>, 3>::boxed,
+    },
+    Peer {
+        name: "sorted-grid",
+        is_crate: false,
+        settings: CELLS,
+        new: Rescan::<cube_grid::CubeGrid, 3>::boxed,
+    },
+];
+
 /// Sorts the observers, given by their index, along rows of cells. Walkers take many ticks to
 /// spoil the order.
 fn keep_in_spatial_order(order: &mut [u32], herd: &Herd, tick: u32) {
     if tick.is_multiple_of(32) || herd.load.motion == crate::load::Motion::Teleport {
         order.sort_by_cached_key(|&index| {
             let [x, y] = herd.positions[herd.sights[index as usize].id as usize];
-            ((y / 220.0) as i32, x as i32)
+            let z = herd.in_space.get(index as usize).map_or(0.0, |at| at[2]);
+            ((z / 220.0) as i32, (y / 220.0) as i32, x as i32)
         });
     }
 }

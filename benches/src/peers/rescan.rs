@@ -3,17 +3,18 @@
 use super::keep_in_spatial_order;
 use super::reader::Reader;
 use crate::engine::{Digest, Engine};
-use crate::herd::{Herd, Sight, Xy};
+use crate::herd::{Herd, Sight};
 use crate::outbox::Outbox;
 
-pub trait Index: 'static {
+/// In `D` dimensions.
+pub trait Index<const D: usize = 2>: 'static {
     fn new(herd: &Herd, setting: f32) -> Self;
     fn update(&mut self, herd: &Herd);
     /// Visits at least all that `sight` covers with its band.
-    fn near(&mut self, herd: &Herd, from: Xy, sight: Sight, visit: impl FnMut(u32, Xy));
+    fn near(&mut self, herd: &Herd, from: [f32; D], sight: Sight, visit: impl FnMut(u32, [f32; D]));
 }
 
-pub struct Rescan<I> {
+pub struct Rescan<I, const D: usize = 2> {
     index: I,
     order: Vec<u32>,
     /// By observer.
@@ -21,13 +22,13 @@ pub struct Rescan<I> {
     /// By entity: `stamp` if the current observer saw it, and one more once it has stayed.
     stamps: Vec<u32>,
     stamp: u32,
-    candidates: Vec<(u32, Xy)>,
+    candidates: Vec<(u32, [f32; D])>,
     fresh: Vec<u32>,
     reader: Reader,
     ticks: u32,
 }
 
-impl<I: Index> Rescan<I> {
+impl<I: Index<D>, const D: usize> Rescan<I, D> {
     pub fn boxed(herd: &Herd, setting: f32) -> Box<dyn Engine> {
         Box::new(Self {
             index: I::new(herd, setting),
@@ -35,7 +36,7 @@ impl<I: Index> Rescan<I> {
             sets: vec![Vec::new(); herd.sights.len()],
             stamps: vec![0; herd.positions.len()],
             stamp: 0,
-            candidates: vec![(0, [0.0; 2]); herd.positions.len() + 1],
+            candidates: vec![(0, [0.0; D]); herd.positions.len() + 1],
             fresh: Vec::new(),
             reader: Reader::new(herd),
             ticks: 0,
@@ -43,7 +44,7 @@ impl<I: Index> Rescan<I> {
     }
 }
 
-impl<I: Index> Engine for Rescan<I> {
+impl<I: Index<D>, const D: usize> Engine for Rescan<I, D> {
     fn tick(&mut self, herd: &Herd, digest: &mut Digest) {
         let Self { index, stamps, candidates, fresh, reader, .. } = self;
         index.update(herd);
@@ -53,7 +54,7 @@ impl<I: Index> Engine for Rescan<I> {
 
         for &observer in &self.order {
             let (sight, set) = (herd.sights[observer as usize], &mut self.sets[observer as usize]);
-            let from = herd.positions[sight.id as usize];
+            let from = herd.points()[sight.id as usize];
             self.stamp += 2;
             set.iter().for_each(|&id| stamps[id as usize] = self.stamp);
 
@@ -96,6 +97,6 @@ pub fn query_reach(sight: Sight) -> f32 {
     sight.reach + crate::herd::BAND + 0.1
 }
 
-pub fn query_box(from: Xy, sight: Sight) -> (Xy, Xy) {
+pub fn query_box<const D: usize>(from: [f32; D], sight: Sight) -> ([f32; D], [f32; D]) {
     (from.map(|at| at - query_reach(sight)), from.map(|at| at + query_reach(sight)))
 }
