@@ -11,12 +11,14 @@
 #![expect(unsafe_code, reason = "this crate is a foreign boundary")]
 
 mod cells;
-mod entities;
+mod changes;
 mod explain;
+mod insert;
 mod items;
 mod pointers;
 mod queries;
 mod settings;
+mod staged;
 mod status;
 mod structs;
 mod ticks;

@@ -42,7 +42,7 @@ pub const fn size_by_target(on_32_bits: usize, on_64_bits: usize) -> usize {
 ///
 /// # Safety
 ///
-/// Any bytes are a valid value, and zero is each field's default.
+/// It has no padding, any bytes are a valid value, and zero is each field's default.
 pub unsafe trait Growing: Sized {
     const NAME: &str;
     /// Its size when it was first released. Programs of that time pass this, so it never changes.
@@ -70,6 +70,15 @@ pub unsafe trait Growing: Sized {
         }
         unsafe { place.cast::<u8>().copy_to((&raw mut value).cast(), known) };
         Ok(value)
+    }
+
+    /// Whether a caller whose struct has `size` bytes would miss nothing but zeros.
+    fn fits_in(&self, size: usize) -> bool {
+        // SAFETY: with no padding, each of its bytes is initialised.
+        let bytes: &[u8] = unsafe {
+            std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>())
+        };
+        bytes.iter().skip(size).all(|&byte| byte == 0)
     }
 
     /// Fills as much as the caller's `size` says, and leaves that field as it is.

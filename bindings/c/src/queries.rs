@@ -27,6 +27,8 @@ unsafe fn answer(
             items.clear();
             query(core, &mut |seen, distance| items.push(AoiSeen::new(seen, distance)))?;
             items.sort_unstable_by_key(|item| (item.distance.to_bits(), item.id));
+            // One that borrows several eyes may watch a point through each.
+            items.dedup_by_key(|item| item.id);
             out.set(AoiList { items: items.as_ptr(), count: items.len() });
             Ok(())
         })
@@ -70,6 +72,26 @@ pub unsafe extern "C" fn aoi_watchers(
     unsafe {
         related(world, list, |core, add| {
             core.for_each_watcher(target, |id| core.seen(id).into_iter().for_each(&mut *add))
+        })
+    }
+}
+
+/// Who has the point in view on any of `layers`, and so should be told of an explosion there. The
+/// first layer is 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_point_watchers(
+    world: *mut AoiWorld,
+    x: f32,
+    y: f32,
+    z: f32,
+    layers: u32,
+    list: *mut AoiList,
+) -> AoiStatus {
+    unsafe {
+        answer(world, list, |core, add| {
+            core.for_each_point_watcher((x, y), z, layers, |id| {
+                core.seen(id).into_iter().for_each(|seen| add(seen, 0.0));
+            })
         })
     }
 }

@@ -16,7 +16,7 @@ pub struct AoiConfig {
     pub cell_h: f32,
     pub max_entities: u32,
     pub max_pairs: usize,
-    /// The view of entities that name none, or null.
+    /// The view of entities that name none, or null. It cannot be a polygon.
     pub default_view: *const AoiView,
 }
 

@@ -10,9 +10,12 @@ pub const AOI_SHAPE_RECT: u32 = 1;
 pub const AOI_SHAPE_CIRCLE: u32 = 2;
 pub const AOI_SHAPE_CONE: u32 = 3;
 pub const AOI_SHAPE_CELLS: u32 = 4;
+pub const AOI_SHAPE_SPHERE: u32 = 5;
+pub const AOI_SHAPE_POLYGON: u32 = 6;
 
 pub const AOI_VIEW_HAS_HEIGHT: u32 = 1;
 pub const AOI_VIEW_LINE_OF_SIGHT: u32 = 2;
+pub const AOI_VIEW_HAS_PEEK: u32 = 4;
 
 /// What an observer sees by place.
 #[repr(C)]
@@ -34,6 +37,10 @@ pub struct AoiView {
     pub band: f32,
     pub band_angle: f32,
     pub height: f32,
+    pub peek: f32,
+    /// An x and a y for each of a polygon's `point_count` corners.
+    pub points: *const f32,
+    pub point_count: usize,
 }
 
 pub const AOI_RULES_HAS_LAYERS: u32 = 1;
@@ -43,6 +50,8 @@ pub const AOI_RULES_HAS_MAX_UPDATES: u32 = 8;
 pub const AOI_RULES_GROUP_SIGHT: u32 = 16;
 /// The entity is only an eye.
 pub const AOI_RULES_NO_DIFFS: u32 = 32;
+/// A trigger zone, which reports only what is really in it.
+pub const AOI_RULES_SENSOR: u32 = 64;
 
 /// An observer's other settings.
 #[repr(C)]
@@ -65,6 +74,9 @@ pub struct AoiRules {
     pub show_count: u32,
     pub hide: *const u64,
     pub show: *const u64,
+    pub dwell: u32,
+    /// Must be 0.
+    pub reserved: u32,
 }
 
 pub const AOI_ENTITY_HAS_LAYERS: u32 = 1;
@@ -75,6 +87,8 @@ pub const AOI_ENTITY_GLOBAL: u32 = 16;
 pub const AOI_ENTITY_WATCH_EVENTS: u32 = 32;
 /// With a null `view`, it has none, rather than the world's default.
 pub const AOI_ENTITY_NO_VIEW: u32 = 64;
+pub const AOI_ENTITY_HAS_PARENT: u32 = 128;
+pub const AOI_ENTITY_HAS_SEEN_WITHIN: u32 = 256;
 
 /// One entity. A field that has a …_HAS_… bit counts only if that is set.
 #[repr(C)]
@@ -101,6 +115,10 @@ pub struct AoiEntity {
     pub view: *const AoiView,
     /// Null for the defaults.
     pub rules: *const AoiRules,
+    pub parent: u64,
+    pub seen_within: f32,
+    /// Must be 0.
+    pub reserved: u32,
 }
 
 // SAFETY: each is a size, numbers and raw pointers.
@@ -119,16 +137,17 @@ unsafe impl Growing for AoiEntity {
     const FIRST_SIZE: usize = size_by_target(80, 88);
 }
 
-const VIEW_BITS: [u32; 2] = [AOI_VIEW_HAS_HEIGHT, AOI_VIEW_LINE_OF_SIGHT];
-const RULES_BITS: [u32; 6] = [
+const VIEW_BITS: [u32; 3] = [AOI_VIEW_HAS_HEIGHT, AOI_VIEW_LINE_OF_SIGHT, AOI_VIEW_HAS_PEEK];
+const RULES_BITS: [u32; 7] = [
     AOI_RULES_HAS_LAYERS,
     AOI_RULES_HAS_MAX_ENTERS,
     AOI_RULES_HAS_MAX_VISIBLE,
     AOI_RULES_HAS_MAX_UPDATES,
     AOI_RULES_GROUP_SIGHT,
     AOI_RULES_NO_DIFFS,
+    AOI_RULES_SENSOR,
 ];
-const ENTITY_BITS: [u32; 7] = [
+const ENTITY_BITS: [u32; 9] = [
     AOI_ENTITY_HAS_LAYERS,
     AOI_ENTITY_HAS_OWNER,
     AOI_ENTITY_HAS_GROUP,
@@ -136,6 +155,8 @@ const ENTITY_BITS: [u32; 7] = [
     AOI_ENTITY_GLOBAL,
     AOI_ENTITY_WATCH_EVENTS,
     AOI_ENTITY_NO_VIEW,
+    AOI_ENTITY_HAS_PARENT,
+    AOI_ENTITY_HAS_SEEN_WITHIN,
 ];
 
 /// Which of `bits` are in `flags`. No other may be.
@@ -154,28 +175,37 @@ fn ticks(name: &str, value: u32) -> Outcome<u16> {
     value.try_into().map_err(|_| invalid(format!("`{name}` must be at most 65535, not {value}")))
 }
 
+/// A later release may give the field a meaning.
+fn reserved(name: &str, value: u32) -> Outcome {
+    if value == 0 { Ok(()) } else { Err(invalid(format!("`{name}` must be 0, not {value}"))) }
+}
+
 impl AoiView {
+    /// All but a polygon's points.
     pub(crate) fn view(&self) -> Outcome<View> {
-        let [has_height, line_of_sight] = unpack(VIEW_BITS, self.flags)?;
+        let [has_height, line_of_sight, has_peek] = unpack(VIEW_BITS, self.flags)?;
         let view = match self.shape {
             AOI_SHAPE_NONE => View::none(),
             AOI_SHAPE_RECT => View::rect(self.w, self.h),
             AOI_SHAPE_CIRCLE => View::circle(self.radius),
             AOI_SHAPE_CONE => View::cone(self.radius, self.angle),
             AOI_SHAPE_CELLS => View::cells(self.range),
+            AOI_SHAPE_SPHERE => View::sphere(self.radius),
+            AOI_SHAPE_POLYGON => View::polygon(),
             shape => return Err(invalid(format!("`view.shape` is unknown: {shape}"))),
         };
         let view = view
             .with_band(self.band)
             .with_band_angle(self.band_angle)
             .with_offset(self.dx, self.dy)
-            .with_line_of_sight(line_of_sight);
+            .with_line_of_sight(line_of_sight)
+            .with_peek(has_peek.then_some(self.peek));
         Ok(view.with_height(has_height.then_some(self.height)))
     }
 
     // `Shape` is open, so only this lint can name the match when a shape is added.
     #[deny(clippy::wildcard_enum_match_arm)]
-    pub(crate) fn of(view: View) -> Outcome<Self> {
+    pub(crate) fn of(view: View, points: &[[f32; 2]]) -> Outcome<Self> {
         let shape = match view.shape() {
             Shape::None => Self { shape: AOI_SHAPE_NONE, ..Self::default() },
             Shape::Rect { w, h, .. } => Self { shape: AOI_SHAPE_RECT, w, h, ..Self::default() },
@@ -186,16 +216,28 @@ impl AoiView {
                 Self { shape: AOI_SHAPE_CONE, radius, angle, ..Self::default() }
             }
             Shape::Cells { range, .. } => Self { shape: AOI_SHAPE_CELLS, range, ..Self::default() },
+            Shape::Sphere { radius, .. } => {
+                Self { shape: AOI_SHAPE_SPHERE, radius, ..Self::default() }
+            }
+            Shape::Polygon { .. } => Self {
+                shape: AOI_SHAPE_POLYGON,
+                points: points.as_ptr().cast(),
+                point_count: points.len(),
+                ..Self::default()
+            },
             other => return Err(invalid(format!("C has no form for the shape {other:?}"))),
         };
         Ok(Self {
-            size: size_of::<Self>() as u32,
-            flags: pack(VIEW_BITS, [view.height().is_some(), view.line_of_sight()]),
+            flags: pack(
+                VIEW_BITS,
+                [view.height().is_some(), view.line_of_sight(), view.peek().is_some()],
+            ),
             dx: view.offset().x,
             dy: view.offset().y,
             band: view.band(),
             band_angle: view.band_angle(),
             height: view.height().unwrap_or(0.0),
+            peek: view.peek().unwrap_or(0.0),
             ..shape
         })
     }
@@ -203,8 +245,16 @@ impl AoiView {
 
 impl AoiRules {
     pub(crate) fn rules(&self) -> Outcome<Rules> {
-        let [has_layers, has_max_enters, has_max_visible, has_max_updates, group_sight, no_diffs] =
-            unpack(RULES_BITS, self.flags)?;
+        let [
+            has_layers,
+            has_max_enters,
+            has_max_visible,
+            has_max_updates,
+            group_sight,
+            no_diffs,
+            sensor,
+        ] = unpack(RULES_BITS, self.flags)?;
+        reserved("rules.reserved", self.reserved)?;
         let mut rules = Rules::new()
             .with_layers(if has_layers { self.layers } else { 1 })
             .with_detects(self.detects)
@@ -213,6 +263,8 @@ impl AoiRules {
             .with_max_visible(has_max_visible.then_some(self.max_visible))
             .with_max_updates(has_max_updates.then_some(self.max_updates))
             .with_group_sight(group_sight)
+            .with_dwell(ticks("rules.dwell", self.dwell)?)
+            .with_sensor(sensor)
             .with_diffs(!no_diffs);
         for (beyond, every) in
             self.tier_beyond.into_iter().zip(self.tier_every).take_while(|tier| tier.1 > 0)
@@ -227,10 +279,18 @@ impl AoiRules {
         let ([has_enters, has_visible, has_updates], [max_enters, max_visible, max_updates]) =
             (limits.map(|it| it.is_some()), limits.map(Option::unwrap_or_default));
         Self {
-            size: size_of::<Self>() as u32,
+            size: 0,
             flags: pack(
                 RULES_BITS,
-                [true, has_enters, has_visible, has_updates, rules.group_sight(), !rules.diffs()],
+                [
+                    true,
+                    has_enters,
+                    has_visible,
+                    has_updates,
+                    rules.group_sight(),
+                    !rules.diffs(),
+                    rules.sensor(),
+                ],
             ),
             layers: rules.layers(),
             detects: rules.detects(),
@@ -248,6 +308,8 @@ impl AoiRules {
             show_count: show.len() as u32,
             hide: hide.as_ptr(),
             show: show.as_ptr(),
+            dwell: rules.dwell().into(),
+            reserved: 0,
         }
     }
 }
@@ -255,8 +317,18 @@ impl AoiRules {
 impl AoiEntity {
     /// All but what its pointers lead to.
     pub(crate) fn entity(&self) -> Outcome<Entity> {
-        let [has_layers, has_owner, has_group, has_seen_from, global, watch_events, no_view] =
-            unpack(ENTITY_BITS, self.flags)?;
+        let [
+            has_layers,
+            has_owner,
+            has_group,
+            has_seen_from,
+            global,
+            watch_events,
+            no_view,
+            has_parent,
+            has_seen_within,
+        ] = unpack(ENTITY_BITS, self.flags)?;
+        reserved("reserved", self.reserved)?;
         let entity = Entity::at(self.x, self.y)
             .with_z(self.z)
             .with_facing(self.facing)
@@ -268,6 +340,8 @@ impl AoiEntity {
             .with_owner(has_owner.then_some(self.owner))
             .with_group(has_group.then_some(self.group))
             .with_seen_from(has_seen_from.then_some(self.seen_from))
+            .with_parent(has_parent.then_some(self.parent))
+            .with_seen_within(has_seen_within.then_some(self.seen_within))
             .with_global(global)
             .with_watch_events(watch_events);
         Ok(if no_view { entity.without_view() } else { entity })
@@ -286,6 +360,8 @@ impl AoiEntity {
                     it.global(),
                     it.watch_events(),
                     it.view().is_none(),
+                    it.parent().is_some(),
+                    it.seen_within().is_some(),
                 ],
             ),
             id,
@@ -301,6 +377,8 @@ impl AoiEntity {
             layers: it.layers(),
             stealth: it.stealth(),
             priority: it.priority(),
+            parent: it.parent().unwrap_or(0),
+            seen_within: it.seen_within().unwrap_or(0.0),
             ..Self::default()
         }
     }

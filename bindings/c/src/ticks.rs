@@ -20,8 +20,8 @@ pub struct AoiTick {
     /// Both are 0 unless pair memory ran out.
     pub early_leaves: u64,
     pub deferred_enters: u64,
-    /// An observer's events are together, its leaves first. Watch events come last. They last
-    /// until the next tick.
+    /// An observer's events are together, its leaves first. A parent enters before its child, and
+    /// leaves after it. Watch events come last. They last until the next tick.
     pub events: *const AoiEvent,
     pub event_count: usize,
 }

@@ -19,12 +19,21 @@ pub struct AoiWorld {
     // What the last results point into.
     pub(crate) events: Vec<AoiEvent>,
     pub(crate) list: Vec<AoiSeen>,
-    pub(crate) described: (AoiView, AoiRules, [Vec<u64>; 2]),
+    pub(crate) described: Described,
     pub(crate) explained: [CString; 2],
     pub(crate) updates: UpdateLists,
     pub(crate) ids: Vec<u64>,
     pub(crate) cells: Vec<AoiCell>,
     snapshot: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(crate) struct Described {
+    pub view: AoiView,
+    pub rules: AoiRules,
+    // These are read only through the pointers of the two above.
+    pub _lists: [Vec<u64>; 2],
+    pub _points: Vec<[f32; 2]>,
 }
 
 #[derive(Default)]

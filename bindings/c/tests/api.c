@@ -3,6 +3,7 @@
 #undef NDEBUG
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "aoi.h"
@@ -164,6 +165,127 @@ static void a_step_across_a_cell_gives_a_column_to_load(AoiWorld *world) {
     REFUSED(aoi_window(world, 0, 0, -1, 0, &after), AOI_INVALID, "`range`");
 }
 
+#define CHILD(child, of, ...) ENTITY(.id = child, .parent = of, .flags = AOI_ENTITY_HAS_PARENT | AOI_ENTITY_NO_VIEW, __VA_ARGS__)
+
+static const char *rule(AoiWorld *world, uint64_t observer, uint64_t target) {
+    AoiExplanation why = {.size = sizeof why};
+    OK(aoi_explain(world, observer, target, &why));
+    return why.rule;
+}
+
+static void a_parent_enters_before_its_child_and_leaves_after_it(AoiWorld *world) {
+    OK(aoi_remove(world, (uint64_t[]){2}, 1));
+    tick(world);
+    AoiEntity family[] = {CHILD(2, 9, .x = 500), ENTITY(.id = 9, .x = 5, .flags = AOI_ENTITY_NO_VIEW)};
+    OK(aoi_insert(world, family, 2));
+    const uint64_t *ids;
+    size_t count;
+    assert(!aoi_children(world, 9, &ids, &count) && count == 1 && ids[0] == 2);
+    AoiTick came = tick(world);
+    assert(came.enters == 2 && came.events[0].target == 9 && came.events[1].target == 2);
+    assert(!strcmp(rule(world, 1, 2), "family"));
+    OK(aoi_move(world, (uint64_t[]){9}, ((float[]){50, 0}), 1));
+    AoiTick went = tick(world);
+    assert(went.leaves == 2 && went.events[0].target == 2 && went.events[1].target == 9);
+}
+
+static void a_batch_with_a_bad_family_changes_nothing(AoiWorld *world) {
+    OK(aoi_configure(world, &(AoiConfig){.size = sizeof(AoiConfig)}));
+    // Each hangs from the one before, and the first from 99, which is not there yet.
+    AoiEntity chain[17];
+    for (uint64_t i = 0; i < 17; i++) chain[i] = CHILD(100 + i, 99 + i, .x = 500);
+    OK(aoi_insert(world, chain, 17));
+
+    AoiEntity moved = ENTITY(.id = 2, .x = 99);
+    AoiEntity loop[] = {moved, CHILD(3, 4, .x = 1), CHILD(4, 3, .x = 1)};
+    AoiEntity above[] = {moved, ENTITY(.id = 99)}, below[] = {moved, CHILD(117, 116, .x = 1)};
+    REFUSED(aoi_insert(world, loop, 3), AOI_INVALID, "item 2: ");
+    REFUSED(aoi_insert(world, above, 2), AOI_INVALID, "item 1: ");
+    REFUSED(aoi_insert(world, below, 2), AOI_INVALID, "16");
+    REFUSED(aoi_insert(world, &CHILD(2, 2, .x = 99), 1), AOI_INVALID, "item 0: ");
+    AoiTick after = tick(world);
+    assert(after.event_count == 0 && after.entities == 19);
+
+    AoiEntity swapped[] = {ENTITY(.id = 101), CHILD(100, 101, .x = 1)};
+    OK(aoi_insert(world, swapped, 2));
+}
+
+static void a_zone_reports_what_dwells_in_its_polygon(AoiWorld *world) {
+    float corners[] = {0, 0, 20, 0, 20, 4, 4, 4, 4, 20, 0, 20};
+    AoiView view = {.size = sizeof view, .shape = AOI_SHAPE_POLYGON, .points = corners, .point_count = 2};
+    AoiRules rules = {.size = sizeof rules, .flags = AOI_RULES_SENSOR, .dwell = 1};
+    AoiEntity batch[] = {ENTITY(.id = 2, .x = 6, .y = 8, .flags = AOI_ENTITY_GLOBAL | AOI_ENTITY_NO_VIEW),
+                         ENTITY(.id = 3, .x = -2, .y = -2, .view = &view, .rules = &rules)};
+    REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "item 1: `view.points");
+    view.point_count = 6;
+    REFUSED(aoi_configure(world, &(AoiConfig){.size = sizeof(AoiConfig), .default_view = &view}), AOI_INVALID, "polygon");
+    view.points = NULL;
+    REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "`view.points` is null");
+    view.points = corners;
+    rules.reserved = 1;
+    REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "`rules.reserved` must be 0");
+    rules.reserved = 0;
+    OK(aoi_insert(world, batch, 2));
+
+    AoiEntity zone = ENTITY(.id = 0);
+    OK(aoi_get(world, 3, &zone));
+    assert(zone.view->point_count == 6 && !memcmp(zone.view->points, corners, sizeof corners));
+    OK(aoi_insert(world, &zone, 1));
+    AoiList list;
+    tick(world);
+    assert(!strcmp(rule(world, 3, 1), "dwelling"));
+    tick(world);
+    assert(!aoi_visible(world, 3, &list) && list.count == 1 && list.items->id == 1);
+}
+
+static void spheres_peeks_and_small_things(AoiWorld *world) {
+    AoiView view = {.size = sizeof view, .shape = AOI_SHAPE_SPHERE, .radius = 10, .flags = AOI_VIEW_LINE_OF_SIGHT};
+    AoiEntity eye = ENTITY(.id = 1, .x = 0.5, .y = 1.5, .view = &view);
+    AoiEntity giant = ENTITY(.id = 2, .x = 6.5, .y = 1.5, .radius = 2, .flags = AOI_ENTITY_NO_VIEW);
+    OK(aoi_set_walls(world, (uint8_t[]){1}, 1, 1, 1, 3, 1));
+    OK(aoi_insert(world, (AoiEntity[]){eye, giant}, 2));
+    assert(tick(world).leaves == 1);
+    view.flags |= AOI_VIEW_HAS_PEEK;
+    OK(aoi_insert(world, &eye, 1));
+    assert(tick(world).enters == 1);
+    giant.z = 11;
+    OK(aoi_insert(world, &giant, 1));
+    assert(tick(world).leaves == 1 && !strcmp(rule(world, 1, 2), "out_of_sphere"));
+    giant.z = 0;
+    giant.seen_within = 3;
+    giant.flags |= AOI_ENTITY_HAS_SEEN_WITHIN;
+    OK(aoi_insert(world, &giant, 1));
+    assert(tick(world).enters == 0 && !strcmp(rule(world, 1, 2), "seen_within"));
+}
+
+static void each_watcher_of_a_point_is_listed_once(AoiWorld *world) {
+    OK(aoi_insert(world, &ENTITY(.id = 3, .x = 1, .owner = 1, .flags = AOI_ENTITY_HAS_OWNER), 1));
+    tick(world);
+    AoiList list;
+    assert(!aoi_point_watchers(world, 5, 0, 0, 1, &list) && list.count == 2 && list.items[0].id == 1 && list.items[1].x == 1);
+    assert(!aoi_point_watchers(world, 5, 0, 0, 2, &list) && list.count == 0);
+    REFUSED(aoi_point_watchers(world, 5, 0, NAN, 1, &list), AOI_INVALID, "`z`");
+}
+
+// A copy on the heap, where valgrind sees a read past its end.
+static void *cut(const void *whole, size_t size) { return memcpy(malloc(size), whole, size); }
+
+static void a_program_with_the_first_header_can_copy_what_it_reads(AoiWorld *world) {
+    AoiEntity first = {.size = offsetof(AoiEntity, parent)};
+    OK(aoi_get(world, 1, &first));
+    AoiView *view = cut(first.view, offsetof(AoiView, peek));
+    AoiRules *rules = cut(first.rules, offsetof(AoiRules, dwell));
+    first.view = view;
+    first.rules = rules;
+    OK(aoi_insert(world, &first, 1));
+    free(view);
+    free(rules);
+    assert(tick(world).event_count == 0);
+
+    OK(aoi_insert(world, &CHILD(3, 2, .x = 1), 1));
+    REFUSED(aoi_get(world, 3, &first), AOI_INVALID, "entity 3 uses fields of a later release");
+}
+
 int main(void) {
     void (*tests[])(AoiWorld *) = {
         bad_batches_change_nothing,
@@ -174,6 +296,12 @@ int main(void) {
         all_updates_come_in_one_call,
         ids_are_listed_as_staged,
         a_step_across_a_cell_gives_a_column_to_load,
+        a_parent_enters_before_its_child_and_leaves_after_it,
+        a_batch_with_a_bad_family_changes_nothing,
+        a_zone_reports_what_dwells_in_its_polygon,
+        spheres_peeks_and_small_things,
+        each_watcher_of_a_point_is_listed_once,
+        a_program_with_the_first_header_can_copy_what_it_reads,
     };
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
         AoiWorld *world = arena();

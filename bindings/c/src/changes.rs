@@ -1,0 +1,116 @@
+//! Moving, turning, touching and removing in batches. Each batch is checked whole before any of it is staged.
+
+use aoi_core::{Entity, MAX_COORDINATE, World};
+
+use crate::pointers::array;
+use crate::status::{AoiStatus, Outcome, item, unknown};
+use crate::world::{AoiWorld, call};
+
+fn require(world: &World, ids: &[u64]) -> Outcome {
+    ids.iter()
+        .position(|&id| !world.contains(id))
+        .map_or(Ok(()), |index| item(index, Err(unknown(ids[index]))))
+}
+
+/// A pass with no branch is vectorised, so the core is asked only for the cause of a refusal.
+fn check_places<const N: usize>(places: &[[f32; N]], entity: fn([f32; N]) -> Entity) -> Outcome {
+    if places.as_flattened().iter().fold(true, |all, at| all & (at.abs() <= MAX_COORDINATE)) {
+        return Ok(());
+    }
+    (0..).zip(places).try_for_each(|(index, &place)| item(index, entity(place).check()))
+}
+
+/// Moves `count` entities. `xy` has an x and a y for each.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_move(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    xy: *const f32,
+    count: usize,
+) -> AoiStatus {
+    unsafe {
+        call(world, |AoiWorld { core, .. }| {
+            let (ids, places) =
+                (array("ids", ids, count)?, array("xy", xy.cast::<[f32; 2]>(), count)?);
+            check_places(places, |[x, y]| Entity::at(x, y))?;
+            require(core, ids)?;
+            Ok(ids.iter().zip(places).try_for_each(|(&id, &[x, y])| core.move_to(id, (x, y)))?)
+        })
+    }
+}
+
+/// Moves `count` entities in height too. `xyz` has an x, a y and a z for each.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_move_3d(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    xyz: *const f32,
+    count: usize,
+) -> AoiStatus {
+    unsafe {
+        call(world, |AoiWorld { core, .. }| {
+            let ids = array("ids", ids, count)?;
+            let places = array("xyz", xyz.cast::<[f32; 3]>(), count)?;
+            check_places(places, |[x, y, z]| Entity::at(x, y).with_z(z))?;
+            require(core, ids)?;
+            Ok(ids
+                .iter()
+                .zip(places)
+                .try_for_each(|(&id, &[x, y, z])| core.move_to_3d(id, (x, y), z))?)
+        })
+    }
+}
+
+/// Turns `count` entities to face so many degrees.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_turn(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    degrees: *const f32,
+    count: usize,
+) -> AoiStatus {
+    unsafe {
+        call(world, |AoiWorld { core, .. }| {
+            let (ids, degrees) = (array("ids", ids, count)?, array("degrees", degrees, count)?);
+            (0..).zip(degrees).try_for_each(|(index, &facing)| {
+                item(index, Entity::at(0.0, 0.0).with_facing(facing).check())
+            })?;
+            require(core, ids)?;
+            Ok(ids.iter().zip(degrees).try_for_each(|(&id, &facing)| core.turn_to(id, facing))?)
+        })
+    }
+}
+
+unsafe fn for_each_id(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    count: usize,
+    change: fn(&mut World, u64),
+) -> AoiStatus {
+    unsafe {
+        call(world, |AoiWorld { core, .. }| {
+            let ids = array("ids", ids, count)?;
+            require(core, ids).map(|()| ids.iter().for_each(|&id| change(core, id)))
+        })
+    }
+}
+
+/// Marks entities as changed, so that their watchers are due an update.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_touch(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    count: usize,
+) -> AoiStatus {
+    unsafe { for_each_id(world, ids, count, |core, id| _ = core.touch(id)) }
+}
+
+/// Removes entities. An id may be listed twice.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aoi_remove(
+    world: *mut AoiWorld,
+    ids: *const u64,
+    count: usize,
+) -> AoiStatus {
+    unsafe { for_each_id(world, ids, count, |core, id| _ = core.remove(id)) }
+}
