@@ -5,6 +5,8 @@ import type { Seen } from "./types.js";
 /** An entity as a client holds it. `D` is the type of your `data`. */
 export interface Replica<Id = number, D = unknown> extends Seen<Id> {
   data?: D;
+  /** As it was when the entity entered. */
+  parent?: Id;
 }
 
 /** A one-off event: from an entity, or else at a point. `E` is the type of its `data`. */

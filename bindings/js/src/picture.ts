@@ -4,12 +4,17 @@ import type { Replica, Update } from "./messages.js";
 import type { ViewPool } from "./pool.js";
 import type { Seen } from "./types.js";
 
-const withData = <Id, D>(entity: Seen<Id>, data: D | null | undefined): Replica<Id, D> => {
-  const replica: Replica<Id, D> = { ...entity };
+function withData<Id, D>(entity: Replica<Id, D>, data: D | null | undefined): Replica<Id, D> {
+  const replica = { ...entity };
   if (data == null) delete replica.data;
   else replica.data = data;
   return replica;
-};
+}
+
+/** A move names neither the data nor the parent. */
+function movedTo<Id, D>(place: Seen<Id>, before: Replica<Id, D> | undefined): Replica<Id, D> {
+  return withData(before?.parent === undefined ? place : { parent: before.parent, ...place }, before?.data);
+}
 
 /** JSON.parse rounds a larger id, and so would take two entities for one. */
 function refuseRoundedIds<Id>(entities: readonly Seen<Id>[]): void {
@@ -36,10 +41,10 @@ export class Picture<T, Id, D> {
     refuseRoundedIds(enter);
     for (const id of leave) this.entities.delete(id);
     for (const entity of enter) this.entities.set(entity.id, entity);
-    this.observer = observer && withData(observer, this.observer?.data);
+    this.observer = observer && movedTo(observer, this.observer);
 
     const updated = new Map<Id, Replica<Id, D>>();
-    for (const entity of moved) updated.set(entity.id, withData(entity, this.entities.get(entity.id)?.data));
+    for (const entity of moved) updated.set(entity.id, movedTo(entity, this.entities.get(entity.id)));
     for (const { id, data } of changed) {
       const entity = updated.get(id) ?? this.entities.get(id);
       if (entity) updated.set(id, withData(entity, data));

@@ -70,7 +70,9 @@ export class ViewPool<T, Id = number, E extends Seen<Id> = Seen<Id>> {
   /** Makes the pool hold exactly `entities`. Those that it holds already keep their objects. */
   reset(entities: readonly E[]): void {
     const wanted = new Set(entities.map((entity) => entity.id));
-    this.apply({ leave: this.ids().filter((id) => !wanted.has(id)), moved: entities });
+    const unwanted = this.ids().filter((id) => !wanted.has(id));
+    // The newest go first, since a child entered after its parent.
+    this.apply({ leave: unwanted.reverse(), moved: entities });
   }
 
   /** The object that is active for `id`. */

@@ -15,7 +15,7 @@ import {
 import { allocateStruct, readField, writeField, type Layout } from "./fields.js";
 import { memory, type Allocate } from "./module.js";
 import type { CellWindow, Config, Entity, Rules, Shape, View } from "./types.js";
-import { invalid, number, readId, whole, writeIds } from "./values.js";
+import { invalid, number, readIds, whole, writeFloats, writeIds } from "./values.js";
 
 type Fields = Record<string, unknown>;
 
@@ -37,7 +37,7 @@ function mapping<Field extends string>(
   flags: Record<string, number>,
   special: NoInfer<Field>[],
 ): Mapping {
-  const names = Object.keys(layout.at).filter((name) => !["size", "flags", ...special].includes(name));
+  const names = Object.keys(layout.at).filter((name) => !["size", "flags", "reserved", ...special].includes(name));
   return {
     prefix,
     layout,
@@ -46,7 +46,7 @@ function mapping<Field extends string>(
   };
 }
 
-const VIEW = mapping("view.", AoiView, AOI_VIEW, []);
+const VIEW = mapping("view.", AoiView, AOI_VIEW, ["points", "point_count"]);
 const ENTITY = mapping("", AoiEntity, AOI_ENTITY, ["view", "rules"]);
 const RULES = mapping("rules.", AoiRules, AOI_RULES, [
   "tier_beyond",
@@ -65,6 +65,8 @@ const SIZES: Record<keyof typeof AOI_SHAPE, string[]> = {
   circle: ["radius"],
   cone: ["radius", "angle"],
   cells: ["range"],
+  sphere: ["radius"],
+  polygon: [],
 } satisfies Record<Shape["shape"], string[]>;
 const SHAPES = Object.keys(SIZES) as Shape["shape"][];
 
@@ -103,19 +105,37 @@ function read({ layout, numbers, switches }: Mapping, at: number): Fields {
 
 function writeView(allocate: Allocate, view: View): number {
   if (!SHAPES.includes(view.shape)) invalid(`\`view.shape\` must be one of ${SHAPES.join(", ")}`);
-  const given = view as Fields;
+  const { points, ...given } = view as Fields;
   for (const size of Object.values(SIZES).flat()) {
     if (SIZES[view.shape].includes(size)) number(`view.${size}`, given[size]);
     else if (given[size] != null) invalid(`\`view.${size}\` does not go with the shape \`${view.shape}\``);
   }
   const at = allocate(AoiView.bytes);
-  write(VIEW, at, { ...view, shape: AOI_SHAPE[view.shape] });
+  write(VIEW, at, { ...given, shape: AOI_SHAPE[view.shape] });
+  if (view.shape === "polygon") writePoints(allocate, at, points);
+  else if (points != null) invalid(`\`view.points\` does not go with the shape \`${view.shape}\``);
   return at;
+}
+
+function writePoints(allocate: Allocate, view: number, points: unknown): void {
+  if (!Array.isArray(points) || !points.every((point) => Array.isArray(point) && point.length === 2))
+    invalid("`view.points` must be a list of [x, y]");
+  const first = writeFloats(allocate, "view.points", points.flat(), 2 * points.length);
+  writeField(memory(), AoiView, view, "points", first);
+  writeField(memory(), AoiView, view, "point_count", points.length);
+}
+
+function readPoints(view: number): [number, number][] {
+  const data = memory();
+  const length = readField(data, AoiView, view, "point_count");
+  const xy = new Float32Array(data.buffer, readField(data, AoiView, view, "points"), 2 * length);
+  return Array.from({ length }, (_, index) => [xy[2 * index], xy[2 * index + 1]]);
 }
 
 function readView(at: number): View {
   const found = read(VIEW, at);
   const shape = SHAPES.find((name) => AOI_SHAPE[name] === (found.shape ?? 0)) ?? invalid("an unknown shape");
+  if (shape === "polygon") found.points = readPoints(at);
   return { ...Object.fromEntries(SIZES[shape].map((size) => [size, 0])), ...found, shape } as View;
 }
 
@@ -147,7 +167,7 @@ function readRules(at: number): Rules {
   for (const name of ["hide", "show"] as const) {
     const first = readField(data, AoiRules, at, name);
     const length = readField(data, AoiRules, at, `${name}_count`);
-    if (length > 0) rules[name] = Array.from({ length }, (_, index) => readId(data, first + 8 * index));
+    if (length > 0) rules[name] = readIds(first, length);
   }
   for (let tier = 0; tier < MOST_TIERS; tier++) {
     const every = readField(data, AoiRules, at + 4 * tier, "tier_every");

@@ -18,10 +18,12 @@ export type Shape =
   | { shape: "circle"; radius: number }
   | { shape: "cone"; radius: number; angle: number; band_angle?: number }
   | { shape: "cells"; range: number }
+  | { shape: "sphere"; radius: number }
+  | { shape: "polygon"; points: readonly (readonly [x: number, y: number])[] }
   | { shape: "none" };
 
 /** What an observer sees by place, and the `band` in which it keeps what it sees. */
-export type View = Shape & { band?: number; height?: number; line_of_sight?: boolean };
+export type View = Shape & { band?: number; height?: number; line_of_sight?: boolean; peek?: number };
 
 /** How an observer filters, limits and schedules what it sees. */
 export interface Rules {
@@ -31,7 +33,9 @@ export interface Rules {
   detects?: number;
   group_sight?: boolean;
   diffs?: boolean;
+  sensor?: boolean;
   linger?: number;
+  dwell?: number;
   max_enters?: number;
   max_visible?: number;
   max_updates?: number;
@@ -52,8 +56,10 @@ export interface Entity extends Point {
   global?: boolean | null;
   owner?: number | null;
   group?: number | null;
+  parent?: number | null;
   radius?: number | null;
   seen_from?: number | null;
+  seen_within?: number | null;
   priority?: number | null;
   watch_events?: boolean | null;
 }
@@ -61,6 +67,7 @@ export interface Entity extends Point {
 /** A world's settings. None needs tuning for speed. */
 export interface Config {
   cell?: { w: number; h: number };
+  /** It cannot be a polygon. */
   default_view?: View;
   max_entities?: number;
   max_pairs?: number;
@@ -77,7 +84,10 @@ export interface Seen<Id = number> extends Point {
 /** The same from a `World`, which leaves nothing out. */
 export type FullSeen = Required<Seen>;
 
-/** Apply `leave`, then `enter`. `gone` is the part of `leave` that was removed from the world. */
+/**
+ * Apply `leave`, then `enter`: a parent enters before its child, and leaves after it. `gone` is the part of
+ * `leave` that was removed from the world.
+ */
 export interface Diff {
   observer: number;
   leave: number[];

@@ -1,6 +1,6 @@
 // Numbers on their way into the module. JavaScript would wrap or coerce a bad one in silence.
 
-import { AoiError, wasm, type Allocate } from "./module.js";
+import { AoiError, memory, wasm, type Allocate } from "./module.js";
 
 export function invalid(message: string): never {
   throw new AoiError("invalid", message);
@@ -31,6 +31,11 @@ export function id(name: string, value: unknown): bigint {
 
 export function readId(data: DataView, at: number): number {
   return data.getUint32(at, true) + data.getUint32(at + 4, true) * 2 ** 32;
+}
+
+export function readIds(first: number, length: number): number[] {
+  const data = memory();
+  return Array.from({ length }, (_, index) => readId(data, first + 8 * index));
 }
 
 export function writeIds(allocate: Allocate, name: string, ids: ArrayLike<number>): number {

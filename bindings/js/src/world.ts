@@ -35,7 +35,7 @@ import type {
   Walls,
   WatchEvent,
 } from "./types.js";
-import { i32, id, invalid, number, readId, u32, writeBytes, writeFloats, writeIds } from "./values.js";
+import { i32, id, invalid, number, readIds, u32, writeBytes, writeFloats, writeIds } from "./values.js";
 
 /** Frees the worlds that were dropped without `free`. Mini-game platforms have no such registry. */
 const orphans = globalThis.FinalizationRegistry
@@ -81,7 +81,7 @@ export class World {
     this.#handle = 0;
   }
 
-  /** Adds entities, or replaces all fields of those that exist. */
+  /** Adds entities, or replaces all fields of those that exist, in order. */
   insert(entities: Entity | readonly Entity[]): void {
     const batch = [entities].flat();
     withMemory((allocate) => {
@@ -108,9 +108,12 @@ export class World {
 
   /** The ids of all entities as staged, ascending. */
   ids(): number[] {
-    const [first, length] = this.#array("ids");
-    const data = memory();
-    return Array.from({ length }, (_, index) => readId(data, first + 8 * index));
+    return readIds(...this.#array("ids"));
+  }
+
+  /** The same for those that name `parent` as their parent. */
+  children(parent: number): number[] {
+    return readIds(...this.#array("children", id("parent", parent)));
   }
 
   /** Moves one entity. It keeps its `z`, whatever the point has. */
@@ -199,6 +202,11 @@ export class World {
   /** Who saw `target` at the last tick. */
   watchers(target: number): FullSeen[] {
     return this.#list("watchers", id("target", target));
+  }
+
+  /** Who had the point in view on any of `layers`, and so should be told of an explosion there. */
+  pointWatchers({ x, y, z = 0 }: Point & { z?: number }, layers = 1): FullSeen[] {
+    return this.#list("point_watchers", number("x", x), number("y", y), number("z", z), u32("layers", layers));
   }
 
   /** The visible entities whose changes `observer` is due at the last tick. One that moved into view is here too. */
@@ -302,7 +310,7 @@ export class World {
   }
 
   /** The address and the count that a call gives through its last two arguments. */
-  #array(name: string, ...args: number[]): [first: number, count: number] {
+  #array(name: string, ...args: (number | bigint)[]): [first: number, count: number] {
     return withMemory((allocate) => {
       const at = allocate(8);
       this.#call(name, ...args, at, at + 4);

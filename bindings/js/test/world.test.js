@@ -18,6 +18,9 @@ function arena(config) {
   return world;
 }
 
+// prettier-ignore
+const L_SHAPE = { shape: "polygon", points: [[-2, -2], [18, -2], [18, 2], [2, 2], [2, 18], [-2, 18]] };
+
 const ids = (list) => list.map((seen) => seen.id);
 
 test("every field comes back as it was inserted", () => {
@@ -36,10 +39,14 @@ test("every field comes back as it was inserted", () => {
     group: 2 ** 40,
     radius: 0.5,
     seen_from: 0,
+    seen_within: 0,
+    parent: 2 ** 41,
     priority: -2,
     watch_events: true,
-    view: { shape: "cone", radius: 9, angle: 0, band: 1, band_angle: 5, height: 0, line_of_sight: true },
+    view: { shape: "cone", radius: 9, angle: 0, band: 1, band_angle: 5, height: 0, line_of_sight: true, peek: 0 },
     rules: {
+      sensor: true,
+      dwell: 8,
       hide: [7, 2 ** 33],
       show: [9],
       layers: 2,
@@ -87,6 +94,15 @@ test("a bad argument throws and changes nothing", () => {
     [() => world.update(1, { raduis: 1 }), "invalid", /`raduis` is no field/],
     [() => world.update(1, { view: { shape: "circle" } }), "invalid", /`view.radius`/],
     [() => world.update(1, { rules: { layers: -1 } }), "invalid", /`rules.layers`/],
+    [() => world.update(1, { view: { shape: "polygon" } }), "invalid", /`view.points` must be a list/],
+    [() => world.update(1, { view: { ...L_SHAPE, points: [at, at, at] } }), "invalid", /list of \[x, y\]/],
+    [() => world.update(1, { view: { ...L_SHAPE, points: [[0, "1"]] } }), "invalid", /must be a number/],
+    [() => world.update(1, { view: { ...L_SHAPE, points: [] } }), "invalid", /`view.points/],
+    [() => world.update(1, { view: { ...L_SHAPE, ...VIEW } }), "invalid", /`view.points` does not go/],
+    [() => world.update(1, { view: { shape: "sphere", radius: 1, height: 1 } }), "invalid", /`view.height`/],
+    [() => world.update(1, { reserved: 0 }), "invalid", /`reserved` is no field/],
+    [() => world.insert([1, 2].map((id) => ({ id, ...at, parent: 3 - id }))), "invalid", /item 1: .*loop/],
+    [() => new World({ default_view: L_SHAPE }), "invalid", /polygon/],
     [() => world.move([2, 9], [50, 0, 0, 0]), "unknown_entity", /no entity 9/],
     [() => world.move([2], [50]), "invalid", /must have 2 numbers/],
     [() => world.remove({}), "invalid", /`ids.length`/],
@@ -159,6 +175,36 @@ test("all updates in one call are what each observer is due", () => {
     }
   }
   assert.ok(pairs > 1000);
+});
+
+test("a parent enters before its child, and leaves after it", () => {
+  const world = arena();
+  world.insert([
+    { id: 3, x: 500, y: 0, parent: 9 },
+    { id: 9, x: 5, y: 0 },
+  ]);
+  assert.deepEqual([world.children(9), world.children(3)], [[3], []]);
+  assert.deepEqual(ids(world.tick()[0].enter), [9, 3]);
+  world.moveTo(9, { x: 50, y: 0 });
+  assert.deepEqual(world.tick()[0].leave, [3, 9]);
+});
+
+test("a polygon keeps its points through an update and a snapshot, and turns with its observer", () => {
+  const world = arena();
+  world.update(1, { view: L_SHAPE });
+  assert.deepEqual(world.tick()[0].leave, [2]);
+  world.update(1, { facing: 53 });
+  const copy = World.restore(world.snapshot());
+  assert.deepEqual([copy.get(1).view, ids(copy.tick()[0].enter)], [L_SHAPE, [2]]);
+});
+
+test("the watchers of a point go by its height and its layers", () => {
+  const world = arena();
+  world.update(2, { view: { shape: "sphere", radius: 10 }, rules: { layers: 3 } });
+  world.tick();
+  const at = { x: 6, y: 0 };
+  const found = [world.pointWatchers(at), world.pointWatchers({ ...at, z: 7 }), world.pointWatchers(at, 2)];
+  assert.deepEqual(found.map(ids), [[1, 2], [1], [2]]);
 });
 
 test("only a move in 3D sets z", () => {
@@ -235,11 +281,16 @@ test("wasm gives the events of the native build, with rules and walls", async (t
     { shape: "rect", w: 20, h: 9, band: 3 },
     { ...VIEW, shape: "cone", angle: 100 },
     { shape: "cells", range: 9 },
+    { ...VIEW, shape: "sphere" },
+    { ...VIEW, line_of_sight: true, peek: 1 },
+    L_SHAPE,
   ];
   const rules = [
     null,
     null,
     { linger: 2 },
+    { dwell: 2 },
+    { sensor: true },
     { max_visible: 3 },
     { group_sight: true },
     { hide: [1, 2], show: [3] },
@@ -251,23 +302,23 @@ test("wasm gives the events of the native build, with rules and walls", async (t
     facing: 360 * next(),
     view: pick(...views),
     rules: pick(...rules),
+    z: pick(0, 6),
     radius: pick(0, 0, 2),
+    seen_within: pick(null, null, 4),
+    parent: id > 0 ? pick(null, null, id >> 1) : null,
     group: pick(null, null, null, id % 9),
   });
   const ascending = (a, b) => a - b;
+  const sorted = (diffs) =>
+    diffs
+      .map((diff) => ({ ...diff, leave: diff.leave.sort(ascending), enter: diff.enter.sort(ascending) }))
+      .sort((a, b) => a.observer - b.observer);
   let upsert = Array.from({ length: 200 }, (_, id) => entity(id));
   for (let tick = 0; tick < 30; tick++) {
     world.insert(upsert);
-    const diffs = world.tick().map((diff) => ({
-      ...diff,
-      leave: diff.leave.sort(ascending),
-      enter: ids(diff.enter).sort(ascending),
-    }));
+    const diffs = world.tick().map((diff) => ({ ...diff, enter: ids(diff.enter) }));
     assert.ok(diffs.length > 50);
-    assert.deepEqual(
-      diffs.sort((a, b) => a.observer - b.observer),
-      (await server.send("POST", "w/tick", { upsert })).diffs,
-    );
+    assert.deepEqual(sorted(diffs), sorted((await server.send("POST", "w/tick", { upsert })).diffs));
     upsert = upsert.map((old) =>
       next() < 0.05 ? entity(old.id) : { ...old, x: old.x + 2 * next() - 1, y: old.y + 2 * next() - 1 },
     );
