@@ -15,7 +15,7 @@ namespace AoiEngine
         /// <summary>The most pairs that it remembers for bands and rules.</summary>
         public uint MaxPairs { get; set; }
 
-        /// <summary>The view of entities that name none.</summary>
+        /// <summary>The view of entities that name none. It cannot be a polygon.</summary>
         public View? DefaultView { get; set; }
     }
 }

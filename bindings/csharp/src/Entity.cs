@@ -53,11 +53,17 @@ namespace AoiEngine
         /// <summary>Members of a group always see each other.</summary>
         public ulong? Group { get; set; }
 
+        /// <summary>It is seen with this entity, wherever it is itself: a sword in a hand, or a rider on a mount.</summary>
+        public ulong? Parent { get; set; }
+
         /// <summary>Its body, so that a large entity enters by its edge.</summary>
         public float Radius { get; set; }
 
         /// <summary>A landmark is seen from this far, whatever the view.</summary>
         public float? SeenFrom { get; set; }
+
+        /// <summary>A small thing is seen only from this near, however large the view.</summary>
+        public float? SeenWithin { get; set; }
 
         /// <summary>Where an observer has a cap, the highest goes first.</summary>
         public int Priority { get; set; }
@@ -73,18 +79,22 @@ namespace AoiEngine
                 | Flags.If(Owner.HasValue, Native.AOI_ENTITY_HAS_OWNER)
                 | Flags.If(Group.HasValue, Native.AOI_ENTITY_HAS_GROUP)
                 | Flags.If(SeenFrom.HasValue, Native.AOI_ENTITY_HAS_SEEN_FROM)
+                | Flags.If(SeenWithin.HasValue, Native.AOI_ENTITY_HAS_SEEN_WITHIN)
+                | Flags.If(Parent.HasValue, Native.AOI_ENTITY_HAS_PARENT)
                 | Flags.If(Global, Native.AOI_ENTITY_GLOBAL)
                 | Flags.If(WatchEvents, Native.AOI_ENTITY_WATCH_EVENTS)
                 | Flags.If(NoView, Native.AOI_ENTITY_NO_VIEW),
             id = Id,
             owner = Owner ?? 0,
             group = Group ?? 0,
+            parent = Parent ?? 0,
             x = X,
             y = Y,
             z = Z,
             facing = Facing,
             radius = Radius,
             seen_from = SeenFrom ?? 0,
+            seen_within = SeenWithin ?? 0,
             tag = Tag,
             layers = Layers ?? 0,
             stealth = Stealth,
@@ -96,7 +106,7 @@ namespace AoiEngine
             Z = raw.z,
             Facing = raw.facing,
             Tag = raw.tag,
-            View = raw.view == null ? (View?)null : new View(*raw.view),
+            View = raw.view == null ? (View?)null : AoiEngine.View.FromNative(*raw.view),
             NoView = Flags.Has(raw.flags, Native.AOI_ENTITY_NO_VIEW),
             Rules = Rules.FromNative(raw.rules),
             Layers = Flags.Optional(raw.flags, Native.AOI_ENTITY_HAS_LAYERS, raw.layers),
@@ -104,8 +114,10 @@ namespace AoiEngine
             Global = Flags.Has(raw.flags, Native.AOI_ENTITY_GLOBAL),
             Owner = Flags.Optional(raw.flags, Native.AOI_ENTITY_HAS_OWNER, raw.owner),
             Group = Flags.Optional(raw.flags, Native.AOI_ENTITY_HAS_GROUP, raw.group),
+            Parent = Flags.Optional(raw.flags, Native.AOI_ENTITY_HAS_PARENT, raw.parent),
             Radius = raw.radius,
             SeenFrom = Flags.Optional(raw.flags, Native.AOI_ENTITY_HAS_SEEN_FROM, raw.seen_from),
+            SeenWithin = Flags.Optional(raw.flags, Native.AOI_ENTITY_HAS_SEEN_WITHIN, raw.seen_within),
             Priority = raw.priority,
             WatchEvents = Flags.Has(raw.flags, Native.AOI_ENTITY_WATCH_EVENTS),
         };

@@ -46,6 +46,12 @@ namespace AoiEngine
         /// <summary>If false it is only an eye for others, and gets no events.</summary>
         public bool Diffs { get; set; } = true;
 
+        /// <summary>It is a trigger zone, which reports only what is really in it.</summary>
+        public bool Sensor { get; set; }
+
+        /// <summary>The ticks for which a newcomer must stay in view before it enters.</summary>
+        public ushort Dwell { get; set; }
+
         /// <summary>The ticks for which it keeps one that went out of view.</summary>
         public ushort Linger { get; set; }
 
@@ -69,9 +75,11 @@ namespace AoiEngine
                     | Flags.If(MaxVisible.HasValue, Native.AOI_RULES_HAS_MAX_VISIBLE)
                     | Flags.If(MaxUpdates.HasValue, Native.AOI_RULES_HAS_MAX_UPDATES)
                     | Flags.If(GroupSight, Native.AOI_RULES_GROUP_SIGHT)
+                    | Flags.If(Sensor, Native.AOI_RULES_SENSOR)
                     | Flags.If(!Diffs, Native.AOI_RULES_NO_DIFFS),
                 layers = Layers ?? 0,
                 detects = Detects,
+                dwell = Dwell,
                 linger = Linger,
                 max_enters = MaxEnters ?? 0,
                 max_visible = MaxVisible ?? 0,
@@ -103,6 +111,8 @@ namespace AoiEngine
                 Detects = raw->detects,
                 GroupSight = Flags.Has(flags, Native.AOI_RULES_GROUP_SIGHT),
                 Diffs = !Flags.Has(flags, Native.AOI_RULES_NO_DIFFS),
+                Sensor = Flags.Has(flags, Native.AOI_RULES_SENSOR),
+                Dwell = (ushort)raw->dwell,
                 Linger = (ushort)raw->linger,
                 MaxEnters = Flags.Optional(flags, Native.AOI_RULES_HAS_MAX_ENTERS, raw->max_enters),
                 MaxVisible = Flags.Optional(flags, Native.AOI_RULES_HAS_MAX_VISIBLE, raw->max_visible),

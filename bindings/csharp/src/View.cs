@@ -1,3 +1,5 @@
+using System;
+
 namespace AoiEngine
 {
     /// <summary>The outline of a view.</summary>
@@ -13,24 +15,24 @@ namespace AoiEngine
         Cone = Native.AOI_SHAPE_CONE,
         /// <summary>Whole cells of the world's grid.</summary>
         Cells = Native.AOI_SHAPE_CELLS,
+        /// <summary>A ball, for which height counts as distance.</summary>
+        Sphere = Native.AOI_SHAPE_SPHERE,
+        /// <summary>Any outline, which turns with the observer.</summary>
+        Polygon = Native.AOI_SHAPE_POLYGON,
     }
 
     /// <summary>What an observer sees by place. Angles are in degrees.</summary>
-    public readonly struct View
+    public readonly struct View : IEquatable<View>
     {
-        internal readonly AoiView Raw;
+        /// <summary>Its size and its points are left at zero, so that equal views have equal bytes.</summary>
+        private readonly AoiView raw;
+        private readonly float[] points;
 
-        internal View(AoiView raw)
+        private View(Shape shape, AoiView sizes, float[] points = null)
         {
-            Raw = raw;
-            // As in those that a program makes, so that equal views are equal.
-            Raw.size = 0;
-        }
-
-        private View(Shape shape, AoiView sizes)
-        {
-            Raw = sizes;
-            Raw.shape = (uint)shape;
+            raw = sizes;
+            raw.shape = (uint)shape;
+            this.points = points;
         }
 
         /// <summary>An observer that sees only what the other rules give it.</summary>
@@ -52,31 +54,95 @@ namespace AoiEngine
         public static View Cells(float range, float band = 0) =>
             new View(Shape.Cells, new AoiView { range = range, band = band });
 
+        /// <summary>A ball around the observer.</summary>
+        public static View Sphere(float radius, float band = 0) =>
+            new View(Shape.Sphere, new AoiView { radius = radius, band = band });
+
+        /// <summary>
+        /// An outline with an x and a y for each of 3 to 1,024 corners, from the observer and turned by its facing.
+        /// They are copied.
+        /// </summary>
+        public static View Polygon(ReadOnlySpan<float> xy, float band = 0)
+        {
+            if (xy.Length % 2 != 0) throw new AoiException(AoiError.Invalid, "`xy` must have an x and a y for each corner");
+            return new View(Shape.Polygon, new AoiView { band = band }, xy.ToArray());
+        }
+
         /// <summary>Its outline.</summary>
-        public Shape Shape => (Shape)Raw.shape;
+        public Shape Shape => (Shape)raw.shape;
 
-        /// <summary>The same view, but only of those within so much of the observer's z.</summary>
-        public View WithHeight(float height)
+        internal ReadOnlySpan<float> Points => points;
+
+        /// <summary>The same view, but only of those within so much of the observer's z; null for any.</summary>
+        public View WithHeight(float? height)
         {
-            var raw = Raw;
-            raw.height = height;
-            raw.flags |= Native.AOI_VIEW_HAS_HEIGHT;
-            return new View(raw);
+            var copy = raw;
+            copy.height = height ?? 0;
+            return With(copy, Native.AOI_VIEW_HAS_HEIGHT, height.HasValue);
         }
 
-        /// <summary>The same view, but blocked by walls.</summary>
-        public View WithLineOfSight()
+        /// <summary>The same view, blocked by walls or not.</summary>
+        public View WithLineOfSight(bool blockedByWalls = true) => With(raw, Native.AOI_VIEW_LINE_OF_SIGHT, blockedByWalls);
+
+        /// <summary>With line of sight, it also sees one whose body, grown by so much, shows past a corner.</summary>
+        public View WithPeek(float? peek)
         {
-            var raw = Raw;
-            raw.flags |= Native.AOI_VIEW_LINE_OF_SIGHT;
-            return new View(raw);
+            var copy = raw;
+            copy.peek = peek ?? 0;
+            return With(copy, Native.AOI_VIEW_HAS_PEEK, peek.HasValue);
         }
 
+        /// <summary>Whether both have the same shape, sizes and points.</summary>
+        public unsafe bool Equals(View other)
+        {
+            AoiView ours = raw, theirs = other.raw;
+            return new ReadOnlySpan<byte>(&ours, sizeof(AoiView)).SequenceEqual(new ReadOnlySpan<byte>(&theirs, sizeof(AoiView)))
+                && Points.SequenceEqual(other.Points);
+        }
+
+        /// <inheritdoc/>
+        public override bool Equals(object obj) => obj is View other && Equals(other);
+
+        /// <inheritdoc/>
+        public override int GetHashCode() => (raw.shape, raw.w, raw.radius, raw.range, Points.Length).GetHashCode();
+
+        /// <inheritdoc cref="Equals(View)"/>
+        public static bool operator ==(View left, View right) => left.Equals(right);
+
+        /// <summary>Whether they differ.</summary>
+        public static bool operator !=(View left, View right) => !left.Equals(right);
+
+        /// <summary>Copies a polygon's points to <paramref name="place"/>, and steps past them.</summary>
+        internal unsafe AoiView ToNative(ref float* place)
+        {
+            var copy = ToNative();
+            copy.points = place;
+            copy.point_count = (UIntPtr)(Points.Length / 2);
+            foreach (float value in Points) *place++ = value;
+            return copy;
+        }
+
+        /// <summary>Without a polygon's points.</summary>
         internal unsafe AoiView ToNative()
         {
-            var raw = Raw;
-            raw.size = (uint)sizeof(AoiView);
-            return raw;
+            var copy = raw;
+            copy.size = (uint)sizeof(AoiView);
+            return copy;
+        }
+
+        internal static unsafe View FromNative(AoiView raw)
+        {
+            float[] points = new ReadOnlySpan<float>(raw.points, 2 * (int)raw.point_count).ToArray();
+            raw.size = 0;
+            raw.points = null;
+            raw.point_count = UIntPtr.Zero;
+            return new View((Shape)raw.shape, raw, points);
+        }
+
+        private View With(AoiView sizes, uint flag, bool isSet)
+        {
+            sizes.flags = sizes.flags & ~flag | Flags.If(isSet, flag);
+            return new View(Shape, sizes, points);
         }
     }
 }

@@ -9,15 +9,15 @@ namespace AoiEngine
         private readonly Buffer<Due> observers = new Buffer<Due>();
         private readonly Buffer<int> indices = new Buffer<int>();
         private readonly Buffer<Seen> answers = new Buffer<Seen>();
-        private readonly Buffer<ulong> allIds = new Buffer<ulong>();
+        private readonly Buffer<ulong> idList = new Buffer<ulong>();
         private readonly Buffer<Cell> cells = new Buffer<Cell>();
 
         /// <summary>What the last call of <see cref="Tick"/> did.</summary>
         public TickStats Stats { get; private set; }
 
         /// <summary>
-        /// Commits all that is staged. An observer's events are together, its leaves first, and watch events
-        /// come last. They last until the next tick.
+        /// Commits all that is staged. An observer's events are together, its leaves first. A parent enters
+        /// before its child, and leaves after it. Watch events come last. They last until the next tick.
         /// </summary>
         public ReadOnlySpan<TickEvent> Tick()
         {
@@ -50,6 +50,13 @@ namespace AoiEngine
         {
             AoiList list;
             return Answer(Native.aoi_watchers(handle, target, &list), &list);
+        }
+
+        /// <summary>Who had the point in view on any of the layers, and so should be told of an explosion there.</summary>
+        public ReadOnlySpan<Seen> PointWatchers(float x, float y, float z = 0, uint layers = 1)
+        {
+            AoiList list;
+            return Answer(Native.aoi_point_watchers(handle, x, y, z, layers, &list), &list);
         }
 
         /// <summary>One observer's part of <see cref="Updates"/>.</summary>
@@ -119,13 +126,22 @@ namespace AoiEngine
             return true;
         }
 
-        /// <summary>The ids of all entities as staged, ascending. They last until the next call.</summary>
+        /// <summary>The ids of all entities as staged, ascending. They last until the next list of ids.</summary>
         public ReadOnlySpan<ulong> Ids()
         {
             ulong* first;
             UIntPtr count;
             Check(Native.aoi_ids(handle, &first, &count));
-            return allIds.Copy(handle, first, count);
+            return idList.Copy(handle, first, count);
+        }
+
+        /// <summary>The same for those that name this one as their parent.</summary>
+        public ReadOnlySpan<ulong> Children(ulong parent)
+        {
+            ulong* first;
+            UIntPtr count;
+            Check(Native.aoi_children(handle, parent, &first, &count));
+            return idList.Copy(handle, first, count);
         }
 
         /// <summary>The cells that <see cref="View.Cells"/> covers from (x, y), grown by the band.</summary>

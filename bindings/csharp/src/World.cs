@@ -15,6 +15,7 @@ namespace AoiEngine
         private readonly Buffer<AoiView> viewBuffer = new Buffer<AoiView>();
         private readonly Buffer<AoiRules> rulesBuffer = new Buffer<AoiRules>();
         private readonly Buffer<ulong> listBuffer = new Buffer<ulong>();
+        private readonly Buffer<float> pointBuffer = new Buffer<float>();
 
         /// <summary>An empty world with the default settings.</summary>
         public World() { }
@@ -56,24 +57,29 @@ namespace AoiEngine
             Insert(single);
         }
 
-        /// <summary>Adds or replaces all of them, or none.</summary>
+        /// <summary>Adds or replaces all of them, in order, or none.</summary>
         public void Insert(ReadOnlySpan<Entity> entities)
         {
-            int count = entities.Length, listed = 0;
+            int count = entities.Length, listed = 0, coordinates = 0;
             foreach (ref readonly var entity in entities)
+            {
                 listed = checked(listed + (entity.Rules?.Hide.Count + entity.Rules?.Show.Count ?? 0));
+                coordinates = checked(coordinates + entity.View.GetValueOrDefault().Points.Length);
+            }
 
             fixed (AoiEntity* raw = entityBuffer.Reserve(count))
             fixed (AoiView* views = viewBuffer.Reserve(count))
             fixed (AoiRules* rules = rulesBuffer.Reserve(count))
             fixed (ulong* lists = listBuffer.Reserve(listed))
+            fixed (float* points = pointBuffer.Reserve(coordinates))
             {
                 ulong* nextList = lists;
+                float* nextPoint = points;
                 for (int index = 0; index < count; index++)
                 {
                     var entity = entities[index];
                     raw[index] = entity.ToNative();
-                    if (entity.View.HasValue) *(raw[index].view = views + index) = entity.View.Value.ToNative();
+                    if (entity.View.HasValue) *(raw[index].view = views + index) = entity.View.Value.ToNative(ref nextPoint);
                     if (entity.Rules != null) *(raw[index].rules = rules + index) = entity.Rules.ToNative(ref nextList);
                 }
                 Check(Native.aoi_insert(handle, raw, (UIntPtr)count));

@@ -13,6 +13,8 @@ internal static class Program
             BadInputThrowsAndChangesNothing,
             EveryFieldSurvivesReadingAndASnapshot,
             QueriesAnswerAsOfTheLastTick,
+            AParentEntersBeforeItsChildAndLeavesAfterIt,
+            EachPolygonOfABatchKeepsItsOwnPoints,
             AStepAcrossACellGivesAColumnToLoad,
             ADisposedWorldThrowsAndItsSpansStayReadable,
             AWarmFrameMakesNoGarbage,
@@ -72,6 +74,10 @@ internal static class Program
         Refused(AoiError.UnknownEntity, "9", () => world.Remove(new ulong[] { 2, 9 }));
         Refused(AoiError.UnknownEntity, "9", () => world.MoveTo(9, 0, 0));
         Refused(AoiError.Invalid, "radius", () => world.Insert(new[] { new Entity(3, 1, 1), new Entity(4, 0, 0) { View = View.Circle(-1) } }));
+        Refused(AoiError.Invalid, "loop", () => world.Insert(new[] { new Entity(3, 1, 1) { Parent = 4 }, new Entity(4, 1, 1) { Parent = 3 } }));
+        Refused(AoiError.Invalid, "`xy`", () => View.Polygon(new float[7]));
+        Refused(AoiError.Invalid, "`view.points", () => world.Insert(new Entity(3, 1, 1) { View = View.Polygon(new float[4]) }));
+        Refused(AoiError.Invalid, "polygon", () => world.Configure(new Config { DefaultView = View.Polygon(new float[6]) }));
         var rules = new Rules { Tiers = { new Tier(1, 0) } };
         Refused(AoiError.Invalid, "`Every`", () => world.Insert(new Entity(3, 1, 1) { Rules = rules }));
         rules.Tiers.Clear();
@@ -104,9 +110,11 @@ internal static class Program
             Group = 9,
             Radius = 10,
             SeenFrom = 11,
+            SeenWithin = 28,
+            Parent = 29,
             Priority = -12,
             WatchEvents = true,
-            View = View.Cone(13, 14),
+            View = View.Cone(13, 14).WithHeight(31).WithLineOfSight().WithPeek(32),
             Rules = new Rules
             {
                 Hide = { 15, 16 },
@@ -116,6 +124,8 @@ internal static class Program
                 Detects = 23,
                 GroupSight = true,
                 Diffs = false,
+                Sensor = true,
+                Dwell = 30,
                 Linger = 24,
                 MaxEnters = 25,
                 MaxVisible = 26,
@@ -155,6 +165,26 @@ internal static class Program
         Equal("1 Leave 2", Text(world.Tick()));
     }
 
+    private static void AParentEntersBeforeItsChildAndLeavesAfterIt(World world)
+    {
+        world.Insert(new[] { new Entity(3, 500, 0) { Parent = 9 }, new Entity(9, 5, 0) });
+        Equal(("3", "1 Enter 9, 1 Enter 3"), (Text(world.Children(9)), Text(world.Tick())));
+        world.MoveTo(9, 50, 0);
+        Equal("1 Leave 3, 1 Leave 9", Text(world.Tick()));
+    }
+
+    private static void EachPolygonOfABatchKeepsItsOwnPoints(World world)
+    {
+        View east = View.Polygon(new float[] { 0, -1, 30, 0, 0, 1 }), west = View.Polygon(new float[] { 0, -1, -30, 0, 0, 1 });
+        world.Insert(new[] { new Entity(3, 0, 0) { View = east.WithHeight(1) }, new Entity(4, 0, 0) { View = west } });
+        world.Tick();
+        Equal(("3", "1, 4"), (Ids(world.PointWatchers(20, 0)), Ids(world.PointWatchers(-5, 0))));
+        Equal(("", ""), (Ids(world.PointWatchers(20, 0, z: 2)), Ids(world.PointWatchers(20, 0, layers: 2))));
+        world.TryGet(3, out var read);
+        var view = read.View.Value.WithHeight(null);
+        Equal((true, false), (view == east, view == west));
+    }
+
     private static void AStepAcrossACellGivesAColumnToLoad(World world)
     {
         CellWindow before = world.Window(15, 0, 16), after = world.Window(16, 0, 16);
@@ -172,7 +202,7 @@ internal static class Program
 
     private static void AWarmFrameMakesNoGarbage(World world)
     {
-        var spawned = new Entity(3, 1, 1) { View = View.Circle(5), Rules = new Rules { Hide = { 1 }, Tiers = { new Tier(2, 2) } } };
+        var spawned = new Entity(3, 1, 1) { View = View.Polygon(new float[] { -5, -5, 5, -5, 0, 5 }), Rules = new Rules { Hide = { 1 }, Tiers = { new Tier(2, 2) } } };
         var (ids, xy) = (new ulong[] { 2 }, new float[2]);
         long before = 0, read = 0;
         for (int frame = 0; frame < 200; frame++)
