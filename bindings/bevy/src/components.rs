@@ -1,8 +1,10 @@
 //! What a game puts on its entities. The rules are immutable: insert one again to change it.
 
-use aoi_core::{Rules, View};
+use aoi_core::{Rules, Shape, View};
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
+
+use crate::axes::Up;
 
 /// On a client's connection: it gets this observer, and all that the observer sees.
 #[derive(Component, Clone, Copy, Debug)]
@@ -13,7 +15,13 @@ pub struct Watching(pub Entity);
 #[component(immutable)]
 pub struct Sight(pub View);
 
-/// An observer's other settings: the layers that it sees, linger, caps and shared sight.
+/// The corners of a [`Sight`] that is a [`View::polygon`], in the observer's own plane: its local x
+/// and z where y is up, and else its local x and y. They turn with it, and ignore its scale.
+#[derive(Component, Clone, Debug)]
+#[component(immutable)]
+pub struct SightPolygon(pub Vec<Vec2>);
+
+/// An observer's other settings: the layers that it sees, delays, caps and shared sight.
 #[derive(Component, Clone, Copy, Debug)]
 #[component(immutable)]
 pub struct SightRules(pub Rules);
@@ -63,6 +71,11 @@ pub struct Body(pub f32);
 #[component(immutable)]
 pub struct SeenFrom(pub f32);
 
+/// A small thing: it is seen only from this near, however large the view.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct SeenWithin(pub f32);
+
 /// Where an observer has a cap, the highest goes first.
 #[derive(Component, Clone, Copy, Debug)]
 #[component(immutable)]
@@ -70,6 +83,7 @@ pub struct Priority(pub i32);
 
 pub(crate) type RuleComponents = (
     Sight,
+    SightPolygon,
     SightRules,
     Hide,
     Show,
@@ -80,12 +94,14 @@ pub(crate) type RuleComponents = (
     Group,
     Body,
     SeenFrom,
+    SeenWithin,
     Priority,
 );
 
 #[derive(QueryData)]
 pub(crate) struct RuleQuery {
     pub sight: Option<&'static Sight>,
+    polygon: Option<&'static SightPolygon>,
     rules: Option<&'static SightRules>,
     hide: Option<&'static Hide>,
     show: Option<&'static Show>,
@@ -96,6 +112,7 @@ pub(crate) struct RuleQuery {
     group: Option<&'static Group>,
     body: Option<&'static Body>,
     seen_from: Option<&'static SeenFrom>,
+    seen_within: Option<&'static SeenWithin>,
     priority: Option<&'static Priority>,
 }
 
@@ -106,6 +123,7 @@ impl RuleQueryItem<'_, '_> {
         world: &mut aoi_core::World,
         id: u64,
         placed: aoi_core::Entity,
+        up: Up,
     ) -> Result<(), aoi_core::Error> {
         let entity = placed
             .with_rules(self.rules.map_or(Rules::new(), |it| it.0))
@@ -116,8 +134,16 @@ impl RuleQueryItem<'_, '_> {
             .with_group(self.group.map(|it| it.0))
             .with_radius(self.body.map_or(0.0, |it| it.0))
             .with_seen_from(self.seen_from.map(|it| it.0))
+            .with_seen_within(self.seen_within.map(|it| it.0))
             .with_priority(self.priority.map_or(0, |it| it.0));
-        world.insert(id, self.sight.map_or(entity, |it| entity.with_view(it.0)))?;
+        let entity = self.sight.map_or(entity, |it| entity.with_view(it.0));
+        if self.sight.is_some_and(|it| matches!(it.0.shape(), Shape::Polygon { .. })) {
+            let corners = self.polygon.iter().flat_map(|it| &it.0);
+            let points: Vec<_> = corners.map(|&corner| up.corner(corner).to_array()).collect();
+            world.insert_with_points(id, entity, &points)?;
+        } else {
+            world.insert(id, entity)?;
+        }
         world.set_hidden(id, &ids(self.hide.map(|it| &it.0)))?;
         world.set_shown(id, &ids(self.show.map(|it| &it.0)))
     }

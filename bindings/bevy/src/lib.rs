@@ -2,16 +2,19 @@
 //! a `Transform` goes only to the clients that see it. Give a player a [`Sight`], and its connection
 //! a [`Watching`].
 
+mod axes;
 mod components;
+mod hierarchy;
 mod stage;
 mod tick;
 
 pub use aoi_core::{self, Rules, View};
+pub use axes::Up;
 use bevy::prelude::*;
 use bevy_replicon::prelude::*;
 use bevy_replicon::server::server_tick::ServerTick;
 pub use components::*;
-pub use stage::{Rejected, Up};
+pub use stage::Rejected;
 pub use tick::{Entered, Left};
 
 /// Add it to the server's app, after `RepliconPlugins`.
@@ -39,7 +42,7 @@ impl Plugin for InterestPlugin {
         );
         app.init_resource::<Interest>()
             .init_resource::<stage::Dirty>()
-            .insert_resource(self.up)
+            .insert_resource(axes::Axes(self.up))
             .add_message::<Entered>()
             .add_message::<Left>()
             .add_message::<Rejected>()

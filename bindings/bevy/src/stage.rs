@@ -8,32 +8,9 @@ use bevy::prelude::*;
 use bevy_replicon::prelude::*;
 
 use crate::Interest;
+use crate::axes::{Axes, Up};
 use crate::components::{RuleQuery, Sight};
-
-/// The axis that is height. The other two are the plane of the views.
-#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
-pub enum Up {
-    /// As in Bevy's 3D: the plane is x and z, and an observer faces its `forward()`.
-    #[default]
-    Y,
-    /// As in Bevy's 2D: the plane is x and y, and an observer faces its `local_x()`.
-    Z,
-}
-
-impl Up {
-    /// The plane's x and y, and the height.
-    fn axes(self, vector: Vec3) -> Vec3 {
-        match self {
-            Self::Y => vector.xzy(),
-            Self::Z => vector,
-        }
-    }
-
-    fn facing(self, rotation: Quat) -> f32 {
-        let ahead = self.axes(rotation * if self == Self::Y { Vec3::NEG_Z } else { Vec3::X });
-        ahead.y.atan2(ahead.x).to_degrees()
-    }
-}
+use crate::hierarchy::{Belongs, Hierarchy, Standing};
 
 /// The world refused an entity's place or rules, or a client watches an entity that it lacks. The
 /// entity stays as it last was, or unseen if it is new. This is logged too.
@@ -73,11 +50,6 @@ pub(crate) fn mark_dirty<E: EntityEvent, B: Bundle>(event: On<E, B>, mut dirty: 
     dirty.0.insert(event.event_target());
 }
 
-/// An entity's place in the scene. A headless app may never update `GlobalTransform`.
-fn place(entity: Entity, own: &Transform, helper: &TransformHelper) -> Transform {
-    helper.compute_global_transform(entity).map_or(*own, |global| global.compute_transform())
-}
-
 type Placed = (Entity, &'static Transform, Has<Sight>);
 type MovedRoot = (With<Tracked>, Without<ChildOf>, Changed<Transform>, Allow<Disabled>);
 type Child = (With<Tracked>, With<ChildOf>, Allow<Disabled>);
@@ -85,55 +57,75 @@ type Child = (With<Tracked>, With<ChildOf>, Allow<Disabled>);
 pub(crate) fn moves(
     mut world: ResMut<Interest>,
     mut dirty: ResMut<Dirty>,
-    up: Res<Up>,
+    up: Res<Axes>,
     roots: Query<Placed, MovedRoot>,
     children: Query<Placed, Child>,
-    helper: TransformHelper,
+    hierarchy: Hierarchy,
 ) {
     let world = &mut world.0;
-    let mut stage = |entity: Entity, transform: &Transform, is_observer: bool| {
-        let Vec3 { x, y, z } = up.axes(transform.translation);
-        let mut result = world.move_to_3d(entity.to_bits(), (x, y), z);
-        // Only a view depends on the facing, which is slow to work out.
-        if is_observer {
-            result = result
-                .and_then(|()| world.turn_to(entity.to_bits(), up.facing(transform.rotation)));
-        }
-        // Reading it whole adds one that was refused earlier, or else reports the cause.
-        if result.is_err() {
+    let up = up.0;
+    // Reading an entity whole adds one that was refused earlier, or else reports the cause.
+    for (entity, own, is_observer) in &roots {
+        if move_to(world, entity, own, up, is_observer).is_err() {
             dirty.0.insert(entity);
         }
-    };
-    roots.iter().for_each(|(entity, own, is_observer)| stage(entity, own, is_observer));
+    }
+    // Any ancestor may have moved, or have joined or left the world.
     for (entity, own, is_observer) in &children {
-        stage(entity, &place(entity, own, &helper), is_observer);
+        let Standing { transform, parent, .. } = hierarchy.standing(entity, own);
+        let has_same_parent = world.get(entity.to_bits()).is_some_and(|it| it.parent() == parent);
+        if !has_same_parent || move_to(world, entity, &transform, up, is_observer).is_err() {
+            dirty.0.insert(entity);
+        }
     }
 }
 
-/// A disabled entity that was left out would go to every client once it is enabled.
-type Belongs = (Or<(With<Replicated>, With<Sight>)>, Allow<Disabled>);
+#[inline]
+fn move_to(
+    world: &mut aoi_core::World,
+    entity: Entity,
+    transform: &Transform,
+    up: Up,
+    is_observer: bool,
+) -> Result<(), aoi_core::Error> {
+    let Vec3 { x, y, z } = up.axes(transform.translation);
+    world.move_to_3d(entity.to_bits(), (x, y), z)?;
+    // Only a view depends on the facing, which is slow to work out.
+    if is_observer {
+        world.turn_to(entity.to_bits(), up.facing(transform.rotation))
+    } else {
+        Ok(())
+    }
+}
 
 pub(crate) fn dirty_entities(
     mut world: ResMut<Interest>,
     mut dirty: ResMut<Dirty>,
-    up: Res<Up>,
+    up: Res<Axes>,
     entities: Query<(&Transform, RuleQuery), Belongs>,
-    helper: TransformHelper,
+    hierarchy: Hierarchy,
     mut rejected: MessageWriter<Rejected>,
     mut commands: Commands,
 ) {
+    let (up, mut present) = (up.0, Vec::new());
     for entity in dirty.0.drain() {
-        let id = entity.to_bits();
-        let result = if let Ok((own, rules)) = entities.get(entity) {
-            commands.entity(entity).try_insert_if_new(Tracked);
-            let Transform { translation, rotation, .. } = place(entity, own, &helper);
-            let Vec3 { x, y, z } = up.axes(translation);
-            let facing = rules.sight.map_or(0.0, |_| up.facing(rotation));
-            rules.insert(&mut world, id, aoi_core::Entity::at(x, y).with_z(z).with_facing(facing))
+        if let Ok((own, rules)) = entities.get(entity) {
+            present.push((entity, hierarchy.standing(entity, own), rules));
         } else {
             commands.entity(entity).try_remove::<Tracked>();
-            if world.contains(id) { world.remove(id) } else { Ok(()) }
-        };
-        result.unwrap_or_else(|error| reject(&mut rejected, entity, error));
+            // It may never have been in the world.
+            _ = world.remove(entity.to_bits());
+        }
+    }
+    // From the top down, so that a parent and a child can change places with no loop in between.
+    present.sort_by_key(|(_, standing, _)| standing.depth);
+    for (entity, Standing { transform, parent, .. }, rules) in present {
+        commands.entity(entity).try_insert_if_new(Tracked);
+        let Vec3 { x, y, z } = up.axes(transform.translation);
+        let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
+        let placed = aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
+        if let Err(error) = rules.insert(&mut world, entity.to_bits(), placed, up) {
+            reject(&mut rejected, entity, error);
+        }
     }
 }

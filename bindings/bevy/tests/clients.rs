@@ -87,6 +87,13 @@ impl Server {
     fn messages<M: Message>(&mut self) -> Vec<M> {
         self.app.world_mut().resource_mut::<Messages<M>>().drain().collect()
     }
+
+    /// The entities that were rejected, which must all be for this cause.
+    fn culprits(&mut self, cause: &str) -> Vec<Entity> {
+        let rejected = self.messages::<Rejected>();
+        assert!(rejected.iter().all(|it| it.cause.contains(cause)), "{rejected:?}");
+        rejected.iter().map(|it| it.entity).collect()
+    }
 }
 
 fn at(x: f32) -> Transform {
@@ -223,6 +230,7 @@ fn each_rule_is_a_component() {
     server.spawn(7, (at(900.0), Group(7)));
     server.spawn(8, (at(34.0), Body(10.0)));
     server.spawn(9, (at(200.0), SeenFrom(200.0), Priority(1)));
+    server.spawn(10, (at(4.0), SeenWithin(3.0)));
     server.entity(player).insert((Hide(vec![hidden]), Show(vec![shown])));
     let mut client = server.connect(player);
     assert_eq!(server.round(&mut client), [0, 3, 4, 5, 6, 7, 8, 9]);
@@ -254,15 +262,90 @@ fn a_cone_follows_the_rotation_and_height_is_the_axis_that_is_up() {
 }
 
 #[test]
-fn a_child_stands_where_its_parent_carries_it() {
+fn a_polygon_is_in_the_observers_own_plane() {
+    // A triangle in the quarter where both local axes are positive, and longer along the first.
+    let corners = SightPolygon(vec![Vec2::ZERO, Vec2::new(20.0, 0.0), Vec2::new(0.0, 4.0)]);
+    for (up, axis, second) in [(Up::Y, Vec3::Y, Vec3::Z), (Up::Z, Vec3::Z, Vec3::Y)] {
+        let mut server = Server::new(up);
+        let (turn, inside) = (Quat::from_axis_angle(axis, FRAC_PI_2), 10.0 * Vec3::X + second);
+        let player = server.spawn(0, (at(0.0), Sight(View::polygon())));
+        for (number, place) in (1..).zip([inside, turn * inside, inside - 2.0 * second]) {
+            server.spawn(number, Transform::from_translation(place));
+        }
+        server.tick();
+        assert_eq!(server.culprits("`view.points"), [player]);
+
+        server.entity(player).insert(corners.clone());
+        let mut client = server.connect(player);
+        assert_eq!(server.round(&mut client), [0, 1]);
+        server.entity(player).get_mut::<Transform>().unwrap().rotate(turn);
+        assert_eq!(server.round(&mut client), [0, 2]);
+    }
+}
+
+#[test]
+fn a_child_is_seen_with_its_nearest_ancestor_in_the_world() {
     let mut server = Server::new(Up::Y);
     let player = server.spawn(0, (at(0.0), SIGHT));
-    let ship = server.spawn(1, at(100.0));
-    server.spawn(2, (at(1.0), ChildOf(ship)));
+    let knight = server.spawn(1, at(100.0));
+    let hand = server.app.world_mut().spawn((at(-99.0), ChildOf(knight))).id();
+    let sword = server.spawn(2, (at(0.0), ChildOf(hand)));
     let mut client = server.connect(player);
     assert_eq!(server.round(&mut client), [0]);
-    *server.entity(ship).get_mut().unwrap() = at(10.0);
+    *server.entity(knight).get_mut().unwrap() = at(10.0);
     assert_eq!(server.round(&mut client), [0, 1, 2]);
+    let entered: Vec<_> = server.messages::<Entered>().iter().map(|it| it.target).collect();
+    assert_eq!(entered, [knight, sword]);
+
+    // Neither change touches the sword itself.
+    server.entity(hand).remove::<ChildOf>();
+    assert_eq!(server.round(&mut client), [0, 1]);
+    *server.entity(hand).get_mut().unwrap() = at(5.0);
+    assert_eq!(server.round(&mut client), [0, 1, 2]);
+}
+
+#[test]
+fn a_child_looks_from_where_its_parent_carries_it() {
+    let mut server = Server::new(Up::Y);
+    let ship = server.spawn(1, at(500.0));
+    let lookout = server.spawn(0, (at(-100.0), SIGHT, ChildOf(ship)));
+    server.spawn(2, at(0.0));
+    let mut client = server.connect(lookout);
+    assert_eq!(server.round(&mut client), [0, 1]);
+    *server.entity(ship).get_mut().unwrap() = at(110.0);
+    assert_eq!(server.round(&mut client), [0, 1, 2]);
+}
+
+#[test]
+fn a_family_can_be_turned_upside_down_in_one_frame() {
+    let mut server = Server::new(Up::Y);
+    let player = server.spawn(0, (at(0.0), SIGHT));
+    let mut chain: Vec<_> = (1..=8).map(|number| server.spawn(number, at(20.0))).collect();
+    let mut client = server.connect(player);
+    for _ in 0..3 {
+        chain.reverse();
+        server.entity(chain[0]).remove::<ChildOf>();
+        for pair in chain.windows(2) {
+            server.entity(pair[1]).insert(ChildOf(pair[0]));
+        }
+        assert_eq!(server.round(&mut client), Vec::from_iter(0..=8));
+        assert!(server.messages::<Rejected>().is_empty());
+    }
+}
+
+#[test]
+fn a_family_that_is_too_deep_or_a_loop_is_reported() {
+    let mut server = Server::new(Up::Y);
+    let mut chain = vec![server.spawn(0, at(0.0))];
+    for number in 1..=17 {
+        chain.push(server.spawn(number, (at(0.0), ChildOf(chain[chain.len() - 1]))));
+    }
+    server.tick();
+    assert_eq!(server.culprits("16"), [chain[17]]);
+    server.entity(chain[2]).despawn();
+    server.entity(chain[0]).insert(ChildOf(chain[1]));
+    server.tick();
+    assert_eq!(server.culprits("loop"), [chain[0]]);
 }
 
 #[test]
@@ -300,13 +383,8 @@ fn bad_input_is_reported_and_holds_nothing_else_up() {
     let lost = server.spawn(1, at(1.0));
     let late = server.spawn(2, at(f32::NAN));
     let walker = server.spawn(3, at(100.0));
-    let culprits = |server: &mut Server, cause: &str| {
-        let rejected = server.messages::<Rejected>();
-        assert!(rejected.iter().all(|it| it.cause.contains(cause)), "{rejected:?}");
-        rejected.iter().map(|it| it.entity).collect::<Vec<_>>()
-    };
     server.tick();
-    assert_eq!(culprits(&mut server, "`x`"), [late]);
+    assert_eq!(server.culprits("`x`"), [late]);
     let mut client = server.connect(player);
     assert_eq!(server.round(&mut client), [0, 1]);
     server.messages::<Rejected>();
@@ -315,10 +393,10 @@ fn bad_input_is_reported_and_holds_nothing_else_up() {
     *server.entity(walker).get_mut().unwrap() = at(2.0);
     *server.entity(late).get_mut().unwrap() = at(3.0);
     assert_eq!(server.round(&mut client), [0, 1, 2, 3]);
-    assert_eq!(culprits(&mut server, "`x`"), [lost]);
+    assert_eq!(server.culprits("`x`"), [lost]);
 
     let nobody = server.app.world_mut().spawn_empty().id();
     server.watch(&client, nobody);
     assert!(server.round(&mut client).is_empty());
-    assert_eq!(culprits(&mut server, "needs a Transform").len(), 1);
+    assert_eq!(server.culprits("needs a Transform").len(), 1);
 }
