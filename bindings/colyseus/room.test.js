@@ -234,6 +234,21 @@ test("a client changes its observer, and a camera is never sent", async (context
   assert.deepEqual([keys(room), arena.errors], [[], []]);
 });
 
+test("a sword comes and goes with its knight, and stands alone once he is removed", async (context) => {
+  const arena = await newArena(context);
+  const knight = arena.spawn("knight", new Unit({ x: 0, y: 50 }));
+  const sword = arena.spawn("sword", new Unit({ x: 50, y: 50 }), { parent: arena.interest.id(knight) });
+  const room = await connected(sdk.joinById(arena.roomId));
+  await arena.round([room]);
+  assert.deepEqual(keys(room), ["me"]);
+  [knight.x, sword.x] = [50, 0];
+  await arena.round([room]);
+  assert.deepEqual(keys(room), ["knight", "me", "sword"]);
+  arena.despawn("knight");
+  await arena.round([room]);
+  assert.deepEqual([keys(room), arena.errors], [["me"], []]);
+});
+
 test("an array's items, taken from a pool, come and go too", async (context) => {
   const arena = await newArena(context);
   const room = await connected(sdk.joinById(arena.roomId));
