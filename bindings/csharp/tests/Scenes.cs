@@ -12,6 +12,8 @@ internal static class Scenes
         ("circle", View.Circle(30, band: 3)),
         ("cone", View.Cone(45, 100, band: 3, bandAngle: 10)),
         ("cells", View.Cells(20, band: 3)),
+        ("sphere", View.Sphere(30, band: 3)),
+        ("polygon", View.Polygon(new float[] { 50, 0, -30, 40, -10, 0, -30, -40 }, band: 3)),
     };
 
     private delegate void Rule(uint id, ref Entity it);
@@ -20,7 +22,7 @@ internal static class Scenes
     {
         ("plain", (uint id, ref Entity it) => { }),
         ("bodies", (uint id, ref Entity it) => it.Radius = id % 4),
-        ("height", (uint id, ref Entity it) => (it.View, it.Z) = (it.View.Value.WithHeight(2), id % 9)),
+        ("height", (uint id, ref Entity it) => (it.View, it.Z) = (it.View.Value.WithHeight(it.View.Value.Shape == Shape.Sphere ? (float?)null : 2), id % 9)),
         ("walls", (uint id, ref Entity it) => it.View = it.View.Value.WithLineOfSight()),
         ("layers", (uint id, ref Entity it) => (it.Layers, it.Rules) = (1 + id % 2, new Rules { Layers = 1 + id % 3 })),
         ("stealth", (uint id, ref Entity it) => (it.Stealth, it.Rules) = (id % 3, new Rules { Detects = id % 4 })),
@@ -29,6 +31,11 @@ internal static class Scenes
         ("parties", (uint id, ref Entity it) => (it.Group, it.Rules) = (id / 3, new Rules { GroupSight = true })),
         ("cap", (uint id, ref Entity it) => (it.Priority, it.Rules) = ((int)id % 5 - 2, new Rules { MaxVisible = 6, MaxEnters = 3, Linger = 2 })),
         ("tiers", (uint id, ref Entity it) => it.Rules = new Rules { Tiers = { new Tier(15, 3) }, MaxUpdates = 5 }),
+        ("families", (uint id, ref Entity it) => it.Parent = id % 3 > 0 ? id - 1 : (ulong?)null),
+        ("loot", (uint id, ref Entity it) => it.SeenWithin = id % 2 == 0 ? 12 : (float?)null),
+        ("dwell", (uint id, ref Entity it) => it.Rules = new Rules { Dwell = 2 }),
+        ("zones", (uint id, ref Entity it) => (it.Group, it.Rules) = (id / 3, new Rules { Sensor = id % 2 == 0 })),
+        ("peek", (uint id, ref Entity it) => (it.View, it.Radius) = (it.View.Value.WithLineOfSight().WithPeek(1), id % 3)),
     };
 
     public static void PlayAll()
@@ -67,6 +74,7 @@ internal static class Scenes
                     foreach (int index in all.IndicesOf(due)) updates.Add(tick, due.Observer, all.Changed[index].Id);
                 foreach (var it in world.Watchers(tick)) answers.Add(tick, it.Id, tick);
                 foreach (var it in world.InCircle(xy[0], xy[1], 50)) answers.Add(tick, 0, it.Id);
+                foreach (var it in world.PointWatchers(xy[2], xy[3])) answers.Add(tick, it.Id, 0);
 
                 int movers = tick % 4 == 3 ? 5 : Entities;
                 for (int id = 0; id < movers; id++)

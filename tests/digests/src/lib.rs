@@ -8,26 +8,34 @@ extern crate alloc;
 use alloc::vec::Vec;
 use core::fmt;
 
-use aoi_core::{Area, Entity, Error, Rules, View, WallLayout, World};
+use aoi_core::{Area, Entity, Error, Rules, Shape, View, WallLayout, World};
 
 const ENTITIES: u64 = 400;
 const SIDE: u64 = 300;
 const TICKS: u64 = 24;
 
-const SHAPES: [(&str, View); 4] = [
+const SHAPES: [(&str, View); 6] = [
     ("rect", View::rect(60.0, 40.0).with_offset(5.0, -2.0)),
     ("circle", View::circle(30.0)),
     ("cone", View::cone(45.0, 100.0).with_band_angle(10.0)),
     ("cells", View::cells(20.0)),
+    ("sphere", View::sphere(30.0)),
+    ("polygon", View::polygon()),
 ];
+
+/// The polygon is an arrowhead, and so concave.
+const POINTS: [[f32; 2]; 4] = [[50.0, 0.0], [-30.0, 40.0], [-10.0, 0.0], [-30.0, -40.0]];
 
 /// Makes one entity of a scene, from its id, its place and the scene's view.
 type Rule = fn(u64, Entity, View) -> Entity;
 
-const RULES: [(&str, Rule); 11] = [
+const RULES: [(&str, Rule); 16] = [
     ("plain", |_, it, view| it.with_view(view)),
     ("bodies", |id, it, view| it.with_view(view).with_radius((id % 4) as f32)),
-    ("height", |id, it, view| it.with_view(view.with_height(Some(2.0))).with_z((id % 9) as f32)),
+    ("height", |id, it, view| {
+        let height = (!matches!(view.shape(), Shape::Sphere { .. })).then_some(2.0);
+        it.with_view(view.with_height(height)).with_z((id % 9) as f32)
+    }),
     ("walls", |_, it, view| it.with_view(view.with_line_of_sight(true))),
     ("layers", |id, it, view| {
         let rules = Rules::new().with_layers(1 + id as u32 % 3);
@@ -53,6 +61,18 @@ const RULES: [(&str, Rule); 11] = [
     }),
     ("tiers", |_, it, view| {
         it.with_view(view).with_rules(Rules::new().with_tier(15.0, 3).with_max_updates(Some(5)))
+    }),
+    ("families", |id, it, view| it.with_view(view).with_parent((id % 3 > 0).then(|| id - 1))),
+    ("loot", |id, it, view| it.with_view(view).with_seen_within((id % 2 == 0).then_some(12.0))),
+    ("dwell", |_, it, view| it.with_view(view).with_rules(Rules::new().with_dwell(2))),
+    ("zones", |id, it, view| {
+        it.with_view(view)
+            .with_group(Some(id / 3))
+            .with_rules(Rules::new().with_sensor(id % 2 == 0))
+    }),
+    ("peek", |id, it, view| {
+        let view = view.with_line_of_sight(true).with_peek(Some(1.0));
+        it.with_view(view).with_radius((id % 3) as f32)
     }),
 ];
 
@@ -85,7 +105,12 @@ fn play(view: View, rule: Rule) -> Result<[Digest; 4], Error> {
         let (x, y) = (below(SIDE), below(SIDE));
         places.push((x, y));
         let entity = Entity::at(x, y).with_facing(below(360));
-        world.insert(id, rule(id, entity, view.with_band(3.0)))?;
+        let entity = rule(id, entity, view.with_band(3.0));
+        if matches!(view.shape(), Shape::Polygon { .. }) {
+            world.insert_with_points(id, entity, &POINTS)?;
+        } else {
+            world.insert(id, entity)?;
+        }
     }
 
     let [mut enters, mut leaves, mut updates, mut answers] = <[Digest; 4]>::default();
@@ -99,6 +124,7 @@ fn play(view: View, rule: Rule) -> Result<[Digest; 4], Error> {
         });
         world.for_each_watcher(tick, |id| answers.add(tick, id, tick));
         world.for_each_in(Area::circle(places[0], 50.0), |seen| answers.add(tick, 0, seen.id))?;
+        world.point_watchers(places[1], 0.0, 1)?.iter().for_each(|&id| answers.add(tick, id, 0));
 
         // Busy ticks and quiet ones take different paths.
         let movers = if tick % 4 == 3 { 5 } else { places.len() };
