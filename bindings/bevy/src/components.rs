@@ -64,7 +64,7 @@ pub struct Group(pub u64);
 /// A radius, so that a large entity enters by its edge.
 #[derive(Component, Clone, Copy, Debug)]
 #[component(immutable)]
-pub struct Body(pub f32);
+pub struct BodyRadius(pub f32);
 
 /// A landmark: it is seen from this far, whatever the view.
 #[derive(Component, Clone, Copy, Debug)]
@@ -92,7 +92,7 @@ pub(crate) type RuleComponents = (
     Global,
     Owner,
     Group,
-    Body,
+    BodyRadius,
     SeenFrom,
     SeenWithin,
     Priority,
@@ -110,7 +110,7 @@ pub(crate) struct RuleQuery {
     global: Has<Global>,
     owner: Option<&'static Owner>,
     group: Option<&'static Group>,
-    body: Option<&'static Body>,
+    body: Option<&'static BodyRadius>,
     seen_from: Option<&'static SeenFrom>,
     seen_within: Option<&'static SeenWithin>,
     priority: Option<&'static Priority>,

@@ -15,6 +15,7 @@ use crate::hierarchy::{Belongs, Hierarchy, Standing};
 /// The world refused an entity's place or rules, or a client watches an entity that it lacks. The
 /// entity stays as it last was, or unseen if it is new. This is logged too.
 #[derive(Message, Clone, Debug)]
+#[non_exhaustive]
 pub struct Rejected {
     /// The entity whose component is at fault.
     pub entity: Entity,

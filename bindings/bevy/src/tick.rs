@@ -13,6 +13,7 @@ use crate::stage::{Rejected, Tracked, reject};
 
 /// An observer began to see a target.
 #[derive(Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Entered {
     /// The entity with the [`Sight`](crate::Sight).
     pub observer: Entity,
@@ -22,6 +23,7 @@ pub struct Entered {
 
 /// An observer stopped seeing a target. Either may be despawned by now.
 #[derive(Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Left {
     /// The entity with the [`Sight`](crate::Sight).
     pub observer: Entity,

@@ -185,11 +185,11 @@ fn play(seed: u64, up: Up) -> usize {
             pairs.extend(sees.iter().map(|other| (me.entity, units[other].entity)));
             units.get_mut(&number).unwrap().sees = Some(sees);
         }
-        for Left { observer, target, gone } in server.messages() {
+        for Left { observer, target, gone, .. } in server.messages() {
             assert!(heard.remove(&(observer, target)));
             assert_eq!(gone, server.app.world().get_entity(target).is_err());
         }
-        for Entered { observer, target } in server.messages() {
+        for Entered { observer, target, .. } in server.messages() {
             assert!(heard.insert((observer, target)));
         }
         assert_eq!(heard, pairs, "seed {seed}, round {round}");
@@ -228,7 +228,7 @@ fn each_rule_is_a_component() {
     server.spawn(5, (at(500.0), Owner(player), SIGHT));
     server.spawn(6, at(510.0));
     server.spawn(7, (at(900.0), Group(7)));
-    server.spawn(8, (at(34.0), Body(10.0)));
+    server.spawn(8, (at(34.0), BodyRadius(10.0)));
     server.spawn(9, (at(200.0), SeenFrom(200.0), Priority(1)));
     server.spawn(10, (at(4.0), SeenWithin(3.0)));
     server.entity(player).insert((Hide(vec![hidden]), Show(vec![shown])));

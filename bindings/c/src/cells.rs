@@ -12,14 +12,14 @@ const MOST_CELLS: usize = 1 << 22;
 
 /// The cells between two corner cells, which both belong to it. This struct never grows.
 #[repr(C)]
-pub struct AoiWindow {
+pub struct AoiCellWindow {
     pub x0: i32,
     pub y0: i32,
     pub x1: i32,
     pub y1: i32,
 }
 
-impl AoiWindow {
+impl AoiCellWindow {
     fn window(&self) -> CellWindow {
         CellWindow::new(Cell::new(self.x0, self.y0), Cell::new(self.x1, self.y1))
     }
@@ -27,30 +27,30 @@ impl AoiWindow {
 
 /// The cells that a view of the shape AOI_SHAPE_CELLS covers from (x, y), grown by `band`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn aoi_window(
+pub unsafe extern "C" fn aoi_cell_window(
     world: *mut AoiWorld,
     x: f32,
     y: f32,
     range: f32,
     band: f32,
-    window: *mut AoiWindow,
+    window: *mut AoiCellWindow,
 ) -> AoiStatus {
     unsafe {
         call(world, |world| {
             let CellWindow { min, max } = world.core.config().cell().window((x, y), range, band)?;
-            Out::new(window)?.set(AoiWindow { x0: min.x, y0: min.y, x1: max.x, y1: max.y });
+            Out::new(window)?.set(AoiCellWindow { x0: min.x, y0: min.y, x1: max.x, y1: max.y });
             Ok(())
         })
     }
 }
 
-/// The cells of `window`, row by row, less those of `except` unless that is null. More than 2^22
+/// The cells of `window`, row by row, less those of `without` unless that is null. More than 2^22
 /// are refused. They last until the next `aoi_cells`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aoi_cells(
     world: *mut AoiWorld,
-    window: *const AoiWindow,
-    except: *const AoiWindow,
+    window: *const AoiCellWindow,
+    without: *const AoiCellWindow,
     cells: *mut *const AoiCell,
     count: *mut usize,
 ) -> AoiStatus {
@@ -59,8 +59,8 @@ pub unsafe extern "C" fn aoi_cells(
             let (cells, count) = (Out::new(cells)?, Out::new(count)?);
             let window = array("window", window, 1)?[0].window();
             let all: &mut dyn Iterator<Item = Cell> =
-                match array("except", except, usize::from(!except.is_null()))? {
-                    [except] => &mut window.difference(except.window()),
+                match array("without", without, usize::from(!without.is_null()))? {
+                    [without] => &mut window.difference(without.window()),
                     _ => &mut window.cells(),
                 };
             let found: Vec<_> =

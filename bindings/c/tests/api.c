@@ -151,18 +151,18 @@ static void ids_are_listed_as_staged(AoiWorld *world) {
 }
 
 static void a_step_across_a_cell_gives_a_column_to_load(AoiWorld *world) {
-    AoiWindow before, after;
+    AoiCellWindow before, after;
     const AoiCell *cells;
     size_t count;
-    OK(aoi_window(world, 15, 0, 16, 0, &before));
-    OK(aoi_window(world, 16, 0, 16, 0, &after));
+    OK(aoi_cell_window(world, 15, 0, 16, 0, &before));
+    OK(aoi_cell_window(world, 16, 0, 16, 0, &after));
     assert(!aoi_cells(world, &before, NULL, &cells, &count) && count == 9 && cells[1].x == 0 && cells[1].y == -1);
     assert(!aoi_cells(world, &after, &before, &cells, &count) && count == 3 && cells[2].x == 2 && cells[2].y == 1);
-    AoiWindow all = {INT32_MIN, INT32_MIN, INT32_MAX, INT32_MAX};
+    AoiCellWindow all = {INT32_MIN, INT32_MIN, INT32_MAX, INT32_MAX};
     assert(!aoi_cells(world, &all, &all, &cells, &count) && count == 0);
     REFUSED(aoi_cells(world, &all, NULL, &cells, &count), AOI_FULL, "at most 4194304 cells");
     REFUSED(aoi_cells(world, NULL, NULL, &cells, &count), AOI_INVALID, "`window`");
-    REFUSED(aoi_window(world, 0, 0, -1, 0, &after), AOI_INVALID, "`range`");
+    REFUSED(aoi_cell_window(world, 0, 0, -1, 0, &after), AOI_INVALID, "`range`");
 }
 
 #define CHILD(child, of, ...) ENTITY(.id = child, .parent = of, .flags = AOI_ENTITY_HAS_PARENT | AOI_ENTITY_NO_VIEW, __VA_ARGS__)

@@ -167,10 +167,10 @@ namespace AoiEngine
     /// <summary>The cells between two corner cells, which both belong to it.</summary>
     public readonly struct CellWindow
     {
-        internal readonly AoiWindow Raw;
+        internal readonly AoiCellWindow Raw;
 
         /// <summary>The window with these corners.</summary>
-        public CellWindow(Cell min, Cell max) { Raw = new AoiWindow { x0 = min.X, y0 = min.Y, x1 = max.X, y1 = max.Y }; }
+        public CellWindow(Cell min, Cell max) { Raw = new AoiCellWindow { x0 = min.X, y0 = min.Y, x1 = max.X, y1 = max.Y }; }
 
         /// <summary>The low corner.</summary>
         public Cell Min => new Cell(Raw.x0, Raw.y0);

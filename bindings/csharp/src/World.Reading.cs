@@ -89,10 +89,11 @@ namespace AoiEngine
         }
 
         /// <summary>Up to <paramref name="count"/> entities, the nearest to (x, y) first.</summary>
-        public ReadOnlySpan<Seen> Nearest(float x, float y, uint count)
+        public ReadOnlySpan<Seen> Nearest(float x, float y, int count)
         {
+            if (count < 0) throw new AoiException(AoiError.Invalid, "`count` cannot be negative");
             AoiList list;
-            return Answer(Native.aoi_nearest(handle, x, y, count, &list), &list);
+            return Answer(Native.aoi_nearest(handle, x, y, (uint)count, &list), &list);
         }
 
         /// <summary>Whether the observer saw the target at the last tick; false if either was not there.</summary>
@@ -145,20 +146,20 @@ namespace AoiEngine
         }
 
         /// <summary>The cells that <see cref="View.Cells"/> covers from (x, y), grown by the band.</summary>
-        public CellWindow Window(float x, float y, float range, float band = 0)
+        public CellWindow CellWindow(float x, float y, float range, float band = 0)
         {
-            AoiWindow raw;
-            Check(Native.aoi_window(handle, x, y, range, band, &raw));
+            AoiCellWindow raw;
+            Check(Native.aoi_cell_window(handle, x, y, range, band, &raw));
             return new CellWindow(new Cell(raw.x0, raw.y0), new Cell(raw.x1, raw.y1));
         }
 
         /// <summary>The cells of one window that another lacks, row by row. They last until the next call.</summary>
-        public ReadOnlySpan<Cell> Cells(CellWindow window, CellWindow? except = null)
+        public ReadOnlySpan<Cell> Cells(CellWindow window, CellWindow? without = null)
         {
-            AoiWindow raw = window.Raw, other = except.GetValueOrDefault().Raw;
+            AoiCellWindow raw = window.Raw, other = without.GetValueOrDefault().Raw;
             AoiCell* first;
             UIntPtr count;
-            Check(Native.aoi_cells(handle, &raw, except.HasValue ? &other : null, &first, &count));
+            Check(Native.aoi_cells(handle, &raw, without.HasValue ? &other : null, &first, &count));
             return cells.Copy(handle, first, count);
         }
 

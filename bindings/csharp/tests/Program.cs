@@ -85,6 +85,7 @@ internal static class Program
         Refused(AoiError.Invalid, "at most 4", () => world.Insert(new Entity(3, 1, 1) { Rules = rules }));
         Refused(AoiError.Invalid, "`tiles` must have 4294967296", () => world.SetWalls(default, 65536, 65536));
         Refused(AoiError.Invalid, "negative", () => world.SetWalls(new byte[1], -1, -1));
+        Refused(AoiError.Invalid, "`count`", () => world.Nearest(0, 0, -1));
         Refused(AoiError.Invalid, "snapshot", () => World.Restore(new byte[40]));
         world.Move(default, default);
         Equal(("", "1, 2", "2"), (Text(world.Tick()), Text(world.Ids()), Ids(world.Visible(1))));
@@ -187,7 +188,7 @@ internal static class Program
 
     private static void AStepAcrossACellGivesAColumnToLoad(World world)
     {
-        CellWindow before = world.Window(15, 0, 16), after = world.Window(16, 0, 16);
+        CellWindow before = world.CellWindow(15, 0, 16), after = world.CellWindow(16, 0, 16);
         Equal((9, "1, 2"), (world.Cells(before).Length, Ids(world.InCells(before))));
         Equal("(2, -1) (2, 0) (2, 1)", string.Join(" ", world.Cells(after, before).ToArray().Select(cell => (cell.X, cell.Y))));
     }
@@ -226,7 +227,7 @@ internal static class Program
         {
             world.Insert(new[] { new Entity(1, 0, 0), new Entity(2, 1, 1) { NoView = true } });
             Refused(AoiError.Full, "2 entities", () => world.Insert(new Entity(3, 0, 0)));
-            var corner = world.Window(0, 0, 8).Max;
+            var corner = world.CellWindow(0, 0, 8).Max;
             Equal(("1 Enter 2", 4, 2), (Text(world.Tick()), corner.X, corner.Y));
         }
     }

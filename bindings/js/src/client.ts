@@ -44,6 +44,7 @@ export interface Follower<Id = number, D = unknown> {
   readonly observer: Replica<Id, D> | undefined;
 }
 
+/** A URL, or a function that gives one for each connection. */
 export type Address = string | (() => string | Promise<string>);
 
 /** The server pings a stream every 15 seconds, so this much silence is a dead connection. */

@@ -10,7 +10,7 @@ import { World } from "./world.js";
 export type { Place };
 
 /** All of an entity that its place does not give. */
-export type Fields = Omit<Entity, "id" | keyof Place>;
+export type EntityFields = Omit<Entity, "id" | keyof Place>;
 
 /** The world's settings, and how to read the room's objects. */
 export interface InterestOptions<T> extends Config {
@@ -29,7 +29,7 @@ interface Entry<T> {
   id: number;
   object: T;
   /** Until the world has accepted them. */
-  fields?: Fields;
+  fields?: EntityFields;
   /** Those that show what it sees. Colyseus hands a view on to the client that reconnects. */
   views: StateView[];
 }
@@ -60,7 +60,7 @@ export class Interest<T extends object = Place> {
   }
 
   /** Follows an object of the state, or replaces its fields. Gives its id in the world. */
-  add(object: T, fields: Fields = {}): number {
+  add(object: T, fields: EntityFields = {}): number {
     const entry = this.#entries.get(object) ?? this.#newEntry(object);
     entry.fields = fields;
     this.#stage(entry);

@@ -38,9 +38,9 @@ async function read(url: URL | string): Promise<Uint8Array<ArrayBuffer>> {
 }
 
 /** An instance of `aoi.wasm`, which has no imports, or the result of an `instantiate` that holds one. */
-export type Instantiated = { exports: object } | { instance: { exports: object } };
+export type WasmInstance = { exports: object } | { instance: { exports: object } };
 
-async function instantiate(source: URL | string | BufferSource): Promise<Instantiated> {
+async function instantiate(source: URL | string | BufferSource): Promise<WasmInstance> {
   if (typeof source !== "string" && "byteLength" in source) return WebAssembly.instantiate(source);
   const bytes = await read(source);
   // A development server answers an unknown path with its page.
@@ -54,12 +54,12 @@ async function instantiate(source: URL | string | BufferSource): Promise<Instant
  * bytes. Where the platform has its own way to load it, give the instance.
  */
 export async function init(
-  wasm?: URL | string | BufferSource | Instantiated | Promise<Instantiated>,
+  wasm?: URL | string | BufferSource | WasmInstance | Promise<WasmInstance>,
 ): Promise<void> {
   if (loaded) return;
   const source = (await wasm) ?? new URL("./aoi.wasm", import.meta.url);
-  const isInstantiated = typeof source === "object" && ("exports" in source || "instance" in source);
-  const result = isInstantiated ? source : await instantiate(source);
+  const isInstance = typeof source === "object" && ("exports" in source || "instance" in source);
+  const result = isInstance ? source : await instantiate(source);
   const { exports } = "instance" in result ? result.instance : result;
   if (!Reflect.has(exports, "aoi_world_new")) throw new Error("that module is not aoi.wasm");
   loaded ??= exports as Exports;

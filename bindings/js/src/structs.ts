@@ -10,7 +10,7 @@ import {
   AoiEntity,
   AoiRules,
   AoiView,
-  AoiWindow,
+  AoiCellWindow,
 } from "./layouts.js";
 import { allocateStruct, readField, writeField, type Layout } from "./fields.js";
 import { memory, type Allocate } from "./module.js";
@@ -37,7 +37,9 @@ function mapping<Field extends string>(
   flags: Record<string, number>,
   special: NoInfer<Field>[],
 ): Mapping {
-  const names = Object.keys(layout.at).filter((name) => !["size", "flags", "reserved", ...special].includes(name));
+  const names = Object.keys(layout.at).filter(
+    (name) => !["size", "flags", "reserved", ...special].includes(name),
+  );
   return {
     prefix,
     layout,
@@ -195,16 +197,16 @@ export function readEntity(at: number): Entity {
 }
 
 export function writeWindow(allocate: Allocate, { min, max }: CellWindow): number {
-  const at = allocate(AoiWindow.bytes);
-  writeField(memory(), AoiWindow, at, "x0", min.x, "min.x");
-  writeField(memory(), AoiWindow, at, "y0", min.y, "min.y");
-  writeField(memory(), AoiWindow, at, "x1", max.x, "max.x");
-  writeField(memory(), AoiWindow, at, "y1", max.y, "max.y");
+  const at = allocate(AoiCellWindow.bytes);
+  writeField(memory(), AoiCellWindow, at, "x0", min.x, "min.x");
+  writeField(memory(), AoiCellWindow, at, "y0", min.y, "min.y");
+  writeField(memory(), AoiCellWindow, at, "x1", max.x, "max.x");
+  writeField(memory(), AoiCellWindow, at, "y1", max.y, "max.y");
   return at;
 }
 
 export function readWindow(at: number): CellWindow {
-  const field = (name: keyof typeof AoiWindow.at): number => readField(memory(), AoiWindow, at, name);
+  const field = (name: keyof typeof AoiCellWindow.at): number => readField(memory(), AoiCellWindow, at, name);
   return { min: { x: field("x0"), y: field("y0") }, max: { x: field("x1"), y: field("y1") } };
 }
 

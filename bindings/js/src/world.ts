@@ -7,7 +7,7 @@ import {
   AoiList,
   AoiTick,
   AoiUpdates,
-  AoiWindow,
+  AoiCellWindow,
 } from "./layouts.js";
 import { AoiError, memory, readText, wasm, withMemory } from "./module.js";
 import {
@@ -206,7 +206,13 @@ export class World {
 
   /** Who had the point in view on any of `layers`, and so should be told of an explosion there. */
   pointWatchers({ x, y, z = 0 }: Point & { z?: number }, layers = 1): FullSeen[] {
-    return this.#list("point_watchers", number("x", x), number("y", y), number("z", z), u32("layers", layers));
+    return this.#list(
+      "point_watchers",
+      number("x", x),
+      number("y", y),
+      number("z", z),
+      u32("layers", layers),
+    );
   }
 
   /** The visible entities whose changes `observer` is due at the last tick. One that moved into view is here too. */
@@ -239,18 +245,25 @@ export class World {
   }
 
   /** The cells that a `cells` view with this `range` covers from the point, grown by `band`. */
-  window({ x, y }: Point, range: number, band = 0): CellWindow {
+  cellWindow({ x, y }: Point, range: number, band = 0): CellWindow {
     return withMemory((allocate) => {
-      const at = allocate(AoiWindow.bytes);
-      this.#call("window", number("x", x), number("y", y), number("range", range), number("band", band), at);
+      const at = allocate(AoiCellWindow.bytes);
+      this.#call(
+        "cell_window",
+        number("x", x),
+        number("y", y),
+        number("range", range),
+        number("band", band),
+        at,
+      );
       return readWindow(at);
     });
   }
 
-  /** The cells of `window` that `except` lacks, row by row. More than 2^22 are refused. */
-  cells(window: CellWindow, except?: CellWindow): Point[] {
+  /** The cells of `window` that `without` lacks, row by row. More than 2^22 are refused. */
+  cells(window: CellWindow, without?: CellWindow): Point[] {
     const [first, length] = withMemory((allocate) =>
-      this.#array("cells", writeWindow(allocate, window), except ? writeWindow(allocate, except) : 0),
+      this.#array("cells", writeWindow(allocate, window), without ? writeWindow(allocate, without) : 0),
     );
     const data = memory();
     return Array.from({ length }, (_, index) => {

@@ -43,7 +43,16 @@ test("every field comes back as it was inserted", () => {
     parent: 2 ** 41,
     priority: -2,
     watch_events: true,
-    view: { shape: "cone", radius: 9, angle: 0, band: 1, band_angle: 5, height: 0, line_of_sight: true, peek: 0 },
+    view: {
+      shape: "cone",
+      radius: 9,
+      angle: 0,
+      band: 1,
+      band_angle: 5,
+      height: 0,
+      line_of_sight: true,
+      peek: 0,
+    },
     rules: {
       sensor: true,
       dwell: 8,
@@ -242,7 +251,7 @@ test("a leave says whether the entity is gone", () => {
 
 test("a step across a cell gives a column to load and one to drop", () => {
   const world = new World({ cell: { w: 10, h: 20 } });
-  const [before, after] = [9, 10].map((x) => world.window({ x, y: -1 }, 20));
+  const [before, after] = [9, 10].map((x) => world.cellWindow({ x, y: -1 }, 20));
   assert.deepEqual(before, { min: { x: -2, y: -2 }, max: { x: 2, y: 0 } });
   assert.equal(world.cells(before).length, 15);
   assert.deepEqual(
@@ -253,7 +262,7 @@ test("a step across a cell gives a column to load and one to drop", () => {
     world.cells(before, after),
     [-2, -1, 0].map((y) => ({ x: -2, y })),
   );
-  assert.throws(() => world.cells(world.window({ x: 0, y: 0 }, 1e6)), { code: "full" });
+  assert.throws(() => world.cells(world.cellWindow({ x: 0, y: 0 }, 1e6)), { code: "full" });
   assert.throws(() => world.cells({ ...before, min: { x: 0.5, y: 0 } }), /`min.x`/);
 });
 
