@@ -39,9 +39,15 @@
 
 #define AOI_SHAPE_CELLS 4
 
+#define AOI_SHAPE_SPHERE 5
+
+#define AOI_SHAPE_POLYGON 6
+
 #define AOI_VIEW_HAS_HEIGHT 1
 
 #define AOI_VIEW_LINE_OF_SIGHT 2
+
+#define AOI_VIEW_HAS_PEEK 4
 
 #define AOI_RULES_HAS_LAYERS 1
 
@@ -55,6 +61,9 @@
 
 // The entity is only an eye.
 #define AOI_RULES_NO_DIFFS 32
+
+// A trigger zone, which reports only what is really in it.
+#define AOI_RULES_SENSOR 64
 
 #define AOI_ENTITY_HAS_LAYERS 1
 
@@ -71,6 +80,10 @@
 // With a null `view`, it has none, rather than the world's default.
 #define AOI_ENTITY_NO_VIEW 64
 
+#define AOI_ENTITY_HAS_PARENT 128
+
+#define AOI_ENTITY_HAS_SEEN_WITHIN 256
+
 // One map, room or instance. Use it from one thread at a time.
 typedef struct AoiWorld AoiWorld;
 
@@ -78,18 +91,35 @@ typedef struct AoiWorld AoiWorld;
 typedef int32_t AoiStatus;
 
 // The cells between two corner cells, which both belong to it. This struct never grows.
-typedef struct AoiWindow {
+typedef struct AoiCellWindow {
   int32_t x0;
   int32_t y0;
   int32_t x1;
   int32_t y1;
-} AoiWindow;
+} AoiCellWindow;
 
 // One cell of the endless grid. This struct never grows.
 typedef struct AoiCell {
   int32_t x;
   int32_t y;
 } AoiCell;
+
+// The rule that decided a pair. Its texts last until the next `aoi_explain`.
+typedef struct AoiExplanation {
+  // sizeof(AoiExplanation)
+  uint32_t size;
+  // AOI_EXPLANATION_… bits.
+  uint32_t flags;
+  // The entity through whose eye it was measured, if not the observer.
+  uint64_t eye;
+  // What the rule measured, and the most that it allows.
+  float measured;
+  float limit;
+  // The rule's name, such as `in_view`, `held_by_band` or `wall`.
+  const char *rule;
+  // The same as a sentence.
+  const char *reason;
+} AoiExplanation;
 
 // What an observer sees by place.
 typedef struct AoiView {
@@ -109,6 +139,10 @@ typedef struct AoiView {
   float band;
   float band_angle;
   float height;
+  float peek;
+  // An x and a y for each of a polygon's `point_count` corners.
+  const float *points;
+  size_t point_count;
 } AoiView;
 
 // An observer's other settings.
@@ -130,6 +164,9 @@ typedef struct AoiRules {
   uint32_t show_count;
   const uint64_t *hide;
   const uint64_t *show;
+  uint32_t dwell;
+  // Must be 0.
+  uint32_t reserved;
 } AoiRules;
 
 // One entity. A field that has a …_HAS_… bit counts only if that is set.
@@ -155,24 +192,11 @@ typedef struct AoiEntity {
   const struct AoiView *view;
   // Null for the defaults.
   const struct AoiRules *rules;
+  uint64_t parent;
+  float seen_within;
+  // Must be 0.
+  uint32_t reserved;
 } AoiEntity;
-
-// The rule that decided a pair. Its texts last until the next `aoi_explain`.
-typedef struct AoiExplanation {
-  // sizeof(AoiExplanation)
-  uint32_t size;
-  // AOI_EXPLANATION_… bits.
-  uint32_t flags;
-  // The entity through whose eye it was measured, if not the observer.
-  uint64_t eye;
-  // What the rule measured, and the most that it allows.
-  float measured;
-  float limit;
-  // The rule's name, such as `in_view`, `held_by_band` or `wall`.
-  const char *rule;
-  // The same as a sentence.
-  const char *reason;
-} AoiExplanation;
 
 // An entity as of the last tick. This struct never grows.
 typedef struct AoiSeen {
@@ -201,7 +225,7 @@ typedef struct AoiConfig {
   float cell_h;
   uint32_t max_entities;
   size_t max_pairs;
-  // The view of entities that name none, or null.
+  // The view of entities that name none, or null. It cannot be a polygon.
   const struct AoiView *default_view;
 } AoiConfig;
 
@@ -230,8 +254,8 @@ typedef struct AoiTick {
   // Both are 0 unless pair memory ran out.
   uint64_t early_leaves;
   uint64_t deferred_enters;
-  // An observer's events are together, its leaves first. Watch events come last. They last
-  // until the next tick.
+  // An observer's events are together, its leaves first. A parent enters before its child, and
+  // leaves after it. Watch events come last. They last until the next tick.
   const struct AoiEvent *events;
   size_t event_count;
 } AoiTick;
@@ -278,30 +302,20 @@ extern "C" {
 #endif // __cplusplus
 
 // The cells that a view of the shape AOI_SHAPE_CELLS covers from (x, y), grown by `band`.
-AoiStatus aoi_window(struct AoiWorld *world,
-                     float x,
-                     float y,
-                     float range,
-                     float band,
-                     struct AoiWindow *window);
+AoiStatus aoi_cell_window(struct AoiWorld *world,
+                          float x,
+                          float y,
+                          float range,
+                          float band,
+                          struct AoiCellWindow *window);
 
-// The cells of `window`, row by row, less those of `except` unless that is null. More than 2^22
+// The cells of `window`, row by row, less those of `without` unless that is null. More than 2^22
 // are refused. They last until the next `aoi_cells`.
 AoiStatus aoi_cells(struct AoiWorld *world,
-                    const struct AoiWindow *window,
-                    const struct AoiWindow *except,
+                    const struct AoiCellWindow *window,
+                    const struct AoiCellWindow *without,
                     const struct AoiCell **cells,
                     size_t *count);
-
-// Adds entities, or replaces all fields of those that exist. A replaced one keeps its watchers.
-AoiStatus aoi_insert(struct AoiWorld *world, const struct AoiEntity *entities, size_t count);
-
-// Reads an entity as staged, to change it and insert it again. Set `entity->size` first. What it
-// points to lasts until the next `aoi_get`.
-AoiStatus aoi_get(struct AoiWorld *world, uint64_t id, struct AoiEntity *entity);
-
-// The ids of all entities as staged, ascending. They last until the next `aoi_ids`.
-AoiStatus aoi_ids(struct AoiWorld *world, const uint64_t **ids, size_t *count);
 
 // Moves `count` entities. `xy` has an x and a y for each.
 AoiStatus aoi_move(struct AoiWorld *world, const uint64_t *ids, const float *xy, size_t count);
@@ -324,11 +338,24 @@ AoiStatus aoi_explain(struct AoiWorld *world,
                       uint64_t target,
                       struct AoiExplanation *explanation);
 
+// Adds entities, or replaces all fields of those that exist, in order. A replaced one keeps its
+// watchers.
+AoiStatus aoi_insert(struct AoiWorld *world, const struct AoiEntity *entities, size_t count);
+
 // What `observer` sees; nothing if it was not there at the last tick.
 AoiStatus aoi_visible(struct AoiWorld *world, uint64_t observer, struct AoiList *list);
 
 // Who sees `target`.
 AoiStatus aoi_watchers(struct AoiWorld *world, uint64_t target, struct AoiList *list);
+
+// Who has the point in view on any of `layers`, and so should be told of an explosion there. The
+// first layer is 1.
+AoiStatus aoi_point_watchers(struct AoiWorld *world,
+                             float x,
+                             float y,
+                             float z,
+                             uint32_t layers,
+                             struct AoiList *list);
 
 // Those that `observer` sees and is due an update of.
 AoiStatus aoi_due(struct AoiWorld *world, uint64_t observer, struct AoiList *list);
@@ -387,6 +414,20 @@ AoiStatus aoi_set_walls(struct AoiWorld *world,
 
 // Closes or opens one tile, as a door does.
 AoiStatus aoi_set_wall(struct AoiWorld *world, uint32_t column, uint32_t row, bool wall);
+
+// Reads an entity as staged, to change it and insert it again. Set `entity->size` first. What it
+// points to lasts until the next `aoi_get`.
+AoiStatus aoi_get(struct AoiWorld *world, uint64_t id, struct AoiEntity *entity);
+
+// The ids of all entities as staged, ascending. They last until the next `aoi_ids` or
+// `aoi_children`.
+AoiStatus aoi_ids(struct AoiWorld *world, const uint64_t **ids, size_t *count);
+
+// The same for those that name `parent` as their parent.
+AoiStatus aoi_children(struct AoiWorld *world,
+                       uint64_t parent,
+                       const uint64_t **ids,
+                       size_t *count);
 
 // Commits all that is staged. Set `tick->size` first.
 AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);

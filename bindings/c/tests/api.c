@@ -218,7 +218,7 @@ static void a_zone_reports_what_dwells_in_its_polygon(AoiWorld *world) {
                          ENTITY(.id = 3, .x = -2, .y = -2, .view = &view, .rules = &rules)};
     REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "item 1: `view.points");
     view.point_count = 6;
-    REFUSED(aoi_configure(world, &(AoiConfig){.size = sizeof(AoiConfig), .default_view = &view}), AOI_INVALID, "polygon");
+    REFUSED(aoi_configure(world, &(AoiConfig){.size = sizeof(AoiConfig), .default_view = &view}), AOI_INVALID, "`default_view`");
     view.points = NULL;
     REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "`view.points` is null");
     view.points = corners;

@@ -8,7 +8,7 @@ using System.Runtime.InteropServices;
 
 namespace AoiEngine
 {
-    internal unsafe struct AoiWindow
+    internal unsafe struct AoiCellWindow
     {
         public int x0;
         public int y0;
@@ -20,6 +20,17 @@ namespace AoiEngine
     {
         public int x;
         public int y;
+    }
+
+    internal unsafe struct AoiExplanation
+    {
+        public uint size;
+        public uint flags;
+        public ulong eye;
+        public float measured;
+        public float limit;
+        public byte* rule;
+        public byte* reason;
     }
 
     internal unsafe struct AoiView
@@ -37,6 +48,9 @@ namespace AoiEngine
         public float band;
         public float band_angle;
         public float height;
+        public float peek;
+        public float* points;
+        public UIntPtr point_count;
     }
 
     internal unsafe struct AoiRules
@@ -55,6 +69,8 @@ namespace AoiEngine
         public uint show_count;
         public ulong* hide;
         public ulong* show;
+        public uint dwell;
+        public uint reserved;
     }
 
     internal unsafe struct AoiEntity
@@ -76,17 +92,9 @@ namespace AoiEngine
         public int priority;
         public AoiView* view;
         public AoiRules* rules;
-    }
-
-    internal unsafe struct AoiExplanation
-    {
-        public uint size;
-        public uint flags;
-        public ulong eye;
-        public float measured;
-        public float limit;
-        public byte* rule;
-        public byte* reason;
+        public ulong parent;
+        public float seen_within;
+        public uint reserved;
     }
 
     internal unsafe struct AoiSeen
@@ -174,14 +182,18 @@ namespace AoiEngine
         public const int AOI_SHAPE_CIRCLE = 2;
         public const int AOI_SHAPE_CONE = 3;
         public const int AOI_SHAPE_CELLS = 4;
+        public const int AOI_SHAPE_SPHERE = 5;
+        public const int AOI_SHAPE_POLYGON = 6;
         public const int AOI_VIEW_HAS_HEIGHT = 1;
         public const int AOI_VIEW_LINE_OF_SIGHT = 2;
+        public const int AOI_VIEW_HAS_PEEK = 4;
         public const int AOI_RULES_HAS_LAYERS = 1;
         public const int AOI_RULES_HAS_MAX_ENTERS = 2;
         public const int AOI_RULES_HAS_MAX_VISIBLE = 4;
         public const int AOI_RULES_HAS_MAX_UPDATES = 8;
         public const int AOI_RULES_GROUP_SIGHT = 16;
         public const int AOI_RULES_NO_DIFFS = 32;
+        public const int AOI_RULES_SENSOR = 64;
         public const int AOI_ENTITY_HAS_LAYERS = 1;
         public const int AOI_ENTITY_HAS_OWNER = 2;
         public const int AOI_ENTITY_HAS_GROUP = 4;
@@ -189,6 +201,8 @@ namespace AoiEngine
         public const int AOI_ENTITY_GLOBAL = 16;
         public const int AOI_ENTITY_WATCH_EVENTS = 32;
         public const int AOI_ENTITY_NO_VIEW = 64;
+        public const int AOI_ENTITY_HAS_PARENT = 128;
+        public const int AOI_ENTITY_HAS_SEEN_WITHIN = 256;
         public const int AOI_OK = 0;
         public const int AOI_INVALID = 1;
         public const int AOI_UNKNOWN_ENTITY = 2;
@@ -196,19 +210,10 @@ namespace AoiEngine
         public const int AOI_BROKEN = 4;
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
-        public static extern int aoi_window(WorldHandle world, float x, float y, float range, float band, AoiWindow* window);
+        public static extern int aoi_cell_window(WorldHandle world, float x, float y, float range, float band, AoiCellWindow* window);
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
-        public static extern int aoi_cells(WorldHandle world, AoiWindow* window, AoiWindow* except, AoiCell** cells, UIntPtr* count);
-
-        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
-        public static extern int aoi_insert(WorldHandle world, AoiEntity* entities, UIntPtr count);
-
-        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
-        public static extern int aoi_get(WorldHandle world, ulong id, AoiEntity* entity);
-
-        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
-        public static extern int aoi_ids(WorldHandle world, ulong** ids, UIntPtr* count);
+        public static extern int aoi_cells(WorldHandle world, AoiCellWindow* window, AoiCellWindow* without, AoiCell** cells, UIntPtr* count);
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_move(WorldHandle world, ulong* ids, float* xy, UIntPtr count);
@@ -229,10 +234,16 @@ namespace AoiEngine
         public static extern int aoi_explain(WorldHandle world, ulong observer, ulong target, AoiExplanation* explanation);
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
+        public static extern int aoi_insert(WorldHandle world, AoiEntity* entities, UIntPtr count);
+
+        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_visible(WorldHandle world, ulong observer, AoiList* list);
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_watchers(WorldHandle world, ulong target, AoiList* list);
+
+        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
+        public static extern int aoi_point_watchers(WorldHandle world, float x, float y, float z, uint layers, AoiList* list);
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_due(WorldHandle world, ulong observer, AoiList* list);
@@ -263,6 +274,15 @@ namespace AoiEngine
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_set_wall(WorldHandle world, uint column, uint row, byte wall);
+
+        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
+        public static extern int aoi_get(WorldHandle world, ulong id, AoiEntity* entity);
+
+        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
+        public static extern int aoi_ids(WorldHandle world, ulong** ids, UIntPtr* count);
+
+        [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
+        public static extern int aoi_children(WorldHandle world, ulong parent, ulong** ids, UIntPtr* count);
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_tick(WorldHandle world, AoiTick* tick);

@@ -77,7 +77,7 @@ internal static class Program
         Refused(AoiError.Invalid, "loop", () => world.Insert(new[] { new Entity(3, 1, 1) { Parent = 4 }, new Entity(4, 1, 1) { Parent = 3 } }));
         Refused(AoiError.Invalid, "`xy`", () => View.Polygon(new float[7]));
         Refused(AoiError.Invalid, "`view.points", () => world.Insert(new Entity(3, 1, 1) { View = View.Polygon(new float[4]) }));
-        Refused(AoiError.Invalid, "polygon", () => world.Configure(new Config { DefaultView = View.Polygon(new float[6]) }));
+        Refused(AoiError.Invalid, "`default_view`", () => world.Configure(new Config { DefaultView = View.Polygon(new float[6]) }));
         var rules = new Rules { Tiers = { new Tier(1, 0) } };
         Refused(AoiError.Invalid, "`Every`", () => world.Insert(new Entity(3, 1, 1) { Rules = rules }));
         rules.Tiers.Clear();

@@ -20,11 +20,14 @@ export const AOI_SHAPE = {
   circle: 2,
   cone: 3,
   cells: 4,
+  sphere: 5,
+  polygon: 6,
 } as const;
 
 export const AOI_VIEW = {
   has_height: 1,
   line_of_sight: 2,
+  has_peek: 4,
 } as const;
 
 export const AOI_RULES = {
@@ -34,6 +37,7 @@ export const AOI_RULES = {
   has_max_updates: 8,
   group_sight: 16,
   no_diffs: 32,
+  sensor: 64,
 } as const;
 
 export const AOI_ENTITY = {
@@ -44,6 +48,8 @@ export const AOI_ENTITY = {
   global: 16,
   watch_events: 32,
   no_view: 64,
+  has_parent: 128,
+  has_seen_within: 256,
 } as const;
 
 export const AOI_STATUS = {
@@ -54,7 +60,7 @@ export const AOI_STATUS = {
   broken: 4,
 } as const;
 
-export const AoiWindow = {
+export const AoiCellWindow = {
   bytes: 16,
   at: {
     x0: 0,
@@ -82,118 +88,6 @@ export const AoiCell = {
   },
 } as const;
 
-export const AoiView = {
-  bytes: 52,
-  at: {
-    size: 0,
-    flags: 4,
-    shape: 8,
-    w: 12,
-    h: 16,
-    dx: 20,
-    dy: 24,
-    radius: 28,
-    angle: 32,
-    range: 36,
-    band: 40,
-    band_angle: 44,
-    height: 48,
-  },
-  types: {
-    size: "u32",
-    flags: "u32",
-    shape: "u32",
-    w: "f32",
-    h: "f32",
-    dx: "f32",
-    dy: "f32",
-    radius: "f32",
-    angle: "f32",
-    range: "f32",
-    band: "f32",
-    band_angle: "f32",
-    height: "f32",
-  },
-} as const;
-
-export const AoiRules = {
-  bytes: 80,
-  at: {
-    size: 0,
-    flags: 4,
-    layers: 8,
-    detects: 12,
-    linger: 16,
-    max_enters: 20,
-    max_visible: 24,
-    max_updates: 28,
-    tier_beyond: 32,
-    tier_every: 48,
-    hide_count: 64,
-    show_count: 68,
-    hide: 72,
-    show: 76,
-  },
-  types: {
-    size: "u32",
-    flags: "u32",
-    layers: "u32",
-    detects: "u32",
-    linger: "u32",
-    max_enters: "u32",
-    max_visible: "u32",
-    max_updates: "u32",
-    tier_beyond: "f32",
-    tier_every: "u32",
-    hide_count: "u32",
-    show_count: "u32",
-    hide: "pointer",
-    show: "pointer",
-  },
-} as const;
-
-export const AoiEntity = {
-  bytes: 80,
-  at: {
-    size: 0,
-    flags: 4,
-    id: 8,
-    owner: 16,
-    group: 24,
-    x: 32,
-    y: 36,
-    z: 40,
-    facing: 44,
-    radius: 48,
-    seen_from: 52,
-    tag: 56,
-    layers: 60,
-    stealth: 64,
-    priority: 68,
-    view: 72,
-    rules: 76,
-  },
-  types: {
-    size: "u32",
-    flags: "u32",
-    id: "u64",
-    owner: "u64",
-    group: "u64",
-    x: "f32",
-    y: "f32",
-    z: "f32",
-    facing: "f32",
-    radius: "f32",
-    seen_from: "f32",
-    tag: "u32",
-    layers: "u32",
-    stealth: "u32",
-    priority: "i32",
-    view: "pointer",
-    rules: "pointer",
-  },
-} as const;
-
 export const AoiExplanation = {
   bytes: 32,
   at: {
@@ -213,6 +107,134 @@ export const AoiExplanation = {
     limit: "f32",
     rule: "pointer",
     reason: "pointer",
+  },
+} as const;
+
+export const AoiView = {
+  bytes: 64,
+  at: {
+    size: 0,
+    flags: 4,
+    shape: 8,
+    w: 12,
+    h: 16,
+    dx: 20,
+    dy: 24,
+    radius: 28,
+    angle: 32,
+    range: 36,
+    band: 40,
+    band_angle: 44,
+    height: 48,
+    peek: 52,
+    points: 56,
+    point_count: 60,
+  },
+  types: {
+    size: "u32",
+    flags: "u32",
+    shape: "u32",
+    w: "f32",
+    h: "f32",
+    dx: "f32",
+    dy: "f32",
+    radius: "f32",
+    angle: "f32",
+    range: "f32",
+    band: "f32",
+    band_angle: "f32",
+    height: "f32",
+    peek: "f32",
+    points: "pointer",
+    point_count: "u32",
+  },
+} as const;
+
+export const AoiRules = {
+  bytes: 88,
+  at: {
+    size: 0,
+    flags: 4,
+    layers: 8,
+    detects: 12,
+    linger: 16,
+    max_enters: 20,
+    max_visible: 24,
+    max_updates: 28,
+    tier_beyond: 32,
+    tier_every: 48,
+    hide_count: 64,
+    show_count: 68,
+    hide: 72,
+    show: 76,
+    dwell: 80,
+    reserved: 84,
+  },
+  types: {
+    size: "u32",
+    flags: "u32",
+    layers: "u32",
+    detects: "u32",
+    linger: "u32",
+    max_enters: "u32",
+    max_visible: "u32",
+    max_updates: "u32",
+    tier_beyond: "f32",
+    tier_every: "u32",
+    hide_count: "u32",
+    show_count: "u32",
+    hide: "pointer",
+    show: "pointer",
+    dwell: "u32",
+    reserved: "u32",
+  },
+} as const;
+
+export const AoiEntity = {
+  bytes: 96,
+  at: {
+    size: 0,
+    flags: 4,
+    id: 8,
+    owner: 16,
+    group: 24,
+    x: 32,
+    y: 36,
+    z: 40,
+    facing: 44,
+    radius: 48,
+    seen_from: 52,
+    tag: 56,
+    layers: 60,
+    stealth: 64,
+    priority: 68,
+    view: 72,
+    rules: 76,
+    parent: 80,
+    seen_within: 88,
+    reserved: 92,
+  },
+  types: {
+    size: "u32",
+    flags: "u32",
+    id: "u64",
+    owner: "u64",
+    group: "u64",
+    x: "f32",
+    y: "f32",
+    z: "f32",
+    facing: "f32",
+    radius: "f32",
+    seen_from: "f32",
+    tag: "u32",
+    layers: "u32",
+    stealth: "u32",
+    priority: "i32",
+    view: "pointer",
+    rules: "pointer",
+    parent: "u64",
+    seen_within: "f32",
+    reserved: "u32",
   },
 } as const;
 

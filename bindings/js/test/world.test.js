@@ -111,7 +111,7 @@ test("a bad argument throws and changes nothing", () => {
     [() => world.update(1, { view: { shape: "sphere", radius: 1, height: 1 } }), "invalid", /`view.height`/],
     [() => world.update(1, { reserved: 0 }), "invalid", /`reserved` is no field/],
     [() => world.insert([1, 2].map((id) => ({ id, ...at, parent: 3 - id }))), "invalid", /item 1: .*loop/],
-    [() => new World({ default_view: L_SHAPE }), "invalid", /polygon/],
+    [() => new World({ default_view: L_SHAPE }), "invalid", /`default_view`/],
     [() => world.move([2, 9], [50, 0, 0, 0]), "unknown_entity", /no entity 9/],
     [() => world.move([2], [50]), "invalid", /must have 2 numbers/],
     [() => world.remove({}), "invalid", /`ids.length`/],
