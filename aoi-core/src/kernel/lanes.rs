@@ -2,7 +2,7 @@
 //!
 //! Every operation is a plain IEEE one, never fused, so all widths give the same bits.
 
-use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
+use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16, u32x8, u32x16};
@@ -98,6 +98,7 @@ pub(crate) trait Lanes:
     type Mask: Copy
         + BitAnd<Output = Self::Mask>
         + BitOr<Output = Self::Mask>
+        + BitXor<Output = Self::Mask>
         + Not<Output = Self::Mask>;
     type Words: Words<Mask = Self::Mask>;
 
@@ -145,6 +146,8 @@ pub(crate) trait Lanes:
     fn below(self, other: Self) -> Self::Mask;
     /// Zero outside `lanes`. One number is only ever asked about a lane that is wanted.
     fn or_zero(self, lanes: u16) -> Self;
+    /// Zero where `mask` fails.
+    fn only_where(self, mask: Self::Mask) -> Self;
     /// The least and the greatest of `lanes`, which are not none.
     fn range(self, lanes: u16) -> [f32; 2];
 
@@ -214,6 +217,7 @@ impl Lanes for f32 {
         fn at_most(self, other: Self) -> bool { self <= other }
         fn below(self, other: Self) -> bool { self < other }
         fn or_zero(self, _: u16) -> Self { self }
+        fn only_where(self, mask: bool) -> Self { if mask { self } else { 0.0 } }
         fn range(self, _: u16) -> [f32; 2] { [self; 2] }
     }
 }
@@ -306,6 +310,10 @@ impl<S: Simd> Lanes for f32x16<S> {
         fn truncate(self) -> (Self, u32x16<S>) {
             let whole: i32x16<S> = self.to_int();
             (whole.to_float(), whole.bitcast())
+        }
+
+        fn only_where(self, mask: mask32x16<S>) -> Self {
+            mask.select(self, Lanes::splat(self, 0.0))
         }
 
         fn or_zero(self, lanes: u16) -> Self {

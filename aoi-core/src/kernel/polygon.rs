@@ -2,7 +2,10 @@
 
 use super::Lanes;
 use super::wedge::{direction, within_a_turn};
-use crate::geometry::{Point, smaller};
+use crate::geometry::Point;
+
+/// Below this square of its length an edge's products underflow, and its neighbours stand for it.
+const SHORTEST: f32 = 1e-24;
 
 #[derive(Clone, Copy)]
 pub(crate) struct PolygonTest<'a> {
@@ -18,56 +21,31 @@ impl<'a> PolygonTest<'a> {
         Self { points, origin, ahead }
     }
 
-    /// For each margin, the lanes that are inside by the even-odd rule or that near to the outline.
-    /// Nothing is divided, so a point that is exactly on an edge is found to be.
+    /// The square of each lane's distance from the outline, or zero if it is inside by the even-odd
+    /// rule. Dividing last finds a point that is exactly on an edge to be.
     #[inline(always)]
-    pub fn covers<L: Lanes, const N: usize>(&self, x: L, y: L, margins: [L; N]) -> [L::Mask; N] {
+    pub fn distance_squared<L: Lanes>(&self, x: L, y: L) -> L {
         let (x, y) = self.in_frame(x, y);
-        let (zero, mut is_odd, mut near) = (x.splat(0.0), x.none(), [x.none(); N]);
-        let mut from = self.points[self.points.len() - 1];
-        for &to in self.points {
-            let edge = Point::new(to.x - from.x, to.y - from.y);
-            let (dx, dy) = (x - x.splat(from.x), y - x.splat(from.y));
-            // Both are in units of the edge's length.
-            let leftward = x.splat(edge.x) * dy - x.splat(edge.y) * dx;
+        let (zero, mut previous) = (x.splat(0.0), self.points[self.points.len() - 1]);
+        let (dx, dy) = (x - x.splat(previous.x), y - x.splat(previous.y));
+        let (mut least, mut is_outside) = (dx * dx + dy * dy, !x.none());
+        for &next in self.points {
+            let (low, high) = if previous.y < next.y { (previous, next) } else { (next, previous) };
+            let (edge, square) =
+                (Point::new(high.x - low.x, high.y - low.y), low.distance_squared(high));
+            previous = next;
+            let (dx, dy) = (x - x.splat(low.x), y - x.splat(low.y));
+            // These three are distances, times the edge's length.
+            let left = x.splat(edge.x) * dy - x.splat(edge.y) * dx;
             let along = x.splat(edge.x) * dx + x.splat(edge.y) * dy;
-
-            let (low, high, side) =
-                if from.y < to.y { (from.y, to.y, 1.0) } else { (to.y, from.y, -1.0) };
-            let crosses = x.splat(low).at_most(y)
-                & y.below(x.splat(high))
-                & zero.below(leftward * x.splat(side));
-            is_odd = (is_odd | crosses) & !(is_odd & crosses);
-
-            let squared_length = x.splat(edge.x * edge.x + edge.y * edge.y);
-            let is_beside = zero.below(along) & along.below(squared_length);
-            for (near, margin) in near.iter_mut().zip(margins) {
-                *near = *near
-                    | (dx * dx + dy * dy).at_most(margin * margin)
-                    | is_beside & (leftward * leftward).at_most(margin * margin * squared_length);
+            let past = along - along.max(zero).min(x.splat(square));
+            if square > SHORTEST {
+                least = least.min((left * left + past * past) / x.splat(square));
             }
-            from = to;
+            is_outside =
+                is_outside ^ (zero.at_most(dy) & y.below(x.splat(high.y)) & zero.below(left));
         }
-        for near in &mut near {
-            *near = *near | is_odd;
-        }
-        near
-    }
-
-    /// How far `point` is outside; zero if it is not.
-    pub fn distance(&self, point: Point) -> f32 {
-        if self.covers(point.x, point.y, [0.0])[0] {
-            return 0.0;
-        }
-        let point = Point::from(self.in_frame(point.x, point.y));
-        let edges = self.points.iter().zip(self.points.iter().cycle().skip(1));
-        let gaps = edges.map(|(from, to)| {
-            let (x, y) = (to.x - from.x, to.y - from.y);
-            let along = ((point.x - from.x) * x + (point.y - from.y) * y) / (x * x + y * y);
-            let along = if along > 0.0 { smaller(along, 1.0) } else { 0.0 };
-            point.distance(Point::new(from.x + along * x, from.y + along * y))
-        });
-        gaps.fold(f32::INFINITY, smaller)
+        least.only_where(is_outside)
     }
 
     #[inline(always)]

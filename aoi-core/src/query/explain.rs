@@ -113,7 +113,10 @@ impl Sets<'_> {
             (Shape::Sphere { radius }, _) => {
                 (distance, up_to(Some(radius), staying) + traits.radius)
             }
-            (_, Some(polygon)) => (polygon.distance(position), eye.band(staying) + traits.radius),
+            (_, Some(polygon)) => (
+                libm::sqrtf(polygon.distance_squared(position.x, position.y)),
+                eye.band(staying) + traits.radius,
+            ),
             _ => self.measure(eye, position, traits.radius, staying),
         };
         let in_shape = eye.shape_holds(target, false);

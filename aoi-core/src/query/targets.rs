@@ -143,7 +143,11 @@ impl Sets<'_> {
         };
         self.for_each_other(observer, &mut offer);
         if self.sight.has_families && !matches!(filter, Filter::Nothing) {
-            self.for_each_derived(observer, |child| offer(child, 0));
+            with_lanes!(self.sight.machine, |like| self.for_each_derived(
+                like,
+                observer,
+                |child| offer(child, 0)
+            ));
         }
     }
 }

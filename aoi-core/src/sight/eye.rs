@@ -190,7 +190,9 @@ impl<'a> Eye<'a> {
         if staying { &self.staying } else { &self.entering }.holds(target.position, body)
             && match (self.view.shape(), self.polygon) {
                 (Shape::Sphere { radius }, _) => self.is_within(target, radius + band + body),
-                (_, Some(polygon)) => polygon.covers(x, y, [band + body])[0],
+                (_, Some(polygon)) => {
+                    polygon.distance_squared(x, y) <= (band + body) * (band + body)
+                }
                 _ => true,
             }
     }
@@ -276,7 +278,9 @@ impl<'a> Eye<'a> {
                         body = like.load(bodies, at);
                     }
                     let (x, y) = (like.load(targets.x, at), like.load(targets.y, at));
-                    polygon.covers(x, y, [body, like.splat(self.view.band()) + body])
+                    let (squared, margin) =
+                        (polygon.distance_squared(x, y), like.splat(self.view.band()) + body);
+                    [squared.at_most(body * body), squared.at_most(margin * margin)]
                 },
             );
             masks = [masks[0] & inside, within_band];

@@ -4,7 +4,7 @@
 //! remembers them too, since each may be owed an update.
 
 use super::{Gate, Sets, Sight, Viewer};
-use crate::kernel::{Bits, EntryList, Lanes, Words, with_lanes};
+use crate::kernel::{Bits, EntryList, Lanes, Words};
 use crate::tables::{Item, PLAIN_CHILD, Tie, When, kin, mark};
 
 impl Sight<'_> {
@@ -58,26 +58,29 @@ impl Sight<'_> {
     /// Visits its descendants, parents first, and goes below those for which `visit` says so.
     pub fn descend(&self, entry: u32, when: When, visit: &mut impl FnMut(u32) -> bool) {
         self.for_each_child(entry, when, |child| {
-            if visit(child) {
+            if visit(child) && self.copied(kin::FIRST_CHILD, child) != Some(None) {
                 self.descend(child, when, visit);
             }
         });
     }
 
-    /// The lanes of a block that may have children.
+    /// Visits those of the visible lanes that may have children.
     #[inline(always)]
-    pub fn parents_among<L: Lanes>(&self, like: L, block: usize, lanes: u16) -> u16 {
+    fn for_each_parent<L: Lanes>(&self, like: L, items: &[Item], visit: &mut impl FnMut(u32)) {
         let column = self.blocks.kin[kin::FIRST_CHILD];
-        if column.is_empty() {
-            return lanes;
+        for item in items {
+            let mut lanes = item.visible;
+            if !column.is_empty() {
+                let [parents] = like.filter(
+                    item.block(),
+                    lanes,
+                    #[inline(always)]
+                    |at| [like.word(0).less(like.load_words(column, at))],
+                );
+                lanes &= parents | self.blocks.marks[item.block()][mark::JUMPED];
+            }
+            Bits::of(item.block(), lanes).for_each(&mut *visit);
         }
-        let [parents] = like.filter(
-            block,
-            lanes,
-            #[inline(always)]
-            |at| [like.word(0).less(like.load_words(column, at))],
-        );
-        parents | lanes & self.blocks.marks[block][mark::JUMPED]
     }
 }
 
@@ -147,23 +150,21 @@ impl Viewer<'_> {
 
 impl Sets<'_> {
     /// The children that an observer saw, if it derives them.
-    #[inline]
-    pub fn for_each_derived(&self, observer: u32, mut visit: impl FnMut(u32)) {
+    #[inline(always)]
+    pub fn for_each_derived<L: Lanes>(&self, like: L, observer: u32, mut visit: impl FnMut(u32)) {
         let (sight, viewer) = (self.sight, Viewer::new(self.sight, observer, When::Last));
         if !viewer.derives_children() {
             return;
         }
-        viewer.for_each_seen_with(observer, &mut visit);
-        self.for_each_other(observer, |root, _| viewer.for_each_seen_with(root, &mut visit));
-        self.for_each_plain(observer, &mut |items: &[Item]| {
-            with_lanes!(sight.machine, |like| for item in items {
-                for root in
-                    Bits::of(item.block(), sight.parents_among(like, item.block(), item.visible))
-                {
-                    viewer.for_each_seen_with(root, &mut visit);
-                }
-            });
-        });
+        let mut below = |root: u32| viewer.for_each_seen_with(root, &mut visit);
+        below(observer);
+        self.for_each_other(observer, |root, _| below(root));
+        match self.cache.row(observer) {
+            Some((_, items)) => sight.for_each_parent(like, items, &mut below),
+            None => self.for_each_plain(observer, &mut |items| {
+                sight.for_each_parent(0.0, items, &mut below)
+            }),
+        }
     }
 }
 

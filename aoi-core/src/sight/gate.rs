@@ -160,7 +160,9 @@ impl<'a> Viewer<'a> {
     /// The roots that it always sees, each once.
     #[inline(always)]
     pub fn for_each_linked(&self, visit: &mut dyn FnMut(u32)) {
-        if let Some(rulebook) = self.sight.rulebook.filter(|_| !self.sight.links.is_empty()) {
+        let may_have_any = self.sight.links.has_ties()
+            || self.record.flags.intersects(Flags::CHILD | Flags::REGROUPED);
+        if let Some(rulebook) = self.sight.rulebook.filter(|_| may_have_any) {
             (rulebook.for_each_linked)(self, visit);
         }
     }

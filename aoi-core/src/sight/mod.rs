@@ -149,7 +149,7 @@ static RULEBOOK: Rulebook = Rulebook {
     for_each_linked: |viewer, visit| viewer.walk_links(visit),
     for_each_borrower: gate::for_each_borrower,
     test: |eye, block, wanted, was| eye.test_one_by_one(block, wanted, was),
-    for_each_derived: |sets, observer, visit| sets.for_each_derived(observer, visit),
+    for_each_derived: |sets, observer, visit| sets.for_each_derived(0.0, observer, visit),
     add_descendants: family::add_descendants,
     sort_by_depth: family::sort_by_depth,
 };

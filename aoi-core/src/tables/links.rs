@@ -117,7 +117,7 @@ impl<S: Storage> Links<S> {
 
     #[inline(always)]
     pub fn table(&self) -> LinkTable<'_> {
-        LinkTable { nodes: &self.nodes, root: self.root }
+        LinkTable { nodes: &self.nodes, root: self.root, has_ties: self.len > 2 * self.children }
     }
 
     /// Makes sure that `extra` more links can be staged.
@@ -248,12 +248,19 @@ fn priority(node: u32) -> u64 {
 pub(crate) struct LinkTable<'a> {
     nodes: &'a [Node],
     root: u32,
+    has_ties: bool,
 }
 
 impl<'a> LinkTable<'a> {
     #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.root == 0
+    }
+
+    /// Whether there is any link other than of parents.
+    #[inline(always)]
+    pub fn has_ties(self) -> bool {
+        self.has_ties
     }
 
     /// The least link from `start` on, with its tie and origin.
