@@ -35,5 +35,6 @@ pub use source::{DEMOS, SourceOptions};
 pub use spec::{CellSpec, Data, EntitySpec, RulesSpec, ViewSpec, WallsSpec, nullable};
 pub use text::printable;
 pub use tick_rate::is_tick_rate;
+pub use tiled_map::TiledWalls;
 pub use view_override::ViewOverride;
 pub use view_text::{describe_view, parse_band, reach, tidy};

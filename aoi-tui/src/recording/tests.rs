@@ -5,7 +5,7 @@ use aoi_formats::{Id, Image, Names};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::record::HEAD_BYTES;
+use super::record::{HEAD_BYTES, Head, pack, unpack};
 use super::{Cursor, Recording, Writer};
 use crate::capture::{Capture, Changes, Sequel};
 use crate::state::State;
@@ -138,4 +138,41 @@ fn each_format_opens() {
         cursor.played = 12;
         assert!(cursor.state().unwrap().world.sees(1, 2));
     }
+}
+
+/// Damage that the checksums do not catch: in a head's fields, the changes' JSON or the image's.
+#[test]
+fn a_forged_record_is_refused_or_played_without_a_panic() {
+    let (whole, start) = (every_tick(1), 8 + HEAD_BYTES);
+    let head = Head::decode(whole[8..].first_chunk().unwrap()).unwrap();
+    let (changes, state) = whole[start..].split_at(head.changes_bytes as usize);
+    let parts = [changes, state].map(|part| unpack(part, &[]).unwrap());
+    let (mut rng, mut played) = (fastrand::Rng::with_seed(1), 0);
+    let rounds = std::env::var("AOI_SEEDS").map_or(1_000, |it| it.parse().unwrap());
+    for _ in 0..rounds {
+        let mut bytes = whole.clone();
+        for _ in 0..2 {
+            let mut parts = parts.clone();
+            let part = &mut parts[rng.usize(..2)];
+            let at = rng.usize(..part.iter().position(|&it| it == b'\n').unwrap_or(part.len()));
+            let words = ["", "0", "-1", "18446744073709551615", "1e99", "null", "[]", "\"\""];
+            part.splice(at..at + rng.usize(..2), rng.choice(words).unwrap().bytes());
+            let [changes, state] = parts.map(|part| pack(&part, &[]).unwrap());
+            let head = Head {
+                tick: rng.choice([0, 1, 2, u64::MAX]).unwrap(),
+                millis: rng.choice([i64::MIN, 0, 253_402_207_200_000, i64::MAX]).unwrap(),
+                changes_bytes: changes.len() as u32,
+                state_bytes: state.len() as u32,
+                sequel: rng
+                    .choice([Sequel::WithDiffs, Sequel::WithoutDiffs, Sequel::NewWorld])
+                    .unwrap(),
+                is_key: rng.bool(),
+            };
+            bytes.extend([head.encode(), changes, state].concat());
+        }
+        let mut cursor = Cursor::new(open(&bytes).unwrap());
+        let _ = cursor.recording.find("12:00");
+        played += usize::from((0..3).all(|_| cursor.advance().is_ok() && cursor.state().is_ok()));
+    }
+    assert!((1..rounds).contains(&played), "{played}");
 }

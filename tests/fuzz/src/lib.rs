@@ -6,13 +6,22 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use aoi_core::{Entity, View, World};
-use aoi_formats::{MoveMessage, Playback, SourceOptions, TileMap, WallsSpec, read_moves};
+use aoi_formats::{
+    Image, MoveMessage, Playback, SourceOptions, TileMap, TiledWalls, WallsSpec, read_moves,
+};
 
 /// Gives `None` if it refuses the input.
 pub type Target = fn(&[u8]) -> Option<()>;
 
-pub const TARGETS: [(&str, Target); 5] =
-    [("trace", trace), ("scene", scene), ("map", map), ("snapshot", snapshot), ("binary", binary)];
+pub const TARGETS: [(&str, Target); 7] = [
+    ("trace", trace),
+    ("scene", scene),
+    ("map", map),
+    ("tiled", tiled),
+    ("snapshot", snapshot),
+    ("image", image),
+    ("binary", binary),
+];
 
 fn trace(bytes: &[u8]) -> Option<()> {
     play(SourceOptions::default().trace("fuzz", bytes).ok()?)
@@ -29,8 +38,22 @@ fn scene(bytes: &[u8]) -> Option<()> {
 }
 
 fn map(bytes: &[u8]) -> Option<()> {
-    let (tiles, mut world) = (TileMap::read(bytes).ok()?, World::new());
-    WallsSpec::default().stage(&tiles, &mut world).ok()?;
+    walls(&TileMap::read(bytes).ok()?)
+}
+
+fn tiled(bytes: &[u8]) -> Option<()> {
+    // A vast and empty map is valid and slow.
+    let tiles = TiledWalls::read(bytes, None).ok()?.tiles;
+    if u64::from(tiles.columns) * u64::from(tiles.rows) < 1 << 16 {
+        walls(&tiles)
+    } else {
+        Some(())
+    }
+}
+
+fn walls(tiles: &TileMap) -> Option<()> {
+    let mut world = World::new();
+    WallsSpec::default().stage(tiles, &mut world).ok()?;
     let again = WallsSpec::describe(&world).tiles().expect("what is written can be read");
     let mut places = (0..again.rows).flat_map(|y| (0..again.columns).map(move |x| (x, y)));
     assert!(places.all(|(x, y)| again.is_wall(x, y) == tiles.is_wall(x, y)));
@@ -51,6 +74,15 @@ fn snapshot(bytes: &[u8]) -> Option<()> {
         tick(&mut world);
         tick(&mut copy);
     }
+    Some(())
+}
+
+/// The input is only the line of JSON, since `snapshot` covers the rest.
+fn image(line: &[u8]) -> Option<()> {
+    let bytes = [line, b"\n", include_bytes!("../inputs/snapshot/format-1.aoi")].concat();
+    let (image, world) = Image::<serde_json::Value>::read(&bytes).ok()?;
+    let written = Image::write(image.names, image.server, &world).expect("it can be written");
+    Image::<serde_json::Value>::read(&written).expect("what is written can be read");
     Some(())
 }
 
