@@ -10,7 +10,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 #[rustfmt::skip]
 const LAYERS: &[(&str, &str)] = &[
     ("aoi-core/src", "error geometry storage view rules entity config hysteresis kernel tuning tables index sight diff buffer tick query world snapshot grid pool"),
-    ("aoi-formats/src", "completions text notes id geometry tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
+    ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
     ("aoi-formats/src/scene", "motion walls"),
     ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics store world host registry http cluster"),
@@ -26,8 +26,8 @@ const LAYERS: &[(&str, &str)] = &[
         operations query admission stream feed socket player tickets ticks walls worlds"),
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
-        data emit command inbox expiry stored frame history journal points state cursor entry event
-        digest notices follower wire encoder gateway check apply commit open image"),
+        data depths emit command inbox expiry stored frame history journal state cursor entry event
+        digest notices follower wire encoder gateway families check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells entities explain queries settings ticks updates wasm"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp header layouts pinvoke generated compat release_1 firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),

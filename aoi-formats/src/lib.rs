@@ -6,6 +6,8 @@
 #![doc(hidden)]
 
 mod completions;
+mod family;
+mod full_view;
 mod geometry;
 mod id;
 mod image;
@@ -24,6 +26,8 @@ mod view_override;
 mod view_text;
 
 pub use completions::Completions;
+pub use family::{parent_of, rule_for_root};
+pub use full_view::FullView;
 pub use geometry::{corners, is_in_wall};
 pub use id::{Id, IdKind, Names};
 pub use image::Image;
@@ -37,4 +41,4 @@ pub use text::printable;
 pub use tick_rate::is_tick_rate;
 pub use tiled_map::TiledWalls;
 pub use view_override::ViewOverride;
-pub use view_text::{describe_view, parse_band, reach, tidy};
+pub use view_text::{describe_view, is_sphere, parse_band, tidy};

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use aoi_core::{Config, View, World};
+use aoi_core::{Config, World};
 
+use crate::full_view::{FullView, stage_with_points};
 use crate::id::Names;
 use crate::notes::Notes;
 use crate::scene::{Movers, Scene};
@@ -34,13 +35,16 @@ pub struct Playback {
     pub(crate) only: Option<[u64; 2]>,
 }
 
-fn change_views(world: &mut World, change: impl Fn(View) -> View) -> Result<()> {
+/// `change` gives `None` for a view that stays.
+fn change_views(world: &mut World, change: impl Fn(FullView) -> Option<FullView>) -> Result<()> {
     let config = world.config();
-    world.configure(config.clone().with_default_view(config.default_view().map(&change)))?;
+    if let Some(new) = config.default_view().and_then(|view| change(view.into())) {
+        world.configure(config.clone().with_default_view(Some(new.view)))?;
+    }
     for id in world.ids().collect::<Vec<_>>() {
-        world.update(id, |entity| {
-            entity.view().map_or(entity, |view| entity.with_view(change(view)))
-        })?;
+        if let Some((entity, new)) = world.get(id).zip(FullView::of(world, id).and_then(&change)) {
+            stage_with_points(world, id, entity.with_view(new.view), &new.points)?;
+        }
     }
     Ok(())
 }
@@ -57,7 +61,7 @@ impl Playback {
                 movers.clone_from(&scene.movers);
             }
         }
-        change_views(&mut world, |view| self.view_override.apply(view))?;
+        change_views(&mut world, |old| Some(self.view_override.apply(old.view).into()))?;
         Ok(world)
     }
 
@@ -76,12 +80,13 @@ impl Playback {
 
     /// Stages `new` for all who have the view `old`, and for those to come. A trace keeps it when it
     /// starts again.
-    pub fn swap_view(&mut self, world: &mut World, old: View, new: View) -> Result<()> {
-        new.check()?;
+    pub fn swap_view(&mut self, world: &mut World, old: &FullView, new: &FullView) -> Result<()> {
+        new.view.check()?;
         if self.replay().is_some() {
-            self.view_override = ViewOverride { shape: Some(new), band: Some(new.band()) };
+            self.view_override =
+                ViewOverride { shape: Some(new.view), band: Some(new.view.band()) };
         }
-        change_views(world, |view| if view == old { new } else { view })
+        change_views(world, |view| (view == *old).then(|| new.clone()))
     }
 
     /// Stages the next frame. Returns false past the end of a trace.

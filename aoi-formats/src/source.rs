@@ -16,7 +16,7 @@ use crate::spec::WallsSpec;
 use crate::text::extension;
 use crate::trace::{self, TraceOptions};
 use crate::view_override::ViewOverride;
-use crate::view_text::{describe_view, needs_facing, parse_band, parse_cell, parse_view};
+use crate::view_text::{describe_view, parse_band, parse_cell, parse_view};
 
 /// The built-in scenes, by name.
 pub const DEMOS: [(&str, &str); 4] = [
@@ -32,7 +32,7 @@ const PROGRESS_FROM_BYTES: u64 = 4 << 20;
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Reading a source")]
 pub struct SourceOptions {
-    /// Every observer's view: rect:WxH, circle:R, cone:R:DEGREES or cells:RANGE [default for a trace: a circle that suits it]
+    /// Every observer's view: rect:WxH, circle:R, sphere:R, cone:R:DEGREES or cells:RANGE [default for a trace: a circle that suits it]
     #[arg(long, value_parser = parse_view)]
     pub view: Option<View>,
     /// How far outside its view an observer keeps what it sees
@@ -100,8 +100,7 @@ impl SourceOptions {
 
     pub fn trace(&self, name: &str, input: impl Read) -> Result<Playback> {
         let (cell, mut notes) = (self.cell.unwrap_or_default(), Notes::default());
-        let replay =
-            trace::read(input, &self.trace, cell, self.view.is_some_and(needs_facing), &mut notes)?;
+        let replay = trace::read(input, &self.trace, cell, self.view, &mut notes)?;
         let view = self.view.map_or_else(|| replay.suggest_view(), Ok)?;
         if self.view.is_none() {
             notes.facts.push(format!(

@@ -11,9 +11,14 @@ pub(crate) fn parse_view(text: &str) -> Result<View, String> {
     let view = match (&*shape.to_lowercase(), &numbers(sizes).unwrap_or_default()[..]) {
         ("rect", &[w, h]) => View::rect(w, h),
         ("circle", &[radius]) => View::circle(radius),
+        ("sphere", &[radius]) => View::sphere(radius),
         ("cone", &[radius, angle]) => View::cone(radius, angle),
         ("cells", &[range]) => View::cells(range),
-        _ => return Err("expected rect:WxH, circle:R, cone:R:DEGREES or cells:RANGE".into()),
+        _ => {
+            return Err(
+                "expected rect:WxH, circle:R, sphere:R, cone:R:DEGREES or cells:RANGE".into()
+            );
+        }
     };
     view.check().map(|()| view).map_err(|error| error.to_string())
 }
@@ -38,29 +43,27 @@ pub fn describe_view(view: &View) -> String {
         Shape::Circle { radius, .. } => format!("circle:{radius}"),
         Shape::Cone { radius, angle, .. } => format!("cone:{radius}:{angle}"),
         Shape::Cells { range, .. } => format!("cells:{range}"),
+        Shape::Sphere { radius, .. } => format!("sphere:{radius}"),
+        Shape::Polygon { .. } => "polygon".into(),
         Shape::None => "none".into(),
         unknown => format!("{unknown:?}"),
     }
 }
 
-/// How far a view reaches, roughly.
-#[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
-pub fn reach(view: &View) -> f32 {
-    match view.shape() {
-        Shape::Rect { w, h, .. } => w.min(h) / 2.0,
-        Shape::Circle { radius, .. } | Shape::Cone { radius, .. } => radius,
-        Shape::Cells { range, .. } => range,
-        Shape::None => 0.0,
-        _ => 0.0,
-    }
+pub fn is_sphere(view: View) -> bool {
+    matches!(view.shape(), Shape::Sphere { .. })
 }
 
 /// Whether a view turns with its observer.
 #[deny(clippy::wildcard_enum_match_arm, reason = "a new shape needs an arm here")]
 pub(crate) fn needs_facing(view: View) -> bool {
     match view.shape() {
-        Shape::Cone { .. } => true,
-        Shape::None | Shape::Rect { .. } | Shape::Circle { .. } | Shape::Cells { .. } => false,
+        Shape::Cone { .. } | Shape::Polygon { .. } => true,
+        Shape::None
+        | Shape::Rect { .. }
+        | Shape::Circle { .. }
+        | Shape::Sphere { .. }
+        | Shape::Cells { .. } => false,
         _ => true,
     }
 }

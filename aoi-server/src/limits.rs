@@ -6,7 +6,7 @@ use clap::builder::RangedU64ValueParser;
 
 use crate::error::{Error, Result};
 
-/// With the limit on hidden and shown ids, this keeps a world within the core's limit on links.
+/// With the limit on hidden, shown and parent ids, this keeps a world within the core's links.
 const MOST_ENTITIES: u64 = 8_000_000;
 
 #[derive(Clone, clap::Args)]

@@ -44,7 +44,11 @@ impl Player {
             diffs.push((diff.observer(), named));
         });
         diffs.sort_by_cached_key(|&(observer, _)| observer);
-        let diffs = diffs.into_iter().map(|(_, diff)| diff).collect();
+        let mut diffs: Vec<_> = diffs.into_iter().map(|(_, diff)| diff).collect();
+        // Only a scene has families, and they never change.
+        if self.playback.frames().is_none() {
+            diffs.iter_mut().for_each(|diff| diff.sort_by_depth(&self.state, &self.state));
+        }
         Tick { tick: stats.tick, diffs, frame: Some(self.playback.label()), is_net_change: false }
     }
 }

@@ -52,6 +52,11 @@ impl State {
         self.names.find(id).filter(|&number| self.world.seen(number).is_some())
     }
 
+    /// How far it was below its root at the last tick.
+    pub fn depth(&self, id: &Id) -> usize {
+        self.names.find(id).map_or(0, |number| self.world.depth(number))
+    }
+
     /// The entity as a server's JSON gives it.
     pub fn fields(&self, number: u64) -> Fields {
         let ServerFields { expiry, data } = &self.server;

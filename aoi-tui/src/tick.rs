@@ -1,5 +1,6 @@
 //! What a tick changed, in the user's ids, whichever source it comes from.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -18,6 +19,12 @@ pub struct Diff {
 }
 
 impl Diff {
+    /// Puts parents before their children in `enter`, and after them in `leave`.
+    pub fn sort_by_depth(&mut self, before: &State, after: &State) {
+        self.leave.sort_by_cached_key(|id| Reverse(before.depth(id)));
+        self.enter.sort_by_cached_key(|id| after.depth(id));
+    }
+
     /// Each target, and whether it enters. Leaves come first.
     pub fn events(&self) -> impl Iterator<Item = (&Id, bool)> {
         self.leave.iter().map(|id| (id, false)).chain(self.enter.iter().map(|id| (id, true)))
@@ -59,7 +66,8 @@ impl Tick {
             if new.contains(pair) { &mut diff.enter } else { &mut diff.leave }.push(target.clone());
             diff.gone.extend(after.find(target).is_none().then(|| target.clone()));
         }
-        let diffs = diffs.into_values().collect();
+        let mut diffs: Vec<_> = diffs.into_values().collect();
+        diffs.iter_mut().for_each(|diff| diff.sort_by_depth(before, after));
         Self { tick: after.world.last_tick(), diffs, frame: None, is_net_change: true }
     }
 

@@ -6,6 +6,7 @@ mod conventions;
 mod copies;
 mod durability;
 mod failover;
+mod families;
 mod files;
 mod gateways;
 mod inputs;

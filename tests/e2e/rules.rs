@@ -8,13 +8,23 @@ fn every_field_comes_back_as_it_was_put() {
     let entity = json!({
         "id": 5, "x": 1.0, "y": 2.0, "z": 3.0, "facing": 90.0, "tag": 4, "layers": 6, "stealth": 1, "global": true,
         "owner": 1, "group": 8, "radius": 0.5, "seen_from": 40.0, "priority": -2, "watch_events": true, "ttl_ticks": 9,
-        "view": {"shape": "cone", "radius": 9.0, "angle": 60.0, "band": 1.0, "band_angle": 5.0, "height": 2.0, "line_of_sight": true},
+        "parent": 2, "seen_within": 3.0,
+        "view": {"shape": "cone", "radius": 9.0, "angle": 60.0, "band": 1.0, "band_angle": 5.0, "height": 2.0, "line_of_sight": true, "peek": 0.0},
         "rules": {
             "hide": [7, 8], "show": [9], "layers": 2, "detects": 3, "group_sight": true, "diffs": false, "linger": 4,
+            "dwell": 2, "sensor": true,
             "max_enters": 5, "max_visible": 6, "max_updates": 7, "tiers": [{"beyond": 5.0, "every": 2}],
         },
     });
     assert_eq!(server.put("w/entities/5", entity.clone()), entity);
+    let points = json!([[0.0, 0.0], [4.0, 0.5], [0.0, -3.0]]);
+    for view in [
+        json!({"shape": "sphere", "radius": 9.0, "band": 1.0}),
+        json!({"shape": "polygon", "points": points, "band": 0.0}),
+    ] {
+        server.post("w/tick", json!({"upsert": [{"id": 5, "view": view}, {"id": 5, "tag": 1}]}));
+        assert_eq!(server.get("w/entities/5")["view"], view);
+    }
     let cleared: serde_json::Map<_, _> = entity
         .as_object()
         .unwrap()
@@ -42,6 +52,77 @@ fn a_zoom_keeps_a_hide_and_watch_events_follow() {
     tick(json!({"id": 1, "rules": null}));
     tick(json!({"id": 2, "touch": true}));
     assert_eq!(server.get("w/entities/1/due")["entities"], json!([{"id": 2, "x": 6.0, "y": 8.0}]));
+}
+
+/// Ticks once with each of `places` for entity 2, and gives the rule that decides whether 1 sees it.
+fn rules_along(observer: Value, target: Value, places: &[[f32; 3]]) -> Vec<Value> {
+    let server = arena_with(&[]);
+    server.put("w/walls", json!({"rows": ["....", "...@"]}));
+    server.post("w/tick", json!({"remove": [2], "upsert": [observer]}));
+    let rule = |[x, y, z]: &[f32; 3]| {
+        server.post("w/tick", json!({"upsert": [{"id": 2, "x": x, "y": y, "z": z}, target]}));
+        let why = server.get("w/entities/1/sees/2");
+        json!([why["visible"], why["rule"]])
+    };
+    places.iter().map(rule).collect()
+}
+
+#[test]
+fn each_shape_and_rule_is_named_when_it_decides() {
+    let (seen, unseen) = (|rule| json!([true, rule]), |rule| json!([false, rule]));
+    let (inside, plain) = (seen("in_view"), json!({"id": 2}));
+
+    let sphere = json!({"id": 1, "view": {"shape": "sphere", "radius": 10, "band": 2}});
+    assert_eq!(
+        rules_along(sphere, plain.clone(), &[[6.0, 0.0, 8.0], [6.0, 0.0, 11.0]]),
+        [inside.clone(), unseen("out_of_sphere")]
+    );
+    let points = [[0, 0], [20, 0], [20, 5], [5, 5], [5, 20], [0, 20]];
+    let ell = json!({"id": 1, "facing": 90, "view": {"shape": "polygon", "points": points}});
+    assert_eq!(
+        rules_along(ell, plain.clone(), &[[-2.0, 15.0, 0.0], [-15.0, 15.0, 0.0]]),
+        [inside.clone(), unseen("out_of_polygon")]
+    );
+    let coin = json!({"id": 2, "seen_within": 3});
+    assert_eq!(
+        rules_along(json!({"id": 1}), coin, &[[4.0, 0.0, 0.0], [3.0, 0.0, 0.0]]),
+        [unseen("seen_within"), inside.clone()]
+    );
+    assert_eq!(
+        rules_along(json!({"id": 1, "rules": {"dwell": 2}}), plain, &[[4.0, 0.0, 0.0]; 3]),
+        [unseen("dwelling"), unseen("dwelling"), inside]
+    );
+    let (zone, boss) =
+        (json!({"id": 1, "rules": {"sensor": true}}), json!({"id": 2, "global": true}));
+    assert_eq!(rules_along(zone, boss, &[[900.0, 0.0, 0.0]]), [unseen("sensor")]);
+    for (peek, rule) in [(None, unseen("wall")), (Some(0), seen("peek"))] {
+        let view = json!({"shape": "circle", "radius": 20, "line_of_sight": true, "peek": peek});
+        let eye = json!({"id": 1, "x": 0.5, "y": 1.5, "view": view});
+        assert_eq!(rules_along(eye, json!({"id": 2, "radius": 2}), &[[6.5, 1.5, 0.0]]), [rule]);
+    }
+}
+
+#[test]
+fn a_bad_view_is_named_and_its_batch_changes_nothing() {
+    let server = arena_with(&[]);
+    let polygon = |points: Value| json!({"shape": "polygon", "points": points});
+    let triangle = json!([[0, 0], [1, 0], [0, 1]]);
+    for (view, fault) in [
+        (polygon(json!([[0, 0], [1, 1]])), "view.points"),
+        (polygon(json!(vec![[0, 0]; 1_025])), "view.points"),
+        (polygon(json!([[0, 0], [1, 1], [1e30, 0]])), "view.points"),
+        (polygon(json!([[0, 0], [1, 1], [1, 2, 3]])), "point 2 must be [x, y]"),
+        (polygon(Value::Null), "`view.points` is needed"),
+        (json!({"shape": "circle", "radius": 1, "points": triangle}), "`view.points` does not go"),
+        (json!({"shape": "sphere", "radius": 1, "height": 0}), "view.height"),
+        (json!({"shape": "circle", "radius": 1, "peek": -1}), "view.peek"),
+    ] {
+        let batch = json!({"remove": [2], "upsert": [{"id": 1, "view": view}]});
+        server.send("POST", "w/tick", batch).assert_problem(422, fault);
+    }
+    let settings = json!({"default_view": polygon(triangle)});
+    server.send("PUT", "w", settings).assert_problem(422, "`default_view`: a `polygon` cannot");
+    assert_eq!(server.post("w/tick", json!({})), json!({"tick": 2, "diffs": []}));
 }
 
 const MAP: &str = "type octile\r\nheight 2\r\nwidth 4\r\nmap\r\n..T.\r\n.S@W\r\n";

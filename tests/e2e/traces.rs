@@ -93,3 +93,32 @@ fn every_way_gives_the_same_events() {
     });
     assert_eq!(csv, expected);
 }
+
+#[test]
+fn a_sphere_reads_z_and_no_other_view_does() {
+    let rows = "0,1,0,0,0\n0,2,6,0,8\n2,1,0,0,0\n2,2,6,0,14\n";
+    let run = |header: &str, options: &str| {
+        tui(&format!("- --view sphere:10 {options}"), format!("{header}\n{rows}").as_bytes())
+    };
+    let contacts = |last: &str| {
+        format!("observer,target,start,end,frames,min_distance\n1,2,{last}\n2,1,{last}\n")
+    };
+    for (header, options) in [
+        ("frame,id,x,y,z", ""),
+        ("frame,id,x,y,z", "--every 1"),
+        ("frame,id,x,y,z", "--columns y=z"),
+        ("frame,id,x,y,alt", "--columns z=alt"),
+        ("", "--columns frame,id,x,y,z"),
+    ] {
+        let (out, notes) = run(header, &format!("--contacts {options}")).unwrap();
+        assert_eq!(out, contacts("0,0,1,10"), "{header} {options}");
+        assert!(notes.contains("z is") && !notes.contains("warning"), "{notes}");
+    }
+    let (out, notes) = run("frame,id,x,y,vel_z", "--contacts").unwrap();
+    assert!(out == contacts("0,2,2,6") && notes.contains("there is no z column"), "{notes}");
+    assert!(run("frame,id,x,y,z", "--events --columns z=alt").unwrap_err().contains("for z"));
+
+    let gap = b"frame,id,x,y,z\n0,1,0,0,\n";
+    assert!(tui("- --view sphere:1 --events", gap).unwrap_err().contains("line 2: z is empty"));
+    assert!(tui("- --view circle:1 --events", gap).is_ok());
+}

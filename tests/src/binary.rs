@@ -36,11 +36,14 @@ impl Reader<'_> {
     fn entry(&mut self) -> Value {
         let mut entry = json!({"id": self.id()});
         let [fields] = self.take();
-        for (name, bit) in [("x", 0), ("y", 0), ("z", 1), ("facing", 2), ("tag", 4), ("data", 8)] {
+        for (name, bit) in
+            [("x", 0), ("y", 0), ("z", 1), ("facing", 2), ("tag", 4), ("data", 8), ("parent", 16)]
+        {
             entry[name] = match name {
                 _ if fields & bit != bit => continue,
                 "tag" => json!(self.count()),
                 "data" => self.json(),
+                "parent" => self.id(),
                 _ => json!(f32::from_le_bytes(self.take())),
             };
         }

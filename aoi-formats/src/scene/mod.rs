@@ -6,8 +6,8 @@ mod walls;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use aoi_core::{CellSize, Config, Point, World};
+use anyhow::{Context, Result, anyhow, ensure};
+use aoi_core::{CellSize, Config, Entity, Error, Point, World};
 use fastrand::Rng;
 use serde::Deserialize;
 use toml::{Spanned, Table};
@@ -82,7 +82,7 @@ impl Scene {
             format!("line {}", 1 + text[..span.start].matches('\n').count())
         };
         let file: SceneFile = toml::from_str(text).map_err(|error| {
-            anyhow::anyhow!("{}: {}", line(error.span().unwrap_or_default()), error.message())
+            anyhow!("{}: {}", line(error.span().unwrap_or_default()), error.message())
         })?;
         let format = file.format.unwrap_or(FORMAT);
         ensure!(format == FORMAT, "the scene has format {format}, which needs a later release");
@@ -92,8 +92,9 @@ impl Scene {
             config = config.with_cell(own.get_ref().size().with_context(|| line(own.span()))?);
         }
         if let Some(view) = &file.default_view {
-            config = config
-                .with_default_view(Some(view.get_ref().view().with_context(|| line(view.span()))?));
+            config = config.with_default_view(Some(
+                view.get_ref().default_view().with_context(|| line(view.span()))?,
+            ));
         }
         if let Some(rate) = &file.tick_hz {
             ensure!(
@@ -145,7 +146,18 @@ fn parse<T: for<'de> Deserialize<'de>>(value: impl Into<toml::Value>) -> Result<
     value
         .into()
         .try_into()
-        .map_err(|error| anyhow::anyhow!("{}", error.to_string().trim().replace('\n', " ")))
+        .map_err(|error| anyhow!("{}", error.to_string().trim().replace('\n', " ")))
+}
+
+/// The core's own words would give a text id as its number.
+fn name_family_fault(error: anyhow::Error, id: &Id) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(Error::ParentLoop { .. }) => anyhow!("the `parent` of {id} closes a loop of parents"),
+        Some(Error::FamilyTooDeep { .. }) => {
+            anyhow!("with {id}, a chain of `parent` is more than {} deep", Entity::MAX_DEPTH)
+        }
+        _ => error,
+    }
 }
 
 impl Builder {
@@ -185,7 +197,10 @@ impl Builder {
             let number = self.names.intern(&id);
             ensure!(!self.world.contains(number), "the id {id} is used twice");
             (spec.x, spec.y) = (Some(at.x), Some(at.y));
-            spec.stage(number, true, &mut self.world, &mut self.names)?;
+            let Self { world, names, .. } = self;
+            (spec.stage(number, true, world, names))
+                .and_then(|()| spec.stage_parent(number, world, names))
+                .map_err(|error| name_family_fault(error, &id))?;
             if let Some(motion) = &motion {
                 self.movers.all.push(Mover::new(
                     number,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Data, RulesSpec, ViewSpec, nullable, unless};
+use crate::full_view::{FullView, stage_with_points};
 use crate::{Id, IdKind, Names};
 
 /// An entity, or a change to one: only the fields that are named change, and `null` clears one.
@@ -25,7 +26,7 @@ pub struct EntitySpec {
     /// Its elevation.
     #[serde(default, deserialize_with = "nullable")]
     pub z: Option<Option<f32>>,
-    /// Where its cone points, in degrees: 0 is +x and 90 is +y.
+    /// Where its cone or polygon points, in degrees: 0 is +x and 90 is +y.
     #[serde(default, deserialize_with = "nullable")]
     pub facing: Option<Option<f32>>,
     /// Comes back with each enter on a stream, so that a client knows what to spawn.
@@ -48,6 +49,9 @@ pub struct EntitySpec {
     /// The entity that always sees it, and sees through its eyes.
     #[serde(default, deserialize_with = "nullable")]
     pub owner: Option<Option<Id>>,
+    /// What it is attached to, up to 16 deep. It is then seen with that one's family, wherever it is.
+    #[serde(default, deserialize_with = "nullable")]
+    pub parent: Option<Option<Id>>,
     /// Its party, whose members always see each other.
     #[serde(default, deserialize_with = "nullable")]
     pub group: Option<Option<u64>>,
@@ -57,6 +61,9 @@ pub struct EntitySpec {
     /// Makes it a landmark, seen within this distance.
     #[serde(default, deserialize_with = "nullable")]
     pub seen_from: Option<Option<f32>>,
+    /// It is in a view only within this distance of the eye.
+    #[serde(default, deserialize_with = "nullable")]
+    pub seen_within: Option<Option<f32>>,
     /// Its rank under an observer's limits; the highest goes first.
     #[serde(default, deserialize_with = "nullable")]
     pub priority: Option<Option<i32>>,
@@ -87,11 +94,14 @@ impl EntitySpec {
     pub fn ids(&self) -> impl Iterator<Item = &Id> {
         #[rustfmt::skip]
         let Self {
-            id, owner, rules: _,
+            id, owner, parent, rules: _,
             x: _, y: _, z: _, facing: _, tag: _, view: _, layers: _, stealth: _, global: _, group: _,
-            radius: _, seen_from: _, priority: _, watch_events: _, ttl_ticks: _, data: _, touch: _,
+            radius: _, seen_from: _, seen_within: _, priority: _, watch_events: _, ttl_ticks: _,
+            data: _, touch: _,
         } = self;
-        id.iter().chain(owner.iter().flatten()).chain(self.lists().into_iter().flatten())
+        id.iter()
+            .chain([owner, parent].into_iter().flatten().flatten())
+            .chain(self.lists().into_iter().flatten())
     }
 
     pub fn position(&self) -> Option<Point> {
@@ -103,7 +113,12 @@ impl EntitySpec {
         self.rules.as_ref().and_then(Option::as_deref).map_or([&[]; 2], RulesSpec::lists)
     }
 
-    /// `entity`, with the named fields changed. The lists of its rules are not part of it.
+    /// The points of the polygon that it sets.
+    pub fn points(&self) -> &[[f32; 2]] {
+        self.view.as_ref().and_then(Option::as_deref).map_or(&[], ViewSpec::points)
+    }
+
+    /// `entity`, with the named fields changed, other than its parent, its lists and its points.
     pub(crate) fn change(
         &self,
         entity: Entity,
@@ -119,8 +134,8 @@ impl EntitySpec {
         #[rustfmt::skip]
         let Self {
             x, y, z, facing, tag, view, rules, layers, stealth, global, owner, group, radius,
-            seen_from, priority, watch_events,
-            id: _, ttl_ticks: _, data: _, touch: _,
+            seen_from, seen_within, priority, watch_events,
+            id: _, parent: _, ttl_ticks: _, data: _, touch: _,
         } = self;
 
         let from = entity.position();
@@ -138,6 +153,7 @@ impl EntitySpec {
         it = set(it, *group, Entity::with_group);
         it = set(it, or_zero(*radius), Entity::with_radius);
         it = set(it, *seen_from, Entity::with_seen_from);
+        it = set(it, *seen_within, Entity::with_seen_within);
         it = set(it, or_zero(*priority), Entity::with_priority);
         it = set(it, or_zero(*watch_events), Entity::with_watch_events);
         let rules = rules.as_ref().map(|it| it.as_deref().map_or(Rules::new(), RulesSpec::rules));
@@ -149,19 +165,20 @@ impl EntitySpec {
         })
     }
 
-    /// Whether it changes none of the core's fields but the position.
+    /// Whether it changes none of the core's fields but the position and the parent.
     #[rustfmt::skip]
-    pub fn only_moves(&self) -> bool {
+    fn only_moves(&self) -> bool {
         matches!(self, Self {
-            id: _, x: _, y: _, ttl_ticks: _, data: _, touch: _,
+            id: _, x: _, y: _, parent: _, ttl_ticks: _, data: _, touch: _,
             z: None, facing: None, tag: None, view: None, rules: None, layers: None, stealth: None,
-            global: None, owner: None, group: None, radius: None, seen_from: None, priority: None,
-            watch_events: None,
+            global: None, owner: None, group: None, radius: None, seen_from: None, seen_within: None,
+            priority: None, watch_events: None,
         })
     }
 
     /// Stages a change that passed [`check`](Self::check). With `replace`, the fields that are not
-    /// named go back to their defaults.
+    /// named go back to their defaults. A parent that it names is left for
+    /// [`stage_parent`](Self::stage_parent), since a batch sets those last.
     pub fn stage(
         &self,
         id: u64,
@@ -174,7 +191,8 @@ impl EntitySpec {
             && self.position().is_some_and(|to| world.move_to(id, to).is_ok());
         if !moved {
             let base = world.get(id).filter(|_| !replace).unwrap_or(Entity::at(0.0, 0.0));
-            world.insert(id, self.change(base, |owner| names.intern(owner))?)?;
+            let entity = self.change(base, |owner| names.intern(owner))?;
+            stage_with_points(world, id, entity, self.points())?;
         }
         if replace || self.rules.is_some() {
             let [hide, show] =
@@ -184,6 +202,14 @@ impl EntitySpec {
         }
         if self.touch == Some(true) {
             world.touch(id)?;
+        }
+        Ok(())
+    }
+
+    pub fn stage_parent(&self, id: u64, world: &mut World, names: &mut Names) -> Result<()> {
+        if let Some(parent) = &self.parent {
+            let parent = parent.as_ref().map(|parent| names.intern(parent));
+            world.update(id, |entity| entity.with_parent(parent))?;
         }
         Ok(())
     }
@@ -208,15 +234,17 @@ impl EntitySpec {
             z: unless(0.0, it.z()).map(Some),
             facing: unless(0.0, it.facing()).map(Some),
             tag: unless(0, it.tag()).map(Some),
-            view: it.view().map(|view| Some(Box::new(view.into()))),
+            view: FullView::of(world, id).map(|view| Some(Box::new(view.into()))),
             rules: unless(RulesSpec::default(), rules).map(|rules| Some(rules.into())),
             layers: unless(1, it.layers()).map(Some),
             stealth: unless(0, it.stealth()).map(Some),
             global: unless(false, it.global()).map(Some),
             owner: it.owner().map(|owner| Some(names.id(owner))),
+            parent: it.parent().map(|parent| Some(names.id(parent))),
             group: it.group().map(Some),
             radius: unless(0.0, it.radius()).map(Some),
             seen_from: it.seen_from().map(Some),
+            seen_within: it.seen_within().map(Some),
             priority: unless(0, it.priority()).map(Some),
             watch_events: unless(false, it.watch_events()).map(Some),
             ttl_ticks: None,

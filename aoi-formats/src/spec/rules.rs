@@ -32,6 +32,10 @@ pub struct RulesSpec {
     group_sight: Option<bool>,
     /// With `false` it is only an eye, and gets no diffs.
     diffs: Option<bool>,
+    /// Makes it a trigger zone, which reports only what is really in its own view.
+    sensor: Option<bool>,
+    /// For how many ticks a newcomer must have been in sight before it enters.
+    dwell: Option<u16>,
     /// For how many ticks a target that is out of sight stays.
     linger: Option<u16>,
     /// How many newcomers are admitted in a tick.
@@ -55,7 +59,8 @@ impl RulesSpec {
     pub(super) fn rules(&self) -> Rules {
         #[rustfmt::skip]
         let Self {
-            layers, detects, group_sight, diffs, linger, max_enters, max_visible, max_updates, tiers,
+            layers, detects, group_sight, diffs, sensor, dwell, linger, max_enters, max_visible,
+            max_updates, tiers,
             hide: _, show: _,
         } = self;
         let add_tier = |rules: Rules, &TierSpec { beyond, every }| rules.with_tier(beyond, every);
@@ -64,6 +69,8 @@ impl RulesSpec {
             .with_detects(detects.unwrap_or(0))
             .with_group_sight(group_sight.unwrap_or(false))
             .with_diffs(diffs.unwrap_or(true))
+            .with_sensor(sensor.unwrap_or(false))
+            .with_dwell(dwell.unwrap_or(0))
             .with_linger(linger.unwrap_or(0))
             .with_max_enters(*max_enters)
             .with_max_visible(*max_visible)
@@ -80,6 +87,8 @@ impl RulesSpec {
             detects: unless(0, rules.detects()),
             group_sight: unless(false, rules.group_sight()),
             diffs: unless(true, rules.diffs()),
+            sensor: unless(false, rules.sensor()),
+            dwell: unless(0, rules.dwell()),
             linger: unless(0, rules.linger()),
             max_enters: rules.max_enters(),
             max_visible: rules.max_visible(),

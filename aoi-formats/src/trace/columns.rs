@@ -30,18 +30,31 @@ pub struct Columns {
     pub names: Vec<(Role, String)>,
     /// x and y were given as `lon` and `lat`.
     pub in_degrees: bool,
+    /// It is no [`Role`], since only a sphere reads it, and no other view may fail over it.
+    pub z: Option<ZColumn>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ZColumn {
+    At(usize),
+    Named(String),
 }
 
 impl Columns {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut columns = Self::default();
         let unknown = |name: &str| {
-            let roles = "frame, id, x, y, lon, lat and facing";
+            let roles = "frame, id, x, y, z, lon, lat and facing";
             format!("{} is no role; the roles are {roles}", excerpt(name))
         };
         if text.contains('=') {
             for item in text.split(',') {
                 let (left, right) = item.split_once('=').ok_or("give all as role=name, or none")?;
+                // `z=y` gives the role y to a column called `z`.
+                if left.trim() == "z" && flat_role(right).is_none() {
+                    columns.z = Some(ZColumn::Named(right.trim().to_owned()));
+                    continue;
+                }
                 // Either side may be the role, and `lon=x` maps x to a column called `lon`.
                 let (role, name) = (flat_role(left).map(|role| (role, right)))
                     .or_else(|| Some((flat_role(right)?, left)))
@@ -52,7 +65,7 @@ impl Columns {
             return Ok(columns);
         }
         let mut places = Places::default();
-        // A trace's views have no height, so `z` is one more way to skip a column.
+        columns.z = text.split(',').position(|name| name.trim() == "z").map(ZColumn::At);
         for (index, name) in
             text.split(',').enumerate().filter(|(_, name)| !["_", "z"].contains(&name.trim()))
         {

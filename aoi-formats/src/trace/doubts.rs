@@ -127,7 +127,7 @@ impl Evidence<'_> {
     }
 
     fn y_is_up(&self) -> Option<String> {
-        let (column, is_named_z) = self.layout.third_axis()?;
+        let (column, is_named_z) = self.layout.third_axis().filter(|_| self.layout.z.is_none())?;
         let is_one_frame = self.trace.labels.len() == 1;
         let (mut previous, mut along_y, mut along_z) = (HashMap::new(), 0.0, 0.0);
         for (row, &z) in self.table.rows.iter().zip(&self.table.third_axis) {

@@ -1,10 +1,10 @@
 //! What a file's rows look like: how they split, which column is which, and in what units.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::columns::{Columns, Places, Role};
+use super::columns::{Columns, Places, Role, ZColumn};
 use super::header::Header;
-use super::names::{are_degrees, candidates, date_column, has_word, is_wide};
+use super::names::{are_degrees, candidates, date_column, has_word, is_wide, is_z};
 use super::options::AngleUnit;
 use super::time::Moment;
 use crate::text::{excerpt, printable};
@@ -37,6 +37,8 @@ pub struct Layout {
     pub degrees: Option<Degrees>,
     /// The column with each frame's day, if the frame's own has only the time.
     pub date: Option<usize>,
+    /// The column of z, if that is read.
+    pub z: Option<usize>,
     /// Neither a header nor the user said that the columns are `frame,id,x,y`.
     pub is_assumed: bool,
     /// Only a guess keeps the file from being one frame. It stands if an id comes twice.
@@ -99,6 +101,7 @@ impl Layout {
             header,
             degrees: None,
             date: None,
+            z: None,
             is_assumed: columns.positions.is_none(),
             is_frame_tentative: false,
         };
@@ -157,10 +160,31 @@ impl Layout {
     /// The unused column that is likeliest to be z, and whether its name says so.
     pub fn third_axis(&self) -> Option<(usize, bool)> {
         let is_unused = |at: &usize| *at < self.width() && !self.places.contains(&Some(*at));
-        let is_z = |&at: &usize| self.name(at).is_some_and(|it| has_word(it, "z posz zpos pz"));
+        let is_z = |&at: &usize| self.name(at).is_some_and(is_z);
         let after_y = self.places[Y]? + 1;
         let named = (after_y..self.width()).chain(0..after_y).filter(is_unused).find(is_z);
         named.map(|at| (at, true)).or(Some(after_y).filter(is_unused).map(|at| (at, false)))
+    }
+
+    /// The column that the user or the header calls z. If that is y, the one called y takes its place.
+    pub fn find_z(&self, columns: &Columns) -> Result<Option<usize>> {
+        let unused = || (0..self.width()).filter(|&at| !self.places.contains(&Some(at)));
+        let find =
+            |wanted: &dyn Fn(&str) -> bool| unused().find(|&at| self.name(at).is_some_and(wanted));
+        Ok(match &columns.z {
+            Some(ZColumn::At(at)) => {
+                ensure!(*at < self.width(), "there is no column {} for z", at + 1);
+                Some(*at)
+            }
+            Some(ZColumn::Named(name)) => Some(
+                find(&|it| it.eq_ignore_ascii_case(name))
+                    .with_context(|| format!("the header has no column {} for z", excerpt(name)))?,
+            ),
+            None if self.places[Y].and_then(|at| self.name(at)).is_some_and(is_z) => {
+                find(&|it| has_word(it, "y posy ypos py"))
+            }
+            None => self.third_axis().filter(|&(_, is_named)| is_named).map(|(at, _)| at),
+        })
     }
 
     /// A column that is not read, though its name suggests a frame.
@@ -201,7 +225,8 @@ impl Layout {
             Some(format!("{} is {}", role.name(), self.mention(self.places[role as usize]?)))
         };
         let date = self.date.map(|at| format!("the frame's date is {}", self.mention(at)));
-        let parts: Vec<_> = Role::ALL.into_iter().filter_map(part).chain(date).collect();
+        let z = self.z.map(|at| format!("z is {}", self.mention(at)));
+        let parts: Vec<_> = Role::ALL.into_iter().filter_map(part).chain(z).chain(date).collect();
         format!("of {} columns, {}", self.width(), parts.join(", "))
     }
 }

@@ -25,7 +25,7 @@ mod time;
 use std::io::Read;
 
 use anyhow::{Result, bail, ensure};
-use aoi_core::CellSize;
+use aoi_core::{CellSize, View};
 
 use columns::Role;
 use doubts::Evidence;
@@ -39,19 +39,23 @@ use samples::{Sample, Trace};
 
 use crate::notes::Notes;
 use crate::text::Lines;
+use crate::view_text::{is_sphere, needs_facing};
 
-/// A facing column is read only if the view `needs_facing`.
+/// A facing or a z is read only if `view` needs it.
 pub(crate) fn read(
     input: impl Read,
     options: &TraceOptions,
     cell: CellSize,
-    needs_facing: bool,
+    view: Option<View>,
     notes: &mut Notes,
 ) -> Result<Replay> {
-    let (layout, mut table) = read_table(input, options, needs_facing, notes)?;
+    let (layout, mut table) = read_table(input, options, view, notes)?;
     notes.facts.push(layout.describe());
-    if needs_facing && !layout.has(Role::Facing) {
+    if view.is_some_and(needs_facing) && !layout.has(Role::Facing) {
         notes.facts.push("there is no facing column, so an entity faces the way it last moved; name one with --columns facing=NAME".into());
+    }
+    if view.is_some_and(is_sphere) && layout.z.is_none() {
+        notes.warnings.push("there is no z column, so the sphere acts as a circle; name one with --columns z=NAME, or as in --columns frame,id,x,y,z".into());
     }
     if let Some(degrees) = layout.degrees {
         globe::project(&mut table.rows, degrees, notes)?;
@@ -77,7 +81,7 @@ pub(crate) fn read(
 fn read_table(
     input: impl Read,
     options: &TraceOptions,
-    needs_facing: bool,
+    view: Option<View>,
     notes: &mut Notes,
 ) -> Result<(Layout, Table)> {
     let (mut lines, mut line) = (Lines::new(input)?, String::new());
@@ -89,7 +93,10 @@ fn read_table(
     if let [Some(_), None, ..] = layout.places {
         bail!("there is a frame column and no id column; name it, as in --columns id=NAME");
     }
-    layout.places[Role::Facing as usize].take_if(|_| !needs_facing);
+    layout.places[Role::Facing as usize].take_if(|_| !view.is_some_and(needs_facing));
+    if view.is_some_and(is_sphere) {
+        layout.z = layout.find_z(&columns)?;
+    }
     let in_radians = options.angles.or(layout.angle_unit()) == Some(AngleUnit::Radians);
     let mut table = Table::read(&mut lines, line, &layout, in_radians, notes)?;
     if layout.is_frame_tentative && table.ids.all.len() == table.rows.len() {
@@ -113,8 +120,12 @@ fn sort(table: &Table, frames: &Frames<'_>, origin: [f64; 2], layout: &Layout) -
     for row in rows.iter().rev() {
         starts[frame(row)] -= 1;
         let position = [0, 1].map(|axis| (row.position[axis] - origin[axis]) as f32).into();
-        samples[starts[frame(row)]] =
-            Sample { entity: entity_of[row.id as usize] as u32, position, facing: row.facing };
+        samples[starts[frame(row)]] = Sample {
+            entity: entity_of[row.id as usize] as u32,
+            position,
+            z: row.z,
+            facing: row.facing,
+        };
     }
 
     let trace = Trace { names, ids, labels, starts, samples, has_facing: layout.has(Role::Facing) };

@@ -76,6 +76,11 @@ pub fn are_degrees(x: &str, y: &str) -> bool {
     has_word(x, LONGITUDE) && has_word(y, LATITUDE)
 }
 
+/// Whether it names the z of a position.
+pub fn is_z(name: &str) -> bool {
+    has_word(name, "z posz zpos pz") && !has_word(name, other_words(Role::X))
+}
+
 fn columns_where(header: &[String], wanted: impl Fn(&str) -> bool) -> Vec<usize> {
     (0..header.len()).filter(|&index| wanted(&header[index])).collect()
 }

@@ -54,8 +54,8 @@ impl Replay {
             if only.is_some_and(|pair| !pair.contains(&id)) {
                 continue;
             }
-            if world.move_to(id, at).is_err() {
-                world.insert(id, Entity::at(at.x, at.y))?;
+            if world.move_to_3d(id, at, sample.z).is_err() {
+                world.insert(id, Entity::at(at.x, at.y).with_z(sample.z))?;
             }
             if self.trace.has_facing {
                 world.turn_to(id, sample.facing)?;

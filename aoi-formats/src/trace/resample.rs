@@ -69,6 +69,7 @@ fn between(from: &Sample, to: &Sample, share: f64) -> Sample {
     Sample {
         entity: from.entity,
         position: (mix(from.position.x, to.position.x), mix(from.position.y, to.position.y)).into(),
+        z: mix(from.z, to.z),
         facing: mix(from.facing, from.facing + turn),
     }
 }

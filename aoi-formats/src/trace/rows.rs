@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
+use aoi_core::MAX_COORDINATE;
 
 use super::columns::Role;
 use super::fields::{comment, is_blank, is_missing, number, split};
@@ -27,6 +28,7 @@ pub struct Row {
     /// Indices into the dictionaries.
     pub frame: u32,
     pub id: u32,
+    pub z: f32,
     pub facing: f32,
     pub line: u32,
 }
@@ -61,7 +63,7 @@ pub struct Table {
     pub ids: Dictionary,
     /// For the first rows: the value at [`Layout::third_axis`], or else 0.
     pub third_axis: Vec<f64>,
-    /// Of x and y.
+    /// Of the positions.
     pub thousands: Thousands,
 }
 
@@ -88,7 +90,7 @@ impl Table {
         notes: &mut Notes,
     ) -> Result<Self> {
         let [frame, id, x, y, facing] = layout.places;
-        let z = layout.third_axis().map(|(column, _)| column);
+        let z = layout.z.or(layout.third_axis().map(|(column, _)| column));
         let mut reader = Reader {
             table: Self::default(),
             layout,
@@ -227,8 +229,13 @@ impl Reader<'_> {
 
         let mut numbers = [0.0; 3];
         for (role, number) in [Role::X, Role::Y, Role::Facing].into_iter().zip(&mut numbers) {
-            *number = filled(role)?.map_or(Ok(0.0), |text| self.number(role, text, line))?;
+            let Some(text) = filled(role)? else { continue };
+            *number = self.number(role.name(), text, line)?;
+            if role != Role::Facing {
+                self.table.thousands.add(text, line);
+            }
         }
+        let z = layout.z.map_or(Ok(0.0), |_| self.z(&values[THIRD_AXIS], line))?;
         let [x, y, facing] = numbers;
         let facing = if self.in_radians {
             (facing % std::f64::consts::TAU).to_degrees()
@@ -242,18 +249,22 @@ impl Reader<'_> {
             third_axis.push(number(&values[THIRD_AXIS]).filter(|z| z.is_finite()).unwrap_or(0.0));
         }
         let (frame, id) = (frames.index(frame, line), ids.index(&id, line));
-        rows.push(Row { position: [x, y], frame, id, facing: facing as f32, line });
+        rows.push(Row { position: [x, y], frame, id, z, facing: facing as f32, line });
         Ok(())
     }
 
-    fn number(&mut self, role: Role, text: &str, line: u32) -> Result<f64> {
+    fn z(&mut self, text: &str, line: u32) -> Result<f32> {
+        ensure!(!text.is_empty(), "z is empty");
+        let z = self.number("z", text, line)? as f32;
+        ensure!(z.abs() <= MAX_COORDINATE, "z must be within 2^24 of 0, not {}", excerpt(text));
+        self.table.thousands.add(text, line);
+        Ok(z)
+    }
+
+    fn number(&mut self, name: &str, text: &str, line: u32) -> Result<f64> {
         let value = number(text).filter(|value| value.is_finite());
-        let value = value.with_context(|| {
-            format!("{} must be a finite number, not {}", role.name(), excerpt(text))
-        })?;
-        if role != Role::Facing {
-            self.table.thousands.add(text, line);
-        }
+        let value = value
+            .with_context(|| format!("{name} must be a finite number, not {}", excerpt(text)))?;
         if let Some(mark) = text.bytes().find(|byte| b".,".contains(byte)) {
             let is_comma = usize::from(mark == b',');
             self.marks[is_comma].get_or_insert(line);

@@ -12,6 +12,7 @@ pub struct Sample {
     /// An index into [`Trace::ids`].
     pub entity: u32,
     pub position: Point,
+    pub z: f32,
     pub facing: f32,
 }
 

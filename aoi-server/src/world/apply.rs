@@ -19,6 +19,14 @@ const PARALLEL_FROM: usize = 30_000;
 /// Unused names are dropped once there are this many more than twice those last in use.
 const SPARE_NAMES: usize = 1_024;
 
+/// For each id, the last of `entities` that names `parent`.
+fn last_parents<'a>(
+    entities: impl DoubleEndedIterator<Item = &'a EntitySpec>,
+) -> Vec<&'a EntitySpec> {
+    let mut ids = HashSet::new();
+    entities.rev().filter(|entity| entity.parent.is_some() && ids.insert(&entity.id)).collect()
+}
+
 impl WorldState {
     pub(super) fn apply(&mut self, command: &Command, limits: &Limits) -> Result<()> {
         self.stage(command)?;
@@ -38,29 +46,33 @@ impl WorldState {
                 for id in remove {
                     self.names.find(id).into_iter().for_each(|number| self.remove(number));
                 }
+                // Between the two steps each family is a part of what it will be, so the core finds
+                // no loop and no depth that the net result does not have.
+                let parents = last_parents(upsert.iter().chain(update));
+                parents.iter().try_for_each(|entity| self.detach(entity))?;
                 upsert.iter().try_for_each(|entity| self.upsert(entity, false))?;
                 for entity in update {
-                    if entity.id.as_ref().is_some_and(|id| self.find_staged(id).is_some()) {
+                    if self.number_of(entity).is_some() {
                         self.upsert(entity, false)?;
                     }
                 }
+                parents.iter().try_for_each(|entity| self.attach(entity))?;
                 self.stored.events.extend(emit);
                 self.event_bytes += emit.iter().map(Emit::weight).sum::<usize>();
             }
-            Command::Replace(entity) => self.upsert(entity, true)?,
+            Command::Replace(entity) => {
+                self.upsert(entity, true)?;
+                self.attach(entity)?;
+            }
             Command::Move { moves, tick: _ } => {
                 for (id, to) in read_moves(moves) {
                     self.core.move_to(id, to)?;
                     self.stored.expiry.renew(id, None, self.core.last_tick());
                 }
             }
-            Command::Walls(walls) => {
-                self.points.keep_walls(&self.core, None)?;
-                walls.stage(&walls.tiles()?, &mut self.core)?;
-            }
+            Command::Walls(walls) => walls.stage(&walls.tiles()?, &mut self.core)?,
             Command::Tiles(tiles) => {
                 for &Tile { column, row, wall } in tiles {
-                    self.points.keep_walls(&self.core, Some((column, row)))?;
                     self.core.set_wall(column, row, wall)?;
                 }
             }
@@ -74,7 +86,8 @@ impl WorldState {
         let Settings { cell: _, ids: _, tick_hz, default_view, max_entities } = settings;
         let mut config = self.core.config().clone();
         if let Some(view) = default_view {
-            config = config.with_default_view(view.as_ref().map(|view| view.view()).transpose()?);
+            config = config
+                .with_default_view(view.as_ref().map(|view| view.default_view()).transpose()?);
         }
         if let Some(most) = max_entities {
             config = config.with_max_entities(*most);
@@ -86,10 +99,7 @@ impl WorldState {
 
     fn upsert(&mut self, entity: &EntitySpec, replace: bool) -> Result<()> {
         let id = self.names.intern(entity.id.as_ref().context("an upsert has no id")?);
-        if replace || !entity.only_moves() {
-            self.points.keep_entity(&self.core, id);
-        }
-        let changes_usage = replace || entity.rules.is_some() || entity.data.is_some();
+        let changes_usage = replace || Usage::is_changed_by(entity);
         let usage = |state: &Self| match changes_usage {
             true => Usage::of(&state.core, &state.stored, id),
             false => Usage::default(),
@@ -105,12 +115,38 @@ impl WorldState {
         Ok(())
     }
 
+    /// `None` if the entity does not exist.
+    fn number_of(&self, entity: &EntitySpec) -> Option<u64> {
+        self.find_staged(entity.id.as_ref()?)
+    }
+
+    /// Clears a parent that is about to change.
+    fn detach(&mut self, entity: &EntitySpec) -> Result<()> {
+        let Some(id) = self.number_of(entity) else { return Ok(()) };
+        let new = entity.parent.iter().flatten().find_map(|parent| self.names.find(parent));
+        if self.core.get(id).and_then(|it| it.parent()).is_some_and(|old| Some(old) != new) {
+            self.core.update(id, |it| it.with_parent(None))?;
+            self.usage.parents -= 1;
+        }
+        Ok(())
+    }
+
+    fn attach(&mut self, entity: &EntitySpec) -> Result<()> {
+        let Some(id) = self.number_of(entity) else { return Ok(()) };
+        if let Some(Some(_)) = entity.parent {
+            self.children.add(id);
+        }
+        let before = Usage::of(&self.core, &self.stored, id);
+        entity.stage_parent(id, &mut self.core, &mut self.names)?;
+        self.usage = self.usage + Usage::of(&self.core, &self.stored, id) - before;
+        Ok(())
+    }
+
     fn remove(&mut self, id: u64) {
         self.stored.expiry.renew(id, Some(None), 0);
         // An unknown id is ignored.
         if self.core.contains(id) {
             self.usage = self.usage - Usage::of(&self.core, &self.stored, id);
-            self.points.keep_entity(&self.core, id);
             self.stored.data.stage(id, None);
             self.stored.events.note_removal(id);
             let _ = self.core.remove(id);
@@ -125,7 +161,8 @@ impl WorldState {
         self.event_bytes = 0;
         let changed = self.stored.data.commit();
 
-        let Self { core: world, names, .. } = self;
+        let Self { core: world, names, children, .. } = self;
+        let depths_before = children.depths(world);
         let mut frame = Frame::new(world.last_tick() + 1, self.history.last_size());
         let record = |diff: Diff<'_>| frame.push(&diff, names, limits.max_tick_events);
         self.stats = if world.len() >= PARALLEL_FROM {
@@ -133,8 +170,10 @@ impl WorldState {
         } else {
             world.tick(record)
         };
+        if children.any() {
+            frame.sort_by_depth(names, &depths_before, world);
+        }
         let frame = Arc::new(frame.finish(world.watch_events(), &changed, names));
-        self.points.catch_up(world);
         self.history.push(frame, limits);
     }
 
@@ -144,7 +183,7 @@ impl WorldState {
         if self.stored.keeps_names || self.names.count() < SPARE_NAMES + 2 * in_use {
             return;
         }
-        let mut used: HashSet<_> = self.core.all_seen().map(|seen| seen.id).collect();
+        let mut used: HashSet<_> = self.ticked_numbers().collect();
         for entity in self.core.ids().filter_map(|number| self.describe(number)) {
             used.extend(entity.ids().filter_map(|id| self.names.find(id)));
         }

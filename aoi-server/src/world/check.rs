@@ -1,6 +1,6 @@
 //! Finding every reason to refuse a write, before any of it is stored or applied.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use anyhow::Context;
@@ -10,12 +10,15 @@ use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 use super::command::{Batch, Command, Condition, Settings, Tile, Write};
 use super::data::{bytes_of, check_data};
 use super::emit::{Emit, MAX_STAGED_EVENT_BYTES};
+use super::families::{Families, ParentChanges};
 use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 
-/// The most hidden and shown ids in one world.
+/// The most hidden, shown and parent ids in one world.
 pub(super) const MAX_LISTED: usize = 4_000_000;
+/// The most points in all the polygons of one world.
+pub(super) const MAX_WORLD_POINTS: usize = 4_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -42,9 +45,12 @@ struct Forecast {
     usage: Usage,
     /// The most ids in all lists at any point of a batch.
     peak_listed: usize,
+    /// The same for the points of polygons.
+    peak_points: usize,
     event_bytes: usize,
-    /// For those that are added, or get new rules or data. `None` if removed.
+    /// For those that are added, or get a new view, rules, parent or data. `None` if removed.
     changes: HashMap<Id, Option<Usage>>,
+    parents: ParentChanges,
 }
 
 impl Forecast {
@@ -54,7 +60,8 @@ impl Forecast {
         self.entities =
             self.entities + usize::from(after.is_some()) - usize::from(before.is_some());
         self.usage = self.usage + after.unwrap_or_default() - before.unwrap_or_default();
-        self.peak_listed = self.peak_listed.max(self.usage.listed);
+        self.peak_listed = self.peak_listed.max(self.usage.linked());
+        self.peak_points = self.peak_points.max(self.usage.points);
     }
 }
 
@@ -66,14 +73,25 @@ enum Mode {
     Replace,
 }
 
+impl Mode {
+    fn item(self, index: usize) -> String {
+        format!("{}[{index}]", if self == Self::Update { "update" } else { "upsert" })
+    }
+}
+
+/// An item of a write that joins two entities, by naming a parent or by adding one that is named.
+type Graft<'a> = (Mode, usize, &'a Id);
+
 impl<'a> Checker<'a> {
     pub fn new(state: &'a WorldState, limits: &'a Limits) -> Self {
         let forecast = Forecast {
             entities: state.core.len(),
             usage: state.usage,
             peak_listed: 0,
+            peak_points: 0,
             event_bytes: state.event_bytes,
             changes: HashMap::new(),
+            parents: ParentChanges::default(),
         };
         let last_tick = state.core.last_tick();
         Self { state, limits, last_tick, forecast, sets_ttl: false, is_closed: false }
@@ -130,14 +148,17 @@ impl<'a> Checker<'a> {
                 let Batch { remove, upsert, update, emit, tick: _ } = batch;
                 let mut next = self.next_forecast();
                 self.check_removals(&mut next, remove)?;
-                self.check_entities(&mut next, upsert, Mode::Upsert)?;
-                self.check_entities(&mut next, update, Mode::Update)?;
+                let mut grafts = self.check_entities(&mut next, upsert, Mode::Upsert)?;
+                grafts.extend(self.check_entities(&mut next, update, Mode::Update)?);
+                self.check_families(&next, &grafts)?;
                 self.check_events(&mut next, emit)?;
                 self.adopt(next)
             }
             Command::Replace(entity) => {
                 let mut next = self.next_forecast();
-                self.check_entities(&mut next, std::slice::from_ref(entity), Mode::Replace)?;
+                let grafts =
+                    self.check_entities(&mut next, std::slice::from_ref(entity), Mode::Replace)?;
+                self.check_families(&next, &grafts)?;
                 self.adopt(next)
             }
             Command::Move { moves, tick: _ } => {
@@ -160,7 +181,7 @@ impl<'a> Checker<'a> {
         let Settings { cell, tick_hz, default_view, ids, max_entities } = settings;
         let cell = cell.map(|cell| cell.size()).transpose().map_err(Error::invalid)?;
         if let Some(Some(view)) = default_view {
-            view.view().map(drop).context("`default_view`").map_err(Error::invalid)?;
+            view.default_view().map(drop).context("`default_view`").map_err(Error::invalid)?;
         }
         if let Some(rate) = tick_hz.filter(|&rate| !is_tick_rate(rate)) {
             return Err(Error::invalid(format!(
@@ -193,9 +214,18 @@ impl<'a> Checker<'a> {
         change.map_or_else(|| self.state.find_staged(id).is_some(), Option::is_some)
     }
 
+    fn will_exist(&self, next: &Forecast, id: &Id) -> bool {
+        next.changes.get(id).map_or_else(|| self.exists(id), Option::is_some)
+    }
+
+    fn families<'b>(&'b self, next: &'b Forecast) -> Families<'b> {
+        Families { state: self.state, changes: [&next.parents, &self.forecast.parents] }
+    }
+
     /// To be changed by one write, and adopted if that passes.
     fn next_forecast(&self) -> Forecast {
-        Forecast { changes: HashMap::new(), peak_listed: 0, ..self.forecast }
+        let (changes, parents) = Default::default();
+        Forecast { changes, parents, peak_listed: 0, peak_points: 0, ..self.forecast }
     }
 
     /// As of `next`. `None` if the entity does not exist.
@@ -214,26 +244,47 @@ impl<'a> Checker<'a> {
             let checked = self.state.names.kind().check(id);
             checked.map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
             next.change(id, self.usage_of(next, id), None);
+            self.clear_parent(next, id);
         }
         Ok(())
     }
 
-    fn check_entities(
+    fn clear_parent(&self, next: &mut Forecast, id: &Id) {
+        if self.families(next).parent(id).is_some() {
+            next.parents.set(id.clone(), None);
+        }
+    }
+
+    fn check_entities<'b>(
         &mut self,
         next: &mut Forecast,
-        list: &[EntitySpec],
+        list: &'b [EntitySpec],
         mode: Mode,
-    ) -> Result<()> {
-        let name = if mode == Mode::Update { "update" } else { "upsert" };
+    ) -> Result<Vec<Graft<'b>>> {
+        let mut grafts = Vec::new();
         for (index, entity) in list.iter().enumerate() {
-            let missing = || Error::invalid(format!("{name}[{index}]: `id` is missing"));
+            let missing = || Error::invalid(format!("{}: `id` is missing", mode.item(index)));
             let id = entity.id.as_ref().ok_or_else(missing)?;
-            let checked = self.check_entity(next, id, entity, mode);
-            checked.map_err(|error| error.within(format_args!("{name}[{index}], id {id}")))?;
+            let within = |error: Error| error.within(format_args!("{}, id {id}", mode.item(index)));
+            if self.check_entity(next, id, entity, mode).map_err(within)? {
+                grafts.push((mode, index, id));
+            }
+        }
+        Ok(grafts)
+    }
+
+    /// Only the net result counts, so a parent and its child can change places in either order.
+    fn check_families(&self, next: &Forecast, grafts: &[Graft<'_>]) -> Result<()> {
+        // An id that comes twice is walked once.
+        let mut checked = HashSet::new();
+        for &(mode, index, id) in grafts.iter().rev().filter(|graft| checked.insert(graft.2)) {
+            let verdict = self.families(next).check(id, |id| self.will_exist(next, id));
+            verdict.map_err(|error| error.within(format_args!("{}, id {id}", mode.item(index))))?;
         }
         Ok(())
     }
 
+    /// Returns whether it is a [`Graft`].
     #[inline]
     fn check_entity(
         &mut self,
@@ -241,32 +292,44 @@ impl<'a> Checker<'a> {
         id: &Id,
         entity: &EntitySpec,
         mode: Mode,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         entity.check(self.state.names.kind()).map_err(Error::invalid)?;
         entity.data.iter().flatten().try_for_each(check_data)?;
         match entity.ttl_ticks.flatten() {
             Some(0) => return Err(Error::invalid("`ttl_ticks` must be at least 1")),
             ttl => self.sets_ttl |= ttl.is_some(),
         }
-        let exists = next.changes.get(id).map_or_else(|| self.exists(id), Option::is_some);
+        let exists = self.will_exist(next, id);
         if !exists && mode == Mode::Update {
-            return Ok(());
+            return Ok(false);
         }
         if !exists && entity.position().is_none() {
             return Err(Error::invalid("a new entity needs `x` and `y`"));
         }
-        if !exists || mode == Mode::Replace || entity.rules.is_some() || entity.data.is_some() {
+        if !exists || mode == Mode::Replace || Usage::is_changed_by(entity) {
             let before = self.usage_of(next, id);
             let mut after = before.filter(|_| mode != Mode::Replace).unwrap_or_default();
             if entity.rules.is_some() {
                 after.listed = entity.lists().map(<[Id]>::len).iter().sum();
+            }
+            if let Some(parent) = &entity.parent {
+                after.parents = parent.iter().count();
+            }
+            if entity.view.is_some() {
+                after.points = entity.points().len();
             }
             if let Some(data) = &entity.data {
                 after.data_bytes = bytes_of(data.as_ref());
             }
             next.change(id, before, Some(after));
         }
-        Ok(())
+        match &entity.parent {
+            Some(parent) => next.parents.set(id.clone(), parent.clone()),
+            None if mode == Mode::Replace => self.clear_parent(next, id),
+            None => {}
+        }
+        let names_parent = matches!(entity.parent, Some(Some(_)));
+        Ok(names_parent || !exists && !self.families(next).children(id).is_empty())
     }
 
     fn check_events(&self, next: &mut Forecast, events: &[Emit]) -> Result<()> {
@@ -293,17 +356,25 @@ impl<'a> Checker<'a> {
             )));
         }
         // Midway, the core has room for all the old lists and all the new, but not for any number.
-        if next.usage.listed > MAX_LISTED || next.peak_listed > 2 * MAX_LISTED {
+        if next.usage.linked() > MAX_LISTED || next.peak_listed > 2 * MAX_LISTED {
             return Err(Error::conflict(format!(
-                "full: the limit is {MAX_LISTED} ids in all of a world's `hide` and `show` lists"
+                "full: the limit is {MAX_LISTED} ids in all of a world's `hide` and `show` lists and `parent` fields"
+            )));
+        }
+        if next.usage.points > MAX_WORLD_POINTS || next.peak_points > 2 * MAX_WORLD_POINTS {
+            return Err(Error::conflict(format!(
+                "full: the limit is {MAX_WORLD_POINTS} points in all of a world's polygons"
             )));
         }
         // A world that was stored under a higher limit may still shrink.
         if next.usage.data_bytes > self.forecast.usage.data_bytes {
             self.limits.check_world_data(next.usage.data_bytes)?;
         }
-        let earlier = std::mem::replace(&mut self.forecast, next).changes;
-        earlier.into_iter().for_each(|(id, it)| _ = self.forecast.changes.entry(id).or_insert(it));
+        let earlier = std::mem::replace(&mut self.forecast, next);
+        let Forecast { changes, parents, .. } = &mut self.forecast;
+        earlier.changes.into_iter().for_each(|(id, it)| _ = changes.entry(id).or_insert(it));
+        let later = std::mem::replace(parents, earlier.parents);
+        parents.extend(later);
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use super::wire::{self, Wire, bits};
 enum Item {
     /// An entity's entry, by the core's id.
     Entry,
-    EntryWithData,
+    FullEntry,
     /// An entity's new data.
     Change,
     /// One of the tick's events, by its index.
@@ -70,7 +70,7 @@ impl<'a> Encoder<'a> {
         let mut list = |item, keys: Vec<u64>| -> Vec<_> {
             keys.into_iter().map(|key| self.json_item(item, key)).collect()
         };
-        let enter = list(Item::EntryWithData, enter);
+        let enter = list(Item::FullEntry, enter);
         if is_snapshot {
             return EventData::Snapshot(SnapshotEvent { tick, entities: enter, observer });
         }
@@ -84,7 +84,7 @@ impl<'a> Encoder<'a> {
         let state = self.state;
         let encode = || match item {
             Item::Entry => raw(&state.entry_of(key, false)),
-            Item::EntryWithData => raw(&state.entry_of(key, true)),
+            Item::FullEntry => raw(&state.entry_of(key, true)),
             Item::Change => {
                 raw(&Change { id: state.names.id(key), data: state.stored.data.ticked(key) })
             }
@@ -102,7 +102,7 @@ impl<'a> Encoder<'a> {
         observer.iter().for_each(|it| to.put(self.binary_item(own_item(*is_snapshot), it.id)));
         to.put_leaves(leave, gone);
         for (item, keys) in
-            [(Item::EntryWithData, enter), (Item::Entry, moved), (Item::Change, changed)]
+            [(Item::FullEntry, enter), (Item::Entry, moved), (Item::Change, changed)]
         {
             to.put_list(keys, |to, &key| to.put(self.binary_item(item, key)));
         }
@@ -117,7 +117,7 @@ impl<'a> Encoder<'a> {
             let start = items.len();
             match item {
                 Item::Entry => items.put_entry(&state.entry_of(key, false)),
-                Item::EntryWithData => items.put_entry(&state.entry_of(key, true)),
+                Item::FullEntry => items.put_entry(&state.entry_of(key, true)),
                 Item::Change => {
                     items.put_id(&state.names.id(key));
                     items.put_text(state.stored.data.ticked(key).map_or("null", |it| it.json()));
@@ -132,7 +132,7 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// After a snapshot, the observer's own data comes only when it changes.
+/// After a snapshot, the observer's own entry is no longer in full.
 fn own_item(is_snapshot: bool) -> Item {
-    if is_snapshot { Item::EntryWithData } else { Item::Entry }
+    if is_snapshot { Item::FullEntry } else { Item::Entry }
 }

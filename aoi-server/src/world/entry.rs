@@ -17,6 +17,8 @@ pub struct Entry {
     pub(super) tag: Option<u32>,
     pub(super) z: Option<f32>,
     pub(super) facing: Option<f32>,
+    /// In a snapshot or an enter, if it names one.
+    pub(super) parent: Option<Id>,
     /// In a snapshot or an enter, if it has any.
     #[schema(value_type = Option<Value>)]
     pub(super) data: Option<Data>,
@@ -39,6 +41,7 @@ impl WorldState {
             tag: (seen.tag != 0).then_some(seen.tag),
             z: (seen.z != 0.0).then_some(seen.z),
             facing: (seen.facing != 0.0).then_some(seen.facing),
+            parent: None,
             data: None,
             distance: None,
         }
@@ -52,10 +55,13 @@ impl WorldState {
         entries
     }
 
-    /// Of an entity that was there at the last tick.
-    pub(super) fn entry_of(&self, number: u64, with_data: bool) -> Entry {
+    /// Of an entity that was there at the last tick. In full, it has its parent and its data.
+    pub(super) fn entry_of(&self, number: u64, in_full: bool) -> Entry {
         let seen = self.core.seen(number).expect("updates name only entities of the last tick");
-        let data = with_data.then(|| self.stored.data.ticked(number).cloned()).flatten();
-        Entry { data, ..self.entry(seen) }
+        if !in_full {
+            return self.entry(seen);
+        }
+        let parent = self.ticked_parent(number).map(|parent| self.names.id(parent));
+        Entry { parent, data: self.stored.data.ticked(number).cloned(), ..self.entry(seen) }
     }
 }

@@ -21,6 +21,7 @@ pub(super) type Encoded = Rc<RawValue>;
 #[derive(Serialize, ToSchema)]
 pub struct SnapshotEvent {
     pub tick: u64,
+    /// Parents first: by depth, and then by id.
     #[schema(value_type = Vec<Entry>)]
     pub entities: Vec<Encoded>,
     /// The observer itself, once it has been ticked.
@@ -33,9 +34,11 @@ pub struct SnapshotEvent {
 #[derive(Serialize, ToSchema)]
 pub struct DiffEvent {
     pub tick: u64,
+    /// Children first: by falling depth, and then by id.
     pub leave: Vec<Id>,
     /// Those of `leave` that were removed from the world.
     pub gone: Vec<Id>,
+    /// Parents first: by depth, and then by id.
     #[schema(value_type = Vec<Entry>)]
     pub enter: Vec<Encoded>,
     /// Those that are due an update.

@@ -1,13 +1,14 @@
 //! What to tell a client that follows one observer.
 //!
 //! A lingering target is out of sight, so its position is never told. A client that does not hold
-//! it already hears of it only if it comes back into sight.
+//! it already hears of it only if it comes back into sight. A family lingers with its root.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use aoi_core::{DecidingRule, Seen};
-use aoi_formats::Id;
+use aoi_formats::{Id, rule_for_root};
 
 use super::cursor::Cursor;
 use super::frame::Frame;
@@ -25,7 +26,8 @@ pub struct Follower {
     outdated: BTreeSet<Id>,
 }
 
-/// What a client is told of the last tick. Numbers are the core's ids, in the order of the callers'.
+/// What a client is told of the last tick. Numbers are the core's ids, in the order of the callers',
+/// but `enter` has parents first, and `leave` has them last.
 #[derive(Default)]
 pub struct Update {
     /// If so, `enter` replaces all that the client holds.
@@ -105,7 +107,9 @@ impl Follower {
         if let Some(notice) = number.and_then(|number| notices.of(number)) {
             (update.changed, update.events) = (notice.changed.clone(), notice.events.clone());
         }
-        if self.withheld.len() + self.outdated.len() > 0 {
+        // Only a child can enter and linger at once, by joining a root that lingers.
+        let has_child = || update.enter.last().is_some_and(|&it| state.core.depth(it) > 0);
+        if self.withheld.len() + self.outdated.len() > 0 || has_child() {
             self.allow_for_lingering(state, &mut update);
         }
         if !update.enter.is_empty() {
@@ -122,18 +126,22 @@ impl Follower {
     /// Leaves out those that the client does not hold, and adds those that are back in sight.
     fn allow_for_lingering(&mut self, state: &WorldState, update: &mut Update) {
         let were_withheld = self.withheld.clone();
+        for id in &update.leave {
+            self.withheld.remove(id);
+            self.outdated.remove(id);
+        }
+        self.withheld.extend(update.enter.drain(..).map(|number| state.names.id(number)));
         let lists =
             [(&mut self.withheld, &mut update.enter), (&mut self.outdated, &mut update.moved)];
         for (ids, news) in lists {
-            ids.retain(|id| update.leave.binary_search(id).is_err());
             let in_sight = ids.extract_if(.., |id| !lingers(state, &self.observer, id));
             news.extend(in_sight.filter_map(|id| state.names.find(&id)));
-            state.sort_by_id(news);
+            state.sort_by_depth(news);
             news.dedup();
         }
         let is_unknown = |id: &Id| {
             let enters = state.names.find(id).is_some_and(|it| update.enter.contains(&it));
-            were_withheld.contains(id) && !enters
+            self.withheld.contains(id) || were_withheld.contains(id) && !enters
         };
         update.leave.retain(|id| !were_withheld.contains(id));
         update.gone.retain(|id| !were_withheld.contains(id));
@@ -154,26 +162,30 @@ impl Follower {
 
     /// The net effect of `frames`. Moves are not kept, so all who stayed count as moved.
     fn catch_up(&mut self, state: &WorldState, frames: &[Arc<Frame>]) -> Update {
-        // By id: whether it is gone too.
+        // By id: its depth as it left, and whether it is gone too.
         let mut left = BTreeMap::new();
         let mut entered = BTreeSet::new();
-        for diff in frames.iter().filter_map(|frame| frame.diff(&self.observer)) {
+        for frame in frames {
+            let Some(diff) = frame.diff(&self.observer) else { continue };
             for id in diff.leave {
                 if !entered.remove(id) {
-                    left.insert(id, false);
+                    left.insert(id, (frame.depth_of_leaver(id), false));
                 }
             }
-            diff.gone.iter().for_each(|id| _ = left.entry(id).and_modify(|gone| *gone = true));
+            diff.gone.iter().for_each(|id| _ = left.entry(id).and_modify(|it| it.1 = true));
             entered.extend(diff.enter);
         }
-        let leave: Vec<_> = left.keys().map(|&id| id.clone()).collect();
-        let gone = leave.iter().filter(|&id| left[id]).cloned().collect();
+        let mut leave: Vec<_> = left.keys().map(|&id| id.clone()).collect();
+        let gone = leave.iter().filter(|&id| left[id].1).cloned().collect();
+        leave.sort_by_key(|id| Reverse(left[id].0));
 
         let id = |&number: &u64| state.names.id(number);
         let (lingering, in_sight) = self.lingering_and_in_sight(state);
         (self.withheld, self.outdated) =
             lingering.iter().map(id).partition(|it| entered.contains(it));
-        let (enter, moved): (Vec<_>, _) = in_sight.iter().partition(|it| entered.contains(&id(it)));
+        let (enter, mut moved): (Vec<_>, _) =
+            in_sight.iter().partition(|it| entered.contains(&id(it)));
+        state.sort_by_id(&mut moved);
 
         let own = self.told.map(|seen| seen.id);
         let mut changed: Vec<_> = in_sight.into_iter().chain(lingering).chain(own).collect();
@@ -188,7 +200,7 @@ impl Follower {
 
     fn lingering_and_in_sight(&self, state: &WorldState) -> (Vec<u64>, Vec<u64>) {
         let mut visible = self.told.map_or(Vec::new(), |seen| state.core.visible(seen.id));
-        state.sort_by_id(&mut visible);
+        state.sort_by_depth(&mut visible);
         visible.iter().partition(|&&it| lingers(state, &self.observer, &state.names.id(it)))
     }
 
@@ -200,6 +212,6 @@ impl Follower {
 
 fn lingers(state: &WorldState, observer: &Id, target: &Id) -> bool {
     let pair = state.names.find(observer).zip(state.names.find(target));
-    pair.and_then(|(observer, target)| state.core.explain(observer, target).ok())
-        .is_some_and(|why| why.rule == DecidingRule::Lingering)
+    let rule = pair.and_then(|(observer, target)| rule_for_root(&state.core, observer, target));
+    rule == Some(DecidingRule::Lingering)
 }

@@ -1,7 +1,10 @@
 //! One tick's diffs, sorted and in the callers' ids.
 
-use aoi_core::{Diff, WatchEvent};
+use std::cmp::Reverse;
+
+use aoi_core::{Diff, WatchEvent, World};
 use aoi_formats::{Id, Names};
+use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -10,6 +13,8 @@ pub struct Frame {
     /// `None` if the diffs passed the limit, or are forgotten.
     heads: Option<Vec<Head>>,
     ids: Vec<Id>,
+    /// Of the children that leave any view, as it was before the tick.
+    depths: HashMap<Id, usize>,
     /// The enters and leaves.
     events: usize,
     watch_events: Vec<(Id, bool)>,
@@ -27,9 +32,11 @@ struct Head {
 #[schema(as = Diff)]
 pub struct DiffView<'a> {
     pub observer: &'a Id,
+    /// Children first: by falling depth, and then by id.
     pub leave: &'a [Id],
     /// Those of `leave` that were removed from the world.
     pub gone: &'a [Id],
+    /// Parents first: by depth, and then by id.
     pub enter: &'a [Id],
 }
 
@@ -60,6 +67,7 @@ impl Frame {
             tick,
             heads: Some(Vec::with_capacity(capacity)),
             ids: Vec::with_capacity(capacity),
+            depths: HashMap::default(),
             events: 0,
             watch_events: Vec::new(),
             changed: Vec::new(),
@@ -93,6 +101,24 @@ impl Frame {
         }
     }
 
+    /// Puts parents before their children in `enter`, and after them in `leave`.
+    pub(super) fn sort_by_depth(
+        &mut self,
+        names: &Names,
+        before: &HashMap<u64, usize>,
+        after: &World,
+    ) {
+        for head in self.heads.iter().flatten() {
+            let [leave, gone, enter, end] = head.bounds.map(|at| at as usize);
+            for id in &self.ids[leave..gone] {
+                let depth = names.find(id).and_then(|number| before.get(&number));
+                self.depths.extend(depth.map(|&depth| (id.clone(), depth)));
+            }
+            self.ids[leave..gone].sort_by_cached_key(|id| Reverse(self.depths.get(id)));
+            self.ids[enter..end].sort_by_cached_key(|id| names.find(id).map(|it| after.depth(it)));
+        }
+    }
+
     pub(super) fn finish(
         mut self,
         events: impl Iterator<Item = WatchEvent>,
@@ -123,6 +149,10 @@ impl Frame {
     /// The entities whose `data` changed, ascending.
     pub(super) fn changed(&self) -> &[Id] {
         &self.changed
+    }
+
+    pub(super) fn depth_of_leaver(&self, id: &Id) -> usize {
+        self.depths.get(id).copied().unwrap_or(0)
     }
 
     fn view<'a>(&'a self, head: &'a Head) -> DiffView<'a> {

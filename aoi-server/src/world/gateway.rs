@@ -21,7 +21,7 @@ use super::wire::{self, Wire, bits};
 pub struct GatewayFrame<'a> {
     tick: u64,
     /// By id, all that the lists name other than in `leave`, and their observers. One that is in
-    /// any `enter` or `changed`, or gets a snapshot, comes with its `data`, if it has any.
+    /// any `enter` or `changed`, or gets a snapshot, comes with its `parent` and `data`.
     entities: Vec<Entry>,
     events: Vec<Emitted<'a>>,
     /// By observer, those for which there is something to say.
@@ -113,16 +113,16 @@ impl Gateway {
     }
 
     fn encode(&self, state: &WorldState, mut parts: Vec<Part>) -> Event {
-        // For each entity, whether its data is needed.
+        // For each entity, whether it is needed in full.
         let mut named = HashMap::<u64, bool>::default();
         let mut events = BTreeSet::<usize>::new();
         for Part { update, .. } in &parts {
-            let with_data = update.enter.iter().chain(&update.changed).map(|&it| (it, true));
+            let in_full = update.enter.iter().chain(&update.changed).map(|&it| (it, true));
             let own = update.observer.map(|it| (it.id, update.is_snapshot));
-            for (number, data) in
-                with_data.chain(update.moved.iter().map(|&it| (it, false))).chain(own)
+            for (number, is_full) in
+                in_full.chain(update.moved.iter().map(|&it| (it, false))).chain(own)
             {
-                *named.entry(number).or_default() |= data;
+                *named.entry(number).or_default() |= is_full;
             }
             events.extend(&update.events);
         }

@@ -8,7 +8,7 @@ use aoi_formats::{Id, Image};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::check::{Checker, MAX_LISTED};
+use super::check::{Checker, MAX_LISTED, MAX_WORLD_POINTS};
 use super::command::Settings;
 use super::data::{DataTable, check_data};
 use super::expiry::Expiry;
@@ -82,13 +82,20 @@ impl WorldState {
             core.config().max_pairs() <= Config::new().max_pairs(),
             "its `max_pairs` is too large"
         );
-        ensure!(self.usage.listed <= MAX_LISTED, "it hides and shows more than {MAX_LISTED} ids");
+        ensure!(
+            self.usage.linked() <= MAX_LISTED,
+            "it has more than {MAX_LISTED} hidden, shown and parent ids"
+        );
+        ensure!(
+            self.usage.points <= MAX_WORLD_POINTS,
+            "its polygons have more than {MAX_WORLD_POINTS} points"
+        );
         limits.check_world_data(self.usage.data_bytes)?;
 
         ensure!(names.is_sound(MAX_COUNT), "its text ids are damaged");
         let is_of_its_kind = |id: &Id| names.kind().check(id).is_ok();
         let mut entities = core.ids().filter_map(|number| self.describe(number));
-        let mut ticked = core.all_seen().map(|seen| names.id(seen.id));
+        let mut ticked = self.ticked_numbers().map(|number| names.id(number));
         ensure!(
             entities.all(|it| it.ids().all(is_of_its_kind)) && ticked.all(|id| is_of_its_kind(&id)),
             "an entity has no text id"

@@ -57,12 +57,12 @@ impl Notices {
     }
 
     fn add_events(&mut self, state: &WorldState) {
-        let points: Vec<_> = state.events.iter().filter_map(|event| event.emit.point()).collect();
-        // Only a lack of memory fails, and that is logged.
-        let mut watchers = state.watchers_of(&points).unwrap_or_default().into_iter();
         for (index, TickEvent { emit, former_audience }) in state.events.iter().enumerate() {
             if let Some(point) = emit.point() {
-                let watchers = watchers.next().into_iter().flatten();
+                // Only a bad point fails, and it has been checked.
+                let watchers =
+                    state.core.point_watchers(point.position(), point.z(), point.layers());
+                let watchers = watchers.into_iter().flatten();
                 let audience = watchers.filter_map(|it| Some((it, state.core.seen(it)?.position)));
                 self.add_event(index, emit, point.position(), audience);
             } else if let Some(sender) = emit.from.as_ref().and_then(|id| state.names.find(id)) {

@@ -4,15 +4,15 @@ use std::ops::{Add, Sub};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aoi_core::{Entity, TickStats, World};
+use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, IdKind, Names, Playback};
 
 use super::data::bytes_of;
+use super::depths::Children;
 use super::emit::{Emit, TickEvent};
 use super::history::History;
 use super::inbox::Inbox;
 use super::journal::Journal;
-use super::points::Points;
 use super::stored::StoredFields;
 use crate::error::{Error, Result};
 use crate::store::Log;
@@ -35,7 +35,7 @@ pub struct WorldState {
     pub(super) event_bytes: usize,
     /// Those of the last tick.
     pub(super) events: Vec<TickEvent>,
-    pub(super) points: Points,
+    pub(super) children: Children,
     pub(super) journal: Journal,
     /// The demo, scene or trace that moves its entities.
     pub(super) source: Option<Playback>,
@@ -46,13 +46,31 @@ pub struct WorldState {
 pub(super) struct Usage {
     /// The ids in their `hide` and `show` lists.
     pub listed: usize,
+    /// How many name a parent.
+    pub parents: usize,
+    /// Those of their polygons.
+    pub points: usize,
     pub data_bytes: usize,
 }
 
 impl Usage {
     pub fn of(core: &World, stored: &StoredFields, number: u64) -> Self {
         let listed = core.hidden(number).count() + core.shown(number).count();
-        Self { listed, data_bytes: bytes_of(stored.data.staged(number)) }
+        let points = core.points(number).len();
+        let parents = core.get(number).and_then(|it| it.parent()).iter().count();
+        Self { listed, parents, points, data_bytes: bytes_of(stored.data.staged(number)) }
+    }
+
+    /// The ids that take the core's links, of which it has a limited number.
+    pub fn linked(&self) -> usize {
+        self.listed + self.parents
+    }
+
+    pub fn is_changed_by(entity: &EntitySpec) -> bool {
+        entity.rules.is_some()
+            || entity.parent.is_some()
+            || entity.view.is_some()
+            || entity.data.is_some()
     }
 
     pub fn of_all(core: &World, stored: &StoredFields) -> Self {
@@ -64,7 +82,12 @@ impl Add for Usage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { listed: self.listed + other.listed, data_bytes: self.data_bytes + other.data_bytes }
+        Self {
+            listed: self.listed + other.listed,
+            parents: self.parents + other.parents,
+            points: self.points + other.points,
+            data_bytes: self.data_bytes + other.data_bytes,
+        }
     }
 }
 
@@ -72,7 +95,12 @@ impl Sub for Usage {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self { listed: self.listed - other.listed, data_bytes: self.data_bytes - other.data_bytes }
+        Self {
+            listed: self.listed - other.listed,
+            parents: self.parents - other.parents,
+            points: self.points - other.points,
+            data_bytes: self.data_bytes - other.data_bytes,
+        }
     }
 }
 
@@ -86,7 +114,7 @@ impl WorldState {
             usage: Usage::of_all(&core, &stored),
             event_bytes: stored.events.items().iter().map(Emit::weight).sum(),
             events: Vec::new(),
-            points: Points::default(),
+            children: Children::of(&core),
             inbox: Arc::default(),
             core,
             names,
@@ -151,20 +179,29 @@ impl WorldState {
         Some(EntitySpec { ttl_ticks, data, ..spec })
     }
 
-    /// For each of `points`, which give a place and layers, the observers that had it in view at
-    /// the last tick.
-    pub fn watchers_of(&self, points: &[Entity]) -> Result<Vec<Vec<u64>>> {
-        if points.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.points.watchers(&self.core, points).map_err(Error::internal)
+    /// The parent that it named at the last tick, which need not exist.
+    pub(super) fn ticked_parent(&self, number: u64) -> Option<u64> {
+        self.core.get_ticked(number)?.parent()
+    }
+
+    /// The numbers that an entry of the last tick may name.
+    pub(super) fn ticked_numbers(&self) -> impl Iterator<Item = u64> + '_ {
+        self.core.all_seen().flat_map(|seen| [Some(seen.id), self.ticked_parent(seen.id)]).flatten()
     }
 
     /// Puts the core's ids in the order of the callers'.
-    pub(super) fn sort_by_id(&self, numbers: &mut [u64]) {
+    pub fn sort_by_id(&self, numbers: &mut [u64]) {
         match self.names.kind() {
             IdKind::Integer => numbers.sort_unstable(),
             IdKind::String => numbers.sort_by_cached_key(|&number| self.names.id(number)),
+        }
+    }
+
+    /// The same, but parents first: by depth, and then by id.
+    pub fn sort_by_depth(&self, numbers: &mut [u64]) {
+        self.sort_by_id(numbers);
+        if numbers.iter().any(|&number| self.core.depth(number) > 0) {
+            numbers.sort_by_cached_key(|&number| self.core.depth(number));
         }
     }
 

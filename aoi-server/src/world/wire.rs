@@ -55,15 +55,22 @@ pub trait Wire {
     }
 
     fn put_entry(&mut self, entry: &Entry) {
-        let Entry { id, x, y, tag, z, facing, data, distance: _ } = entry;
+        let Entry { id, x, y, tag, z, facing, parent, data, distance: _ } = entry;
         self.put_id(id);
-        self.put(&[bits([z.is_some(), facing.is_some(), tag.is_some(), data.is_some()])]);
+        self.put(&[bits([
+            z.is_some(),
+            facing.is_some(),
+            tag.is_some(),
+            data.is_some(),
+            parent.is_some(),
+        ])]);
         [Some(*x), Some(*y), *z, *facing]
             .iter()
             .flatten()
             .for_each(|it| self.put(&it.to_le_bytes()));
         tag.iter().for_each(|tag| self.put(&tag.to_le_bytes()));
         data.iter().for_each(|data| self.put_text(data.json()));
+        parent.iter().for_each(|parent| self.put_id(parent));
     }
 }
 

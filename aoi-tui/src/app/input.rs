@@ -1,8 +1,8 @@
 //! What keys and the mouse do.
 
 use anyhow::{Context, Result, bail, ensure};
-use aoi_core::{Neighbour, View};
-use aoi_formats::Id;
+use aoi_core::Neighbour;
+use aoi_formats::{FullView, Id};
 use ratatui::crossterm::event::{
     Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
@@ -293,14 +293,14 @@ impl App {
     }
 
     /// Changes the observer's view, and that of all who have the same.
-    fn tune(&mut self, change: impl Fn(View) -> View) -> Result<()> {
+    fn tune(&mut self, change: impl Fn(FullView) -> FullView) -> Result<()> {
         let old = self.seen_observer().and_then(|observer| self.view_of(observer.id));
         let is_still = !self.is_playing();
         let Source::Local(local) = &mut self.source else {
             bail!("a server's world cannot be changed from here")
         };
         let old = old.context("pick an observer that has a view first")?;
-        local.swap_view(old, change(old))?;
+        local.swap_view(&old, &change(old.clone()))?;
         self.timeline = None;
         if is_still {
             local.tick(&mut self.activity, self.observer.as_ref());

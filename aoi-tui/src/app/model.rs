@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use aoi_core::{Point, Seen, View, World};
-use aoi_formats::{Id, corners, reach};
+use aoi_core::{Point, Seen, World};
+use aoi_formats::{FullView, Id, corners};
 use ratatui::layout::Position;
 
 use super::browser::Browser;
@@ -105,8 +105,8 @@ impl App {
         self.world().seen(self.state().find(self.target.as_ref()?)?)
     }
 
-    pub fn view_of(&self, id: u64) -> Option<View> {
-        self.world().get(id)?.view()
+    pub fn view_of(&self, id: u64) -> Option<FullView> {
+        FullView::of(self.world(), id)
     }
 
     pub fn pair(&self) -> Option<Pair> {
@@ -201,10 +201,12 @@ impl App {
         self.fit();
         self.settle();
         let is_trace = self.source.playback().is_some_and(|it| it.frames().is_some());
-        let observer =
-            self.seen_observer().and_then(|it| self.world().get(it.id)).filter(|_| !is_trace);
-        let Some((observer, view)) = observer.and_then(|it| Some((it, it.view()?))) else { return };
-        let (range, [low, high]) = (reach(&view) + view.band(), self.camera.corners());
+        let Some(id) = self.seen_observer().map(|it| it.id).filter(|_| !is_trace) else { return };
+        let Some((observer, own)) = self.world().get(id).zip(self.view_of(id)) else { return };
+        // A polygon need not lie around its observer.
+        let corners = own.points.iter().map(|at| at.distance(Point::default()));
+        let range = corners.fold(own.reach(), f32::max) + own.view.band();
+        let [low, high] = self.camera.corners();
         let has_player = self.source.playback().is_some_and(|it| it.player().is_some());
         let is_legible = LEGIBLE_RANGES.contains(&((high[0] - low[0]) as f32 / range));
         // One that sees through its group's eyes needs the whole picture.

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use aoi_formats::Id;
+use aoi_formats::{Id, is_sphere};
 use rustc_hash::FxHashMap;
 
 use super::csv::{IdField, quoted};
@@ -31,8 +31,11 @@ pub fn contacts(frames: &mut dyn Frames, limit: usize, out: &mut impl Write) -> 
         labels.push(quoted(frames.label()));
         let State { world, names, .. } = frames.state()?;
         for observer in world.all_seen() {
+            let counts_z =
+                world.get_ticked(observer.id).and_then(|it| it.view()).is_some_and(is_sphere);
             world.for_each_visible(observer.id, |target| {
-                let distance = observer.position.distance(target.position);
+                let flat = observer.position.distance(target.position);
+                let distance = if counts_z { flat.hypot(target.z - observer.z) } else { flat };
                 let pair = [observer.id, target.id].map(|number| names.id(number));
                 let contact = open.entry(pair).or_insert(Contact {
                     first: frame,

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use aoi_formats::{Playback, describe_view, reach, tidy};
+use aoi_formats::{FullView, Playback, describe_view, tidy};
 
 use crate::flicker::{FLICKER_TICKS, Flicker};
 
@@ -31,19 +31,19 @@ pub fn summary(
     out: &mut impl Write,
 ) -> Result<String> {
     let world = playback.start()?;
-    let view = (world.config().default_view())
-        .or_else(|| world.ids().find_map(|id| world.get(id)?.view()))
+    let own = (world.config().default_view().map(FullView::from))
+        .or_else(|| world.ids().find_map(|id| FullView::of(&world, id)))
         .context("nobody has a view")?;
     if bands.is_empty() {
-        bands.extend(SHARES.map(|share| tidy(share * reach(&view))));
-        bands.push(view.band());
+        bands.extend(SHARES.map(|share| tidy(share * own.reach())));
+        bands.push(own.view.band());
         bands.sort_by(f32::total_cmp);
         bands.dedup();
     }
     if as_csv {
         writeln!(out, "band,enters,leaves,flickers,mean_pairs")?;
     } else {
-        let view = describe_view(&view);
+        let view = describe_view(&own.view);
         writeln!(
             out,
             "View {view}. A flicker is an enter within {FLICKER_TICKS} ticks of that pair's leave.\n"

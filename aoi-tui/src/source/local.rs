@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use aoi_core::View;
-use aoi_formats::{Id, Playback};
+use aoi_formats::{FullView, Id, Playback};
 
 use super::checkpoints::Checkpoints;
 use crate::activity::{Activity, WARM_UP};
@@ -41,7 +40,7 @@ impl Local {
     }
 
     /// Stages `new` for all who have the view `old`.
-    pub fn swap_view(&mut self, old: View, new: View) -> Result<()> {
+    pub fn swap_view(&mut self, old: &FullView, new: &FullView) -> Result<()> {
         let Player { playback, state } = &mut self.player;
         playback.swap_view(&mut state.world, old, new)?;
         self.checkpoints = Checkpoints::start(playback);

@@ -15,7 +15,7 @@ use crate::app::Browser;
 use crate::state::{Fields, State};
 
 /// The fields that follow the id, each with its default as JSON. `data` may be long, so it is last.
-const FIELDS: [(&str, &str); 18] = [
+const FIELDS: [(&str, &str); 20] = [
     ("x", "0"),
     ("y", "0"),
     ("z", "0"),
@@ -27,9 +27,11 @@ const FIELDS: [(&str, &str); 18] = [
     ("stealth", "0"),
     ("global", "false"),
     ("owner", "null"),
+    ("parent", "null"),
     ("group", "null"),
     ("radius", "0"),
     ("seen_from", "null"),
+    ("seen_within", "null"),
     ("priority", "0"),
     ("watch_events", "false"),
     ("ttl_ticks", "null"),

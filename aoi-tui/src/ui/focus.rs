@@ -1,6 +1,7 @@
 //! Where each entity stands with the chosen observer.
 
 use aoi_core::DecidingRule;
+use aoi_formats::rule_for_root;
 
 use super::legend::Mark;
 use crate::app::App;
@@ -22,9 +23,8 @@ impl Focus {
             return Self::default();
         };
         let is_held = |&id: &u64| {
-            world.explain(observer, id).is_ok_and(|why| {
-                matches!(why.rule, DecidingRule::HeldByBand | DecidingRule::Lingering)
-            })
+            let rule = rule_for_root(world, observer, id);
+            matches!(rule, Some(DecidingRule::HeldByBand | DecidingRule::Lingering))
         };
         let (held, visible) = world.visible(observer).into_iter().partition(is_held);
         let view = world.get(observer).and_then(|it| it.view());

@@ -1,9 +1,9 @@
-//! The map: shadows, views, walls, cells, entities and labels, each over those before.
+//! The map: shadows, links, views, walls, cells, entities and labels, each over those before.
 
 use std::collections::HashSet;
 
 use aoi_core::{Point, Seen, Shape, View, World};
-use aoi_formats::is_in_wall;
+use aoi_formats::{FullView, is_in_wall, parent_of};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 use ratatui::style::Style;
@@ -13,14 +13,16 @@ use ratatui::widgets::canvas::{Canvas, Points};
 use super::focus::Focus;
 use super::labels;
 use super::legend::{DENSITY, Legend, Mark};
-use super::outline::{Outline, dots, outline};
+use super::outline::{Outline, Xy, dots, edges, outline};
 use super::shadows::{Eye, is_in_shadow};
 use crate::app::App;
 
 /// More outlines of watchers than this would bury the map.
 const MAX_OTHER_VIEWS: usize = 6;
-/// Finding borrowed eyes means reading every entity.
-const EYES_UP_TO: usize = 5_000;
+/// Finding borrowed eyes, or all children, means reading every entity.
+const READ_ALL_UP_TO: usize = 5_000;
+
+type Viewer = (Seen, FullView);
 
 struct Map<'a> {
     app: &'a App,
@@ -44,10 +46,11 @@ pub fn draw(app: &App, focus: &Focus, buffer: &mut Buffer) -> Legend {
         watchers.unwrap_or_default().iter().copied().chain(app.seen_target().map(|it| it.id));
     let others: Vec<_> = others.filter_map(with_view).collect();
 
-    map.draw_views(&eyes, &others);
+    let lines = [map.links(focus)].into_iter().chain(map.slice());
+    map.draw_lines(lines.chain(map.view_lines(&eyes, &others)));
     map.draw_walls(&eyes);
     for (eye, view) in
-        eyes.iter().chain(&others).filter(|it| matches!(it.1.shape(), Shape::Cells { .. }))
+        eyes.iter().chain(&others).filter(|it| matches!(it.1.view.shape(), Shape::Cells { .. }))
     {
         map.draw_cells(&Outline::new(outline(view, eye, app.world().config().cell(), true)));
     }
@@ -70,7 +73,9 @@ pub fn draw(app: &App, focus: &Focus, buffer: &mut Buffer) -> Legend {
 
 /// Those whose eyes `observer` sees through.
 fn borrowed_eyes(world: &World, observer: u64) -> Vec<u64> {
-    let Some(me) = world.get(observer).filter(|_| world.len() <= EYES_UP_TO) else {
+    let Some(me) =
+        world.get(observer).filter(|it| world.len() <= READ_ALL_UP_TO && !it.rules().sensor())
+    else {
         return Vec::new();
     };
     let is_ally = |id| {
@@ -94,27 +99,67 @@ impl Map<'_> {
     }
 
     /// A view's edge is a solid line, and a band's is dotted.
-    fn draw_views(&mut self, eyes: &[(Seen, View)], others: &[(Seen, View)]) {
-        let camera = &self.app.camera;
-        let (corners @ [low, high], dot) = (camera.corners(), camera.character()[0] / 2.0);
+    fn view_lines(&self, eyes: &[Viewer], others: &[Viewer]) -> Vec<(Vec<Xy>, Mark)> {
+        let (corners, cell) = (self.app.camera.corners(), self.app.world().config().cell());
+        let [solid, dotted] = self.spacings();
         let others = others.iter().map(|other| (other, [Mark::OtherView; 2]));
         let mut lines = Vec::new();
-        for ((eye, view), [band, edge]) in
+        for ((eye, own), [band, edge]) in
             others.chain(eyes.iter().map(|eye| (eye, [Mark::Band, Mark::View])))
         {
-            let has_band = view.band() > 0.0 || view.band_angle() > 0.0;
-            for (mark, staying, spacing) in
-                has_band.then_some((band, true, 3.0)).into_iter().chain([(edge, false, 0.7)])
-            {
-                let line = outline(view, eye, self.app.world().config().cell(), staying);
-                let coords: Vec<_> =
-                    dots(&line, corners, spacing * dot).into_iter().map(|[x, y]| (x, -y)).collect();
-                if !coords.is_empty() {
-                    self.legend.add(mark);
+            let (view, line) = (own.view, outline(own, eye, cell, false));
+            let edge_dots = dots(edges(&line), corners, solid);
+            let band_dots = match view.shape() {
+                _ if view.band() == 0.0 && view.band_angle() == 0.0 => Vec::new(),
+                Shape::Polygon { .. } => {
+                    Outline::new(line).band_dots(view.band().into(), corners, dotted)
                 }
-                lines.push((coords, mark.colour()));
-            }
+                _ => dots(edges(&outline(own, eye, cell, true)), corners, dotted),
+            };
+            lines.extend([(band_dots, band), (edge_dots, edge)]);
         }
+        lines
+    }
+
+    /// Where the observer's sphere cuts the target's level, since its widest circle may hold a
+    /// target that it does not.
+    fn slice(&self) -> Option<(Vec<Xy>, Mark)> {
+        let (app, eye) = (self.app, self.app.seen_observer()?);
+        let Shape::Sphere { radius, .. } = app.view_of(eye.id)?.view.shape() else { return None };
+        let rise =
+            Some((app.seen_target()?.z - eye.z).abs()).filter(|&it| it > 0.0 && it < radius)?;
+        let circle = View::circle((radius * radius - rise * rise).sqrt());
+        let line = outline(&circle.into(), &eye, app.world().config().cell(), false);
+        Some((dots(edges(&line), app.camera.corners(), self.spacings()[1]), Mark::Slice))
+    }
+
+    /// From each child to its parent; in a large world, only from those in focus.
+    fn links(&self, focus: &Focus) -> (Vec<Xy>, Mark) {
+        let (app, world) = (self.app, self.app.world());
+        let children: Vec<_> = if world.len() <= READ_ALL_UP_TO {
+            world.all_seen().map(|seen| seen.id).collect()
+        } else {
+            let pair = [app.seen_observer(), app.seen_target()].into_iter().flatten();
+            focus.marks().map(|(id, _)| id).chain(pair.map(|seen| seen.id)).collect()
+        };
+        let place = |id| world.seen(id).map(|it| [it.position.x, it.position.y].map(f64::from));
+        let link = |child| Some([place(parent_of(world, child)?)?, place(child)?]);
+        let links = children.into_iter().filter_map(link);
+        (dots(links, app.camera.corners(), self.spacings()[0]), Mark::Link)
+    }
+
+    /// Between the dots of a solid line, and of a dotted one.
+    fn spacings(&self) -> [f64; 2] {
+        [0.7, 3.0].map(|dots| dots * (self.app.camera.character()[0] / 2.0))
+    }
+
+    fn draw_lines(&mut self, lines: impl Iterator<Item = (Vec<Xy>, Mark)>) {
+        let (camera, legend) = (&self.app.camera, &mut self.legend);
+        let [low, high] = camera.corners();
+        let lines: Vec<(Vec<_>, _)> = (lines.filter(|(dots, _)| !dots.is_empty()))
+            .inspect(|&(_, mark)| legend.add(mark))
+            .map(|(dots, mark)| (dots.into_iter().map(|[x, y]| (x, -y)).collect(), mark.colour()))
+            .collect();
         let canvas = Canvas::default().x_bounds([low[0], high[0]]).y_bounds([-high[1], -low[1]]);
         let canvas = canvas.paint(|context| {
             lines
@@ -124,15 +169,15 @@ impl Map<'_> {
         canvas.render(camera.screen, self.buffer);
     }
 
-    fn draw_walls(&mut self, eyes: &[(Seen, View)]) {
+    fn draw_walls(&mut self, eyes: &[Viewer]) {
         let (world, camera) = (self.app.world(), &self.app.camera);
         if world.wall_layout().is_none() {
             return;
         }
-        let eye = |(eye, view): &(Seen, View)| Eye {
+        let eye = |(eye, own): &Viewer| Eye {
             position: eye.position,
-            view: Outline::new(outline(view, eye, world.config().cell(), false)),
-            is_blocked_by_walls: view.line_of_sight(),
+            view: Outline::new(outline(own, eye, world.config().cell(), false)),
+            is_blocked_by_walls: own.view.line_of_sight(),
         };
         let (eyes, quarter): (Vec<_>, _) =
             (eyes.iter().map(eye).collect(), camera.character()[1] as f32 / 4.0);

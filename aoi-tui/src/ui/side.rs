@@ -1,6 +1,6 @@
 //! The panels beside the map: the observer, why, the pair's timeline, the rates and the log.
 
-use aoi_formats::{Id, describe_view, printable};
+use aoi_formats::{Id, describe_view, is_sphere, printable};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -73,15 +73,30 @@ fn describe(app: &App, focus: &Focus, columns: u16) -> Vec<Line<'static>> {
         let names = list(names, usize::from(columns).saturating_sub(width(&count)));
         Line::from(vec![Span::styled(count, mark.colour()), names.into()])
     };
-    let view = app
-        .view_of(observer.id)
-        .map(|view| format!("{} band {}", describe_view(&view), view.band()));
-    vec![
-        view.unwrap_or("has no view".into()).into(),
+    let settings = wrap(&settings(app, observer.id).join(", "), columns);
+    let lists = [
         row(Mark::Visible, "sees", &focus.visible),
         row(Mark::Held, "holds", &focus.held),
         row(Mark::SeenWatcher, "watched by", &focus.watchers),
-    ]
+    ];
+    settings.into_iter().map(Line::from).chain(lists).collect()
+}
+
+/// Its view, and what makes it see otherwise than the picture of that suggests.
+fn settings(app: &App, id: u64) -> Vec<String> {
+    let Some((entity, view)) = app.world().get(id).and_then(|it| Some((it, it.view()?))) else {
+        return vec!["has no view".into()];
+    };
+    let rules = entity.rules();
+    let words = [
+        Some(format!("{} band {}", describe_view(&view), view.band())),
+        is_sphere(view).then(|| format!("z:{}", entity.z())),
+        view.peek().filter(|_| view.line_of_sight()).map(|peek| format!("peek:{peek}")),
+        rules.sensor().then(|| "sensor".into()),
+        (rules.dwell() > 0).then(|| format!("dwell:{}", rules.dwell())),
+        entity.parent().map(|parent| format!("parent:{}", short(&app.state().names.id(parent)))),
+    ];
+    words.into_iter().flatten().collect()
 }
 
 fn explain(app: &App, pair: &Pair, columns: u16) -> Vec<Line<'static>> {

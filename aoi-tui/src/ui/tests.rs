@@ -35,6 +35,26 @@ fn trace_of(rows: &str) -> App {
     App::new(Source::Local(Local::new(options.trace("walk", rows.as_bytes()).unwrap()).unwrap()))
 }
 
+/// `eye` has `view` and `rules`. A rider with a lance sits on a horse, and a bird flies at z 8.
+fn stable(view: &str, rules: &str) -> App {
+    let scene = format!(
+        "ids = 'string'
+        player = 'eye'
+        entities = [
+            {{ id = 'eye', x = 0, y = 0, facing = 90, view = {{ {view} }}, rules = {{ {rules} }} }},
+            {{ id = 'horse', x = -3, y = 6 }},
+            {{ id = 'rider', x = 12, y = 9, parent = 'horse' }},
+            {{ id = 'lance', x = 18, y = 2, parent = 'rider' }},
+            {{ id = 'bird', x = -6, y = -5, z = 8 }},
+        ]"
+    );
+    let playback = SourceOptions::default().scene("stable", scene.as_bytes(), Path::new(""));
+    App::new(Source::Local(Local::new(playback.unwrap()).unwrap()))
+}
+
+const ELL: &str =
+    "shape = 'polygon', points = [[-8, -4], [9, -4], [9, 16], [3, 16], [3, 2], [-8, 2]], band = 2";
+
 fn recorded() -> App {
     let recording = recording::tests::open(&recording::tests::every_tick(40)).unwrap();
     App::new(Source::Recorded(Recorded::new(recording).unwrap()))
@@ -91,6 +111,33 @@ fn a_cells_view_is_drawn_as_its_window() {
     let mut app = demo("chase");
     keys(&mut app, " vvv--");
     assert_snapshot!(screen(&mut app));
+}
+
+#[test]
+fn a_sphere_is_cut_at_the_level_of_the_target_and_children_are_tied_to_parents() {
+    let mut app = stable("shape = 'sphere', radius = 10", "");
+    keys(&mut app, "Tbird\n");
+    assert_snapshot!("sphere", screen(&mut app));
+}
+
+#[test]
+fn a_polygon_is_drawn_turned_and_with_its_band() {
+    let mut app = stable(ELL, "sensor = true, dwell = 1");
+    keys(&mut app, ".Tbird\n");
+    assert_snapshot!("polygon", screen(&mut app));
+}
+
+#[test]
+fn the_keys_scale_a_polygon_and_a_band_holds_a_whole_family() {
+    let mut app = stable(ELL, "");
+    keys(&mut app, " ");
+    assert!(screen(&mut app).contains("sees 3: horse rider lance"));
+    keys(&mut app, "{{");
+    assert!(screen(&mut app).contains("holds 3: horse rider lance"));
+    keys(&mut app, "[[[[[[[[[[[[");
+    assert!(screen(&mut app).contains("holds 0") && screen(&mut app).contains("polygon band 0"));
+    keys(&mut app, "v");
+    assert!(screen(&mut app).contains("circle:6.4"));
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn sets_of(state: &WorldState, chosen: Option<&[Id]>, limit: usize) -> Option<Ve
         None => state.observers().map(|number| (state.names.id(number), number)).collect(),
     };
     observers.sort_unstable();
-    let sets = visible_sets(state, observers, limit);
+    let sets = visible_sets(state, observers, limit, WorldState::sort_by_depth);
     (sets.iter().map(|set| set.ids.len()).sum::<usize>() <= limit).then_some(sets)
 }
 

@@ -1,6 +1,6 @@
 //! The entities in an area, or nearest to a point, and the watchers of a point.
 
-use aoi_core::{Area, Cell, CellWindow, Entity, Neighbour, Point, Rect};
+use aoi_core::{Area, Cell, CellWindow, Neighbour, Point, Rect};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -98,12 +98,10 @@ pub async fn point_watchers(
     Query(query): Query<PointQuery>,
 ) -> Result<Response> {
     let [x, y] = numbers(&query.point, "point=x,y")?;
-    let point =
-        Entity::at(x, y).with_z(query.z.unwrap_or(0.0)).with_layers(query.layers.unwrap_or(1));
-    point.check().map_err(Error::invalid)?;
+    let (z, layers) = (query.z.unwrap_or(0.0), query.layers.unwrap_or(1));
     let answer = move |state: &WorldState| {
-        let ids = state.sorted_ids(state.watchers_of(&[point])?.concat());
-        json(Ids { tick: state.core.last_tick(), ids })
+        let watchers = state.core.point_watchers((x, y), z, layers).map_err(Error::invalid)?;
+        json(Ids { tick: state.core.last_tick(), ids: state.sorted_ids(watchers) })
     };
     world.scan(answer).await
 }

@@ -32,6 +32,7 @@ pub struct Entries {
 #[derive(Serialize, ToSchema)]
 pub struct VisibleSet {
     pub observer: Id,
+    /// Ascending. On a socket, parents come first: by depth, and then by id.
     pub ids: Vec<Id>,
 }
 
@@ -129,11 +130,14 @@ pub fn visible_sets(
     state: &WorldState,
     observers: Vec<(Id, u64)>,
     limit: usize,
+    sort: fn(&WorldState, &mut [u64]),
 ) -> Vec<VisibleSet> {
     let mut count = 0;
     let sets = observers.into_iter().map_while(|(observer, number)| {
-        let ids = (count <= limit).then(|| state.sorted_ids(state.core.visible(number)))?;
-        count += ids.len();
+        let mut numbers = (count <= limit).then(|| state.core.visible(number))?;
+        count += numbers.len();
+        sort(state, &mut numbers);
+        let ids = numbers.into_iter().map(|number| state.names.id(number)).collect();
         Some(VisibleSet { observer, ids })
     });
     sets.collect()
@@ -145,7 +149,7 @@ pub async fn all_visible(Named(world): Named, Query(page): Query<Page>) -> Resul
     let answer = move |state: &WorldState| {
         let (observers, more) = page.of(state, state.observers())?;
         let wanted = observers.len();
-        let visible = visible_sets(state, observers, IDS_PER_PAGE);
+        let visible = visible_sets(state, observers, IDS_PER_PAGE, WorldState::sort_by_id);
         let next = visible
             .last()
             .filter(|_| more || visible.len() < wanted)

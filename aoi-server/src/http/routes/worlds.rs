@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aoi_core::TickStats;
-use aoi_formats::{CellSpec, IdKind, ViewSpec};
+use aoi_formats::{CellSpec, FullView, IdKind, ViewSpec};
 use axum::Extension;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -62,7 +62,7 @@ fn describe(state: &WorldState) -> Result<Response> {
         summary: WorldSummary { name: state.name.clone(), status: Status::of(state) },
         epoch: state.epoch(),
         cell: CellSpec { w: config.cell().w(), h: config.cell().h() },
-        default_view: config.default_view().map(Into::into),
+        default_view: config.default_view().map(|view| FullView::from(view).into()),
         ids: state.names.kind(),
         max_entities: config.max_entities(),
         stats: state.stats.clone(),

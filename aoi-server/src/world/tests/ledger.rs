@@ -18,6 +18,7 @@ struct Row {
     /// x, y and the tag.
     values: [f64; 3],
     data: Value,
+    parent: Value,
     ttl: Option<u64>,
     ticks_unwritten: u64,
 }
@@ -57,16 +58,20 @@ impl Ledger {
         }
         row.ttl = entity.get("ttl_ticks").map_or(row.ttl, Value::as_u64);
         row.data = entity.get("data").unwrap_or(&row.data).clone();
+        row.parent = entity.get("parent").unwrap_or(&row.parent).clone();
         row.ticks_unwritten = 0;
     }
 
     /// `entities` are by the JSON of the id, as a client would read them.
     #[track_caller]
     pub fn assert_holds(&self, entities: &BTreeMap<String, Value>) {
-        let found = entities
+        let found = entities.iter().map(|(id, it)| {
+            (id, FIELDS.map(|field| it[field].as_f64()), &it["data"], &it["parent"])
+        });
+        let expected = self
+            .entities
             .iter()
-            .map(|(id, it)| (id, FIELDS.map(|field| it[field].as_f64()), &it["data"]));
-        let expected = self.entities.iter().map(|(id, row)| (id, row.values.map(Some), &row.data));
+            .map(|(id, row)| (id, row.values.map(Some), &row.data, &row.parent));
         assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
     }
 }

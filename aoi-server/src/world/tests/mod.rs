@@ -1,4 +1,5 @@
 mod device;
+mod families;
 mod ledger;
 mod random;
 mod records;
@@ -32,4 +33,22 @@ fn lists_are_counted_as_after_the_batch() {
     assert!(stage(&[], &[(2, 60), (1, 40)]), "one grows before the other shrinks");
     assert!(stage(&[2], &[(3, 60)]), "a removal makes room");
     assert!(!stage(&[], &[(1, 41)]));
+}
+
+#[test]
+fn points_are_counted_as_after_the_batch() {
+    let limits = Limits::defaults();
+    let mut world = WorldState::empty("w", &Default::default(), &limits).unwrap();
+    // As if other entities had taken all but 10 of the limit.
+    world.usage.points += super::check::MAX_WORLD_POINTS - 10;
+    let mut stage = |zones: &[(u64, usize)]| {
+        let zone = |&(id, len): &(u64, usize)| json!({"id": id, "x": 0, "y": 0, "view": {"shape": "polygon", "points": vec![[0, 0]; len]}});
+        let batch = json!({"upsert": Vec::from_iter(zones.iter().map(zone))});
+        world
+            .commit_one(command(json!({"batch": {"batch": batch, "tick": false}})).into(), &limits)
+            .is_ok()
+    };
+    assert!(stage(&[(1, 10)]));
+    assert!(stage(&[(2, 6), (1, 4)]), "one grows before the other shrinks");
+    assert!(!stage(&[(1, 5)]));
 }

@@ -109,6 +109,7 @@ impl Writer<'_> {
             "rules": self.rules(), "layers": self.rng.u8(1..4), "stealth": self.rng.u8(..2),
             "global": self.rng.u8(..4) == 0, "owner": self.id(), "group": self.rng.u8(..4),
             "radius": self.rng.u8(..2), "seen_from": self.rng.u8(..6), "priority": self.rng.i8(-1..2),
+            "parent": self.id(), "seen_within": self.rng.u8(1..6),
             "watch_events": true, "ttl_ticks": self.rng.u8(1..6), "touch": true,
             "data": {"hp": self.rng.u16(..200)},
         });
@@ -128,10 +129,13 @@ impl Writer<'_> {
             json!({"shape": "circle", "radius": size}),
             json!({"shape": "cone", "radius": size, "angle": 120, "band_angle": 20}),
             json!({"shape": "cells", "range": size}),
+            json!({"shape": "sphere", "radius": size}),
+            json!({"shape": "polygon", "points": [[-2, -2], [size, -2], [1, 1], [-2, size]]}),
             json!({"shape": "none"}),
         ]);
         view["band"] = json!(self.rng.u8(..3));
-        view["height"] = json!(self.rng.bool().then_some(1));
+        view["height"] = json!((self.rng.u8(..4) == 0).then_some(1));
+        view["peek"] = json!(self.rng.bool().then_some(0.5));
         view["line_of_sight"] = json!(self.rng.bool());
         view
     }
@@ -147,6 +151,7 @@ impl Writer<'_> {
         let all = json!({
             "hide": hide, "show": self.list(2, Self::id), "layers": self.rng.u8(1..4), "detects": 1,
             "group_sight": true, "diffs": self.rng.bool(), "linger": self.rng.u8(1..4),
+            "dwell": self.rng.u8(1..3), "sensor": self.rng.bool(),
             "max_enters": self.rng.u8(1..3), "max_visible": self.rng.u8(1..4),
             "max_updates": self.rng.u8(1..3), "tiers": [{"beyond": 2, "every": self.rng.u8(2..4)}],
         });

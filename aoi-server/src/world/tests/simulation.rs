@@ -20,7 +20,7 @@ use crate::limits::Limits;
 use crate::store::{DatabaseFile, Disk, Log, initialise};
 use crate::world::{Receipt, WorldState, Write};
 
-const SEEDS: u64 = 6;
+const SEEDS: u64 = 9;
 const ROUNDS: usize = 250;
 /// More than a usual commit has, so that each of its steps gets to fail.
 const STEPS: usize = 16;
@@ -50,7 +50,7 @@ fn observe(world: &WorldState) -> Observation {
             "settings": format!("{:?}", (config.cell(), config.default_view(), config.max_entities())),
             "walls": WallsSpec::describe(core),
             "numbers": BTreeMap::from_iter(core.ids().map(|number| (number, names.id(number)))),
-            "counts": [names.count(), usage.listed, usage.data_bytes, *event_bytes],
+            "counts": [names.count(), usage.listed, usage.parents, usage.points, usage.data_bytes, *event_bytes],
             "data": stored.data,
             "events": stored.events,
             "digest": world.digest(),
@@ -239,6 +239,10 @@ impl Simulation<'_> {
                 outcome => {
                     let (applied, tick) = (model.history.len(), model.ledger.tick);
                     assert_eq!(outcome, model.commit(&write, limits));
+                    if let Err((kind, detail)) = &outcome {
+                        assert_ne!(*kind, ErrorKind::Internal, "the check missed: {detail}");
+                        covered.extend(detail.contains("a loop").then(|| "a loop".into()));
+                    }
                     if model.history.len() > applied {
                         in_doubt.clear();
                         *may_be_deleted = false;
@@ -334,6 +338,7 @@ fn a_stored_world_equals_its_model_whatever_fails() {
         "in doubt, and kept",
         "deleted",
         "two ticks in a group",
+        "a loop",
     ];
     let missed: Vec<_> =
         steps.chain(others.map(Into::into)).filter(|it| !covered.contains(it)).collect();
