@@ -338,8 +338,7 @@ AoiStatus aoi_explain(struct AoiWorld *world,
                       uint64_t target,
                       struct AoiExplanation *explanation);
 
-// Adds entities, or replaces all fields of those that exist, in order. A replaced one keeps its
-// watchers.
+// Adds entities, or replaces all fields of those that exist. A replaced one keeps its watchers.
 AoiStatus aoi_insert(struct AoiWorld *world, const struct AoiEntity *entities, size_t count);
 
 // What `observer` sees; nothing if it was not there at the last tick.

@@ -1,6 +1,6 @@
 //! Inserting a batch of entities. It is checked whole before any of it is staged.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use aoi_core::{Entity, View, World};
 
@@ -8,6 +8,9 @@ use crate::pointers::{Growing, array};
 use crate::status::{AOI_FULL, AoiStatus, Failure, Outcome, item};
 use crate::structs::{AOI_SHAPE_POLYGON, AoiEntity, AoiRules, AoiView};
 use crate::world::{AoiWorld, call};
+
+/// By id, the parent that a batch leaves it with.
+type Parents = HashMap<u64, Option<u64>>;
 
 /// One entity of a batch, with all that it points to.
 struct Item<'a> {
@@ -60,17 +63,16 @@ impl Item<'_> {
     }
 }
 
-/// Whether a parent closes a loop, or makes a family too deep, depends on the items before it. So
-/// each id and its parent are first given to a copy of the families that they touch.
-fn rehearse(world: &World, batch: &[(u64, Option<u64>)]) -> Outcome {
+/// Tries each id's parent on a copy of the families that the batch touches, since whether it closes
+/// a loop, or makes one too deep, depends on the others.
+fn rehearse(world: &World, batch: &[Item], parents: &Parents) -> Outcome {
     let member = |parent| Entity::at(0.0, 0.0).with_parent(parent);
     let (mut copy, mut met) = (World::new(), HashSet::new());
-    let mut open: Vec<_> =
-        batch.iter().flat_map(|&(id, parent)| [Some(id), parent]).flatten().collect();
+    let mut open: Vec<_> = parents.keys().chain(parents.values().flatten()).copied().collect();
     while let Some(id) = open.pop() {
         if met.insert(id) {
             open.extend(world.children(id));
-            if let Some(entity) = world.get(id) {
+            if let Some(entity) = world.get(id).filter(|_| !parents.contains_key(&id)) {
                 open.extend(entity.parent());
                 copy.insert(id, member(entity.parent()))?;
             }
@@ -78,11 +80,26 @@ fn rehearse(world: &World, batch: &[(u64, Option<u64>)]) -> Outcome {
     }
     (0..)
         .zip(batch)
-        .try_for_each(|(index, &(id, parent))| item(index, copy.insert(id, member(parent))))
+        .try_for_each(|(index, it)| item(index, copy.insert(it.id, member(parents[&it.id]))))
 }
 
-/// Adds entities, or replaces all fields of those that exist, in order. A replaced one keeps its
-/// watchers.
+/// Only the families that the batch leaves are judged. Old ties are cut first, so that every step on
+/// the way is a part of those.
+fn stage_families(world: &mut World, batch: Vec<Item>) -> Outcome {
+    let parents: Parents = batch.iter().map(|it| (it.id, it.entity.parent())).collect();
+    rehearse(world, &batch, &parents)?;
+    for Item { id, .. } in &batch {
+        if world.get(*id).is_some_and(|old| old.parent() != parents[id]) {
+            world.update(*id, |old| old.with_parent(None))?;
+        }
+    }
+    (0..).zip(batch).try_for_each(|(index, it)| {
+        let entity = it.entity.with_parent(parents[&it.id]);
+        item(index, Item { entity, ..it }.stage(world))
+    })
+}
+
+/// Adds entities, or replaces all fields of those that exist. A replaced one keeps its watchers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aoi_insert(
     world: *mut AoiWorld,
@@ -106,8 +123,7 @@ pub unsafe extern "C" fn aoi_insert(
             }
             // The world itself refuses a lone item whole.
             if has_family && count > 1 {
-                let parents = batch.clone().map(|it| it.map(|it| (it.id, it.entity.parent())));
-                rehearse(core, &parents.collect::<Outcome<Vec<_>>>()?)?;
+                return stage_families(core, batch.collect::<Outcome<_>>()?);
             }
             batch.enumerate().try_for_each(|(index, given)| item(index, given?.stage(core)))
         })

@@ -206,8 +206,12 @@ static void a_batch_with_a_bad_family_changes_nothing(AoiWorld *world) {
     AoiTick after = tick(world);
     assert(after.event_count == 0 && after.entities == 19);
 
-    AoiEntity swapped[] = {ENTITY(.id = 101), CHILD(100, 101, .x = 1)};
-    OK(aoi_insert(world, swapped, 2));
+    // Only the outcome counts: the first item alone would close a loop, and so would the second.
+    AoiEntity swapped[] = {CHILD(100, 101, .x = 1), CHILD(101, 101, .x = 1), ENTITY(.id = 101)};
+    OK(aoi_insert(world, swapped, 3));
+    const uint64_t *ids;
+    size_t count;
+    assert(!aoi_children(world, 101, &ids, &count) && count == 2 && ids[0] == 100 && ids[1] == 102);
 }
 
 static void a_zone_reports_what_dwells_in_its_polygon(AoiWorld *world) {

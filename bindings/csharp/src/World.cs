@@ -57,7 +57,7 @@ namespace AoiEngine
             Insert(single);
         }
 
-        /// <summary>Adds or replaces all of them, in order, or none.</summary>
+        /// <summary>Adds or replaces all of them, or none.</summary>
         public void Insert(ReadOnlySpan<Entity> entities)
         {
             int count = entities.Length, listed = 0, coordinates = 0;

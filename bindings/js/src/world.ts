@@ -81,7 +81,7 @@ export class World {
     this.#handle = 0;
   }
 
-  /** Adds entities, or replaces all fields of those that exist, in order. */
+  /** Adds entities, or replaces all fields of those that exist. */
   insert(entities: Entity | readonly Entity[]): void {
     const batch = [entities].flat();
     withMemory((allocate) => {
