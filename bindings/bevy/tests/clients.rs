@@ -9,6 +9,7 @@ use bevy::prelude::*;
 use bevy::state::app::StatesPlugin;
 use bevy_replicon::prelude::*;
 use bevy_replicon::server::server_tick::ServerTick;
+use bevy_replicon::shared::replication::registry::{ReplicationRegistry, ctx::DespawnCtx};
 use bevy_replicon::test_app::{ServerTestAppExt, TestClientEntity};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -20,12 +21,29 @@ const SIGHT: Sight = Sight(View::circle(RADIUS as f32).with_band(BAND as f32));
 #[derive(Component, Clone, Copy, Serialize, Deserialize)]
 struct Number(u32);
 
+/// `ChildOf` on the wire. Its own form would need all of Bevy built with serde.
+#[derive(Serialize, Deserialize)]
+struct Parent(u64);
+
+impl From<ChildOf> for Parent {
+    fn from(child: ChildOf) -> Self {
+        Self(child.0.to_bits())
+    }
+}
+
+impl From<Parent> for ChildOf {
+    fn from(parent: Parent) -> Self {
+        Self(Entity::from_bits(parent.0))
+    }
+}
+
 /// It sends only when told to, so frames can pass with no tick.
 fn new_app(plugin: Option<InterestPlugin>) -> App {
     let mut app = App::new();
     let server = ServerPlugin { tick_schedule: None, ..default() };
     app.add_plugins((MinimalPlugins, StatesPlugin, RepliconPlugins.set(server)))
-        .replicate::<Number>();
+        .replicate::<Number>()
+        .replicate_as::<ChildOf, Parent>();
     if let Some(plugin) = plugin {
         app.add_plugins(plugin);
     }
@@ -302,6 +320,28 @@ fn a_child_is_seen_with_its_nearest_ancestor_in_the_world() {
     assert_eq!(server.round(&mut client), [0, 1]);
     *server.entity(hand).get_mut().unwrap() = at(5.0);
     assert_eq!(server.round(&mut client), [0, 1, 2]);
+}
+
+/// As the manual has it.
+fn despawn_alone(_: &DespawnCtx, mut entity: EntityWorldMut) {
+    let mut sent = entity.get::<Children>().map_or(Vec::new(), |children| children.to_vec());
+    sent.retain(|&child| entity.world().entity(child).contains::<Remote>());
+    entity.detach_children(&sent);
+    entity.despawn();
+}
+
+#[test]
+fn a_rider_stays_when_the_mount_that_he_has_left_goes_out_of_sight() {
+    let mut server = Server::new(Up::Y);
+    let player = server.spawn(0, (at(0.0), SIGHT));
+    let mount = server.spawn(1, at(5.0));
+    let rider = server.spawn(2, (at(0.0), ChildOf(mount)));
+    let mut client = server.connect(player);
+    client.world_mut().resource_mut::<ReplicationRegistry>().despawn = despawn_alone;
+    assert_eq!(server.round(&mut client), [0, 1, 2]);
+    server.entity(rider).remove::<ChildOf>();
+    *server.entity(mount).get_mut().unwrap() = at(100.0);
+    assert_eq!(server.round(&mut client), [0, 2]);
 }
 
 #[test]
