@@ -97,6 +97,7 @@ class Reader {
     if (fields & 2) entry.facing = this.f32();
     if (fields & 4) entry.tag = this.u32();
     if (fields & 8) entry.data = this.json();
+    if (fields & 16) entry.parent = this.id();
     return entry;
   };
 }

@@ -23,10 +23,10 @@ async function socketOf(server, id, grant) {
   return `${server.url}/v1/worlds/${path}/socket?ticket=${ticket}`;
 }
 
-for (const [binary, ids, me, other] of [
-  [true, "integer", 1, 2 ** 40],
-  [true, "string", "me", "\ufeffé"],
-  [false, "integer", 1, 2],
+for (const [binary, ids, me, other, parent] of [
+  [true, "integer", 1, 2 ** 40, 0],
+  [true, "string", "me", "\ufeffé", "horse"],
+  [false, "integer", 1, 2, 3],
 ]) {
   test(`a player walks, talks and resumes, in ${binary ? "binary" : "JSON"} with ${ids} ids`, async (t) => {
     const folder = await mkdtemp(`${tmpdir()}/aoi-`);
@@ -35,7 +35,7 @@ for (const [binary, ids, me, other] of [
     await server.send("PUT", "w", { ids, tick_hz: 50, default_view: VIEW });
     const upsert = [
       { id: me, x: 0, y: 0, data: { hp: 9 } },
-      { id: other, x: 5, y: 0, z: 1, tag: 3, data: { name: "Oak" } },
+      { id: other, x: 5, y: 0, z: 1, tag: 3, parent, data: { name: "Oak" } },
     ];
     await server.send("POST", "w/batch", { upsert });
 
@@ -62,7 +62,7 @@ for (const [binary, ids, me, other] of [
     player.move({ x: 9, y: 0 });
     await until(() => refusals.length > 0);
     assert.ok(player.emit({ say: "hello" }));
-    // A new tag takes a new object, which needs the data though no message repeats it.
+    // A new tag takes a new object, which needs the data and the parent though no message repeats them.
     await server.send("POST", "w/batch", { update: [{ id: other, x: 6, tag: 4 }] });
     await until(() => events.length > 0 && shown(pool)[0].x === 6);
     assert.deepEqual(shown(pool), [{ ...upsert[1], x: 6, tag: 4 }]);
@@ -79,7 +79,7 @@ for (const [binary, ids, me, other] of [
     t.after(() => rm(folder, { recursive: true }));
     await until(() => player.observer.x === 3);
     assert.deepEqual(player.observer, { id: me, x: 3, y: 0, facing: 90 });
-    assert.deepEqual(shown(pool), [{ id: other, x: 6, y: 0, z: 1, tag: 4 }]);
+    assert.deepEqual(shown(pool), [{ id: other, x: 6, y: 0, z: 1, tag: 4, parent }]);
     assert.deepEqual([...player.entities.values()], shown(pool));
 
     await server.send("POST", "w/batch", { remove: [me] });
