@@ -58,10 +58,16 @@ pub unsafe trait Growing: Sized {
         }
     }
 
+    /// How many of a caller's `size` bytes are fields that this library knows: those of the last
+    /// release whose struct fits in them.
+    fn known(size: usize) -> usize {
+        if size < size_of::<Self>() { Self::FIRST_SIZE } else { size_of::<Self>() }
+    }
+
     /// Fields that the caller's header lacks are zero. Those that this library lacks must be.
     unsafe fn read(place: *const Self) -> Outcome<Self> {
         let (size, mut value) = unsafe { (Self::size_at(place)?, std::mem::zeroed::<Self>()) };
-        let known = size.min(size_of::<Self>());
+        let known = Self::known(size);
         if unsafe { array("a struct", place.cast::<u8>().add(known), size - known) }?
             .iter()
             .any(|&byte| byte != 0)
@@ -78,7 +84,7 @@ pub unsafe trait Growing: Sized {
         let bytes: &[u8] = unsafe {
             std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>())
         };
-        bytes.iter().skip(size).all(|&byte| byte == 0)
+        bytes.iter().skip(Self::known(size)).all(|&byte| byte == 0)
     }
 
     /// Fills as much as the caller's `size` says, and leaves that field as it is.
@@ -86,10 +92,7 @@ pub unsafe trait Growing: Sized {
         unsafe {
             let (size, fields) = (Self::size_at(place)?, place.cast::<u8>().add(4));
             fields.write_bytes(0, size - 4);
-            fields.copy_from(
-                std::ptr::from_ref(self).cast::<u8>().add(4),
-                size.min(size_of::<Self>()) - 4,
-            );
+            fields.copy_from(std::ptr::from_ref(self).cast::<u8>().add(4), Self::known(size) - 4);
         }
         Ok(())
     }
