@@ -62,7 +62,7 @@ pub(crate) struct Eye<'a> {
     pub is_plain: bool,
     /// It looks for a sensor, to which landmarks and `seen_within` mean nothing.
     pub is_sensor: bool,
-    /// Present if walls block it.
+    /// Present if there are walls, and they block it.
     vantage: Option<Vantage>,
 }
 
@@ -106,7 +106,8 @@ impl<'a> Eye<'a> {
             is_plain: sight.is_plain(archetype),
             is_sensor: sight.any_sized() && sight.traits(entry, when).rules.sensor,
             vantage: (VECTORS && view.line_of_sight())
-                .then(|| Vantage::new(sight.walls[when as usize], position)),
+                .then(|| Vantage::new(sight.walls[when as usize], position))
+                .flatten(),
         }
     }
 

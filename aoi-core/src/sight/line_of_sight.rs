@@ -114,12 +114,16 @@ pub(super) struct Vantage {
 }
 
 impl Vantage {
+    /// `None` if there are no tiles.
     #[inline]
-    pub fn new(walls: WallMap<'_>, position: Point) -> Self {
+    pub fn new(walls: WallMap<'_>, position: Point) -> Option<Self> {
+        if walls.layout.columns().min(walls.layout.rows()) == 0 {
+            return None;
+        }
         let at = in_tiles(walls, position);
-        let tile = if walls.layout.tile() > 0.0 { at.map(floor) } else { [0; 2] };
+        let tile = at.map(floor);
         let offset = [0, 1].map(|axis| (at[axis] - tile[axis] as f64) as f32);
-        Self { position, tile, offset, tiles_per_unit: 1.0 / walls.layout.tile() }
+        Some(Self { position, tile, offset, tiles_per_unit: 1.0 / walls.layout.tile() })
     }
 
     /// Those of `lanes` that a wall hides. All sixteen segments are walked at once, a row of tiles

@@ -64,7 +64,7 @@ impl<S: Storage> Trial<S> {
     pub fn stage_random(&mut self) {
         let ids = self.script.ids;
         let first = self.world.last_tick() == 0;
-        if (first || self.script.rng.u8(..40) == 0)
+        if self.script.rng.u8(..40) < if first { 35 } else { 1 }
             && let Some(walls) = self.script.walls()
         {
             self.apply(walls);
@@ -107,7 +107,9 @@ impl<S: Storage> Trial<S> {
         match result {
             Ok(()) => self.mirror(change),
             Err(Error::Full { .. } | Error::FullUntilTick) => self.tally.refusals += 1,
-            Err(Error::NoSuchTile { column, row, .. }) => assert!(column >= 12 || row >= 11),
+            Err(Error::NoSuchTile { column, row, .. }) => {
+                assert!(column >= 12 || row >= 11 || self.staged.layout.is_none())
+            }
             Err(Error::ParentLoop { id, .. }) => {
                 let before = self.staged.clone();
                 self.mirror(change);

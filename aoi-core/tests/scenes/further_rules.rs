@@ -105,3 +105,17 @@ fn whole_numbers_in_a_room_see_each_other() {
     }
     assert_eq!(tick(&mut world), "1:+2+3+4");
 }
+
+#[test]
+fn line_of_sight_needs_no_walls_and_reaches_far_past_small_ones() {
+    for layout in [None, Some(WallLayout::new(0, 0, 1.0)), Some(WallLayout::new(1, 1, 1.0 / 64.0))]
+    {
+        for far in [-12.0, -8e6, 8e6] {
+            let mut world = scene();
+            layout.into_iter().for_each(|layout| world.set_walls(layout, |_, _| true).unwrap());
+            let view = View::circle(16e6).with_line_of_sight(true).with_peek(Some(1.0));
+            world.insert(O, Entity::at(far, 9.0).with_view(view)).unwrap();
+            assert_eq!(put(&mut world, E, Entity::at(-far, 1.0)), "1:+2");
+        }
+    }
+}
