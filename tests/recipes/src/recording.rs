@@ -44,11 +44,15 @@ impl World {
         let (walls, batch) = (self.new_walls(), self.batch());
         let mut diffs = BTreeMap::new();
         let stats = self.world.tick(|diff| {
+            let mut buffer = DiffBuffer::new();
+            buffer.push(&diff);
+            buffer.sort();
+            let lists = buffer.iter().next().unwrap();
             let lists = json!({
                 "observer": diff.observer(),
-                "leave": sorted(diff.leave()),
+                "leave": lists.leave,
                 "gone": sorted(diff.gone()),
-                "enter": sorted(diff.enter().map(|seen| seen.id)),
+                "enter": Vec::from_iter(lists.enter.iter().map(|seen| seen.id)),
             });
             diffs.insert(diff.observer(), lists);
             visit(diff);
