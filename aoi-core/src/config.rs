@@ -128,8 +128,9 @@ impl Config {
         let (entities, pairs) = (self.max_entities(), self.max_pairs());
         require(entities <= MAX_ENTITIES, "max_entities", entities as f32, "at most 16777216")?;
         require(pairs <= MAX_PAIRS, "max_pairs", pairs as f32, "at most 536870912")?;
-        let has_no_points = !self.default_view.is_polygon();
-        require(has_no_points, "default_view", 0.0, "a shape that needs no points")?;
+        if self.default_view.is_polygon() {
+            return Err(Error::DefaultViewIsPolygon);
+        }
         self.default_view.check()
     }
 }

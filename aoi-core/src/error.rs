@@ -81,6 +81,8 @@ pub enum Error {
         /// The entity that was to be inserted or changed.
         id: u64,
     },
+    /// A world's default view cannot be a polygon, since points belong to an entity.
+    DefaultViewIsPolygon,
 }
 
 impl fmt::Display for Error {
@@ -110,6 +112,9 @@ impl fmt::Display for Error {
                 write!(f, "the snapshot has format {format}, which needs a later release")
             }
             Self::OutOfMemory => f.write_str("the allocator refused more memory"),
+            Self::DefaultViewIsPolygon => {
+                f.write_str("`default_view` cannot be a polygon: give each entity its points")
+            }
             Self::ParentLoop { id } => {
                 write!(f, "the `parent` of entity {id} would close a loop")
             }

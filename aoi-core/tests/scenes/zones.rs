@@ -68,7 +68,8 @@ fn bad_points_are_named_and_change_nothing() {
     for error in errors {
         assert!(error.unwrap_err().to_string().starts_with("`view.points` must be"));
     }
-    assert!(world.configure(world.config().clone().with_default_view(zone().view())).is_err());
+    let config = world.config().clone().with_default_view(zone().view());
+    assert_eq!(world.configure(config), Err(aoi_core::Error::DefaultViewIsPolygon));
     assert_eq!(world.snapshot(), before);
 }
 

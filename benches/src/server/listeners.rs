@@ -54,5 +54,5 @@ pub fn run() {
     println!("  listeners  senders    owner   others     NATS    ticks  % diffs");
     let [few, many, _] =
         [(100, 0), (PLAYERS, 0), (PLAYERS, PLAYERS)].map(|(all, senders)| measure(all, senders));
-    println!("  the owner's CPU grows by {:.0}% (target 20%)", 100.0 * (many[0] / few[0] - 1.0));
+    println!("  the owner's CPU grows by {:.0}%", 100.0 * (many[0] / few[0] - 1.0));
 }

@@ -163,7 +163,7 @@ fn round_trips(tiles: &Tiles) {
     let core = median_ms(core_times);
     println!("A plains tick, median\n  {:<28}{core:>7.2} ms", "the core alone");
     for (name, (_, times)) in
-        ["binary (target 2x)", "JSON (target 5x)", "binary, --data-dir", "JSON, --data-dir"]
+        ["binary", "JSON (target 5x)", "binary, --data-dir", "JSON, --data-dir"]
             .into_iter()
             .zip(drivers)
     {
@@ -235,7 +235,7 @@ fn queries() {
     }
     let [health, visible] = totals.map(|total| total as f64 / 3.0);
     println!(
-        "Requests a second on 8 connections, while plains ticks at 20 Hz\n  /healthz {health:.0}, visible {visible:.0}: {:.2} of it (target 0.5)",
+        "Requests a second on 8 connections, while plains ticks at 20 Hz\n  /healthz {health:.0}, visible {visible:.0}: {:.2} of it",
         visible / health
     );
 }
@@ -259,9 +259,7 @@ fn small_worlds() {
             .for_each(|batch| connection.ask("POST", &format!("/v1/worlds/w{world}/tick"), batch));
     }
     let peak = server.peak_memory_kb().map_or("not known".into(), |kb| format!("{kb} kB"));
-    println!(
-        "1,000 worlds of 50 walkers, after 250 ticks each\n  peak resident memory {peak} (target 200 MB)"
-    );
+    println!("1,000 worlds of 50 walkers, after 250 ticks each\n  peak resident memory {peak}");
 }
 
 pub fn run(tiles: &Tiles) {

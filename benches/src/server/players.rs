@@ -137,10 +137,10 @@ fn run_with(players: usize) {
         [&ours, &bare].map(|run| run.cpu.as_secs_f64() * 1e6 / run.messages as f64);
     println!(
         "{players} players in mmo at 10 Hz, for {:.1?}\n  \
-         {late} of {ticks} ticks late (target 1%), {:.1} ms each; {lagging} players cut off\n  \
+         {late} of {ticks} ticks late, {:.1} ms each; {lagging} players cut off\n  \
          {:.1}% of a diff for each player and period arrived, of {} bytes\n  \
-         {memory_kb:.1} kB of peak memory for each player, with the world (target 64)\n  \
-         CPU for each diff and move: {our_cost:.1} µs, bare axum {bare_cost:.1} µs: {:.2}x (target 2x)",
+         {memory_kb:.1} kB of peak memory for each player, with the world\n  \
+         CPU for each diff and move: {our_cost:.1} µs, bare axum {bare_cost:.1} µs: {:.2}x",
         ours.took,
         tick_seconds / ticks * 1e3,
         100.0 * ours.messages as f64 / (due * players as f64),

@@ -42,7 +42,7 @@ pub fn run() {
             many += rate(&server, route, WRITERS) / f64::from(TURNS);
         }
         println!(
-            "  /{route:<6}{one:>6.0} from one writer,{many:>6.0} from {WRITERS}: {:.1}x (target 3x)",
+            "  /{route:<6}{one:>6.0} from one writer,{many:>6.0} from {WRITERS}: {:.1}x",
             many / one
         );
     }
