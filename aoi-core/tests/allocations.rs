@@ -55,6 +55,14 @@ fn a_reserved_world_allocates_nothing_from_its_first_tick() {
 }
 
 #[test]
+fn a_reserved_world_allocates_nothing_even_if_its_cache_is_too_small() {
+    let (mut world, entity) = (World::new(), Entity::at(0.0, 0.0).with_view(View::circle(10.0)));
+    world.reserve(1_000, 0).unwrap();
+    (0..1_000).for_each(|id| world.insert(id, entity).unwrap());
+    assert_no_allocation(|| world.tick(|_| {}).enters);
+}
+
+#[test]
 fn an_inline_world_never_allocates() {
     let mut world = Box::new(InlineWorld::<512, 5_000>::inline());
     assert_no_allocation(|| play(&mut world, Rules::new(), 48, |world| world.tick(|_| {}).enters));

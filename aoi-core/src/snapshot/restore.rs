@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::entity::Entity;
 use crate::error::Error;
 use crate::geometry::Point;
-use crate::kernel::{block_of, lane_of};
+use crate::kernel::{Bits, block_of, lane_of};
 use crate::sight::{Eye, Sees, Sight, Viewer, memo};
 use crate::storage::Storage;
 use crate::tables::{Flags, Pairs, Points, Tie, WallLayout, When, mark};
@@ -160,6 +160,7 @@ impl<S: Storage> World<S> {
         len: u32,
     ) -> Result<(), Error> {
         const KNOWN: usize = 1;
+        const SEEN: usize = 2;
         let (sight, ledger) = (&self.tables.sight(), &mut self.ledger);
         let Scratch { lists: [targets, _], noted, targets: known, .. } = &mut self.scratch;
         let (observer, mut known) = (sight.entry(slot), known.open());
@@ -173,6 +174,9 @@ impl<S: Storage> World<S> {
                 })
                 .ok_or(damaged("it remembers a pair that cannot be"))?;
             known.insert(KNOWN, target);
+            if stored.is_none_or(|stored| stored & memo::DWELLING == 0) {
+                known.insert(SEEN, target);
+            }
             let at = sight.blocks.at(When::Last);
             farthest = farthest.max(at.get(observer).axis_distance(at.get(target)));
             match stored.unwrap_or(0) {
@@ -185,6 +189,14 @@ impl<S: Storage> World<S> {
                 }
             }
         }
+        let seen = known.blocks().flat_map(|block| Bits::of(block, known.lanes[block][SEEN]));
+        let mut parents = seen.filter_map(|target| sight.parent(target, When::Last));
+        if Viewer::new(sight, observer, When::Last).sees_families()
+            && parents.any(|parent| parent != observer && !known.contains(SEEN, parent))
+        {
+            return Err(damaged("it remembers a child without its parent"));
+        }
+        drop(parents);
         known.drain(|_, _| {});
 
         ledger.forget(observer);

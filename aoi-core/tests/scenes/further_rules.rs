@@ -119,3 +119,19 @@ fn line_of_sight_needs_no_walls_and_reaches_far_past_small_ones() {
         }
     }
 }
+
+/// Tenths are not exact in `f32`, so many lines pass within rounding of a tile's corner or edge.
+#[test]
+fn vectors_and_scalars_agree_on_lines_that_graze_walls() {
+    let [scalar, vector] = [aoi_core::Simd::Scalar, aoi_core::Simd::Best].map(|simd| {
+        let mut world = World::with_config(Config::new().with_simd(simd)).unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
+        world.set_walls(WallLayout::new(24, 24, 0.3), |_, _| rng.u8(..12) == 0).unwrap();
+        for id in 0..600 {
+            let [x, y] = [(); 2].map(|()| f32::from(rng.u8(..72)) / 10.0);
+            world.insert(id, Entity::at(x, y).with_view(VIEW.with_line_of_sight(true))).unwrap();
+        }
+        tick(&mut world)
+    });
+    assert!(scalar == vector && scalar.len() > 100_000);
+}

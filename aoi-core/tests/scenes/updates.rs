@@ -102,3 +102,52 @@ fn a_huge_set_of_updates_comes_in_one_visit() {
     world.for_each_update(|updates| visits.push((updates.observer(), updates.targets().len())));
     assert_eq!(visits, [(O, 9_000)]);
 }
+
+#[test]
+fn the_tiers_of_a_sphere_count_z() {
+    let mut world = World::new();
+    let ship = Entity::at(0.0, 0.0).with_z(100.0).with_view(View::sphere(90.0));
+    world.insert(O, ship.with_rules(Rules::new().with_tier(50.0, 4))).unwrap();
+    world.insert(E, Entity::at(30.0, 0.0).with_z(140.0)).unwrap();
+    world.insert(F, Entity::at(30.0, 0.0).with_z(141.0)).unwrap();
+    tick(&mut world);
+    let mut counts = [0; 4];
+    for _ in 0..12 {
+        [E, F].into_iter().for_each(|id| world.touch(id).unwrap());
+        tick(&mut world);
+        world.for_each_due(O, |seen| counts[seen.id as usize] += 1);
+    }
+    assert_eq!(counts, [0, 0, 12, 3]);
+}
+
+#[test]
+fn changing_a_period_loses_no_update_even_across_a_restore() {
+    for [before, after] in [[8, 500], [8, 2], [3, 5]] {
+        let mut world = scene();
+        let every = |ticks| move |it: Entity| it.with_rules(Rules::new().with_tier(0.0, ticks));
+        (100..200).for_each(|id| world.insert(id, Entity::at(5.0, 0.0)).unwrap());
+        change(&mut world, O, every(before));
+        (100..200).for_each(|id| world.touch(id).unwrap());
+        let mut told = std::collections::BTreeSet::new();
+        for step in 0..before {
+            change(&mut world, O, every(if step < 2 { before } else { after }));
+            let snapshot = std::mem::take(&mut world).snapshot();
+            world.restore(&snapshot).unwrap();
+            world.for_each_due(O, |seen| told.extend([seen.id]));
+            world.for_each_moved(O, |seen| panic!("{seen:?} was only touched"));
+        }
+        assert_eq!(told.len(), 100, "from {before} to {after}");
+    }
+}
+
+#[test]
+fn a_tick_counts_each_changed_entity_once() {
+    let mut world = scene();
+    (4..9).for_each(|id| world.insert(id, Entity::at(5.0, 0.0)).unwrap());
+    assert_eq!(world.tick(|_| {}).changed, 6);
+    world.remove(4).unwrap();
+    world.touch(5).unwrap();
+    world.insert(6, observer(6.0, 0.0)).unwrap();
+    world.insert(7, Entity::at(5.0, 0.0)).unwrap();
+    assert_eq!(world.tick(|_| {}).changed, 3);
+}
