@@ -13,8 +13,11 @@ fn walk(place: fn(&mut Rng) -> [f32; 2]) {
     for seed in crate::seeds().take(3) {
         let (mut rng, mut world) = (Rng::with_seed(seed), World::new());
         let mut places: Vec<_> = (0..ENTITIES).map(|_| place(&mut rng)).collect();
-        let radii: Vec<_> =
-            (0..ENTITIES).map(|_| rng.bool().then(|| 10.0 + 20.0 * rng.f32())).collect();
+        // Enough views are huge for their side index to have a grid of its own.
+        let least = |index: usize| if index.is_multiple_of(16) { 200.0 } else { 10.0 };
+        let radii: Vec<_> = (0..ENTITIES)
+            .map(|index| rng.bool().then(|| least(index) + 20.0 * rng.f32()))
+            .collect();
         for (id, (&[x, y], radius)) in (0..).zip(places.iter().zip(&radii)) {
             let view = radius.map(|radius| View::circle(radius).with_band(BAND));
             world.insert(id, view.into_iter().fold(Entity::at(x, y), Entity::with_view)).unwrap();
