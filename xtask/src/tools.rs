@@ -136,6 +136,7 @@ pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
         cmd!(sh, "apt-get -qq {own...} download nats-server").run()?;
         let files = sh.read_dir(".")?.into_iter();
         let package = files.filter(|file| file.extension().is_some_and(|it| it == "deb"));
+        sh.create_dir(folder)?;
         Ok(cmd!(sh, "dpkg -x {package...} {folder}").run()?)
     })?;
     Ok(folder.join("usr/sbin/nats-server"))
