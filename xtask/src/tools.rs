@@ -35,7 +35,7 @@ pub fn fetched(
     name: &str,
     fetch: impl FnOnce(&PathBuf) -> Result<()>,
 ) -> Result<PathBuf> {
-    let folder = target_dir(sh).join("tools").join(name);
+    let folder = sh.create_dir(target_dir(sh).join("tools"))?.join(name);
     if !folder.join(".complete").exists() {
         sh.remove_path(&folder)?;
         fetch(&folder).with_context(|| Missing(name.into()))?;
@@ -136,7 +136,6 @@ pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
         cmd!(sh, "apt-get -qq {own...} download nats-server").run()?;
         let files = sh.read_dir(".")?.into_iter();
         let package = files.filter(|file| file.extension().is_some_and(|it| it == "deb"));
-        sh.create_dir(folder)?;
         Ok(cmd!(sh, "dpkg -x {package...} {folder}").run()?)
     })?;
     Ok(folder.join("usr/sbin/nats-server"))
