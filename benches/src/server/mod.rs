@@ -163,9 +163,7 @@ fn round_trips(tiles: &Tiles) {
     let core = median_ms(core_times);
     println!("A plains tick, median\n  {:<28}{core:>7.2} ms", "the core alone");
     for (name, (_, times)) in
-        ["binary", "JSON (target 5x)", "binary, --data-dir", "JSON, --data-dir"]
-            .into_iter()
-            .zip(drivers)
+        ["binary", "JSON", "binary, --data-dir", "JSON, --data-dir"].into_iter().zip(drivers)
     {
         let millis = median_ms(times);
         println!("  {name:<28}{millis:>7.2} ms{:>6.1}x", millis / core);
