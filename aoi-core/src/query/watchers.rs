@@ -56,7 +56,8 @@ impl Sets<'_> {
                 let observers = slots.map(|slot| viewer(sight.entry(slot)));
                 observers
                     .filter(|it| {
-                        it.sees_through(member, deciding) == Some(root) && self.sees(it.entry, root)
+                        it.root_seen_for(member, deciding) == Some(root)
+                            && self.sees(it.entry, root)
                     })
                     .for_each(|it| visit(it.entry));
             };

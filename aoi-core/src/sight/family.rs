@@ -101,7 +101,7 @@ impl Viewer<'_> {
 
     /// The root that it always sees because of `member`, if `deciding` is the member's own gate and
     /// no other link comes first.
-    pub fn sees_through(&self, member: u32, deciding: Gate) -> Option<u32> {
+    pub fn root_seen_for(&self, member: u32, deciding: Gate) -> Option<u32> {
         if self.traits.rules.sensor || self.own_gate(member, false) != deciding {
             return None;
         }
@@ -109,7 +109,8 @@ impl Viewer<'_> {
         let decides = if root == member {
             deciding.is_always()
         } else {
-            self.gate(root) == Gate::Family && self.deciding_member(root) == Some(member)
+            self.own_gate(root, false) == Gate::ByPlace
+                && self.deciding_member(root) == Some(member)
         };
         decides.then_some(root)
     }

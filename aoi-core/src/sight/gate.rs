@@ -172,7 +172,7 @@ impl<'a> Viewer<'a> {
         let links = sight.links;
         let mut offer = |slots: &mut dyn Iterator<Item = u32>, deciding: Gate| {
             slots
-                .filter_map(|slot| self.sees_through(sight.entry(slot), deciding))
+                .filter_map(|slot| self.root_seen_for(sight.entry(slot), deciding))
                 .for_each(&mut *visit);
         };
         offer(&mut [self.slot].into_iter(), Gate::Nobody);
