@@ -126,3 +126,35 @@ impl Grid {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec;
+
+    use super::*;
+
+    /// A bucket visited twice would give its entities twice, and one left out would lose them.
+    #[test]
+    fn runs_hold_each_bucket_under_a_box_once() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let size = [(); 3].map(|()| (1 << rng.u8(..12)) as f32);
+            let floor_height = if rng.bool() { 4.0 } else { f32::INFINITY };
+            let grid = Grid::new([[0.0; 3], size], 4.0, floor_height, rng.u32(16..2000));
+            let min = size.map(|side| side * rng.f32());
+            let mut max_on = |axis: usize| smaller(min[axis] + 60.0 * rng.f32(), size[axis]);
+            let max = [0, 1, 2].map(&mut max_on);
+
+            let mut visits = vec![0; grid.buckets as usize];
+            grid.for_each_run([min, max], |first, past| {
+                visits[first..past].iter_mut().for_each(|count| *count += 1);
+            });
+            assert!(visits.iter().all(|&count| count <= 1), "{grid:?}, {min:?} to {max:?}");
+            for _ in 0..50 {
+                let mut within = |axis: usize| min[axis] + (max[axis] - min[axis]) * rng.f32();
+                let point = [0, 1, 2].map(|axis| smaller(within(axis), max[axis]));
+                assert_eq!(visits[grid.bucket(point)], 1, "{grid:?}, {point:?}");
+            }
+        }
+    }
+}

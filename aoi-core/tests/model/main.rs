@@ -9,7 +9,9 @@ mod queries;
 mod script;
 mod trial;
 
-use aoi_core::{Config, DiffBuffer, InlineWorld, Simd, Storage, WithRules, World};
+use aoi_core::{
+    Config, DiffBuffer, Entity, InlineWorld, Simd, Storage, View, WallLayout, WithRules, World,
+};
 use script::Script;
 use trial::{Tally, Trial};
 
@@ -175,5 +177,30 @@ fn the_parallel_tick_gives_the_same_diffs_in_the_same_order() {
             assert_eq!(stats, plain.world.tick_into(&mut expected));
             assert!(diffs.iter().eq(expected.iter()));
         }
+    }
+}
+
+/// The scalar walk is in `f64`, and the other tests hold it to the model. Vectors are in `f32`, so
+/// they must know which lines pass too near an edge or a corner for them to tell.
+#[test]
+fn lines_that_graze_walls_are_judged_alike_at_each_level() {
+    for seed in seeds() {
+        let [scalar, best] = [Simd::Scalar, Simd::Best].map(|simd| {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut world = World::with_config(Config::new().with_simd(simd)).unwrap();
+            world.set_walls(WallLayout::new(8, 8, 3.0), |_, _| rng.u8(..5) == 0).unwrap();
+            let view = View::circle(40.0).with_line_of_sight(true);
+            for id in 0..IDS {
+                // On or beside a tile's edge, or its middle.
+                let [x, y] = [(); 2].map(|()| {
+                    let at = 1.5 * f32::from(rng.u8(1..16));
+                    [at, at.next_up(), at.next_down()][rng.usize(..3)]
+                });
+                world.insert(id, Entity::at(x, y).with_view(view)).unwrap();
+            }
+            world.tick(|_| {});
+            Vec::from_iter((0..IDS).map(|id| world.visible(id)))
+        });
+        assert!(scalar.iter().any(|set| !set.is_empty()) && scalar == best);
     }
 }

@@ -61,6 +61,14 @@ fn restored(bytes: &[u8]) -> Result<World, Error> {
     world.restore(bytes).map(|()| world)
 }
 
+/// Restores `snapshot` after `change`, with its checksum made good.
+fn forged(snapshot: &[u8], change: impl FnOnce(&mut [u8])) -> Result<World, Error> {
+    let mut bytes = snapshot[..snapshot.len() - 4].to_vec();
+    change(&mut bytes);
+    bytes.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&bytes).to_le_bytes());
+    restored(&bytes)
+}
+
 #[test]
 fn the_stored_format_1_opens_whole() {
     let (mut world, original) = (restored(FORMAT_1).unwrap(), sample());
@@ -114,13 +122,13 @@ fn any_damaged_byte_or_cut_is_refused() {
 fn a_forged_snapshot_with_a_good_checksum_cannot_corrupt_a_world() {
     let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
     for original in [FORMAT_1, EXTENDED].repeat(15_000) {
-        let mut bytes = original[..original.len() - 4].to_vec();
-        for _ in 0..rng.u8(1..3) {
-            let at = rng.usize(8..bytes.len());
-            bytes[at] = if rng.bool() { rng.u8(..13) } else { rng.u8(..) };
-        }
-        bytes.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&bytes).to_le_bytes());
-        let Ok(mut world) = restored(&bytes) else { continue };
+        let result = forged(original, |bytes| {
+            for _ in 0..rng.u8(1..3) {
+                let at = rng.usize(8..bytes.len());
+                bytes[at] = if rng.bool() { rng.u8(..13) } else { rng.u8(..) };
+            }
+        });
+        let Ok(mut world) = result else { continue };
         tick(&mut world);
         for id in world.ids() {
             assert!(world.visible(id).iter().all(|&target| world.watchers(target).contains(&id)));
@@ -128,6 +136,23 @@ fn a_forged_snapshot_with_a_good_checksum_cannot_corrupt_a_world() {
         accepted += 1;
     }
     assert!(accepted > 1_000);
+}
+
+#[test]
+fn a_remembered_pair_that_no_tick_could_leave_is_refused() {
+    let (root, child) = (0x0123_4567_89ab_cdef_u64, F);
+    let mut world = scene();
+    change(&mut world, O, |it| it.with_view(VIEW.with_line_of_sight(true)));
+    world.insert(child, Entity::at(1.0, 0.0).with_parent(Some(root))).unwrap();
+    put(&mut world, root, Entity::at(1.0, 0.0));
+
+    // Line of sight stores the whole set, which is the root alone: a count, its id and its marks.
+    let snapshot = world.snapshot();
+    let list = [&1_u32.to_le_bytes()[..], &root.to_le_bytes()].concat();
+    let id = 4 + snapshot.windows(12).position(|bytes| bytes == list).unwrap();
+    assert!(forged(&snapshot, |_| {}).is_ok());
+    assert!(forged(&snapshot, |bytes| bytes[id + 8..id + 12].fill(0xff)).is_err());
+    assert!(forged(&snapshot, |it| it[id..id + 8].copy_from_slice(&child.to_le_bytes())).is_err());
 }
 
 #[test]
