@@ -71,7 +71,38 @@ namespace AoiEngine
         /// <summary>Its outline.</summary>
         public Shape Shape => (Shape)raw.shape;
 
-        internal ReadOnlySpan<float> Points => points;
+        /// <summary>A rectangle's width and height. Like each size below, it is zero for any other shape.</summary>
+        public (float Width, float Height) Size => (raw.w, raw.h);
+
+        /// <summary>A rectangle's centre, from the observer.</summary>
+        public (float X, float Y) Offset => (raw.dx, raw.dy);
+
+        /// <summary>How far a circle, a cone or a sphere reaches.</summary>
+        public float Radius => raw.radius;
+
+        /// <summary>A cone's whole opening.</summary>
+        public float Angle => raw.angle;
+
+        /// <summary>How far past a cone's side a visible target is kept.</summary>
+        public float BandAngle => raw.band_angle;
+
+        /// <summary>How far a view of cells reaches.</summary>
+        public float Range => raw.range;
+
+        /// <summary>An x and a y for each corner of a polygon.</summary>
+        public ReadOnlySpan<float> Points => points;
+
+        /// <summary>How far outside the shape a visible target is kept.</summary>
+        public float Band => raw.band;
+
+        /// <summary>As given to <see cref="WithHeight"/>.</summary>
+        public float? Height => Flags.Optional(raw.flags, Native.AOI_VIEW_HAS_HEIGHT, raw.height);
+
+        /// <summary>Whether walls block it.</summary>
+        public bool LineOfSight => Flags.Has(raw.flags, Native.AOI_VIEW_LINE_OF_SIGHT);
+
+        /// <summary>As given to <see cref="WithPeek"/>.</summary>
+        public float? Peek => Flags.Optional(raw.flags, Native.AOI_VIEW_HAS_PEEK, raw.peek);
 
         /// <summary>The same view, but only of those within so much of the observer's z; null for any.</summary>
         public View WithHeight(float? height)

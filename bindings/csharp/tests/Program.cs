@@ -139,6 +139,10 @@ internal static class Program
             Equal(true, copy.TryGet(3, out var read));
             read.Rules.Hide.Sort();
             Equal((Fields(given), given.View), (Fields(read), read.View));
+            View cone = read.View.Value, rect = View.Rect(1, 2, band: 3, dx: 4, dy: 5);
+            Equal((13f, 14f, (float?)31, true, (float?)32), (cone.Radius, cone.Angle, cone.Height, cone.LineOfSight, cone.Peek));
+            Equal(((1f, 2f), 3f, (4f, 5f), (float?)null, false), (rect.Size, rect.Band, rect.Offset, rect.Height, rect.LineOfSight));
+            Equal((6f, 7f), (View.Cells(6).Range, View.Cone(1, 2, bandAngle: 7).BandAngle));
             Equal(false, copy.TryGet(9, out _));
         }
     }
