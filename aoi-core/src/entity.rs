@@ -75,7 +75,7 @@ pub struct Entity {
 
 impl Entity {
     /// How far below the root of its family an entity can be.
-    pub const MAX_DEPTH: usize = 16;
+    pub const MAX_FAMILY_DEPTH: usize = 16;
 
     /// An entity at (x, y), with the world's default view if it has one.
     pub const fn at(x: f32, y: f32) -> Self {

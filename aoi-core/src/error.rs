@@ -75,7 +75,7 @@ pub enum Error {
         /// The entity that was to be inserted or changed.
         id: u64,
     },
-    /// Some entity would be more than [`MAX_DEPTH`](crate::Entity::MAX_DEPTH) below its root.
+    /// Some entity would be more than [`MAX_FAMILY_DEPTH`](crate::Entity::MAX_FAMILY_DEPTH) below its root.
     #[non_exhaustive]
     FamilyTooDeep {
         /// The entity that was to be inserted or changed.

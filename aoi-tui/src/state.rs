@@ -54,7 +54,7 @@ impl State {
 
     /// How far it was below its root at the last tick.
     pub fn depth(&self, id: &Id) -> usize {
-        self.names.find(id).map_or(0, |number| self.world.depth(number))
+        self.names.find(id).map_or(0, |number| self.world.family_depth(number))
     }
 
     /// The entity as a server's JSON gives it.

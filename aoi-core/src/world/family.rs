@@ -14,7 +14,7 @@ impl<S: Storage> World<S> {
     }
 
     /// How far below the root of its family the entity was at the last tick; 0 if it was not there.
-    pub fn depth(&self, id: u64) -> usize {
+    pub fn family_depth(&self, id: u64) -> usize {
         let sight = self.tables.sight();
         sight.find(id, When::Last).map_or(0, |entry| sight.ancestors(entry, When::Last).count())
     }
@@ -45,7 +45,7 @@ impl<S: Storage> World<S> {
             let Ok(slot) = self.slot(ancestor) else { break };
             (depth, above) = (depth + 1, self.parent_of(slot, When::Next));
         }
-        if depth + self.height(id) > Entity::MAX_DEPTH {
+        if depth + self.height(id) > Entity::MAX_FAMILY_DEPTH {
             return Err(Error::FamilyTooDeep { id });
         }
         if parent.is_some() {

@@ -14,12 +14,12 @@ impl<S: Storage> World<S> {
     ///
     /// It allocates only if one observer is due more than 4,096.
     pub fn for_each_update(&self, visit: impl FnMut(Updates<'_>)) {
-        self.for_each_update_in(0, 1, visit);
+        self.for_each_update_in_part(0, 1, visit);
     }
 
     /// [`for_each_update`](Self::for_each_update) for one of `parts` shares of the observers,
     /// counted from 0, so that threads can take one each. A share past the last is empty.
-    pub fn for_each_update_in(
+    pub fn for_each_update_in_part(
         &self,
         part: usize,
         parts: usize,

@@ -96,7 +96,7 @@ impl<S: Storage> Trial<S> {
             let dwell = self.last.beings[&id].entity.rules().dwell().into();
             let dwells = self.last.dwelt.get(&(id, target)).is_some_and(|it| it.1 <= dwell);
             assert_eq!(why.rule == Dwelling, dwells);
-            assert_eq!(self.world.depth(target), self.last.ancestors(target).count());
+            assert_eq!(self.world.family_depth(target), self.last.ancestors(target).count());
         }
     }
 
@@ -195,7 +195,7 @@ impl<S: Storage> Trial<S> {
         self.world.for_each_changed(|index, seen| assert!(changed[index].replace(seen).is_none()));
         let (parts, mut updates) = (self.script.pick(&[1, 2, 3, 1000]), BTreeMap::new());
         for part in 0..=parts {
-            self.world.for_each_update_in(part, parts, |all| {
+            self.world.for_each_update_in_part(part, parts, |all| {
                 assert!(all.indices().map(|index| changed[index]).eq(all.targets().map(Some)));
                 assert!(
                     all.targets().all(|it| it == seen(it.id, &self.last.beings[&it.id].entity))

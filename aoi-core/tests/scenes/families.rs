@@ -75,7 +75,7 @@ fn a_family_cannot_grow_too_deep_at_its_foot_its_head_or_its_middle() {
         assert!(matches!(world.insert(id, entity), Err(Error::FamilyTooDeep { .. })), "{id}");
     }
     tick(&mut world);
-    assert_eq!((world.depth(26), world.sees(O, 26)), (Entity::MAX_DEPTH, true));
+    assert_eq!((world.family_depth(26), world.sees(O, 26)), (Entity::MAX_FAMILY_DEPTH, true));
 }
 
 #[test]

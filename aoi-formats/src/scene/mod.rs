@@ -154,7 +154,7 @@ fn name_family_fault(error: anyhow::Error, id: &Id) -> anyhow::Error {
     match error.downcast_ref() {
         Some(Error::ParentLoop { .. }) => anyhow!("the `parent` of {id} closes a loop of parents"),
         Some(Error::FamilyTooDeep { .. }) => {
-            anyhow!("with {id}, a chain of `parent` is more than {} deep", Entity::MAX_DEPTH)
+            anyhow!("with {id}, a chain of `parent` is more than {} deep", Entity::MAX_FAMILY_DEPTH)
         }
         _ => error,
     }

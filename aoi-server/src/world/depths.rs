@@ -23,7 +23,7 @@ impl Children {
     /// As of the last tick, without the roots.
     pub fn depths(&mut self, core: &World) -> HashMap<u64, usize> {
         let mut depths = HashMap::default();
-        self.0.retain(|&number| match core.depth(number) {
+        self.0.retain(|&number| match core.family_depth(number) {
             0 => names_parent(core, number),
             depth => depths.insert(number, depth).is_none(),
         });

@@ -60,15 +60,15 @@ impl Families<'_> {
     pub fn check(&self, id: &Id, exists: impl Fn(&Id) -> bool) -> Result<()> {
         let upward = || successors(Some(id.clone()), |it| self.parent(it).filter(&exists));
         let too_deep = |id: &Id| {
-            let most = Entity::MAX_DEPTH;
+            let most = Entity::MAX_FAMILY_DEPTH;
             Error::invalid(format!("by `parent`, {id} would be more than {most} below its root"))
         };
-        let depth = upward().skip(1).take(Entity::MAX_DEPTH + 1).count();
-        if depth > Entity::MAX_DEPTH {
+        let depth = upward().skip(1).take(Entity::MAX_FAMILY_DEPTH + 1).count();
+        if depth > Entity::MAX_FAMILY_DEPTH {
             return Err(find_loop(upward()).unwrap_or_else(|| too_deep(id)));
         }
         let mut level = self.children(id);
-        for _ in depth..Entity::MAX_DEPTH {
+        for _ in depth..Entity::MAX_FAMILY_DEPTH {
             level = level.iter().flat_map(|it| self.children(it)).collect();
         }
         level.first().map_or(Ok(()), |deepest| Err(too_deep(deepest)))

@@ -108,7 +108,7 @@ impl Follower {
             (update.changed, update.events) = (notice.changed.clone(), notice.events.clone());
         }
         // Only a child can enter and linger at once, by joining a root that lingers.
-        let has_child = || update.enter.last().is_some_and(|&it| state.core.depth(it) > 0);
+        let has_child = || update.enter.last().is_some_and(|&it| state.core.family_depth(it) > 0);
         if self.withheld.len() + self.outdated.len() > 0 || has_child() {
             self.allow_for_lingering(state, &mut update);
         }

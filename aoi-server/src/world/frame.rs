@@ -115,7 +115,8 @@ impl Frame {
                 self.depths.extend(depth.map(|&depth| (id.clone(), depth)));
             }
             self.ids[leave..gone].sort_by_cached_key(|id| Reverse(self.depths.get(id)));
-            self.ids[enter..end].sort_by_cached_key(|id| names.find(id).map(|it| after.depth(it)));
+            self.ids[enter..end]
+                .sort_by_cached_key(|id| names.find(id).map(|it| after.family_depth(it)));
         }
     }
 

@@ -200,8 +200,8 @@ impl WorldState {
     /// The same, but parents first: by depth, and then by id.
     pub fn sort_by_depth(&self, numbers: &mut [u64]) {
         self.sort_by_id(numbers);
-        if numbers.iter().any(|&number| self.core.depth(number) > 0) {
-            numbers.sort_by_cached_key(|&number| self.core.depth(number));
+        if numbers.iter().any(|&number| self.core.family_depth(number) > 0) {
+            numbers.sort_by_cached_key(|&number| self.core.family_depth(number));
         }
     }
 

@@ -84,7 +84,7 @@ fn a_batch_is_judged_by_its_net_result_and_diffs_go_by_depth() {
             let mut next = model.clone();
             writes.push(next.change(&mut rng));
             met.insert(next.deepest());
-            let is_sound = next.deepest() <= Entity::MAX_DEPTH;
+            let is_sound = next.deepest() <= Entity::MAX_FAMILY_DEPTH;
             expected.push(if is_sound { Ok(()) } else { Err(ErrorKind::Invalid) });
             model = if is_sound { next } else { model };
         }
