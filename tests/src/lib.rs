@@ -34,10 +34,12 @@ pub fn binary(name: &str) -> PathBuf {
     BUILD.call_once(|| {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["build", "--quiet", "--workspace", "--exclude", "aoi-bench", "--bins"]);
+        // With an example, cargo picks the features that tests have, and builds no library again.
+        cargo.arg("--example=openapi");
         cargo.args((!cfg!(debug_assertions)).then_some("--release"));
         // What cargo tells a test about its package would make build scripts run again.
-        for (key, _) in std::env::vars()
-            .filter(|(key, _)| key.starts_with("CARGO_PKG_") || key.starts_with("CARGO_MANIFEST_"))
+        let own = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+        for (key, _) in std::env::vars().filter(|(key, _)| own.iter().any(|it| key.starts_with(it)))
         {
             cargo.env_remove(key);
         }

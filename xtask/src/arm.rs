@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 use crate::cross::{self, QEMU_OPTIONS};
 use crate::digests;
 use crate::tools::debian_program;
-use crate::workspace::target_dir;
+use crate::workspace::{enter, target_dir};
 
 const TARGET: &str = "aarch64-unknown-none";
 
@@ -18,7 +18,7 @@ fn vector_comparisons(code: &[u8]) -> usize {
 
 pub fn test(sh: &Shell) -> Result<()> {
     let qemu = debian_program(sh, "qemu-system-arm", "usr/bin/qemu-system-aarch64")?;
-    let _inside = digests::enter(sh);
+    let inside = enter(sh, digests::CRATE, "embedded");
     cmd!(sh, "cargo fmt --check").run()?;
     cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
     cross::cargo(sh, "clippy", TARGET, "core,alloc")?.args(["--", "-D", "warnings"]).run()?;
@@ -30,5 +30,6 @@ pub fn test(sh: &Shell) -> Result<()> {
 
     // A CPU exception would loop for ever, since the program has no handler.
     let output = cmd!(sh, "timeout --foreground 300 {qemu} -M virt -cpu cortex-a72 -m 128M {QEMU_OPTIONS...} -kernel {program}").read()?;
+    drop(inside);
     digests::check(sh, "Arm", &output)
 }

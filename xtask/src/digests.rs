@@ -1,17 +1,15 @@
 //! The scenes of `tests/digests`, which must give the same results wherever they are played.
 
 use anyhow::{Result, bail, ensure};
-use xshell::{PushDir, PushEnv, Shell, cmd};
+use xshell::{Shell, cmd};
 
-use crate::workspace::{root, target_dir};
+use crate::workspace::enter;
 
-pub fn enter(sh: &Shell) -> (PushEnv<'_>, PushDir<'_>) {
-    (sh.push_env("CARGO_TARGET_DIR", target_dir(sh)), sh.push_dir(root().join("tests/digests")))
-}
+pub const CRATE: &str = "tests/digests";
 
 /// Compares what `platform` printed with what the native build prints.
 pub fn check(sh: &Shell, platform: &str, printed: &str) -> Result<()> {
-    let _inside = enter(sh);
+    let _inside = enter(sh, CRATE, "embedded");
     let expected = cmd!(sh, "cargo run --quiet --example host").read()?;
     if let Some((other, host)) = printed.lines().zip(expected.lines()).find(|(a, b)| a != b) {
         bail!("{platform} gave `{other}`, and the native build `{host}`");

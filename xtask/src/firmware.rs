@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::cross::{self, QEMU_OPTIONS};
 use crate::tools::debian_program;
-use crate::workspace::target_dir;
+use crate::workspace::{enter, target_dir};
 
 struct Board {
     name: &'static str,
@@ -45,11 +45,19 @@ fn flash_bytes(elf: &[u8]) -> usize {
         .sum()
 }
 
+/// What the boards do not show: `serde` on a chip with no atomics, and RISC-V.
+fn build_for_other_chips(sh: &Shell) -> Result<()> {
+    let _inside = enter(sh, "aoi-core", "embedded");
+    for (target, features) in [(BOARDS[0].target, "serde"), ("riscv32imac-unknown-none-elf", "")] {
+        cross::cargo(sh, "build", target, "core")?.args(["--features", features]).run()?;
+    }
+    Ok(())
+}
+
 pub fn test(sh: &Shell) -> Result<()> {
     let qemu = debian_program(sh, "qemu-system-arm", "usr/bin/qemu-system-arm")?;
-    let built = target_dir(sh);
-    let (_inside, _shared) =
-        (sh.push_dir("tests/firmware"), sh.push_env("CARGO_TARGET_DIR", &built));
+    build_for_other_chips(sh)?;
+    let _inside = enter(sh, "tests/firmware", "embedded");
     cmd!(sh, "cargo fmt --check").run()?;
     cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
 
@@ -61,12 +69,13 @@ pub fn test(sh: &Shell) -> Result<()> {
         let expected = cmd!(sh, "cargo run --quiet --example host -- {walkers}").read()?;
         for (binary, features) in [("example", ""), ("measure", ""), ("measure", "all-pairs")] {
             let which = ["--bin", binary, "--features", features];
-            cross::cargo(sh, "clippy", target, "core")?
-                .args(which)
-                .args(["--", "-D", "warnings"])
-                .run()?;
+            // The boards share all their code.
+            if name == BOARDS[0].name {
+                let clippy = cross::cargo(sh, "clippy", target, "core")?;
+                clippy.args(which).args(["--", "-D", "warnings"]).run()?;
+            }
             cross::cargo(sh, "build", target, "core")?.args(which).run()?;
-            let elf = built.join(target).join("release").join(binary);
+            let elf = target_dir(sh).join(target).join("release").join(binary);
             let output = cmd!(
                 sh,
                 "{qemu} -M {machine} {QEMU_OPTIONS...} -icount shift=0,sleep=off -kernel {elf}"

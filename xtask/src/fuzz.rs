@@ -10,12 +10,14 @@ pub const TARGETS: [&str; 7] = ["trace", "scene", "map", "tiled", "snapshot", "i
 const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
     -Cllvm-args=-sanitizer-coverage-trace-compares";
+const OPTIMISED: &str = r#"--config=profile.dev.package."*".opt-level=1"#;
 const LIMITS: [&str; 3] = ["-rss_limit_mb=1024", "-timeout=10", "-max_len=4096"];
 
 pub fn run(sh: &Shell, only: Option<&str>, seconds: u32) -> Result<()> {
     // With a target named, build scripts and macros are left without the instrumentation.
     let (host, home) = (cmd!(sh, "rustc --print host-tuple").read()?, target_dir(sh).join("fuzz"));
-    cmd!(sh, "cargo build -p aoi-fuzz --features libfuzzer --target {host} --target-dir {home}")
+    cmd!(sh, "cargo build -p aoi-fuzz --target {host} --target-dir {home}")
+        .args(["--features=libfuzzer,libfuzzer-sys/link_libfuzzer", OPTIMISED])
         .env("RUSTFLAGS", COVERAGE)
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .run()?;

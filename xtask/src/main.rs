@@ -35,8 +35,11 @@ use suites::Suite;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run one suite of tests, or all of them
-    Test { suite: Option<Suite> },
+    /// Run these suites of tests, or all of them
+    Test {
+        #[arg(value_name = "SUITE")]
+        suites: Vec<Suite>,
+    },
     /// Check formatting, lints and docs
     Lint,
     /// Run the benchmarks. `bench --help` lists the loads; bevy, colyseus and csharp time an adapter
@@ -105,8 +108,9 @@ fn run() -> Result<()> {
     sh.change_dir(workspace::root());
     match task {
         Task::Bench { arguments } => bench(&sh, &arguments),
-        Task::Test { suite } => suites::run(&sh, suite),
-        Task::Lint => suites::run(&sh, Some(Suite::Lint)),
+        Task::Test { suites } if suites.is_empty() => suites::run_all(&sh),
+        Task::Test { suites } => suites::run(&sh, &suites),
+        Task::Lint => suites::run(&sh, &[Suite::Lint]),
         Task::Csharp => csharp::pack(&sh).map(drop),
         Task::Js => js::build(&sh),
         Task::Play => js::play(&sh),

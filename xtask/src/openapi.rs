@@ -1,23 +1,13 @@
 //! A real server's OpenAPI document, under schemathesis and a generator of clients.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::tools::fetched;
+use crate::tools::{Running, fetched};
 use crate::workspace::build_binaries;
-
-/// Ends the server however the suite ends.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 pub fn test(sh: &Shell) -> Result<()> {
     let python = fetched(sh, "schemathesis", |folder| {

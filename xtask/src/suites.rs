@@ -1,14 +1,18 @@
 //! The suites of `cargo xtask test`.
 
-use anyhow::{Context, Result};
+use std::env::current_exe;
+use std::fs::File;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::tools::{Missing, cargo_tool, nats_server};
-use crate::workspace::{PRODUCT, build_binaries};
-use crate::{arm, bevy, c, colyseus, cross, csharp, firmware, generated, js, openapi, release_1};
+use crate::tools::{Missing, Running, cargo_tool, nats_server};
+use crate::workspace::{PRODUCT, build_binaries, target_dir};
+use crate::{arm, bevy, c, colyseus, csharp, firmware, generated, js, openapi, release_1};
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Suite {
     /// rustfmt, clippy and rustdoc, with warnings denied
     Lint,
@@ -39,42 +43,84 @@ pub enum Suite {
     Licences,
 }
 
-pub fn run(sh: &Shell, only: Option<Suite>) -> Result<()> {
-    let mut skipped = Vec::new();
-    for suite in only.map_or(Suite::value_variants().to_vec(), |suite| vec![suite]) {
-        let result = match suite {
-            Suite::Lint => lint(sh),
-            Suite::Rust => {
+/// These share no build and no file with the rest. They run meanwhile, at the lowest priority, and so
+/// take only the time in which a core would be idle.
+const BACKGROUND: [Suite; 4] = [Suite::Firmware, Suite::Arm, Suite::Licences, Suite::Bevy];
+const SKIPPED: &str = "!!! SKIPPED";
+
+impl Suite {
+    fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+
+    fn run(self, sh: &Shell) -> Result<()> {
+        match self {
+            Self::Lint => lint(sh),
+            Self::Rust => {
                 build_binaries(sh).and_then(|_| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
             }
-            Suite::Cluster => cluster(sh),
-            Suite::Firmware => no_std(sh).and_then(|()| firmware::test(sh)),
-            Suite::Arm => arm::test(sh),
-            Suite::C => generated::check(sh).and_then(|()| c::test(sh)),
-            Suite::Js => js::test(sh),
-            Suite::Colyseus => colyseus::test(sh),
-            Suite::Csharp => csharp::test(sh),
-            Suite::Bevy => bevy::test(sh),
-            Suite::Release1 => release_1::test(sh),
-            Suite::Openapi => openapi::test(sh),
-            Suite::Licences => cargo_tool(sh, "cargo-deny")
+            Self::Cluster => cluster(sh),
+            Self::Firmware => firmware::test(sh),
+            Self::Arm => arm::test(sh),
+            Self::C => generated::check(sh).and_then(|()| c::test(sh)),
+            Self::Js => js::test(sh),
+            Self::Colyseus => colyseus::test(sh),
+            Self::Csharp => csharp::test(sh),
+            Self::Bevy => bevy::test(sh),
+            Self::Release1 => release_1::test(sh),
+            Self::Openapi => openapi::test(sh),
+            Self::Licences => cargo_tool(sh, "cargo-deny")
                 .and_then(|deny| Ok(cmd!(sh, "{deny} check licenses").run()?)),
-        };
-        match result.with_context(|| format!("the {suite:?} suite")) {
-            Err(error) if error.is::<Missing>() && sh.var_os("CI").is_none() => skipped.push(error),
+        }
+    }
+}
+
+pub fn run(sh: &Shell, suites: &[Suite]) -> Result<()> {
+    run_in_turn(sh, suites).map(|skipped| conclude(&skipped))
+}
+
+pub fn run_all(sh: &Shell) -> Result<()> {
+    // A whole run builds nearly everything once, so increments would only cost time and disk.
+    sh.set_var("CARGO_INCREMENTAL", "0");
+    let (names, log) = (BACKGROUND.map(Suite::name), target_dir(sh).join("background.log"));
+    let file = File::create(&log)?;
+    let xtask = current_exe()?;
+    let mut background = Command::from(cmd!(sh, "nice -n 19 {xtask} test").args(&names));
+    let mut background = Running(background.stdout(file.try_clone()?).stderr(file).spawn()?);
+    eprintln!("Meanwhile, {} run into {}", names.join(", "), log.display());
+
+    let mut rest = Suite::value_variants().to_vec();
+    rest.retain(|suite| !BACKGROUND.contains(suite));
+    let mut skipped = run_in_turn(sh, &rest)?;
+
+    eprintln!("Waiting for those in {}", log.display());
+    let (status, printed) = (background.0.wait()?, sh.read_file(&log)?);
+    eprintln!("{printed}");
+    ensure!(status.success(), "a suite in the background failed; see above");
+    skipped.extend(printed.lines().filter(|line| line.starts_with(SKIPPED)).map(String::from));
+    conclude(&skipped);
+    Ok(())
+}
+
+/// Gives a line for each suite that could not get its tool.
+fn run_in_turn(sh: &Shell, suites: &[Suite]) -> Result<Vec<String>> {
+    let mut skipped = Vec::new();
+    for suite in suites {
+        match suite.run(sh).with_context(|| format!("the suite `{}`", suite.name())) {
+            Err(error) if error.is::<Missing>() && sh.var_os("CI").is_none() => {
+                skipped.push(format!("{SKIPPED} {error:#}"));
+            }
             result => result?,
         }
     }
-    skipped.iter().for_each(|error| eprintln!("\n!!! SKIPPED {error:#}"));
-    eprintln!(
-        "\n{}",
-        if skipped.is_empty() {
-            "All passed."
-        } else {
-            "NOT ALL SUITES RAN. Those that did passed."
-        }
-    );
-    Ok(())
+    Ok(skipped)
+}
+
+fn conclude(skipped: &[String]) {
+    match skipped {
+        [] => eprintln!("\nAll passed."),
+        _ => eprintln!("\n{}\n\nNOT ALL SUITES RAN. Those that did passed.", skipped.join("\n")),
+    }
 }
 
 fn cluster(sh: &Shell) -> Result<()> {
@@ -92,19 +138,9 @@ fn lint(sh: &Shell) -> Result<()> {
     for features in ["", "alloc", "serde"] {
         cmd!(sh, "cargo clippy -p aoi-core --features={features} -- -D warnings").run()?;
     }
-    cmd!(sh, "cargo clippy -p aoi-server --no-default-features -- -D warnings").run()?;
+    // The server without its cluster. With the same members, most dependencies are checked already.
+    cmd!(sh, "cargo clippy --workspace --no-default-features --bin aoi-server --example openapi -- -D warnings").run()?;
     Ok(cmd!(sh, "cargo doc -p aoi-core --all-features --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?)
-}
-
-fn no_std(sh: &Shell) -> Result<()> {
-    for target in ["thumbv6m-none-eabi", "riscv32imac-unknown-none-elf"] {
-        for features in ["", "serde"] {
-            cross::cargo(sh, "build", target, "core")?
-                .args(["-p", "aoi-core", "--features", features])
-                .run()?;
-        }
-    }
-    Ok(())
 }

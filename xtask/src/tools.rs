@@ -3,6 +3,7 @@
 use std::env::{join_paths, split_paths};
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::Child;
 
 use anyhow::{Context, Result};
 use xshell::{PushEnv, Shell, cmd};
@@ -16,6 +17,16 @@ pub struct Missing(pub String);
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "it needs {}", self.0)
+    }
+}
+
+/// Ends a process however its suite ends.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use xshell::{Shell, cmd};
+use xshell::{PushDir, PushEnv, Shell, cmd};
 
 /// The benchmark is left out of test builds, since its peers take long to compile.
 pub const PRODUCT: [&str; 3] = ["--workspace", "--exclude", "aoi-bench"];
@@ -16,9 +16,16 @@ pub fn target_dir(sh: &Shell) -> PathBuf {
     root().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// Goes into a crate that is a workspace of its own, and builds in `target/{built}`. There it waits
+/// for no lock of the main workspace.
+pub fn enter<'a>(sh: &'a Shell, folder: &str, built: &str) -> (PushEnv<'a>, PushDir<'a>) {
+    (sh.push_env("CARGO_TARGET_DIR", target_dir(sh).join(built)), sh.push_dir(root().join(folder)))
+}
+
 /// Builds `aoi-server` and `aoi-tui`, and gives their folder.
 pub fn build_binaries(sh: &Shell) -> Result<PathBuf> {
-    cmd!(sh, "cargo build {PRODUCT...} --bins").run()?;
+    // With an example, cargo picks the features that tests have, and builds no library twice.
+    cmd!(sh, "cargo build {PRODUCT...} --bins --example=openapi").run()?;
     Ok(target_dir(sh).join("debug"))
 }
 

@@ -1,17 +1,15 @@
 //! The plugin for Bevy and replicon, which is a workspace of its own.
 
 use anyhow::{Result, ensure};
-use xshell::{PushDir, PushEnv, Shell, cmd};
+use xshell::{Shell, cmd};
 
-use crate::workspace::{first_example, root, target_dir};
+use crate::workspace::{enter, first_example, root, target_dir};
 
-fn enter(sh: &Shell) -> (PushEnv<'_>, PushDir<'_>) {
-    (sh.push_env("CARGO_TARGET_DIR", target_dir(sh).join("bevy")), sh.push_dir("bindings/bevy"))
-}
+const PLUGIN: &str = "bindings/bevy";
 
 pub fn test(sh: &Shell) -> Result<()> {
     let manual = first_example(sh, "docs/bevy.md", "rust")?;
-    let _inside = enter(sh);
+    let _inside = enter(sh, PLUGIN, "bevy");
     cmd!(sh, "cargo fmt --check").run()?;
     cmd!(sh, "cargo clippy --all-targets -- -D warnings").run()?;
     cmd!(sh, "cargo test").run()?;
@@ -41,6 +39,6 @@ fn run_from_package(sh: &Shell, manual: &str) -> Result<()> {
 }
 
 pub fn bench(sh: &Shell) -> Result<()> {
-    let _inside = enter(sh);
+    let _inside = enter(sh, PLUGIN, "bevy");
     Ok(cmd!(sh, "cargo run --release --example bench").run()?)
 }
