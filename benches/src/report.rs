@@ -127,24 +127,9 @@ fn beside_its_base(outcome: &Outcome) -> Option<String> {
     ))
 }
 
-fn at_both_sizes(pair: &[Outcome]) -> Option<String> {
-    let (small, large) = (pair[0].ours(), pair[1].ours());
-    let name = small.load.strip_suffix("-5k")?;
-    (large.load.strip_suffix("-50k")? == name).then(|| {
-        format!(
-            "| `{name}` | {} | {} | {}× | {:.0} | {:.0} |\n",
-            figure(small.mean_ms),
-            figure(large.mean_ms),
-            figure(large.mean_ms / small.mean_ms),
-            events_a_tick(small),
-            events_a_tick(large)
-        )
-    })
-}
-
 /// The tables of `docs/performance.md` for which there are results.
 pub fn tables(outcomes: &[Outcome]) -> Vec<String> {
-    let tables: [(&str, String); 4] = [
+    let tables: [(&str, String); 3] = [
         (
             "| Load | Mean ms | p99 ms | Peak MB | Over the fastest peer | Its peak MB | Over the fastest crate |",
             outcomes.iter().filter_map(beside_peers).collect(),
@@ -156,10 +141,6 @@ pub fn tables(outcomes: &[Outcome]) -> Vec<String> {
         (
             "| Load | Mean ms | p99 ms | Its time, against the load that it varies |",
             outcomes.iter().filter_map(beside_its_base).collect(),
-        ),
-        (
-            "| World and movers | Mean ms at 5,000 | At 50,000 | Growth | Events a tick at 5,000 | At 50,000 |",
-            outcomes.windows(2).filter_map(at_both_sizes).collect(),
         ),
     ];
     let table = |(header, rows): (&str, String)| {

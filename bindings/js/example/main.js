@@ -1,4 +1,7 @@
 // Draws what one observer of an aoi-server sees. Options: ?server=, ?world=, ?id=, ?ticket=, ?scale=.
+// After `cargo xtask js`, run these, and open http://localhost:8000/example/
+//   cargo run --release -p aoi-server -- crowd --allow-origin http://localhost:8000
+//   python3 -m http.server --bind 127.0.0.1 --directory bindings/js
 
 import { follow, ViewPool } from "../dist/index.js";
 
