@@ -185,7 +185,8 @@ fn the_parallel_tick_gives_the_same_diffs_in_the_same_order() {
 #[test]
 fn lines_that_graze_walls_are_judged_alike_at_each_level() {
     for seed in seeds() {
-        let [scalar, best] = [Simd::Scalar, Simd::Best].map(|simd| {
+        let levels = [Simd::Scalar, Simd::Baseline, Simd::Avx2, Simd::Best];
+        let [scalar, vectors @ ..] = levels.map(|simd| {
             let mut rng = fastrand::Rng::with_seed(seed);
             let mut world = World::with_config(Config::new().with_simd(simd)).unwrap();
             world.set_walls(WallLayout::new(8, 8, 3.0), |_, _| rng.u8(..5) == 0).unwrap();
@@ -201,6 +202,6 @@ fn lines_that_graze_walls_are_judged_alike_at_each_level() {
             world.tick(|_| {});
             Vec::from_iter((0..IDS).map(|id| world.visible(id)))
         });
-        assert!(scalar.iter().any(|set| !set.is_empty()) && scalar == best);
+        assert!(scalar.iter().any(|set| !set.is_empty()) && vectors.iter().all(|it| *it == scalar));
     }
 }
