@@ -17,8 +17,13 @@ fn vector_comparisons(code: &[u8]) -> usize {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
+    digests::check(sh, "Arm", &run_under_qemu(sh)?)
+}
+
+/// Gives what the program printed.
+fn run_under_qemu(sh: &Shell) -> Result<String> {
     let qemu = debian_program(sh, "qemu-system-arm", "usr/bin/qemu-system-aarch64")?;
-    let inside = enter(sh, digests::CRATE, "embedded");
+    let _inside = enter(sh, digests::CRATE, "embedded");
     cmd!(sh, "cargo fmt --check").run()?;
     cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
     cross::cargo(sh, "clippy", TARGET, "core,alloc")?.args(["--", "-D", "warnings"]).run()?;
@@ -29,7 +34,5 @@ pub fn test(sh: &Shell) -> Result<()> {
     ensure!(comparisons > 0, "the kernel was built without NEON");
 
     // A CPU exception would loop for ever, since the program has no handler.
-    let output = cmd!(sh, "timeout --foreground 300 {qemu} -M virt -cpu cortex-a72 -m 128M {QEMU_OPTIONS...} -kernel {program}").read()?;
-    drop(inside);
-    digests::check(sh, "Arm", &output)
+    Ok(cmd!(sh, "timeout --foreground 300 {qemu} -M virt -cpu cortex-a72 -m 128M {QEMU_OPTIONS...} -kernel {program}").read()?)
 }

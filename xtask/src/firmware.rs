@@ -69,11 +69,10 @@ pub fn test(sh: &Shell) -> Result<()> {
         let expected = cmd!(sh, "cargo run --quiet --example host -- {walkers}").read()?;
         for (binary, features) in [("example", ""), ("measure", ""), ("measure", "all-pairs")] {
             let which = ["--bin", binary, "--features", features];
-            // The boards share all their code.
-            if name == BOARDS[0].name {
-                let clippy = cross::cargo(sh, "clippy", target, "core")?;
-                clippy.args(which).args(["--", "-D", "warnings"]).run()?;
-            }
+            cross::cargo(sh, "clippy", target, "core")?
+                .args(which)
+                .args(["--", "-D", "warnings"])
+                .run()?;
             cross::cargo(sh, "build", target, "core")?.args(which).run()?;
             let elf = target_dir(sh).join(target).join("release").join(binary);
             let output = cmd!(

@@ -10,6 +10,7 @@ pub const TARGETS: [&str; 7] = ["trace", "scene", "map", "tiled", "snapshot", "i
 const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
     -Cllvm-args=-sanitizer-coverage-trace-compares";
+/// The workspace leaves dependencies unoptimised, and the readers spend their time in some of them.
 const OPTIMISED: &str = r#"--config=profile.dev.package."*".opt-level=1"#;
 const LIMITS: [&str; 3] = ["-rss_limit_mb=1024", "-timeout=10", "-max_len=4096"];
 

@@ -43,8 +43,8 @@ pub enum Suite {
     Licences,
 }
 
-/// These share no build and no file with the rest. They run meanwhile, at the lowest priority, and so
-/// take only the time in which a core would be idle.
+/// These build nothing in the main workspace's folders, and so can run beside the rest. At the lowest
+/// priority, they take only the time in which a core would be idle.
 const BACKGROUND: [Suite; 4] = [Suite::Firmware, Suite::Arm, Suite::Licences, Suite::Bevy];
 const SKIPPED: &str = "!!! SKIPPED";
 

@@ -16,7 +16,7 @@ pub fn target_dir(sh: &Shell) -> PathBuf {
     root().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
-/// Goes into a crate that is a workspace of its own, and builds in `target/{built}`. There it waits
+/// Goes into `folder`, and has cargo build in `built`, below the present target folder. There it waits
 /// for no lock of the main workspace.
 pub fn enter<'a>(sh: &'a Shell, folder: &str, built: &str) -> (PushEnv<'a>, PushDir<'a>) {
     (sh.push_env("CARGO_TARGET_DIR", target_dir(sh).join(built)), sh.push_dir(root().join(folder)))
