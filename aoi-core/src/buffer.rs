@@ -2,9 +2,8 @@
 
 use alloc::vec::Vec;
 
-use crate::diff::{Diff, Leave};
+use crate::diff::{Diff, Enter, Leave, ParentChange};
 use crate::entity::Seen;
-use crate::tables::When;
 
 /// Holds the diffs of a tick, so that they can be read while the world is free to query or change.
 ///
@@ -15,8 +14,9 @@ pub struct DiffBuffer {
     /// Each diff's leaves, then its gone.
     ids: Vec<u64>,
     enters: Vec<Seen>,
-    /// For each of those two: the places within a list where the depth in the family changes.
-    steps: [Vec<usize>; 2],
+    /// Beside each of those two: the depths in the family.
+    depths: [Vec<u8>; 2],
+    parents: Vec<ParentChange>,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +25,7 @@ struct Head {
     /// Where its leaves start, where its gone start, and where they end.
     ids: [usize; 3],
     enters: [usize; 2],
+    parents: [usize; 2],
 }
 
 /// One diff in a [`DiffBuffer`]; see [`Diff`].
@@ -39,14 +40,24 @@ pub struct BufferedDiff<'a> {
     pub gone: &'a [u64],
     /// The entities that it now sees and did not before.
     pub enter: &'a [Seen],
+    /// The entities that stay visible under another parent; see [`Diff::parents`].
+    pub parents: &'a [ParentChange],
+    /// Those of `leave`, and those of `enter`.
+    depths: [&'a [u8]; 2],
 }
 
 impl<'a> BufferedDiff<'a> {
-    /// `leave`, with a flag on those that are `gone`.
+    /// `leave`, each with its depth in its family and whether it is `gone`.
     pub fn leaves(&self) -> impl ExactSizeIterator<Item = Leave> + use<'a> {
         // Both lists are in the same order.
         let mut gone = self.gone.iter().peekable();
-        self.leave.iter().map(move |id| Leave { id: *id, gone: gone.next_if_eq(&id).is_some() })
+        let leaves = self.leave.iter().zip(self.depths[0]);
+        leaves.map(move |(id, &depth)| Leave { id: *id, gone: gone.next_if_eq(&id).is_some(), depth: depth.into() })
+    }
+
+    /// `enter`, each with its depth in its family.
+    pub fn enters(&self) -> impl ExactSizeIterator<Item = Enter> + use<'a> {
+        self.enter.iter().zip(self.depths[1]).map(|(&entity, &depth)| Enter { entity, depth: depth.into() })
     }
 }
 
@@ -61,70 +72,56 @@ impl DiffBuffer {
         self.heads.clear();
         self.ids.clear();
         self.enters.clear();
-        self.steps.iter_mut().for_each(Vec::clear);
+        self.depths.iter_mut().for_each(Vec::clear);
+        self.parents.clear();
     }
 
     /// Adds a copy of `diff`.
     pub fn push(&mut self, diff: &Diff<'_>) {
-        let (first_leave, first_enter) = (self.ids.len(), self.enters.len());
+        let (first_leave, first_enter, first_parent) = (self.ids.len(), self.enters.len(), self.parents.len());
         self.ids.extend(diff.leave());
         let first_gone = self.ids.len();
         self.ids.extend(diff.gone());
         self.enters.extend(diff.enter());
-        if diff.sight.has_families {
-            let next = diff.sight.blocks.at(When::Next);
-            let depth = |when| move |entry: &u32| diff.sight.ancestors(*entry, when).count();
-            let gone = diff.leave.iter().filter(|&&entry| !next.exists(entry));
-            note_steps(&mut self.steps[0], first_leave, diff.leave.iter().map(depth(When::Last)));
-            note_steps(&mut self.steps[0], first_gone, gone.map(depth(When::Last)));
-            note_steps(&mut self.steps[1], first_enter, diff.enter.iter().map(depth(When::Next)));
-        }
+        self.parents.extend(diff.parents());
+        let leaves = diff.leaves().chain(diff.leaves().filter(|it| it.gone));
+        self.depths[0].extend(leaves.map(|it| it.depth as u8));
+        self.depths[1].extend(diff.enters().map(|it| it.depth as u8));
         self.heads.push(Head {
             observer: diff.observer(),
             ids: [first_leave, first_gone, self.ids.len()],
             enters: [first_enter, self.enters.len()],
+            parents: [first_parent, self.parents.len()],
         });
     }
 
     /// Sorts the diffs by observer, and each list by id within each depth in the family.
     pub fn sort(&mut self) {
         self.heads.sort_unstable_by_key(|head| head.observer);
-        for &Head { ids: [leave, gone, end], enters, .. } in &self.heads {
-            sort_between(&mut self.ids, [leave, gone], &self.steps[0], |id| *id);
-            sort_between(&mut self.ids, [gone, end], &self.steps[0], |id| *id);
-            sort_between(&mut self.enters, enters, &self.steps[1], |seen| seen.id);
+        for &Head { ids: [leave, gone, end], enters: [first, past], parents, .. } in &self.heads {
+            sort_each_depth(&mut self.ids[leave..gone], &self.depths[0][leave..gone], |id| *id);
+            sort_each_depth(&mut self.ids[gone..end], &self.depths[0][gone..end], |id| *id);
+            sort_each_depth(&mut self.enters[first..past], &self.depths[1][first..past], |seen| seen.id);
+            self.parents[parents[0]..parents[1]].sort_unstable_by_key(|change| change.id);
         }
     }
 
     /// The diffs.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = BufferedDiff<'_>> {
-        self.heads.iter().map(|&Head { observer, ids: [leave, gone, end], enters }| BufferedDiff {
+        self.heads.iter().map(|&Head { observer, ids: [leave, gone, end], enters: [first, past], parents }| BufferedDiff {
             observer,
             leave: &self.ids[leave..gone],
             gone: &self.ids[gone..end],
-            enter: &self.enters[enters[0]..enters[1]],
+            enter: &self.enters[first..past],
+            parents: &self.parents[parents[0]..parents[1]],
+            depths: [&self.depths[0][leave..gone], &self.depths[1][first..past]],
         })
     }
 }
 
-fn note_steps(steps: &mut Vec<usize>, first: usize, depths: impl Iterator<Item = usize>) {
-    let mut before = None;
-    for (depth, place) in depths.zip(first..) {
-        if before.replace(depth).is_some_and(|before| before != depth) {
-            steps.push(place);
-        }
-    }
-}
-
-/// Sorts each part into which `steps` cut the list from `start` to `end`.
-fn sort_between<T>(
-    items: &mut [T],
-    [mut start, end]: [usize; 2],
-    steps: &[usize],
-    id: impl Fn(&T) -> u64,
-) {
-    let within = &steps[steps.partition_point(|&step| step <= start)..];
-    for step in within.iter().copied().take_while(|&step| step < end).chain([end]) {
-        items[core::mem::replace(&mut start, step)..step].sort_unstable_by_key(&id);
+/// Sorts each run of items that have the same depth.
+fn sort_each_depth<T>(mut items: &mut [T], depths: &[u8], id: impl Fn(&T) -> u64) {
+    for run in depths.chunk_by(u8::eq) {
+        items.split_off_mut(..run.len()).unwrap_or_default().sort_unstable_by_key(&id);
     }
 }

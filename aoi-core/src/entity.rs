@@ -50,6 +50,12 @@ impl Traits {
         self.owner.or(self.group).is_some() || self.global
     }
 
+    /// Whether some rule about targets, other than its ties, sets it apart from a bare point.
+    pub fn is_unusual_target(&self) -> bool {
+        let is_sized = self.radius > 0.0 || self.seen_from.is_some() || self.has_seen_within;
+        is_sized || (self.layers, self.stealth, self.priority) != (1, 0, 0)
+    }
+
     /// How much farther than a view's reach it can be seen.
     #[inline]
     pub fn extent(&self) -> f32 {

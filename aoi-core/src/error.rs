@@ -5,7 +5,8 @@ use core::fmt;
 /// The largest magnitude of a coordinate or a size: 2^24, up to which `f32` holds whole numbers.
 pub const MAX_COORDINATE: f32 = 16_777_216.0;
 
-/// Why a call was refused. A refused call changes nothing.
+/// Why a call was refused. A refused call changes nothing, except that
+/// [`move_many`](crate::World::move_many) keeps the moves before the one that it names.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Error {
@@ -83,11 +84,40 @@ pub enum Error {
     },
     /// A world's default view cannot be a polygon, since points belong to an entity.
     DefaultViewIsPolygon,
+    /// An item of [`move_many`](crate::World::move_many) has the handle of an entity that was removed.
+    #[non_exhaustive]
+    StaleHandle {
+        /// The item's place among the moves, from 0.
+        index: usize,
+    },
+    /// An item of [`move_many`](crate::World::move_many) has a coordinate that is out of range.
+    #[non_exhaustive]
+    InvalidMove {
+        /// The item's place among the moves, from 0.
+        index: usize,
+        /// The entity that was to move.
+        id: u64,
+        /// `x` or `y`.
+        field: &'static str,
+        /// The refused value.
+        value: f32,
+    },
 }
+
+const COORDINATE: &str = "a number from -16777216 to 16777216";
+/// The fields whose value is a count, and so is shown with no fraction.
+const COUNTS: [&str; 5] = ["max_entities", "max_pairs", "rules.max_updates", "rules.tiers", "rules.tiers.every"];
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Invalid { field, value, expected } if COUNTS.contains(field) || *field == "view.points" && *expected != COORDINATE => {
+                write!(f, "`{field}` must be {expected}, not {}", *value as u64)
+            }
+            Self::StaleHandle { index } => write!(f, "move {index} has the handle of an entity that was removed"),
+            Self::InvalidMove { index, id, field, value } => {
+                write!(f, "move {index}, of entity {id}: `{field}` must be {COORDINATE}, not {value:?}")
+            }
             Self::Invalid { field, value, expected } => {
                 write!(f, "`{field}` must be {expected}, not {value:?}")
             }
@@ -140,7 +170,7 @@ pub(crate) const fn require(
 
 #[inline]
 pub(crate) fn check_coordinate(field: &'static str, value: f32) -> Result<(), Error> {
-    require(value.abs() <= MAX_COORDINATE, field, value, "a number from -16777216 to 16777216")
+    require(value.abs() <= MAX_COORDINATE, field, value, COORDINATE)
 }
 
 #[inline]

@@ -36,14 +36,16 @@ mod error;
 mod geometry;
 mod grid;
 mod hysteresis;
-mod index;
 mod kernel;
 mod pool;
 mod query;
 mod rules;
+mod sectors;
 mod sight;
 mod snapshot;
+mod space;
 mod storage;
+mod store;
 mod tables;
 mod tick;
 mod tuning;
@@ -53,7 +55,7 @@ mod world;
 #[cfg(feature = "alloc")]
 pub use buffer::{BufferedDiff, DiffBuffer};
 pub use config::{Config, MAX_ENTITIES, Simd};
-pub use diff::{Diff, Leave, TickStats, WatchEvent};
+pub use diff::{Diff, Enter, Leave, ParentChange, TickStats, WatchEvent};
 pub use entity::{Entity, Seen};
 pub use error::{Error, MAX_COORDINATE};
 pub use geometry::{Cell, CellSize, CellWindow, Point, Rect};
@@ -67,4 +69,7 @@ pub use storage::Heap;
 pub use storage::{Inline, NoRules, Storage, WithRules};
 pub use tables::WallLayout;
 pub use view::{Shape, View};
-pub use world::{InlineWorld, World};
+#[cfg(feature = "validate")]
+#[doc(hidden)]
+pub use tuning::Stress;
+pub use world::{Handle, InlineWorld, World};

@@ -1,89 +1,98 @@
 //! Every constant that trades one cost for another. None of them changes an event.
 
-/// A row of the grid is as tall as a square of this many entities. With vectors that is a block.
-pub const SQUARE: usize = if crate::kernel::VECTORS { crate::kernel::BLOCK } else { 4 };
-/// Rows of the grid are this many times as tall as its columns are wide. Each row under a view
-/// costs a run of blocks, while narrow columns only make a run fit closer.
-pub const ROW_ASPECT: f32 = 6.0;
-/// Columns grow up to this much wider before the grid wraps around, which mixes distant places.
-pub const MOST_WIDENING: f32 = 3.0;
-/// No more rows than this lie within a typical view's reach, however dense the crowd.
-pub const MOST_ROWS_IN_REACH: f32 = 8.0;
-/// A sort counts again, up to this often, while its rows are far from what the density asks for.
-pub const SORT_ATTEMPTS: usize = 6;
-/// Fewer entries than this are one run, with no grid.
-pub const FEWEST_FOR_GRID: usize = 24;
+use crate::kernel::VECTORS;
 
-/// The slack is this, times the geometric mean of a typical step and a typical view. More slack
-/// makes rebuilds rarer and rows longer.
-pub const SLACK: f32 = 1.15;
-/// Without a cache a rebuild is only a sort, so the slack is just this many typical steps.
-pub const SLACK_STEPS_UNCACHED: f32 = 3.0;
-/// The least slack, as a share of a typical view.
-pub const LEAST_SLACK: f32 = 1.0 / 32.0;
-/// The blocks from which a rebuild measures the typical step.
-pub const SPEED_SAMPLES: usize = 64;
+/// A typical view reaches this many cells. Finer cells fit sectors more closely to the views in
+/// them, and make walkers change cells more often.
+pub const REACH_IN_CELLS: i32 = 3;
+/// The index files entities by squares of 2 to this power cells. Without vectors, each entity that
+/// a search comes upon costs more.
+pub const INDEX_SHIFT: u32 = if VECTORS { 2 } else { 1 };
+/// The sides that a sector can have, in cells.
+pub const SECTOR_SIDES: [i32; 7] = [3, 4, 5, 6, 8, 10, 12];
+/// A sector's height, in cells, where space is cut into floors.
+pub const SECTOR_HEIGHT: i32 = 4;
+/// Gathering a candidate's position costs about as much as testing it against this many eyes.
+pub const TESTS_PER_GATHER: f32 = 14.0;
+/// Views up to this many times the median share its sectors.
+pub const SIMILAR_REACH: f32 = 2.0;
+/// Bodies up to this share of a typical reach widen every sector, so that they cost nothing else.
+pub const SMALL_BODY: f32 = 0.125;
+/// A cell is at most this many times as wide as entities are apart, for the sake of area queries.
+pub const MOST_SPACINGS_IN_CELL: f32 = 32.0;
+/// The entities from which the scale of a world is measured.
+pub const SAMPLES: usize = if VECTORS { 192 } else { 8 };
+/// Space is cut anew when the best cell or sector is this many times larger or smaller than now.
+pub const MISFIT: f32 = 1.4;
 
-/// A view this many times the typical reach is kept among the strays, so that it does not widen
-/// every search.
-pub const OVERSIZED_REACH: f32 = 4.0;
-/// The same, for a body or a landmark.
-pub const OVERSIZED_EXTENT: f32 = 0.25;
-/// No more than one entity in this many is oversized.
-pub const ENTITIES_PER_OVERSIZED: usize = 8;
-/// Strays are kept in this many classes by size, each this many times as large as the one before.
-pub const STRAY_CLASSES: usize = 4;
-pub const CLASS_RATIO: f32 = 8.0;
-
-/// What steps cost, roughly in nanoseconds, for choosing between a rebuild and patching.
+/// What steps cost, roughly in nanoseconds, for choosing between a quiet tick and a busy one.
 pub mod cost {
-    /// Sorting one entity.
-    pub const SORT: usize = 40;
-    /// Making one observer's row.
-    pub const RELIST: usize = 300;
-    /// Testing one observer's row.
-    pub const RETEST: usize = 110;
-    /// Testing a stray that the index cannot rule out.
-    pub const TEST: usize = 2;
-    /// Finding the eyes around one change.
-    pub const SEARCH: usize = 400;
-    /// Adding one target to one row.
-    pub const PATCH: usize = 40;
-    /// Where many entities move, patching only gets dearer, so its cost counts this many times.
-    pub const BUSY: usize = 4;
+    /// Finding the sectors around one change.
+    pub const SEARCH: usize = 150;
+    /// Checking whether a change concerns one eye.
+    pub const CHECK: usize = 4;
+    /// Gathering the positions of 64 candidates.
+    pub const GATHER: usize = 35;
+    /// Testing one eye against 64 candidates.
+    pub const TEST: usize = 4;
+    /// The rest of refreshing one eye.
+    pub const EYE: usize = 20;
+    /// Refreshing an eye that has no seat in a sector.
+    pub const LOOSE_EYE: usize = 1500;
 }
 
-/// The cache may take this many items for each slot, of 8 bytes each.
-pub const MOST_ITEMS_PER_SLOT: usize = 256;
-/// It may take this many however low `max_pairs` is, and `reserve` sets this many aside.
-pub const ITEMS_PER_SLOT: usize = 16;
-/// The most items in a row of the fast path. A batch holds twice as many.
-pub const LONGEST_ROW: usize = 2048;
-/// A batch has room for this many leaves of targets that are no longer near, for each item.
-pub const DROPPED_PER_ITEM: usize = 2;
-/// A batch has room for one observer for each so many items.
-pub const ITEMS_PER_OBSERVER: usize = 16;
-/// The blocks that a thread takes at a time, and how many such batches it does between two stores.
+/// A list of changed slots has room for one in this many.
+pub const SLOTS_PER_LISTED: usize = 16;
+/// Sectors may take this many 8-byte words for each slot however low `max_pairs` is, and `reserve`
+/// sets this many aside.
+pub const SECTOR_WORDS_PER_SLOT: usize = 14;
+/// Even the smallest world's sectors may take this many words.
+pub const LEAST_SECTOR_WORDS: usize = 1024;
+/// `reserve` sets aside a sector's header for this many slots.
+#[cfg(feature = "alloc")]
+pub const SLOTS_PER_RESERVED_SECTOR: usize = 20;
+/// `reserve` sets aside the columns for a sector of this many candidates, and for more in a large world.
+#[cfg(feature = "alloc")]
+pub const RESERVED_LANES: usize = 4096;
+/// A world is measured again once each entity has been redefined once, or has changed cell this many
+/// times. A small world counts as having this many more entities.
+pub const CROSSINGS_PER_REDEFINITION: u32 = 8;
+pub const LEAST_DRIFT: u32 = 512;
+/// How many items ahead a loop asks for memory.
+pub const PREFETCH_AHEAD: usize = 12;
+/// How much of the next sector a tick asks for.
+pub const PREFETCHED_WORDS: usize = 512;
+/// The words of rows that are tested before their diffs are handed out.
+pub const BATCH_WORDS: usize = 512;
+/// An observer with a cap needs no row in a sector that has this many lanes for each of its targets.
+pub const LANES_PER_LISTED_TARGET: usize = 256;
+/// Up to this many redefined entities are checked one by one, rather than all of an observer's links.
+pub const FEW_REDEFINED: usize = 8;
+/// The words of rows that one thread tests before the results are used.
 #[cfg(feature = "parallel")]
-pub const BLOCKS_PER_BATCH: usize = 32;
-#[cfg(feature = "parallel")]
-pub const BATCHES_PER_THREAD: usize = 16;
+pub const WORDS_PER_THREAD: usize = 16_384;
 
-/// Beyond this many, each entry gets a copy of its view's size.
-pub const FEW_ARCHETYPES: usize = 8;
-/// The observers that are gathered at a time.
-pub const OBSERVER_PAGE: usize = 64;
-/// The items that a search hands over at a time. Firmware has little stack.
-pub const SEARCH_PAGE: usize = if crate::kernel::VECTORS { 48 } else { 8 };
-/// The entries that a query hands over at a time.
-pub const QUERY_PAGE: usize = if crate::kernel::VECTORS { 256 } else { 32 };
-/// Up to this many changed links are checked one by one, rather than all of an observer's.
-pub const FEW_RELINKED: usize = if crate::kernel::VECTORS { 128 } else { 4 };
+/// The slots that a query hands over at a time. Firmware has little stack.
+pub const QUERY_PAGE: usize = if VECTORS { 256 } else { 64 };
+/// The changes among a sector's candidates are found once for all of its observers, if it has no more
+/// words than this.
+pub const HINTED_WORDS: usize = 256;
 /// The updates of one observer that fit on the stack.
 pub const UPDATES_PAGE: usize = 4096;
-/// A rebuild is due when more than one entity in this many is a stray that need not be.
-pub const ENTITIES_PER_STRAY: usize = 8;
-/// A world is busy when more than one entity in this many changes.
-pub const ENTITIES_PER_BUSY: usize = 8;
-/// About this many of an item's lanes are near.
-pub const LANES_PER_ITEM: usize = 8;
+
+bitflags::bitflags! {
+    /// Makes a small world do what otherwise only a large or odd one does. Only tests can set it.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Stress: u8 {
+        /// No tick counts as busy.
+        const QUIET = 1;
+        /// Cells and sectors are as small as they can be.
+        const TINY = 1 << 1;
+        /// Space is cut anew at every third tick.
+        const RECUT = 1 << 2;
+        /// Sectors have too little memory, so that some eyes have seats and others do not.
+        const CRAMPED = 1 << 3;
+        /// Observers with a cap do without rows wherever they can.
+        const LISTED = 1 << 4;
+    }
+}

@@ -1,5 +1,8 @@
 use super::Point;
 
+/// A length times this is longer than rounding can make it, in any test that `f32` does on it.
+pub(crate) const HEADROOM: f32 = 1.001;
+
 /// `f32::max` without its care for NaN, so that it is one instruction.
 #[inline(always)]
 pub(crate) fn larger(a: f32, b: f32) -> f32 {

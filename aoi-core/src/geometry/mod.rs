@@ -4,6 +4,6 @@ mod bounds;
 mod cell;
 mod rect;
 
-pub(crate) use bounds::{Bounds, larger, ordered, smaller};
+pub(crate) use bounds::{Bounds, HEADROOM, larger, ordered, smaller};
 pub use cell::{Cell, CellSize, CellWindow};
 pub use rect::{Point, Rect};

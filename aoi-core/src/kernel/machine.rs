@@ -56,35 +56,35 @@ impl Machine {
     }
 }
 
-/// Evaluates `$body` with `$like` bound to the machine's [`Lanes`](super::Lanes). It is compiled
+/// Evaluates `$body` with `$simd` bound to the machine's [`Lanes`](super::Lanes). It is compiled
 /// once for each instruction set, so every function and closure that it hands lanes to must be
 /// `#[inline(always)]`.
 macro_rules! with_lanes {
-    ($machine:expr, |$like:ident| $body:expr) => {
+    ($machine:expr, |$simd:ident| $body:expr) => {
         match $machine {
-            $crate::kernel::Machine::Scalar => $crate::kernel::out_of_line(|| {
-                let $like = 0.0_f32;
+            $crate::kernel::Machine::Scalar => $crate::kernel::outlined(|| {
+                let $simd = $crate::kernel::SCALAR;
                 $body
             }),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            $crate::kernel::Machine::Sse2(simd) => with_lanes!(@wide simd, $like, $body),
+            $crate::kernel::Machine::Sse2(token) => with_lanes!(@wide token, $simd, $body),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            $crate::kernel::Machine::Avx2(simd) => with_lanes!(@wide simd, $like, $body),
+            $crate::kernel::Machine::Avx2(token) => with_lanes!(@wide token, $simd, $body),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            $crate::kernel::Machine::Avx512(simd) => with_lanes!(@wide simd, $like, $body),
+            $crate::kernel::Machine::Avx512(token) => with_lanes!(@wide token, $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::kernel::Machine::Neon(simd) => with_lanes!(@wide simd, $like, $body),
+            $crate::kernel::Machine::Neon(token) => with_lanes!(@wide token, $simd, $body),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-            $crate::kernel::Machine::Simd128(simd) => with_lanes!(@wide simd, $like, $body),
+            $crate::kernel::Machine::Simd128(token) => with_lanes!(@wide token, $simd, $body),
         }
     };
-    (@wide $simd:ident, $like:ident, $body:expr) => {
-        $crate::kernel::out_of_line(|| {
+    (@wide $token:ident, $simd:ident, $body:expr) => {
+        $crate::kernel::outlined(|| {
             fearless_simd::Simd::vectorize(
-                $simd,
+                $token,
                 #[inline(always)]
                 || {
-                    let $like: fearless_simd::f32x16<_> = fearless_simd::SimdBase::splat($simd, 0.0);
+                    let $simd: fearless_simd::f32x16<_> = fearless_simd::SimdBase::splat($token, 0.0);
                     $body
                 },
             )
@@ -95,6 +95,6 @@ pub(crate) use with_lanes;
 
 /// Keeps the code for one instruction set out of the function that chooses among them.
 #[cfg_attr(not(target_os = "none"), inline(never))]
-pub(crate) fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn outlined<T>(work: impl FnOnce() -> T) -> T {
     work()
 }

@@ -1,5 +1,6 @@
 //! The geometric tests, written once for one number or for a vector of them.
 
+mod bits;
 mod lanes;
 mod machine;
 mod polygon;
@@ -8,8 +9,9 @@ mod region;
 mod shape;
 mod wedge;
 
-pub(crate) use lanes::{BLOCK, Bits, EntryList, Lanes, Words, block_of, lane_of};
-pub(crate) use machine::{Machine, VECTORS, out_of_line, with_lanes};
+pub(crate) use bits::{Bits, Slots, WORD, all_if, count_bits, has_bit, lanes_of, low_bits, set_bit};
+pub(crate) use lanes::{Lanes, SCALAR, Words};
+pub(crate) use machine::{Machine, VECTORS, outlined, with_lanes};
 pub(crate) use polygon::PolygonTest;
 pub(crate) use prefetch::prefetch;
 pub(crate) use region::{CircleTest, RectTest, Region, SquareTest};

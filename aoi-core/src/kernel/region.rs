@@ -11,12 +11,6 @@ pub(crate) trait Region: Copy {
 
     /// A box outside which no point is covered.
     fn outer(&self) -> Bounds;
-
-    /// Whether one body is inside.
-    #[inline(always)]
-    fn holds(&self, point: Point, body: f32) -> bool {
-        self.covers(point.x, point.y, Some(body))
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -98,9 +92,9 @@ impl Region for Bounds {
 }
 
 #[inline(always)]
-fn grown<L: Lanes>(like: L, size: f32, body: Option<L>) -> L {
+fn grown<L: Lanes>(simd: L, size: f32, body: Option<L>) -> L {
     match body {
-        Some(body) => like.splat(size) + body,
-        None => like.splat(size),
+        Some(body) => simd.splat(size) + body,
+        None => simd.splat(size),
     }
 }

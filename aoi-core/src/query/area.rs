@@ -3,11 +3,10 @@
 use crate::entity::Seen;
 use crate::error::{Error, check_size};
 use crate::geometry::{Bounds, CellWindow, Point, Rect};
-use crate::index::{Seek, Version, Window};
-use crate::kernel::{BLOCK, EntryList, Lanes, Region, ShapeTest, with_lanes};
+use crate::kernel::{Region, ShapeTest};
 use crate::sight::Sight;
-use crate::tables::{Item, When};
-use crate::tuning::QUERY_PAGE;
+use crate::space::{Seek, Window};
+use crate::tables::When;
 
 /// A region to list the entities of. Edges count as inside, and bodies are not considered.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +47,7 @@ pub struct Neighbour {
 }
 
 impl Sight<'_> {
-    pub fn for_each_in(&self, area: Area, found: &mut dyn FnMut(&[u32])) -> Result<(), Error> {
+    pub fn for_each_in(&self, area: Area, found: &mut dyn FnMut(u32)) -> Result<(), Error> {
         let shape = match area.0 {
             Outline::Rect(rect) => {
                 rect.check()?;
@@ -67,52 +66,26 @@ impl Sight<'_> {
         Ok(())
     }
 
-    fn for_each_within(&self, shape: &ShapeTest, found: &mut dyn FnMut(&[u32])) {
-        let mut page = [0; QUERY_PAGE];
-        let mut list = EntryList::new(&mut page);
+    fn for_each_within(&self, shape: &ShapeTest, found: &mut dyn FnMut(u32)) {
         let window = Window { bounds: shape.outer(), z: Window::ANY_Z, seek: Seek::Centres };
-        self.index.search(&window, Version::Last, &mut |items| {
-            with_lanes!(self.machine, |like| self
-                .list_within(like, shape, items, &mut list, found));
-        });
-        found(list.as_slice());
-    }
-
-    #[inline(always)]
-    fn list_within<L: Lanes>(
-        &self,
-        like: L,
-        shape: &ShapeTest,
-        items: &[Item],
-        list: &mut EntryList<'_>,
-        found: &mut dyn FnMut(&[u32]),
-    ) {
-        let at = self.blocks.at(When::Last);
-        for item in items {
-            if list.len + BLOCK > list.room.len() {
-                found(&list.room[..core::mem::take(&mut list.len)]);
+        self.search(&window, When::Last, &mut |slot| {
+            let Point { x, y } = self.entities.position(slot, When::Last);
+            if shape.covers(x, y, None) {
+                found(slot);
             }
-            let [inside] = like.filter(
-                item.block(),
-                item.near,
-                #[inline(always)]
-                |entry| [shape.covers(like.load(at.x, entry), like.load(at.y, entry), None)],
-            );
-            list.push_lanes(like, item.block(), inside);
-        }
+        });
     }
 
     /// Fills `nearest` from the front, by distance and then id, and returns how far. `entities`
-    /// exist, and `scale` is a length at which to start looking.
+    /// exist.
     pub fn nearest(
         &self,
         origin: Point,
         nearest: &mut [Neighbour],
         entities: usize,
-        scale: f32,
     ) -> usize {
         let wanted = nearest.len().min(entities);
-        let (nearest, mut radius) = (&mut nearest[..wanted], (scale / 8.0).max(1.0 / 64.0));
+        let (nearest, mut radius) = (&mut nearest[..wanted], self.index.scale.cell_size[0].max(f32::MIN_POSITIVE));
         let order = |a: &Neighbour, b: &Neighbour| {
             let squared = |n: &Neighbour| origin.distance_squared(n.entity.position);
             squared(a).total_cmp(&squared(b)).then(a.entity.id.cmp(&b.entity.id))
@@ -121,9 +94,8 @@ impl Sight<'_> {
         let mut len = 0;
         while len < wanted {
             len = 0;
-            self.for_each_within(&ShapeTest::circle(origin, radius), &mut |entries| {
-                for entity in self.all_seen(entries, When::Last) {
-                    let candidate = Neighbour { entity, distance: 0.0 };
+            self.for_each_within(&ShapeTest::circle(origin, radius), &mut |slot| {
+                    let candidate = Neighbour { entity: self.entities.seen(slot, When::Last), distance: 0.0 };
                     if len < wanted {
                         nearest[len] = candidate;
                         len += 1;
@@ -134,7 +106,6 @@ impl Sight<'_> {
                     } else if order(&candidate, &nearest[0]).is_lt() {
                         replace_top(nearest, candidate, order);
                     }
-                }
             });
             radius *= 2.0;
         }

@@ -1,31 +1,29 @@
 //! Why one entity does or does not see another.
 
-use super::{DecidingRule, Explanation};
+use super::{DecidingRule, Explanation, Select};
 use crate::geometry::{Point, larger};
 use crate::kernel::{RectTest, ShapeTest};
-use crate::sight::{Eye, Gate, Sets, Target, Viewer, Way, memo};
-use crate::tables::When;
+use crate::sight::{Eye, Gate, Viewer};
+use crate::store::Sets;
+use crate::tables::{PairState, When};
 use crate::view::Shape;
 
 impl Sets<'_> {
     pub fn explain(&self, observer: u32, target: u32) -> Explanation {
-        let visible = self.sees(observer, target);
+        let (visible, state) = (self.sees(observer, target), self.state_of(observer, target));
         let observer = Viewer::new(self.sight, observer, When::Last);
-        let memo = self.list(observer.entry).memo(target).unwrap_or(0);
-        let (rules, ticks) = (&observer.traits.rules, (memo & memo::COUNT) as f32);
+        let (rules, ticks) = (&observer.traits.rules, state.ticks() as f32);
         let rule = match observer.gate(target) {
-            _ if memo & memo::LINGERING != 0 => {
+            _ if state.contains(PairState::LINGERING) => {
                 let told =
                     Explanation::measuring(DecidingRule::Lingering, (ticks, rules.linger.into()));
                 return Explanation { visible, ..told };
             }
-            _ if memo & memo::DWELLING != 0 && ticks <= rules.dwell.into() => {
+            _ if state.contains(PairState::DWELLING) && ticks <= rules.dwell.into() => {
                 return Explanation::measuring(DecidingRule::Dwelling, (ticks, rules.dwell.into()));
             }
             Gate::Nobody => DecidingRule::Itself,
-            _ if !self.sight.archetype(observer.entry, When::Last).observes => {
-                DecidingRule::NotObserver
-            }
+            _ if !observer.archetype.observes => DecidingRule::NotObserver,
             gate if gate.is_always() && !visible => DecidingRule::Waiting,
             Gate::Hidden => DecidingRule::Hidden,
             Gate::Shown => DecidingRule::Shown,
@@ -47,11 +45,9 @@ impl Sets<'_> {
         let rules = &observer.traits.rules;
         // The eye that came nearest to seeing it speaks for all.
         let mut best: Option<((u8, f32), Explanation)> = None;
-        observer.for_each_eye(&mut |eye| {
-            let mut looking = Eye::new(self.sight, eye, When::Last);
-            looking.is_sensor = rules.sensor;
-            let mut told = self.explain_eye(&looking, looking.target(target), visible);
-            told.eye = (eye != observer.entry).then(|| self.sight.id(eye));
+        let mut try_eye = |eye: u32| {
+            let mut told = self.explain_eye(&Eye::new(self.sight, eye, When::Last), rules.sensor, target, visible);
+            told.eye = (eye != observer.slot).then(|| self.sight.id(eye));
             let miss = match (told.rule, told.measured.zip(told.limit)) {
                 (DecidingRule::InView | DecidingRule::Peek | DecidingRule::Landmark, _) => (0, 0.0),
                 (DecidingRule::HeldByBand, _) => (1, 0.0),
@@ -67,12 +63,16 @@ impl Sets<'_> {
             if best.as_ref().is_none_or(|(least, _)| miss < *least) {
                 best = Some((miss, told));
             }
-        });
+        };
+        try_eye(observer.slot);
+        if let Some(team) = observer.team() {
+            self.sight.for_each_eye_of(team, When::Last, &mut try_eye);
+        }
         match best {
             Some(((0, _), _)) if !visible => {
                 let mut counted = 0;
-                self.for_each_target(observer.entry, &mut |other| {
-                    counted += usize::from(observer.gate(other) == Gate::ByPlace)
+                self.for_each_selected(observer.slot, Select::Visible, &mut |others| {
+                    counted += others.iter().filter(|&&it| observer.gate(it) == Gate::ByPlace).count()
                 });
                 match rules.max_visible.filter(|&cap| counted >= cap as usize) {
                     Some(cap) => Explanation::measuring(
@@ -94,51 +94,52 @@ impl Sets<'_> {
 
     /// Whether it would see the target outside its view, if it were no sensor.
     fn is_seen_from_outside(&self, observer: &Viewer<'_>, target: u32) -> bool {
-        let eye = Eye::lent(self.sight, observer.entry, When::Last);
-        let root = self.sight.root(target, When::Last);
+        let root = self.sight.families.root(target, When::Last);
         observer.own_gate(target, false).is_always()
-            || eye.way(eye.target(root), false).is_some()
+            || Eye::lent(self.sight, observer.slot, When::Last).look_at(&[root])[0] != 0
             || observer.deciding_member(root).is_some()
     }
 
-    fn explain_eye(&self, eye: &Eye<'_>, target: Target<'_>, visible: bool) -> Explanation {
-        let Target { position, z, traits } = target;
+    fn explain_eye(&self, eye: &Eye<'_>, for_sensor: bool, target: u32, visible: bool) -> Explanation {
+        let (eye, entities) = (&Eye { is_lent: !for_sensor, ..*eye }, &self.sight.entities);
+        let (position, z) = (entities.position(target, When::Last), entities.z(target, When::Last));
+        let (traits, own) = (self.sight.traits(target, When::Last), &eye.archetype.view);
         let distance = libm::sqrtf(eye.distance_squared(position.x, position.y, z));
-        let up_to = |limit: Option<f32>, staying| limit.unwrap_or(0.0) + eye.band(staying);
-        let landmark =
-            |staying| (distance, up_to(traits.seen_from.filter(|_| eye.sees_landmarks()), staying));
+        let up_to = |limit: Option<f32>, staying| limit.unwrap_or(0.0) + if staying { own.band() } else { 0.0 };
+        let landmark = |staying| (distance, up_to(traits.seen_from.filter(|_| !for_sensor), staying));
         let near = |staying| (distance, up_to(traits.seen_within(), staying));
-        let rise = |staying| ((z - eye.z).abs(), up_to(eye.view.height(), staying));
-        let view = |staying| match (eye.view.shape(), eye.polygon) {
+        let rise = |staying| ((z - eye.z()).abs(), up_to(own.height(), staying));
+        let view = |staying| match (own.shape(), eye.polygon()) {
             (Shape::Sphere { radius }, _) => {
                 (distance, up_to(Some(radius), staying) + traits.radius)
             }
             (_, Some(polygon)) => (
                 libm::sqrtf(polygon.distance_squared(position.x, position.y)),
-                eye.band(staying) + traits.radius,
+                up_to(None, staying) + traits.radius,
             ),
             _ => self.measure(eye, position, traits.radius, staying),
         };
-        let in_shape = eye.shape_holds(target, false);
-        let is_level = eye.is_level_with(target, false);
+        let says = eye.verdicts(target);
+        let [is_inside, is_within_band] = [0, 1].map(|zone| {
+            says.in_shape[zone] && says.within_height[zone] && says.within_seen_within[zone] && says.is_clear
+        });
+        let (in_shape, is_level, is_held) = (says.in_shape[0], says.within_height[0], visible && is_within_band);
 
-        let (rule, measure) = match (eye.way(target, false), eye.way(target, visible)) {
+        let (rule, measure) = match () {
             _ if eye.is_blind() => return Explanation::unseen(DecidingRule::OutOfView),
-            (Some(Way::View), _) => (DecidingRule::InView, view(false)),
-            (Some(Way::Peek), _) => return Explanation::unseen(DecidingRule::Peek),
-            (Some(Way::Landmark), _) => (DecidingRule::Landmark, landmark(false)),
-            (_, Some(Way::Landmark)) => (DecidingRule::HeldByBand, landmark(true)),
-            (_, Some(_)) if !in_shape => (DecidingRule::HeldByBand, view(true)),
-            (_, Some(_)) if !is_level => (DecidingRule::HeldByBand, rise(true)),
-            (_, Some(_)) => (DecidingRule::HeldByBand, near(true)),
+            _ if is_inside && says.is_centre_clear => (DecidingRule::InView, view(false)),
+            _ if is_inside => return Explanation::unseen(DecidingRule::Peek),
+            _ if says.is_landmark[0] => (DecidingRule::Landmark, landmark(false)),
+            _ if is_held && !in_shape => (DecidingRule::HeldByBand, view(true)),
+            _ if is_held && !is_level => (DecidingRule::HeldByBand, rise(true)),
+            _ if is_held => (DecidingRule::HeldByBand, near(true)),
+            _ if visible && says.is_landmark[1] => (DecidingRule::HeldByBand, landmark(true)),
             _ if in_shape && !is_level => (DecidingRule::OutOfHeight, rise(false)),
-            _ if in_shape && !eye.is_close_enough(target, false) => {
-                (DecidingRule::SeenWithin, near(false))
-            }
+            _ if in_shape && !says.within_seen_within[0] => (DecidingRule::SeenWithin, near(false)),
             _ if in_shape => return Explanation::unseen(DecidingRule::Wall),
-            _ => match eye.view.shape() {
+            _ => match own.shape() {
                 Shape::Cone { radius, angle } if distance <= radius + traits.radius => {
-                    let facing = self.sight.seen(eye.entry, When::Last).facing;
+                    let facing = entities.appearance(eye.slot, When::Last).facing;
                     (
                         DecidingRule::OutOfAngle,
                         (degrees_off(facing, eye.position, position), angle / 2.0),
@@ -164,7 +165,7 @@ impl Sets<'_> {
                 ((at.y - centre.y).abs(), half.y + body),
             )
         };
-        match if staying { eye.staying } else { eye.entering } {
+        match eye.outlines()[usize::from(staying)] {
             ShapeTest::Rect(rect) => within(position, rect),
             ShapeTest::Offset(origin, rect) => {
                 within(Point::new(position.x - origin.x, position.y - origin.y), rect)

@@ -3,7 +3,6 @@
 mod area;
 mod explain;
 mod explanation;
-mod point;
 mod targets;
 mod updates;
 mod watchers;

@@ -1,8 +1,9 @@
 //! One observer's targets: all that it sees, those that moved, or those that it is due.
 
-use crate::kernel::{BLOCK, EntryList, Lanes, block_of, lane_of, with_lanes};
-use crate::sight::{Schedule, Sets, memo};
-use crate::tables::{Flags, Item, When, mark};
+use crate::kernel::{Bits, Lanes, Slots, WORD, with_lanes};
+use crate::sight::{Eye, Schedule, Viewer};
+use crate::store::{Seated, Sets, Status};
+use crate::tables::{Flags, Marks, PairState, When};
 use crate::tuning::QUERY_PAGE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,164 +13,237 @@ pub(crate) enum Select {
     Due,
 }
 
-/// Which lanes count, memos aside.
-enum Filter<'a> {
+/// Which of an observer's targets count, unless their state decides.
+#[derive(Clone, Copy)]
+enum Filter {
     Nothing,
     All,
-    Marked(usize),
-    Tiers(&'a Schedule<'a>),
+    Marked(Marks),
+    Tiers,
 }
 
-/// Takes the entries of a list that is full.
+/// Takes the slots of a list that is full.
 pub(super) type Flush<'a> = &'a mut dyn FnMut(&[u32]);
+
+/// What is known of a sector's lanes, when all of its observers' updates are read together.
+#[derive(Clone, Copy)]
+pub(super) struct Hints<'a> {
+    /// By word: the lanes that changed within the longest period of any tier.
+    pub recent: &'a [u64],
+    /// By word: the lanes that have children. Empty if there are no families.
+    pub parents: &'a [u64],
+    /// No tier makes `recent` more than the changes of this tick.
+    pub is_exact: bool,
+}
+
+/// Gathers the selected targets of one observer after another.
+pub(super) struct Collector<'a> {
+    pub sets: &'a Sets<'a>,
+    pub list: Slots<'a>,
+    select: Select,
+    /// The targets at the front of the list that are known to count.
+    sifted: usize,
+    /// Made when an observer first has tiers.
+    schedule: Option<Schedule>,
+}
 
 impl Sets<'_> {
     /// Gives the selected targets to `found`, some at a time.
     #[inline]
     pub fn for_each_selected(&self, observer: u32, select: Select, found: Flush<'_>) {
+        self.for_each_selected_of_all([observer].into_iter(), select, &mut |_, targets| found(targets));
+    }
+
+    /// The same for one observer after another.
+    #[inline]
+    pub fn for_each_selected_of_all(&self, observers: impl Iterator<Item = u32>, select: Select, found: &mut dyn FnMut(u32, &[u32])) {
         let mut page = [0; QUERY_PAGE];
-        let mut list = EntryList::new(&mut page);
-        with_lanes!(self.sight.machine, |like| self
-            .collect(like, observer, select, &mut list, found));
-        found(list.as_slice());
+        let mut collector = Collector::new(self, select, &mut page);
+        observers.for_each(|observer| {
+            collector.collect(observer, self.seated(observer), None, &mut |targets| found(observer, targets));
+            found(observer, collector.list.as_slice());
+        });
     }
 
-    /// Adds the selected targets to `list`, which has room for a block or else for all of them.
+    /// Whether some change that an observer may yet be due was made at that tick or before.
     #[inline(always)]
-    pub(super) fn collect<L: Lanes>(
-        &self,
-        like: L,
-        observer: u32,
-        select: Select,
-        list: &mut EntryList<'_>,
-        flush: Flush<'_>,
-    ) {
-        let sight = self.sight;
-        let schedule;
-        let mut filter = match select {
-            Select::Visible => Filter::All,
-            _ if !sight.has_changes => Filter::Nothing,
-            Select::Moved => Filter::Marked(mark::MOVED),
-            Select::Due => Filter::Marked(mark::CHANGED),
-        };
-        if select == Select::Due && sight.has_rules && sight.may_delay {
-            let record = sight.record(observer);
-            let rules = &sight.archetypes.traits(record.archetype(When::Last)).rules;
-            if rules.max_updates.is_some() {
-                filter = Filter::Nothing;
-            } else if record.flags.contains(Flags::RESCHEDULED) {
-                filter = Filter::All;
-            } else if !rules.tiers().is_empty() {
-                schedule = Schedule::new(sight, observer, When::Last);
-                filter = Filter::Tiers(&schedule);
-            }
-        }
-        match self.cache.row(observer) {
-            Some((_, items)) => self.pick(like, &filter, items, list, flush),
-            None => self.for_each_plain(observer, &mut |items| {
-                self.pick_out_of_line(&filter, items, list, flush)
-            }),
-        }
-        if sight.has_rules && (!sight.links.is_empty() || self.pairs.has_memos) {
-            self.pick_others(observer, select, &filter, list, flush);
-        }
+    pub(super) fn is_recent(&self, tick: u32) -> bool {
+        (self.sight.tick as u32).wrapping_sub(tick) < self.recency.longest_period.max(1).into()
+    }
+}
+
+impl<'a> Collector<'a> {
+    /// `room` holds a word's worth of targets, or else all that there can be.
+    #[inline(always)]
+    pub fn new(sets: &'a Sets<'a>, select: Select, room: &'a mut [u32]) -> Self {
+        Self { sets, list: Slots::new(room), select, sifted: 0, schedule: None }
+    }
+
+    /// Leaves the observer's targets in the list, less those that it had to `flush`.
+    pub fn collect(&mut self, observer: u32, seated: Option<Seated<'_>>, hints: Option<Hints<'_>>, flush: Flush<'_>) {
+        with_lanes!(self.sets.sight.machine, |simd| self.collect_with(simd, observer, seated, hints, flush));
     }
 
     #[inline(always)]
-    fn pick<L: Lanes>(
-        &self,
-        like: L,
-        filter: &Filter<'_>,
-        items: &[Item],
-        list: &mut EntryList<'_>,
-        flush: Flush<'_>,
-    ) {
-        let marks = self.sight.blocks.marks;
-        match *filter {
-            Filter::Nothing => {}
-            Filter::All => push_all(like, items, list, flush, |item| item.visible),
-            Filter::Marked(mark) => push_all(like, items, list, flush, |item| {
-                item.visible & marks[item.block()][mark % 8]
-            }),
-            Filter::Tiers(schedule) => {
-                push_all(
-                    like,
-                    items,
-                    list,
-                    flush,
-                    #[inline(always)]
-                    |item| schedule.due(like, item.block(), item.visible),
-                );
-            }
+    pub fn collect_with<L: Lanes>(&mut self, simd: L, observer: u32, seated: Option<Seated<'_>>, hints: Option<Hints<'_>>, flush: Flush<'_>) {
+        let (sets, viewer) = (self.sets, Viewer::new(self.sets.sight, observer, When::Last));
+        (self.list.len, self.sifted) = (0, 0);
+        if !viewer.archetype.observes {
+            return;
         }
-    }
-
-    #[inline(never)]
-    fn pick_out_of_line(
-        &self,
-        filter: &Filter<'_>,
-        items: &[Item],
-        list: &mut EntryList<'_>,
-        flush: Flush<'_>,
-    ) {
-        with_lanes!(self.sight.machine, |like| self.pick(like, filter, items, list, flush));
-    }
-
-    #[inline(never)]
-    fn pick_others(
-        &self,
-        observer: u32,
-        select: Select,
-        filter: &Filter<'_>,
-        list: &mut EntryList<'_>,
-        flush: Flush<'_>,
-    ) {
-        let mut offer = |target: u32, memo: u32| {
-            let (block, lane) = (block_of(target), lane_of(target));
-            let counts = match *filter {
-                _ if select != Select::Visible && memo & memo::LINGERING != 0 => false,
-                _ if select == Select::Due && memo & memo::DUE != 0 => true,
-                Filter::Nothing => false,
-                Filter::All => true,
-                Filter::Marked(mark) => self.sight.blocks.has(mark, target),
-                Filter::Tiers(schedule) => schedule.due(0.0, block, lane) != 0,
-            };
-            if counts {
-                if list.len == list.room.len() {
-                    flush(&list.room[..core::mem::take(&mut list.len)]);
+        let filter = self.filter_of(&viewer);
+        let mut run = Run { collector: self, viewer, filter, flush, derives: !viewer.remembers_all() };
+        let hints = hints.filter(|_| !matches!(filter, Filter::All));
+        match seated {
+            _ if matches!(filter, Filter::Nothing) => {}
+            Some(Seated { sector, seat }) => {
+                for (word, (slots, &lanes)) in sector.slots.iter().zip(sector.row(0, seat)).enumerate() {
+                    run.add_lanes(simd, slots, hints.map_or(lanes, |it| lanes & it.recent[word]));
                 }
-                list.push(target);
+                if hints.is_some_and(|it| it.is_exact) && matches!(filter, Filter::Marked(_)) {
+                    run.collector.sifted = run.collector.list.len;
+                }
+                for (word, (slots, &lanes)) in sector.slots.iter().zip(sector.row(0, seat)).enumerate().filter(|_| sets.sight.has_families) {
+                    run.add_children_of(slots, hints.map_or(lanes, |it| lanes & it.parents[word]));
+                }
             }
+            None => sets.for_each_unlisted(observer, &mut |slots, lanes| {
+                run.add_lanes(crate::kernel::SCALAR, slots, lanes);
+                run.add_children_of(slots, lanes);
+            }),
+        }
+        run.add_others();
+        run.sift_with(simd);
+    }
+
+    #[inline(always)]
+    fn filter_of(&self, viewer: &Viewer<'_>) -> Filter {
+        let rules = &viewer.traits.rules;
+        let is_catching_up = || {
+            viewer.record.flags.contains(Flags::RESCHEDULED) || self.sets.status(viewer.slot).contains(Status::CATCHING_UP)
         };
-        self.for_each_other(observer, &mut offer);
-        if self.sight.has_families && !matches!(filter, Filter::Nothing) {
-            with_lanes!(self.sight.machine, |like| self.for_each_derived(
-                like,
-                observer,
-                |child| offer(child, 0)
-            ));
+        match self.select {
+            Select::Visible => Filter::All,
+            Select::Moved => Filter::Marked(Marks::MOVED),
+            Select::Due if rules.max_updates.is_some() => Filter::Nothing,
+            Select::Due if self.sets.recency.is_catching_up && is_catching_up() => Filter::All,
+            Select::Due if !rules.tiers().is_empty() => Filter::Tiers,
+            Select::Due => Filter::Marked(Marks::CHANGED),
         }
     }
 }
 
-#[inline(always)]
-fn push_all<L: Lanes>(
-    like: L,
-    items: &[Item],
-    list: &mut EntryList<'_>,
-    flush: Flush<'_>,
-    lanes_of: impl Fn(&Item) -> u16,
-) {
-    // A copy, so that the length stays in a register.
-    let mut local = EntryList { room: &mut *list.room, len: list.len };
-    for item in items {
-        let lanes = lanes_of(item);
-        if local.len + BLOCK > local.room.len()
-            && local.len + lanes.count_ones() as usize > local.room.len()
-        {
-            flush(&local.room[..core::mem::take(&mut local.len)]);
-        }
-        local.push_lanes(like, item.block(), lanes);
+/// A [`Collector`] at work on one observer.
+struct Run<'r, 'a> {
+    collector: &'r mut Collector<'a>,
+    viewer: Viewer<'a>,
+    filter: Filter,
+    flush: Flush<'r>,
+    /// Its children, and those that it always sees, are not in its list.
+    derives: bool,
+}
+
+impl Run<'_, '_> {
+    #[inline(always)]
+    fn add_lanes<L: Lanes>(&mut self, simd: L, slots: &[u32], lanes: u64) {
+        self.make_room(lanes.count_ones() as usize);
+        self.collector.list.push_chosen(simd, slots, lanes);
     }
-    list.len = local.len;
+
+    fn add_children_of(&mut self, slots: &[u32], lanes: u64) {
+        for bit in Bits(if self.viewer.sight.has_families { lanes } else { 0 }) {
+            self.add_children(slots[bit], PairState::empty());
+        }
+    }
+
+    /// The targets in its list, those that it always sees, and its own descendants.
+    #[inline(always)]
+    fn add_others(&mut self) {
+        let (sets, viewer) = (self.collector.sets, self.viewer);
+        for (target, state) in sets.lists.list(viewer.slot).all() {
+            if !state.contains(PairState::DWELLING) {
+                self.add(target, state);
+                self.add_children(target, state);
+            }
+        }
+        if self.derives && !viewer.sight.links.is_empty() {
+            let (entities, is_all) = (&viewer.sight.entities, matches!(self.filter, Filter::All));
+            let may_count = |it: u32| {
+                is_all || entities.has(it, Marks::CHILD | Marks::PARENT) || sets.is_recent(entities.changed_at[it as usize])
+            };
+            viewer.for_each_linked(is_all || sets.is_recent(sets.recency.global_changed_at), may_count, |root| {
+                self.add(root, PairState::empty());
+                self.add_children(root, PairState::empty());
+            });
+            self.add_children(viewer.slot, PairState::empty());
+        }
+    }
+
+    /// A child lingers with its root, and is due with it when that is back.
+    #[inline(always)]
+    fn add_children(&mut self, parent: u32, state: PairState) {
+        let viewer = self.viewer;
+        if viewer.sees_families() && self.derives && viewer.sight.entities.has(parent, Marks::PARENT) {
+            viewer.for_each_seen_with(parent, |child| self.add(child, state));
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, target: u32, state: PairState) {
+        let select = self.collector.select;
+        if select != Select::Visible && state.contains(PairState::LINGERING) {
+            return;
+        }
+        self.make_room(1);
+        let Collector { list, sifted, .. } = &mut *self.collector;
+        list.push(target);
+        if select == Select::Due && state.contains(PairState::DUE) {
+            list.room.swap(*sifted, list.len - 1);
+            *sifted += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, more: usize) {
+        if self.collector.list.len + more > self.collector.list.room.len() {
+            self.flush();
+        }
+    }
+
+    #[cold]
+    fn flush(&mut self) {
+        with_lanes!(self.viewer.sight.machine, |simd| self.sift_with(simd));
+        (self.flush)(self.collector.list.as_slice());
+        (self.collector.list.len, self.collector.sifted) = (0, 0);
+    }
+
+    /// Takes out of the list the targets that do not pass the filter.
+    #[inline(always)]
+    fn sift_with<L: Lanes>(&mut self, simd: L) {
+        let (Collector { list, sifted, schedule, .. }, viewer) = (&mut *self.collector, &self.viewer);
+        let unsifted = *sifted..core::mem::replace(&mut list.len, *sifted);
+        match self.filter {
+            Filter::Nothing => {}
+            Filter::All => list.len = unsifted.end,
+            Filter::Marked(marks) => {
+                for index in unsifted {
+                    list.room[list.len] = list.room[index];
+                    list.len += usize::from(viewer.sight.entities.has(list.room[index], marks));
+                }
+            }
+            Filter::Tiers => {
+                let eye = Eye::with_archetype(viewer.sight, viewer.slot, viewer.archetype, When::Last);
+                let schedule = schedule.get_or_insert_with(Schedule::new);
+                schedule.follow(&eye);
+                for first in unsifted.clone().step_by(WORD) {
+                    let [_, due] = schedule.turns(simd, &eye, &list.room[first..unsifted.end]);
+                    match list.room[first..].first_chunk::<WORD>().copied() {
+                        Some(page) => list.push_chosen(simd, &page, due),
+                        _ => Bits(due).for_each(|bit| list.push(list.room[first + bit])),
+                    }
+                }
+            }
+        }
+        *sifted = list.len;
+    }
 }

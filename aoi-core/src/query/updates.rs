@@ -4,12 +4,15 @@ use core::fmt;
 use core::ops::Range;
 
 use super::Select;
+use super::targets::{Collector, Hints};
 use crate::entity::Seen;
-use crate::kernel::{BLOCK, Bits, EntryList, Lanes, with_lanes};
-use crate::sight::{Sets, Sight};
+use crate::kernel::{Lanes, WORD, Words, with_lanes};
+use crate::sectors::{Role, SeatFlags, SectorFlags, SectorView};
+use crate::sight::{Sight, gather_marks};
 use crate::storage::{Column, PerEntity, Storage};
-use crate::tables::{When, mark};
-use crate::tuning::UPDATES_PAGE;
+use crate::store::{Seated, Sets, Status};
+use crate::tables::{Marks, When};
+use crate::tuning::{HINTED_WORDS, UPDATES_PAGE};
 
 /// The entities that one observer is due an update of. There is at least one.
 pub struct Updates<'a> {
@@ -28,14 +31,14 @@ impl Updates<'_> {
     /// The entities, as of the last tick.
     #[inline]
     pub fn targets(&self) -> impl ExactSizeIterator<Item = Seen> + '_ {
-        self.sight.all_seen(self.targets, When::Last)
+        self.sight.entities.all_seen(self.targets, When::Last)
     }
 
     /// The same entities in the same order, each as the index that
     /// [`World::for_each_changed`](crate::World::for_each_changed) gives it.
     #[inline]
     pub fn indices(&self) -> impl ExactSizeIterator<Item = usize> + '_ {
-        self.targets.iter().map(|&entry| entry as usize)
+        self.targets.iter().map(|&slot| slot as usize)
     }
 }
 
@@ -46,70 +49,138 @@ impl fmt::Debug for Updates<'_> {
     }
 }
 
+type Visitor<'a> = &'a mut dyn FnMut(Updates<'_>);
+
+/// Takes over for an observer whose updates do not fit in the list.
+type Overflow<'a> = &'a mut dyn FnMut(u32, Visitor<'_>);
+
 impl Sets<'_> {
-    /// Visits the updates of the observers in `blocks`.
-    pub fn for_each_update<S: Storage>(
-        &self,
-        blocks: Range<usize>,
-        visit: &mut dyn FnMut(Updates<'_>),
-    ) {
+    /// Visits the updates of one of `parts` shares of the observers.
+    pub fn for_each_update<S: Storage>(&self, part: usize, parts: usize, visit: Visitor<'_>) {
         let sight = self.sight;
-        if !sight.has_changes && !sight.may_delay {
-            return;
-        }
         // Inline this has room for every entity. On the heap it starts empty.
         let mut all: PerEntity<S, u32> = Column::EMPTY;
+        let loose = share(if self.has_loose { sight.entities.records.len() } else { 0 }, part, parts);
         if !S::HAS_SPARE {
-            return self.hand_out(blocks, &mut all, visit, &mut |_, _| {});
+            let mut reader = Reader { collector: Collector::new(self, Select::Due, &mut all), visit, too_many: &mut |_, _| {} };
+            return reader.loose(loose);
         }
-        let mut page = [0; UPDATES_PAGE];
-        self.hand_out(blocks, &mut page, visit, &mut |observer, visit| {
+        let too_many = &mut |observer, visit: Visitor<'_>| {
             // Without memory for one list, the updates come in several.
-            let mut part = [0; BLOCK];
-            let room =
-                if all.grow(sight.roster.records.len()).is_ok() { &mut *all } else { &mut part };
-            let (mut list, mut flush) = (EntryList::new(room), |targets: &[u32]| {
-                visit(Updates { sight, observer, targets })
-            });
-            self.collect(0.0, observer, Select::Due, &mut list, &mut flush);
-            flush(list.as_slice());
-        });
+            let mut page = [0; WORD];
+            let room = if all.grow(sight.entities.records.len()).is_ok() { &mut *all } else { &mut page };
+            let mut flush = |targets: &[u32]| {
+                if !targets.is_empty() {
+                    visit(Updates { sight, observer, targets });
+                }
+            };
+            let mut collector = Collector::new(self, Select::Due, room);
+            collector.collect(observer, self.seated(observer), None, &mut flush);
+            flush(collector.list.as_slice());
+        };
+        let mut page = [0; UPDATES_PAGE + WORD];
+        let mut reader = Reader { collector: Collector::new(self, Select::Due, &mut page), visit, too_many };
+        reader.sectors(share(self.sectors.rows.len(), part, parts));
+        reader.loose(loose);
+    }
+}
+
+fn share(len: usize, part: usize, parts: usize) -> Range<u32> {
+    let start = |part: usize| (part * (len / parts) + part.min(len % parts)) as u32;
+    start(part)..start(part + 1)
+}
+
+struct Reader<'a, 'v> {
+    collector: Collector<'a>,
+    visit: Visitor<'v>,
+    too_many: Overflow<'v>,
+}
+
+impl Reader<'_, '_> {
+    fn loose(&mut self, slots: Range<u32>) {
+        let sets = self.collector.sets;
+        for observer in slots.filter(|&slot| sets.status(slot).contains(Status::LOOSE_OBSERVER)) {
+            self.observer(observer, None, None);
+        }
     }
 
-    /// `too_many` takes over for an observer whose updates do not fit in `room`.
-    fn hand_out(
-        &self,
-        blocks: Range<usize>,
-        room: &mut [u32],
-        visit: &mut dyn FnMut(Updates<'_>),
-        too_many: Overflow<'_>,
-    ) {
-        with_lanes!(self.sight.machine, |like| self
-            .hand_out_with(like, blocks, room, visit, too_many));
+    fn sectors(&mut self, sectors: Range<u32>) {
+        let sets = self.collector.sets;
+        let recency = sets.recency;
+        let is_all = recency.is_catching_up || sets.is_recent(recency.busy_at) || sets.is_recent(recency.global_changed_at);
+        let mut wanted = sectors.filter(|&sector| {
+            let header = &sets.sectors.rows[sector as usize];
+            header.flags.contains(SectorFlags::OPEN) && (is_all || sets.is_recent(header.changed_at))
+        });
+        let (mut next, mut hints) = (wanted.next(), [[0; HINTED_WORDS]; 2]);
+        while let Some(sector) = core::mem::replace(&mut next, wanted.next()) {
+            next.into_iter().for_each(|next| sets.sectors.prefetch(next));
+            with_lanes!(sets.sight.machine, |simd| self.sector(simd, sets.sectors.get(sector), &mut hints));
+        }
     }
 
     #[inline(always)]
-    fn hand_out_with<L: Lanes>(
-        &self,
-        like: L,
-        blocks: Range<usize>,
-        room: &mut [u32],
-        visit: &mut dyn FnMut(Updates<'_>),
-        too_many: Overflow<'_>,
-    ) {
-        let sight = self.sight;
-        for block in blocks {
-            for observer in Bits::of(block, sight.blocks.marks[block][mark::OBSERVER]) {
-                let (mut list, mut fits) = (EntryList::new(room), true);
-                self.collect(like, observer, Select::Due, &mut list, &mut |_| fits = false);
-                if !fits {
-                    too_many(observer, visit);
-                } else if list.len > 0 {
-                    visit(Updates { sight, observer, targets: list.as_slice() });
+    fn sector<L: Lanes>(&mut self, simd: L, sector: SectorView<'_>, room: &mut [[u64; HINTED_WORDS]; 2]) {
+        let (sets, sight) = (self.collector.sets, self.collector.sets.sight);
+        if sector.seats().all(|seat| seat.role() == Role::Lender) {
+            return;
+        }
+        let hints = find_hints(simd, sets, sector, room);
+        let changed = hints.map_or(usize::MAX, |it| crate::kernel::count_bits(it.recent));
+        // Then most observers' updates are just `sees & changed`, and fit in the list.
+        let is_plain = hints.is_some_and(|it| it.is_exact) && changed <= UPDATES_PAGE && sight.links.is_empty() && !sets.recency.is_catching_up;
+        let is_sparse = changed < 3 * sector.used.len();
+        for (index, seat) in sector.seats().enumerate() {
+            match hints.filter(|_| is_plain && !seat.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::SCHEDULED)) {
+                _ if seat.role() == Role::Lender => {}
+                Some(hints) => {
+                    let mut list = crate::kernel::Slots::new(self.collector.list.room);
+                    for ((slots, sees), changed) in sector.slots.iter().zip(sector.row(0, index)).zip(hints.recent) {
+                        if !is_sparse || sees & changed != 0 {
+                            list.push_chosen(simd, slots, sees & changed);
+                        }
+                    }
+                    if list.len > 0 {
+                        (self.visit)(Updates { sight, observer: seat.slot, targets: list.as_slice() });
+                    }
                 }
+                None => self.observer(seat.slot, Some(Seated { sector, seat: index }), hints),
             }
+        }
+    }
+
+    #[inline]
+    fn observer(&mut self, observer: u32, seated: Option<Seated<'_>>, hints: Option<Hints<'_>>) {
+        let mut fits = true;
+        self.collector.collect(observer, seated, hints, &mut |_| fits = false);
+        let Collector { sets, list, .. } = &self.collector;
+        if !fits {
+            (self.too_many)(observer, self.visit);
+        } else if list.len > 0 {
+            (self.visit)(Updates { sight: sets.sight, observer, targets: list.as_slice() });
         }
     }
 }
 
-type Overflow<'a> = &'a mut dyn FnMut(u32, &mut dyn FnMut(Updates<'_>));
+/// `None` if the sector is too large for `room`.
+#[inline(always)]
+fn find_hints<'r, L: Lanes>(simd: L, sets: &Sets<'_>, sector: SectorView<'_>, [recent, parents]: &'r mut [[u64; HINTED_WORDS]; 2]) -> Option<Hints<'r>> {
+    let (sight, words, period) = (sets.sight, sector.used.len(), sets.recency.longest_period);
+    let (recent, parents) = (recent.get_mut(..words)?, &mut parents[..words]);
+    for (word, slots) in sector.slots.iter().enumerate() {
+        if period <= 1 || sight.has_families {
+            let marks = gather_marks(sight, slots);
+            recent[word] = simd.flagged(&marks, Marks::CHANGED.bits());
+            parents[word] = simd.flagged(&marks, Marks::PARENT.bits());
+        }
+        if period > 1 {
+            let dates = slots.map(|slot| sight.entities.changed_at[slot as usize]);
+            [recent[word]] = simd.filter(
+                u64::MAX,
+                #[inline(always)]
+                |at| [simd.word(sight.tick as u32).minus(simd.load_words(&dates, at)).less(simd.word(period.into()))],
+            );
+        }
+    }
+    Some(Hints { recent, parents, is_exact: period <= 1 })
+}

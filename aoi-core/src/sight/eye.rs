@@ -1,375 +1,248 @@
-//! What a view sees by place: its shape, height and walls, and the landmarks around it.
+//! Place: which candidates an eye has in its view, and which within its band.
+//!
+//! The outline in the plane comes first. Each further rule of place is then a step that narrows the
+//! result, except that landmarks widen it. None of this depends on who saw whom before.
 
-use super::Sight;
-use super::line_of_sight::{self, Vantage};
-use super::plain::Level;
-use crate::entity::Traits;
-use crate::geometry::{Bounds, Point, ordered};
-use crate::index::{Found, Seek, Version, Window};
-use crate::kernel::{BLOCK, Bits, Lanes, PolygonTest, Region, ShapeTest, VECTORS, lane_of};
-use crate::tables::{Archetype, Positions, When, mark};
-use crate::view::{Shape, View};
+use super::candidates::{Candidates, Details, Places};
+use super::{Sight, line_of_sight};
+use crate::geometry::{Bounds, Point};
+use crate::kernel::{
+    CircleTest, Lanes, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest, VECTORS, WORD, low_bits,
+    with_lanes,
+};
+use crate::space::{Seek, Window};
+use crate::storage::Zero;
+use crate::tables::{Archetype, ViewClass, When};
+use crate::view::Shape;
 
-/// An entity or a bare point, as far as place goes.
+/// For one word of candidates: those inside a view, and those inside it once it is grown by its band.
+pub(crate) type Zones = [u64; 2];
+
+/// The band's formula. A target enters inside the view, and stays while it is within the band.
+#[inline(always)]
+pub(crate) fn visible([inside, within_band]: Zones, was_visible: u64) -> u64 {
+    inside | was_visible & within_band
+}
+
+/// A view in place, in one version.
 #[derive(Clone, Copy)]
-pub(crate) struct Target<'a> {
-    pub position: Point,
-    pub z: f32,
-    pub traits: &'a Traits,
-}
-
-/// How a target is seen by place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Way {
-    View,
-    /// In the view, but only a shoulder is clear of walls.
-    Peek,
-    Landmark,
-}
-
-/// The one kernel: a view against a block.
-pub(crate) trait Sees {
-    const IS_PLAIN: bool;
-
-    /// Of the `wanted` lanes, those in view, and those that are in view or else `was` visible and
-    /// are within the band.
-    fn test<L: Lanes>(&self, like: L, block: usize, wanted: u16, was: u16) -> [u16; 2];
-
-    #[inline(always)]
-    fn is_plain(&self) -> bool {
-        Self::IS_PLAIN
-    }
-
-    /// Whether it is plain, and z does not matter.
-    #[inline(always)]
-    fn is_flat(&self) -> bool {
-        false
-    }
-}
-
-/// Any view in place, in one version.
 pub(crate) struct Eye<'a> {
-    sight: &'a Sight<'a>,
-    pub entry: u32,
+    pub sight: &'a Sight<'a>,
+    pub slot: u32,
     pub when: When,
+    pub archetype: &'a Archetype,
     pub position: Point,
-    pub z: f32,
-    pub view: &'a View,
-    pub entering: ShapeTest,
-    pub staying: ShapeTest,
-    pub polygon: Option<PolygonTest<'a>>,
-    /// A [`PlainEye`](super::PlainEye) would do.
-    pub is_plain: bool,
-    /// It looks for a sensor, to which landmarks and `seen_within` mean nothing.
-    pub is_sensor: bool,
-    /// Present if there are walls, and they block it.
-    vantage: Option<Vantage>,
+    /// A team looks through it, so it does not matter whether it is a sensor.
+    pub is_lent: bool,
+}
+
+/// Evaluates `$body` with `$regions` bound to the eye's outline without its band and with it, as the
+/// type that is quickest to test. An outline that has no such type gives `$other`.
+macro_rules! with_simple_outline {
+    ($eye:expr, |$regions:ident| $body:expr, $other:expr) => {{
+        let (centre, view) = ($eye.position, &$eye.archetype.view);
+        match ($eye.archetype.class, view.shape()) {
+            (ViewClass::Square, Shape::Rect { w, .. }) if VECTORS => {
+                let $regions = [0.0, view.band()].map(|band| SquareTest(RectTest::new(centre, w, w, band)));
+                $body
+            }
+            (ViewClass::Rect, Shape::Rect { w, h }) if VECTORS => {
+                let $regions = [0.0, view.band()].map(|band| RectTest::new(centre, w, h, band));
+                $body
+            }
+            (_, Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. }) if VECTORS => {
+                let $regions = [radius, radius + view.band()].map(|radius| CircleTest { centre, radius });
+                $body
+            }
+            _ => $other,
+        }
+    }};
 }
 
 impl<'a> Eye<'a> {
-    #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub fn new(sight: &'a Sight<'a>, entry: u32, when: When) -> Self {
-        Self::of(sight, entry, sight.archetype(entry, when), when)
-    }
-
-    /// As an observer that is no sensor would look through it.
-    pub fn lent(sight: &'a Sight<'a>, entry: u32, when: When) -> Self {
-        Self { is_sensor: false, ..Self::new(sight, entry, when) }
+    #[inline(always)]
+    pub fn new(sight: &'a Sight<'a>, slot: u32, when: When) -> Self {
+        Self::with_archetype(sight, slot, sight.archetype(slot, when), when)
     }
 
     /// For a caller that has the archetype at hand.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub fn of(sight: &'a Sight<'a>, entry: u32, archetype: &'a Archetype, when: When) -> Self {
-        let view = &archetype.view;
-        let position = sight.blocks.at(when).get(entry);
-        let facing = match view.shape() {
-            Shape::Cone { .. } | Shape::Polygon { .. } => {
-                sight.roster.look(sight.blocks.slot(entry), when).facing
-            }
-            _ => 0.0,
-        };
-        Self {
-            sight,
-            entry,
-            when,
-            position,
-            z: sight.blocks.at(when).z(entry),
-            view,
-            entering: ShapeTest::of(view, position, facing, false, sight.cell),
-            staying: ShapeTest::of(view, position, facing, true, sight.cell),
-            polygon: match view.shape() {
-                Shape::Polygon { start, .. } => {
-                    Some(PolygonTest::new(sight.archetypes.points_from(start), position, facing))
-                }
-                _ => None,
-            },
-            is_plain: sight.is_plain(archetype),
-            is_sensor: sight.any_sized() && sight.traits(entry, when).rules.sensor,
-            vantage: (VECTORS && view.line_of_sight())
-                .then(|| Vantage::new(sight.walls[when as usize], position))
-                .flatten(),
-        }
+    #[inline(always)]
+    pub fn with_archetype(sight: &'a Sight<'a>, slot: u32, archetype: &'a Archetype, when: When) -> Self {
+        Self { sight, slot, when, archetype, position: sight.entities.position(slot, when), is_lent: false }
     }
 
-    #[inline(always)]
-    pub fn targets(&self) -> Positions<'a> {
-        self.sight.blocks.at(self.when)
+    /// As a team looks through it.
+    pub fn lent(sight: &'a Sight<'a>, slot: u32, when: When) -> Self {
+        Self { is_lent: true, ..Self::new(sight, slot, when) }
     }
 
     #[inline(always)]
     pub fn is_blind(&self) -> bool {
-        matches!(self.view.shape(), Shape::None)
+        matches!(self.archetype.view.shape(), Shape::None)
+    }
+
+    /// Landmarks and `seen_within` mean nothing to a sensor.
+    #[inline(always)]
+    pub fn is_sensor(&self) -> bool {
+        !self.is_lent && self.sight.traits(self.slot, self.when).rules.sensor
     }
 
     #[inline(always)]
-    pub fn band(&self, staying: bool) -> f32 {
-        if staying { self.view.band() } else { 0.0 }
+    pub fn z(&self) -> f32 {
+        self.sight.entities.z(self.slot, self.when)
     }
 
-    /// Where its targets are: those that can enter, or also those that can stay.
+    fn facing(&self) -> f32 {
+        self.sight.entities.appearance(self.slot, self.when).facing
+    }
+
+    /// Its outline in the plane, without its band and with it.
     #[inline]
-    pub fn window(&self, staying: bool) -> Window {
-        let mut bounds = if staying { self.staying.outer() } else { self.entering.outer() };
-        let band = self.band(staying);
-        if self.sight.in_use.landmarks > 0 && !self.is_blind() {
-            bounds = bounds.union(Bounds::around(self.position, Point::new(band, band)));
-        }
-        let z = Window::z_within(self.z, self.view.rise().map(|rise| rise + band));
-        Window { bounds, z, seek: Seek::Bodies }
+    pub fn outlines(&self) -> [ShapeTest; 2] {
+        let (view, cell) = (&self.archetype.view, self.sight.cell);
+        [false, true].map(|staying| ShapeTest::of(view, self.position, self.facing(), staying, cell))
     }
 
-    /// Gives the lanes that may be in `window`, which is its own or a part of that.
-    #[inline(always)]
-    pub fn search(&self, window: &Window, version: Version, found: Found<'_>) {
-        let sight = self.sight;
-        if VECTORS || sight.any_sized() {
-            return sight.index.search(window, version, found);
-        }
-        // Most lanes fail a box, which integers can test. Without an FPU, adding two floats takes
-        // a hundred instructions.
-        let Bounds { min, max } = window.bounds;
-        let (left, right, bottom, top) =
-            (ordered(min.x), ordered(max.x), ordered(min.y), ordered(max.y));
-        let Positions { x, y, .. } = self.targets();
-        sight.index.search(window, version, &mut |items| {
-            for item in &mut *items {
-                let (mut lanes, mut near) = (u32::from(item.near), 0);
-                while lanes != 0 {
-                    let lane = lanes.trailing_zeros();
-                    lanes &= lanes - 1;
-                    let at = item.block() * BLOCK + lane as usize;
-                    let (x, y) = (ordered(x[at]), ordered(y[at]));
-                    near |= u16::from(bottom <= y && y <= top && left <= x && x <= right) << lane;
-                }
-                item.near = near;
-            }
-            found(items);
-        });
-    }
-
-    pub fn target(&self, entry: u32) -> Target<'a> {
-        let (at, traits) = (self.targets(), self.sight.traits(entry, self.when));
-        Target { position: at.get(entry), z: at.z(entry), traits }
+    pub fn polygon(&self) -> Option<PolygonTest<'a>> {
+        let Shape::Polygon { start, .. } = self.archetype.view.shape() else { return None };
+        Some(PolygonTest::new(self.sight.archetypes.points_from(start), self.position, self.facing()))
     }
 
     /// The square of the distance, which includes z for a sphere.
     #[inline(always)]
     pub fn distance_squared<L: Lanes>(&self, x: L, y: L, z: L) -> L {
         let (dx, dy) = (x - x.splat(self.position.x), y - x.splat(self.position.y));
-        let (in_plane, dz) = (dx * dx + dy * dy, z - x.splat(self.z));
-        if self.view.is_sphere() { in_plane + dz * dz } else { in_plane }
-    }
-
-    pub fn is_within(&self, Target { position, z, .. }: Target<'_>, distance: f32) -> bool {
-        self.distance_squared(position.x, position.y, z) <= distance * distance
-    }
-
-    /// Whether the target is within its shape, whatever its height, walls and `seen_within` say.
-    pub fn shape_holds(&self, target: Target<'_>, staying: bool) -> bool {
-        let (Point { x, y }, body) = (target.position, target.traits.radius);
-        let band = self.band(staying);
-        if staying { &self.staying } else { &self.entering }.holds(target.position, body)
-            && match (self.view.shape(), self.polygon) {
-                (Shape::Sphere { radius }, _) => self.is_within(target, radius + band + body),
-                (_, Some(polygon)) => {
-                    polygon.distance_squared(x, y) <= (band + body) * (band + body)
-                }
-                _ => true,
-            }
-    }
-
-    pub fn is_level_with(&self, target: Target<'_>, staying: bool) -> bool {
-        let rise = (target.z - self.z).abs();
-        self.view.height().is_none_or(|height| rise <= height + self.band(staying))
-    }
-
-    pub fn is_close_enough(&self, target: Target<'_>, staying: bool) -> bool {
-        let limit = target.traits.seen_within().filter(|_| !self.is_sensor);
-        limit.is_none_or(|limit| self.is_within(target, limit + self.band(staying)))
-    }
-
-    /// How it sees one target, if it does.
-    pub fn way(&self, target: Target<'_>, staying: bool) -> Option<Way> {
-        let is_in_view = self.shape_holds(target, staying)
-            && self.is_level_with(target, staying)
-            && self.is_close_enough(target, staying);
-        let walls = self.sight.walls[self.when as usize];
-        if is_in_view {
-            if !(self.view.line_of_sight()
-                && line_of_sight::is_blocked(walls, self.position, target.position))
-            {
-                return Some(Way::View);
-            }
-            if self.sees_shoulder(target) {
-                return Some(Way::Peek);
-            }
+        let in_plane = dx * dx + dy * dy;
+        if !self.archetype.view.is_sphere() {
+            return in_plane;
         }
-        let seen_from = target.traits.seen_from.filter(|_| self.sees_landmarks())?;
-        self.is_within(target, self.band(staying) + seen_from).then_some(Way::Landmark)
+        let dz = z - x.splat(self.z());
+        in_plane + dz * dz
     }
 
-    fn sees_shoulder(&self, target: Target<'_>) -> bool {
-        let walls = self.sight.walls[self.when as usize];
-        self.view.peek().is_some_and(|peek| {
-            let reach = target.traits.radius + peek;
-            line_of_sight::is_shoulder_clear(walls, self.position, target.position, reach)
-        })
-    }
-
+    /// Fills `zones` with a word for each word of candidates. `RULES` is false where the world has
+    /// no further rules, so that firmware is built without them.
     #[inline(always)]
-    pub fn sees_landmarks(&self) -> bool {
-        !self.is_blind() && !self.is_sensor
-    }
-
-    pub(super) fn test_one_by_one(&self, block: usize, wanted: u16, was: u16) -> [u16; 2] {
-        let passing = |lanes: u16, staying: bool| -> u16 {
-            let passes = |&target: &u32| self.way(self.target(target), staying).is_some();
-            Bits::of(block, lanes).filter(passes).map(lane_of).sum()
-        };
-        let inside = passing(wanted, false);
-        [inside, inside | passing(wanted & was & !inside, true)]
-    }
-
-    /// The lanes within its shape and height: without the band, and with it.
-    #[inline(always)]
-    fn in_shape<L: Lanes>(&self, like: L, block: usize, wanted: u16) -> [u16; 2] {
-        let targets = self.targets();
-        let bodies = (self.sight.in_use.bodies > 0).then_some(self.sight.blocks.bodies);
-        let mut masks = like.filter(
-            block,
-            wanted,
-            #[inline(always)]
-            |at| {
-                let mut body = None;
-                if let Some(bodies) = bodies {
-                    body = Some(like.load(bodies, at));
-                }
-                let (x, y) = (like.load(targets.x, at), like.load(targets.y, at));
-                [self.entering.covers(x, y, body), self.staying.covers(x, y, body)]
-            },
-        );
-        if let Some(polygon) = self.polygon.as_ref().filter(|_| masks[1] != 0) {
-            let [inside, within_band] = like.filter(
-                block,
-                masks[1],
+    pub fn look<L: Lanes, const RULES: bool>(&self, simd: L, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+        if RULES && self.sight.in_use.bodies > 0 {
+            simd.outlined(
                 #[inline(always)]
-                |at| {
-                    let mut body = like.splat(0.0);
-                    if let Some(bodies) = bodies {
-                        body = like.load(bodies, at);
-                    }
-                    let (x, y) = (like.load(targets.x, at), like.load(targets.y, at));
-                    let (squared, margin) =
-                        (polygon.distance_squared(x, y), like.splat(self.view.band()) + body);
-                    [squared.at_most(body * body), squared.at_most(margin * margin)]
+                || self.test_any_outline(simd, candidates, candidates.details, zones),
+            );
+        } else {
+            with_simple_outline!(
+                self,
+                |regions| test_outline(simd, &regions, candidates, &[], zones),
+                simd.outlined(
+                    #[inline(always)]
+                    || self.test_any_outline(simd, candidates, &[], zones)
+                )
+            );
+        }
+        if RULES && (self.archetype.narrowed || self.sight.in_use.unusual > 0) {
+            simd.outlined(
+                #[inline(always)]
+                || {
+                    self.narrow_to_polygon(simd, candidates, zones);
+                    self.narrow_in_z(simd, candidates, zones);
+                    self.narrow_to_seen_within(simd, candidates, zones);
+                    line_of_sight::narrow(simd, self, candidates, zones);
+                    self.add_landmarks(simd, candidates, zones);
                 },
             );
-            masks = [masks[0] & inside, within_band];
-        }
-        match Level::of(targets, self.entry, self.view) {
-            Some(level) => level.narrow(like, block, masks, bodies),
-            None => masks,
         }
     }
 
-    /// The landmarks within their range, plus `band`.
     #[inline(always)]
-    fn landmarks<L: Lanes>(&self, like: L, block: usize, wanted: u16, band: f32) -> u16 {
-        let Positions { x, y, z } = self.targets();
-        like.filter(
-            block,
-            wanted,
+    pub(super) fn test_any_outline<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, bodies: &[Details], zones: &mut [Zones]) {
+        match self.outlines() {
+            [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, zones),
+            [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, zones),
+            regions => test_outline(simd, &regions, candidates, bodies, zones),
+        }
+    }
+
+    /// The zones of a bare point, each in its lowest bit. `None` unless a simple outline decides.
+    #[inline(always)]
+    pub fn simple_zones_of(&self, Point { x, y }: Point) -> Option<Zones> {
+        if self.archetype.narrowed {
+            return None;
+        }
+        with_simple_outline!(self, |regions| Some(regions.map(|it| it.covers(x, y, None).into())), None)
+    }
+
+    /// [`look`](Self::look) at up to a word of entities that are not gathered yet.
+    pub fn look_at(&self, slots: &[u32]) -> Zones {
+        (self.sight.look_at)(self, slots)
+    }
+
+    pub(super) fn gather_and_look<const RULES: bool>(&self, slots: &[u32]) -> Zones {
+        let (used, mut places, mut zones) = (low_bits(slots.len()), [Places::ZERO], [[0; 2]]);
+        let mut details = (RULES && self.sight.needs_details()).then_some(Details::ZERO);
+        with_lanes!(self.sight.machine, |simd| {
+            places[0].gather(self.sight.entities.positions[self.when as usize], slots);
+            if let Some(details) = details.as_mut().filter(|_| RULES) {
+                details.gather(simd, self.sight, slots, used, self.when);
+            }
+            let candidates = Candidates { used: &[used], places: &places, details: details.as_slice() };
+            self.look::<_, RULES>(simd, &candidates, &mut zones);
+        });
+        zones[0]
+    }
+
+    /// Whether a bare point is inside its view.
+    pub fn has_in_view(&self, position: Point, z: f32) -> bool {
+        let (mut places, mut details, mut zones) = ([Places::ZERO], [Details::ZERO], [[0; 2]]);
+        (places[0].x[0], places[0].y[0], details[0].z[0]) = (position.x, position.y, z);
+        let candidates = Candidates { used: &[1], places: &places, details: &details };
+        self.look::<_, true>(SCALAR, &candidates, &mut zones);
+        zones[0][0] != 0
+    }
+
+    /// Finds its candidates through the index, and gives them to `visit` with their zones, a word at
+    /// a time. That is how an eye with no seat looks.
+    pub fn search(&self, visit: &mut dyn FnMut(&[u32], Zones)) {
+        if self.is_blind() {
+            return;
+        }
+        let (sight, band) = (self.sight, self.archetype.view.band());
+        // A landmark's range counts from the eye, which a view with an offset need not cover.
+        let bounds = self.outlines()[1].outer().union(Bounds::around(self.position, Point::new(band, band)));
+        let z = Window::z_within(self.z(), self.archetype.reach_in_z());
+        let mut page = heapless::Vec::<u32, WORD>::new();
+        let mut hand_over = |slots: &[u32]| visit(slots, self.look_at(slots));
+        sight.search(&Window { bounds, z, seek: Seek::Bodies }, self.when, &mut |slot| {
+            if page.is_full() {
+                hand_over(&page);
+                page.clear();
+            }
+            let _ = page.push(slot);
+        });
+        hand_over(&page);
+    }
+}
+
+/// `bodies` is empty if no candidate has one.
+#[inline(always)]
+fn test_outline<L: Lanes, R: Region>(
+    simd: L,
+    [entering, staying]: &[R; 2],
+    candidates: &Candidates<'_>,
+    bodies: &[Details],
+    zones: &mut [Zones],
+) {
+    for (word, ((places, &used), zones)) in candidates.places.iter().zip(candidates.used).zip(zones).enumerate() {
+        let bodies = bodies.get(word).filter(|details| details.bodies != 0);
+        *zones = simd.filter(
+            used,
             #[inline(always)]
             |at| {
-                let range = like.load(self.sight.blocks.seen_from, at);
-                let (x, y, z) = (like.load(x, at), like.load(y, at), like.load(z, at));
-                let reach = like.splat(band) + range;
-                [like.splat(0.0).at_most(range)
-                    & self.distance_squared(x, y, z).at_most(reach * reach)]
-            },
-        )[0]
-    }
-}
-
-impl Sees for Eye<'_> {
-    const IS_PLAIN: bool = false;
-
-    #[inline(always)]
-    fn test<L: Lanes>(&self, like: L, block: usize, wanted: u16, was: u16) -> [u16; 2] {
-        let sight = self.sight;
-        if let Some(rulebook) = sight.rulebook {
-            // The columns of bodies and ranges already hold the next version of those that jumped.
-            let outdated =
-                self.when == When::Last && wanted & sight.blocks.marks[block][mark::JUMPED] != 0;
-            if !L::WIDE || outdated {
-                return (rulebook.test)(self, block, wanted, was);
-            }
-        }
-        if !L::WIDE {
-            let (targets, mut inside, mut visible) = (self.targets(), 0, 0);
-            for target in Bits::of(block, wanted) {
-                let (Point { x, y }, lane) = (targets.get(target), lane_of(target));
-                if self.entering.covers(x, y, None) {
-                    inside |= lane;
-                } else if was & lane != 0 && self.staying.covers(x, y, None) {
-                    visible |= lane;
+                let (x, y, mut body) = (simd.load(&places.x, at), simd.load(&places.y, at), None);
+                if let Some(details) = bodies {
+                    body = Some(simd.load(&details.radius, at));
                 }
-            }
-            return [inside, inside | visible];
-        }
-        like.apart(
-            #[inline(always)]
-            || self.test_wide(like, block, wanted, was),
-        )
-    }
-}
-
-impl Eye<'_> {
-    #[inline(always)]
-    fn test_wide<L: Lanes>(&self, like: L, block: usize, wanted: u16, was: u16) -> [u16; 2] {
-        let sight = self.sight;
-        let [mut inside, within_band] = self.in_shape(like, block, wanted);
-        let mut visible = inside | was & within_band;
-        // The rules that are rare get no vectors. They only matter to those in the shape.
-        let mut in_doubt = 0;
-        if sight.in_use.seen_within > 0 {
-            in_doubt = visible & sight.blocks.marks[block][mark::GATED];
-        }
-        if let Some(vantage) = self.vantage.as_ref().filter(|_| visible != 0) {
-            let walls = sight.walls[self.when as usize];
-            let blocked = vantage.blocked(like, walls, self.targets(), block, visible);
-            in_doubt |= if self.view.peek().is_some() { blocked } else { 0 };
-            visible &= !blocked;
-            inside &= visible;
-        }
-        if let Some(rulebook) = sight.rulebook.filter(|_| in_doubt != 0) {
-            let tested = (rulebook.test)(self, block, in_doubt, was);
-            [inside, visible] = [inside & !in_doubt | tested[0], visible & !in_doubt | tested[1]];
-        }
-        if sight.in_use.landmarks > 0 && self.sees_landmarks() {
-            inside |= self.landmarks(like, block, wanted, 0.0);
-            visible |= inside | self.landmarks(like, block, wanted & was, self.view.band());
-        }
-        [inside, visible]
+                [entering.covers(x, y, body), staying.covers(x, y, body)]
+            },
+        );
     }
 }

@@ -1,13 +1,15 @@
 //! Whether a wall lies between two points.
 //!
-//! [`is_blocked`] decides. [`Vantage`] gives the same answers for a block at a time in `f32`, and
-//! asks it about the few segments that pass too near a tile's edge to tell.
+//! [`is_blocked`] decides. [`Vantage`] gives the same answers for sixteen targets at a time in `f32`,
+//! and asks it about the few segments that pass too near a tile's edge to tell.
 
 use core::ops::Range;
 
+use super::candidates::Candidates;
+use super::eye::{Eye, Zones};
 use crate::geometry::{Point, larger, smaller};
-use crate::kernel::{BLOCK, Bits, Lanes, Words, lane_of};
-use crate::tables::{Positions, WallMap};
+use crate::kernel::{Bits, Lanes, WORD, Words, low_bits};
+use crate::tables::WallMap;
 
 /// In tiles: how far inside a tile a position on its edge counts as being.
 const HAIR: f64 = 1.0 / 1_048_576.0;
@@ -16,6 +18,59 @@ const DOUBT: f32 = 1e-4;
 /// The columns of a strip, less one for a shift to spare, and the most rows that lanes walk.
 const MOST_COLUMNS: f32 = 31.0;
 const MOST_ROWS: usize = 32;
+
+/// The targets that are walked together.
+const BUNDLE: usize = 16;
+const LANE_NUMBERS: [u32; BUNDLE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// Targets that lie the same way from an eye, so that their lines cross few rows of tiles.
+#[derive(Clone, Copy)]
+struct Bundle {
+    x: [f32; BUNDLE],
+    y: [f32; BUNDLE],
+    lanes: [u32; BUNDLE],
+    len: usize,
+}
+
+/// Takes the candidates that a wall hides out of `zones`.
+#[inline(always)]
+pub(super) fn narrow<L: Lanes>(simd: L, eye: &Eye<'_>, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+    let walls = eye.sight.walls[eye.when as usize];
+    let Some(vantage) = eye.archetype.view.line_of_sight().then(|| Vantage::new(walls, eye.position)).flatten() else {
+        return;
+    };
+    let hide = |bundle: &mut Bundle, zones: &mut [Zones]| {
+        let blocked = simd.outlined(
+            #[inline(always)]
+            || vantage.blocked(simd, walls, bundle),
+        );
+        for index in Bits(blocked).map(|index| index % BUNDLE) {
+            let (word, lane) = (bundle.lanes[index] as usize / WORD, bundle.lanes[index] as usize % WORD);
+            let sees_shoulder = eye.archetype.view.peek().is_some_and(|peek| {
+                let details = candidates.details.get(word).filter(|it| it.bodies != 0);
+                let reach = details.map_or(0.0, |it| it.radius[lane]) + peek;
+                is_shoulder_clear(walls, eye.position, Point::new(bundle.x[index], bundle.y[index]), reach)
+            });
+            zones[word] = zones[word].map(|lanes| lanes & !(u64::from(!sees_shoulder) << lane));
+        }
+        bundle.len = 0;
+    };
+    let mut quadrants = [Bundle { x: [0.0; BUNDLE], y: [0.0; BUNDLE], lanes: [0; BUNDLE], len: 0 }; 4];
+    for (word, places) in candidates.places.iter().enumerate() {
+        for lane in Bits(zones[word][0] | zones[word][1]) {
+            let (x, y) = (places.x[lane], places.y[lane]);
+            let bundle = &mut quadrants[usize::from(x < eye.position.x) + 2 * usize::from(y < eye.position.y)];
+            let at = bundle.len % BUNDLE;
+            (bundle.x[at], bundle.y[at], bundle.lanes[at]) = (x, y, (word * WORD + lane) as u32);
+            // Nothing lies between the eye and its own position.
+            bundle.len += usize::from(Point::new(x, y) != eye.position);
+            if bundle.len == BUNDLE {
+                hide(bundle, zones);
+            }
+        }
+    }
+    quadrants.iter_mut().filter(|bundle| bundle.len > 0).for_each(|bundle| hide(bundle, zones));
+}
 
 fn in_tiles(walls: WallMap<'_>, point: Point) -> [f64; 2] {
     let (origin, tile) = (walls.layout.origin(), f64::from(walls.layout.tile()));
@@ -47,14 +102,20 @@ fn off_edges(walls: WallMap<'_>, [x, y]: [f64; 2]) -> [f64; 2] {
 
 /// Whether the segment touches a wall tile, at an edge or corner too, other than its end tiles.
 pub(super) fn is_blocked(walls: WallMap<'_>, a: Point, b: Point) -> bool {
-    let (columns, rows) = (walls.layout.columns(), walls.layout.rows());
-    if columns == 0 || rows == 0 {
+    if walls.layout.columns().min(walls.layout.rows()) == 0 {
         return false;
     }
-    let [a, b] = [a, b].map(|point| off_edges(walls, in_tiles(walls, point)));
+    let ends = [a, b].map(|point| off_edges(walls, in_tiles(walls, point)));
+    touches_wall(walls, ends, ends)
+}
+
+/// Whether the segment touches a wall tile other than those on which the two of `exempt` stand.
+/// All are in tiles, and off edges.
+fn touches_wall(walls: WallMap<'_>, [a, b]: [[f64; 2]; 2], exempt: [[f64; 2]; 2]) -> bool {
+    let (columns, rows) = (walls.layout.columns(), walls.layout.rows());
     // Always walking from the lesser end makes the test symmetric, rounding included.
     let [[x0, y0], [x1, y1]] = if (a[1], a[0]) <= (b[1], b[0]) { [a, b] } else { [b, a] };
-    let ends = [(floor(x0), floor(y0)), (floor(x1), floor(y1))];
+    let exempt = exempt.map(|[x, y]| (floor(x), floor(y)));
     // Multiplying first is exact wherever the segment passes through a corner.
     let x_at = |y: f64| match y {
         y if y <= y0 => x0,
@@ -72,7 +133,7 @@ pub(super) fn is_blocked(walls: WallMap<'_>, a: Point, b: Point) -> bool {
         let is_open =
             (0..32).contains(&len) && walls.strip(span.start, row) & ((1 << len) - 1) == 0;
         let blocks =
-            |column| walls.is_wall(column as u32, row as u32) && !ends.contains(&(column, row));
+            |column| walls.is_wall(column as u32, row as u32) && !exempt.contains(&(column, row));
         if !is_open && span.any(blocks) {
             return true;
         }
@@ -81,13 +142,16 @@ pub(super) fn is_blocked(walls: WallMap<'_>, a: Point, b: Point) -> bool {
     false
 }
 
-/// Whether a point `reach` to either side of `target` is clear both from it and from `eye`.
-pub(super) fn is_shoulder_clear(walls: WallMap<'_>, eye: Point, target: Point, reach: f32) -> bool {
+/// Whether a point `reach` to either side of `target` is clear both from it and from `eye`. Only
+/// their own two tiles are exempt, so a shoulder that lies in a wall is not clear.
+fn is_shoulder_clear(walls: WallMap<'_>, eye: Point, target: Point, reach: f32) -> bool {
+    let among_tiles = |point| off_edges(walls, in_tiles(walls, point));
+    let ends = [eye, target].map(among_tiles);
     let distance = eye.distance(target);
     let across = Point::new((eye.y - target.y) / distance, (target.x - eye.x) / distance);
     let is_clear = |reach: f32| {
         let shoulder = Point::new(target.x + reach * across.x, target.y + reach * across.y);
-        !is_blocked(walls, eye, shoulder) && !is_blocked(walls, target, shoulder)
+        ends.iter().all(|&end| !touches_wall(walls, [end, among_tiles(shoulder)], ends))
     };
     distance > 0.0 && (is_clear(reach) || is_clear(-reach))
 }
@@ -105,7 +169,7 @@ fn floor(value: f64) -> i64 {
 }
 
 /// An eye's place among the tiles.
-pub(super) struct Vantage {
+struct Vantage {
     position: Point,
     tile: [i64; 2],
     /// Where it is within that tile.
@@ -116,7 +180,7 @@ pub(super) struct Vantage {
 impl Vantage {
     /// `None` if there are no tiles.
     #[inline]
-    pub fn new(walls: WallMap<'_>, position: Point) -> Option<Self> {
+    fn new(walls: WallMap<'_>, position: Point) -> Option<Self> {
         if walls.layout.columns().min(walls.layout.rows()) == 0 {
             return None;
         }
@@ -126,33 +190,31 @@ impl Vantage {
         Some(Self { position, tile, offset, tiles_per_unit: 1.0 / walls.layout.tile() })
     }
 
-    /// Those of `lanes` that a wall hides. All sixteen segments are walked at once, a row of tiles
-    /// at a time.
+    /// A bit for each target of `bundle` that a wall hides. All of their segments are walked at once,
+    /// a row of tiles at a time.
     #[inline(always)]
-    pub fn blocked<L: Lanes>(
-        &self,
-        like: L,
-        walls: WallMap<'_>,
-        targets: Positions<'_>,
-        block: usize,
-        lanes: u16,
-    ) -> u16 {
-        let scale = like.splat(self.tiles_per_unit);
-        let dx = (like.load(targets.x, block * BLOCK) - like.splat(self.position.x)) * scale;
-        let dy = (like.load(targets.y, block * BLOCK) - like.splat(self.position.y)) * scale;
+    fn blocked<L: Lanes>(&self, simd: L, walls: WallMap<'_>, bundle: &Bundle) -> u64 {
+        let lanes = low_bits(bundle.len);
+        if L::WIDTH != BUNDLE {
+            return self.blocked_one_by_one(walls, bundle, lanes);
+        }
+        let scale = simd.splat(self.tiles_per_unit);
+        let is_used = simd.load_words(&LANE_NUMBERS, 0).less(simd.word(bundle.len as u32));
+        let dx = ((simd.load(&bundle.x, 0) - simd.splat(self.position.x)) * scale).only_where(is_used);
+        let dy = ((simd.load(&bundle.y, 0) - simd.splat(self.position.y)) * scale).only_where(is_used);
         // The tiles that the segments span, counted from the eye's.
         let span = |[least, greatest]: [f32; 2], offset: f32| {
             let first = floor((offset + smaller(least, 0.0) - DOUBT).into()) as f32;
             (first, offset + larger(greatest, 0.0) + DOUBT - first)
         };
-        let (left, width) = span(dx.range(lanes), self.offset[0]);
-        let (bottom, height) = span(dy.range(lanes), self.offset[1]);
+        let (left, width) = span(dx.range(), self.offset[0]);
+        let (bottom, height) = span(dy.range(), self.offset[1]);
         let is_clear_of_edges = |offset: &f32| (DOUBT..1.0 - DOUBT).contains(offset);
         if !(width < MOST_COLUMNS
             && height < MOST_ROWS as f32
             && self.offset.iter().all(is_clear_of_edges))
         {
-            return self.blocked_one_by_one(walls, targets, block, lanes);
+            return self.blocked_one_by_one(walls, bundle, lanes);
         }
 
         let (mut strips, mut walled_rows) = ([0; MOST_ROWS], 0_u64);
@@ -169,57 +231,45 @@ impl Vantage {
         }
 
         let [x0, y0] = [self.offset[0] - left, self.offset[1] - bottom];
-        let (zero, half, one) = (like.splat(0.0), like.splat(0.5), like.splat(1.0));
-        let (_, end_column) = (like.splat(x0) + dx).truncate();
-        let (whole, end_row) = (like.splat(y0) + dy).truncate();
-        let mut nearest_edge = (like.splat(y0) + dy - whole - half).abs();
-        let all_but_end = like.word(u32::MAX).minus(like.word(1).shifted_left(end_column));
+        let (zero, half, one) = (simd.splat(0.0), simd.splat(0.5), simd.splat(1.0));
+        let (_, end_column) = (simd.splat(x0) + dx).truncate();
+        let (whole, end_row) = (simd.splat(y0) + dy).truncate();
+        let mut nearest_edge = (simd.splat(y0) + dy - whole - half).abs();
+        let all_but_end = simd.word(u32::MAX).minus(simd.word(1).shifted_left(end_column));
         let per_row = one / dy;
-        let mut hits = like.word(0);
+        let mut hits = simd.word(0);
         // How far along each segment meets the lower edge of the row, and in which column.
-        let (mut lower_along, mut lower_bit) = (zero, like.word(0));
+        let (mut lower_along, mut lower_bit) = (zero, simd.word(0));
         let mut edges = walled_rows | walled_rows << 1;
         while edges != 0 {
             let edge = edges.trailing_zeros() as usize;
             edges &= edges - 1;
-            let along = (like.splat(edge as f32 - y0) * per_row).max(zero).min(one);
-            let x = like.splat(x0) + along * dx;
+            let along = (simd.splat(edge as f32 - y0) * per_row).max(zero).min(one);
+            let x = simd.splat(x0) + along * dx;
             let (whole, column) = x.truncate();
             nearest_edge = nearest_edge.max((x - whole - half).abs());
-            let bit = like.word(1).shifted_left(column);
+            let bit = simd.word(1).shifted_left(column);
             if let Some(row) = edge.checked_sub(1) {
                 let highest = bit.greatest(lower_bit);
                 let walls = highest.plus(highest).minus(bit.least(lower_bit))
-                    & like.word(strips[row % MOST_ROWS]);
+                    & simd.word(strips[row % MOST_ROWS]);
                 let walls =
-                    (walls & all_but_end).or_else(end_row.equals(like.word(row as u32)), walls);
+                    (walls & all_but_end).or_else(end_row.equals(simd.word(row as u32)), walls);
                 hits = (hits | walls).or_else(zero.below((along - lower_along).abs()), hits);
             }
             (lower_along, lower_bit) = (along, bit);
         }
-        let margin = like.splat(DOUBT) * (one + (dx * per_row).abs());
-        let masks = [like.word(0).less(hits), (nearest_edge + margin).below(half)];
-        let [blocked, sure] = like.filter(
-            block,
-            lanes,
-            #[inline(always)]
-            |_| masks,
-        );
+        let margin = simd.splat(DOUBT) * (one + (dx * per_row).abs());
+        let (blocked, sure) = (L::bits(simd.word(0).less(hits)), L::bits((nearest_edge + margin).below(half)));
         match lanes & !sure {
-            0 => blocked,
-            doubtful => blocked & sure | self.blocked_one_by_one(walls, targets, block, doubtful),
+            0 => blocked & lanes,
+            doubtful => blocked & lanes & sure | self.blocked_one_by_one(walls, bundle, doubtful),
         }
     }
 
     #[inline(never)]
-    fn blocked_one_by_one(
-        &self,
-        walls: WallMap<'_>,
-        targets: Positions<'_>,
-        block: usize,
-        lanes: u16,
-    ) -> u16 {
-        let is_hidden = |&target: &u32| is_blocked(walls, self.position, targets.get(target));
-        Bits::of(block, lanes).filter(is_hidden).map(lane_of).sum()
+    fn blocked_one_by_one(&self, walls: WallMap<'_>, bundle: &Bundle, lanes: u64) -> u64 {
+        let is_hidden = |&it: &usize| is_blocked(walls, self.position, Point::new(bundle.x[it], bundle.y[it]));
+        Bits(lanes).filter(is_hidden).map(|it| 1 << it).sum()
     }
 }

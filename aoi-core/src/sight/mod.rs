@@ -1,55 +1,48 @@
-//! Who sees whom: the rules, as pure functions of plain slices.
+//! The rules of sight, as pure functions of plain slices.
 //!
-//! Nothing here changes the world, so any number of threads can run it. Entities are named by
-//! their entries.
-//!
-//! An observer is *lean* if its visible set is what the rules give with no band, plus the targets
-//! that the band *holds*. Only those must be remembered. Any other remembers its *whole* set.
+//! Nothing here changes the world or knows who saw whom, so any number of threads can run it.
+//! Entities are named by their slots.
 
+mod candidates;
 mod eye;
 mod family;
 mod gate;
 mod line_of_sight;
-mod onlookers;
-mod plain;
+mod place;
 mod schedule;
-mod sets;
+mod team;
 
-pub(crate) use eye::{Eye, Sees, Target, Way};
+pub(crate) use candidates::{Candidates, Details, Places, gather_marks, precedence};
+pub(crate) use eye::{Eye, Zones, visible};
 pub(crate) use gate::{Gate, Viewer};
-pub(crate) use onlookers::Onlookers;
-pub(crate) use plain::{PlainEye, with_eye, with_view};
-pub(crate) use schedule::{Schedule, memo};
-pub(crate) use sets::Sets;
+pub(crate) use schedule::Schedule;
 
 use crate::config::Config;
-use crate::entity::{Seen, Traits};
+use crate::entity::Traits;
 use crate::geometry::CellSize;
-use crate::index::{Index, IndexTable};
-use crate::kernel::{BLOCK, EntryList, Machine};
+use crate::kernel::Machine;
+use crate::space::{Index, IndexTable, Probe, Window};
 use crate::storage::Storage;
 use crate::tables::{
-    Archetype, ArchetypeTable, Archetypes, BlockTable, Blocks, Entities, InUse, LinkTable, Links,
-    Record, Roster, WallMap, Walls, When,
+    Archetype, ArchetypeTable, Archetypes, Entities, EntityTable, Families, FamilyTable, InUse,
+    LinkTable, Links, Marks, Record, Tie, WallMap, Walls, When,
 };
+use crate::tuning::Stress;
 
 /// Everything about a world that does not depend on who saw whom.
 pub(crate) struct Tables<S: Storage> {
     pub config: Config,
     pub entities: Entities<S>,
-    pub blocks: Blocks<S>,
     pub archetypes: Archetypes<S>,
     pub links: Links<S>,
+    pub families: Families<S>,
     pub walls: Walls<S>,
     pub index: Index<S>,
     /// The number of the last tick, or of the one that is running.
     pub tick: u64,
-    /// The tick that the marks of change tell of. A tick with no change does not clear them.
-    pub marked_tick: u64,
-    /// The last tick dropped some observer's schedule.
-    pub has_rescheduled: bool,
     /// The columns of the further rules are as long as the others.
     pub has_rule_columns: bool,
+    pub stress: Stress,
 }
 
 impl<S: Storage> Tables<S> {
@@ -57,15 +50,14 @@ impl<S: Storage> Tables<S> {
         Self {
             config,
             entities: Entities::EMPTY,
-            blocks: Blocks::EMPTY,
             archetypes: Archetypes::EMPTY,
             links: Links::EMPTY,
+            families: Families::EMPTY,
             walls: Walls::EMPTY,
             index: Index::EMPTY,
             tick: 0,
-            marked_tick: 0,
-            has_rescheduled: false,
             has_rule_columns: false,
+            stress: Stress::empty(),
         }
     }
 
@@ -75,178 +67,122 @@ impl<S: Storage> Tables<S> {
         S::HAS_RULES && self.has_rule_columns
     }
 
+    /// Whether some entity names a parent, in either version.
+    #[inline(always)]
+    pub fn has_families(&self) -> bool {
+        self.has_rules() && self.links.table().has(Tie::ChildOf)
+    }
+
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn sight(&self) -> Sight<'_> {
-        let machine = Machine::new(self.config.simd());
-        let links = self.links.table();
-        let in_use = &self.archetypes.in_use;
-        let ruled = self.has_rules() && (in_use.rules > 0 || !links.is_empty());
         Sight {
-            roster: self.entities.roster(),
-            blocks: self.blocks.table(),
+            entities: self.entities.table(),
             archetypes: self.archetypes.table(),
-            links,
+            links: self.links.table(),
+            families: self.families.table(),
             walls: [self.walls.map(When::Last), self.walls.map(When::Next)],
-            index: self.index.table(&self.blocks.marks, machine),
+            index: self.index.table(),
             cell: self.config.cell(),
-            machine,
-            in_use,
-            rulebook: ruled.then_some(&RULEBOOK),
+            machine: Machine::new(self.config.simd()),
+            in_use: &self.archetypes.in_use,
             has_rules: self.has_rules(),
-            has_families: self.has_rules() && self.links.children > 0,
-            has_plain_targets: in_use.bodies | in_use.landmarks | in_use.seen_within == 0
-                && self.blocks.x[0].len().is_multiple_of(BLOCK),
+            has_families: self.has_families(),
             tick: self.tick,
-            has_changes: self.marked_tick == self.tick,
-            may_delay: self.has_rules() && (in_use.delays > 0 || self.has_rescheduled),
+            stress: self.stress,
+            look_at: if self.has_rules() { look_at_with_rules } else { look_at_without_rules },
         }
     }
 }
 
+fn look_at_with_rules(eye: &Eye<'_>, slots: &[u32]) -> Zones {
+    eye.gather_and_look::<true>(slots)
+}
+
+fn look_at_without_rules(eye: &Eye<'_>, slots: &[u32]) -> Zones {
+    eye.gather_and_look::<false>(slots)
+}
+
 /// A world's tables, lent for reading.
 pub(crate) struct Sight<'a> {
-    pub roster: Roster<'a>,
-    pub blocks: BlockTable<'a>,
+    pub entities: EntityTable<'a>,
     pub archetypes: ArchetypeTable<'a>,
     pub links: LinkTable<'a>,
+    pub families: FamilyTable<'a>,
     /// By [`When`].
     pub walls: [WallMap<'a>; 2],
     pub index: IndexTable<'a>,
     pub cell: CellSize,
     pub machine: Machine,
     pub in_use: &'a InUse,
-    /// Present while some entity uses a further rule.
-    pub rulebook: Option<&'static Rulebook>,
     /// A further rule was used at some time.
     pub has_rules: bool,
     /// Some entity names a parent.
     pub has_families: bool,
-    /// All entities are points that any view can hold, in whole blocks.
-    has_plain_targets: bool,
     pub tick: u64,
-    /// The marks of change tell of this tick.
-    pub has_changes: bool,
-    /// Some observer may be due other updates than the changes of this tick.
-    pub may_delay: bool,
+    pub stress: Stress,
+    /// A storage with no room for rules never names the version that has them.
+    look_at: fn(&Eye<'_>, &[u32]) -> Zones,
 }
-
-/// The ways into the code of the further rules. A storage with no room for rules never names
-/// [`RULEBOOK`], so the linker leaves that code out of its firmware.
-pub(crate) struct Rulebook {
-    by_place: fn(&Viewer<'_>, usize, u16) -> u16,
-    always: fn(&Viewer<'_>, usize, u16) -> u16,
-    for_each_linked: fn(&Viewer<'_>, &mut dyn FnMut(u32)),
-    for_each_borrower: fn(&Sight<'_>, u32, When, &mut dyn FnMut(u32)),
-    test: fn(&Eye<'_>, usize, u16, u16) -> [u16; 2],
-    for_each_derived: fn(&Sets<'_>, u32, &mut dyn FnMut(u32)),
-    add_descendants: fn(&Sight<'_>, u32, When, &mut EntryList<'_>),
-    sort_by_depth: fn(&Sight<'_>, &mut [u32], When),
-}
-
-static RULEBOOK: Rulebook = Rulebook {
-    by_place: |viewer, block, lanes| viewer.left_to_place(block, lanes),
-    always: |viewer, block, lanes| viewer.with_gate(block, lanes, Gate::is_always),
-    for_each_linked: |viewer, visit| viewer.walk_links(visit),
-    for_each_borrower: gate::for_each_borrower,
-    test: |eye, block, wanted, was| eye.test_one_by_one(block, wanted, was),
-    for_each_derived: |sets, observer, visit| sets.for_each_derived(0.0, observer, visit),
-    add_descendants: family::add_descendants,
-    sort_by_depth: family::sort_by_depth,
-};
 
 impl<'a> Sight<'a> {
     #[inline(always)]
-    pub fn record(&self, entry: u32) -> &'a Record {
-        self.roster.get(self.blocks.slot(entry))
+    pub fn record(&self, slot: u32) -> &'a Record {
+        self.entities.record(slot)
     }
 
     #[inline(always)]
-    pub fn entry(&self, slot: u32) -> u32 {
-        self.roster.get(slot).entry
-    }
-
-    /// The entry of the entity that holds `id` in that version.
-    #[inline(always)]
-    pub fn find(&self, id: u64, when: When) -> Option<u32> {
-        self.roster.find(id, when).map(|slot| self.entry(slot))
+    pub fn id(&self, slot: u32) -> u64 {
+        self.entities.id(slot)
     }
 
     #[inline(always)]
-    pub fn id(&self, entry: u32) -> u64 {
-        self.blocks.id(&self.roster, entry)
+    pub fn archetype(&self, slot: u32, when: When) -> &'a Archetype {
+        self.archetypes.get(self.record(slot).archetype(when))
     }
 
     #[inline(always)]
-    pub fn seen(&self, entry: u32, when: When) -> Seen {
-        self.blocks.seen(&self.roster, entry, when)
+    pub fn traits(&self, slot: u32, when: When) -> &'a Traits {
+        self.archetypes.traits(self.record(slot).archetype(when))
     }
 
-    /// It holds copies of the columns, so that no write of the caller's makes a loop load them again.
+    /// The cell of level 0 that holds an entity.
     #[inline(always)]
-    pub fn all_seen<'e>(
-        &self,
-        entries: &'e [u32],
-        when: When,
-    ) -> impl ExactSizeIterator<Item = Seen> + use<'a, 'e> {
-        let (blocks, roster) = (self.blocks, self.roster);
-        entries.iter().map(move |&entry| blocks.seen(&roster, entry, when))
+    pub fn cell_of(&self, slot: u32, when: When) -> [i32; 3] {
+        self.index.scale.cell(self.entities.position(slot, when), self.entities.z(slot, when))
     }
 
+    /// An entity, as eyes may see it.
     #[inline(always)]
-    pub fn archetype(&self, entry: u32, when: When) -> &'a Archetype {
-        self.archetypes.get(self.record(entry).archetype(when))
-    }
-
-    #[inline(always)]
-    pub fn traits(&self, entry: u32, when: When) -> &'a Traits {
-        self.archetypes.traits(self.record(entry).archetype(when))
+    pub fn probe(&self, slot: u32, when: When) -> Probe {
+        let point = Probe::point(self.entities.position(slot, when), self.entities.z(slot, when));
+        if !self.entities.has(slot, Marks::UNUSUAL) {
+            return point;
+        }
+        let traits = self.traits(slot, when);
+        Probe { extent: traits.extent(), is_landmark: traits.seen_from.is_some(), ..point }
     }
 
     /// The ticks since it last changed.
     #[inline(always)]
-    pub fn age(&self, entry: u32) -> u32 {
-        (self.tick as u32).wrapping_sub(self.blocks.changed_at[entry as usize])
+    pub fn age(&self, slot: u32) -> u32 {
+        self.entities.age(slot, self.tick)
     }
 
-    /// The other observers that look through `eye`. One may come twice.
+    /// Visits every entity that touches `window` in that version, each once, among others.
     #[inline(always)]
-    pub fn for_each_borrower(&self, eye: u32, when: When, visit: &mut dyn FnMut(u32)) {
-        if let Some(rulebook) = self.rulebook {
-            (rulebook.for_each_borrower)(self, eye, when, visit);
-        }
+    pub fn search(&self, window: &Window, when: When, visit: &mut dyn FnMut(u32)) {
+        self.index.search(&self.entities, self.archetypes, window, when, visit);
     }
 
-    /// Adds to a list of roots the descendants that `observer` sees with them.
+    /// Whether some rule reads more of candidates than their positions in the plane.
     #[inline(always)]
-    pub fn add_descendants(&self, observer: u32, when: When, roots: &mut EntryList<'_>) {
-        if let Some(rulebook) = self.rulebook.filter(|_| self.has_families) {
-            (rulebook.add_descendants)(self, observer, when, roots);
-        }
+    pub fn needs_details(&self) -> bool {
+        self.in_use.elevations | self.in_use.unusual != 0
     }
 
-    /// Puts parents before their children.
+    /// Whether the observer remembers its whole set, and not only the pairs that the band holds.
     #[inline(always)]
-    pub fn sort_by_depth(&self, entries: &mut [u32], when: When) {
-        if let Some(rulebook) = self.rulebook.filter(|_| self.has_families) {
-            (rulebook.sort_by_depth)(self, entries, when);
-        }
-    }
-
-    /// Whether some entity is seen from farther or nearer than a point is.
-    #[inline(always)]
-    pub fn any_sized(&self) -> bool {
-        self.in_use.bodies | self.in_use.landmarks | self.in_use.seen_within != 0
-    }
-
-    /// Whether a [`PlainEye`] serves the archetype's view.
-    #[inline(always)]
-    pub fn is_plain(&self, archetype: &Archetype) -> bool {
-        archetype.is_simple && self.has_plain_targets
-    }
-
-    /// Whether the observer remembers its whole set.
-    #[inline(always)]
-    pub fn is_whole(&self, record: &Record, when: When) -> bool {
-        self.archetypes.get(record.archetype(when)).whole || record.borrows(when)
+    pub fn remembers_whole_set(&self, observer: u32, when: When) -> bool {
+        self.archetype(observer, when).remembers_whole_set() || self.record(observer).borrows(when)
     }
 }

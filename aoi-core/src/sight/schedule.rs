@@ -2,27 +2,14 @@
 //!
 //! Tiers need no memory for the pair: an entity has its turn once in each period, at a phase taken
 //! from its id, and is due then if it changed within the period. Budgets and lingering are settled
-//! at the tick, and noted in memos.
+//! at the tick, and noted in the pair's state.
 
-use super::Sight;
-use crate::geometry::Point;
-use crate::kernel::{Lanes, Words};
+use super::Eye;
+use super::candidates::Places;
+use crate::kernel::{Lanes, WORD, Words, low_bits};
 use crate::rules::Rules;
-use crate::tables::{Flags, When};
-
-/// What is remembered beside a target of a whole set.
-pub(crate) mod memo {
-    /// The target is kept only by `linger`.
-    pub const LINGERING: u32 = 1 << 28;
-    /// An update of the target is due at this tick.
-    pub const DUE: u32 = 1 << 30;
-    /// The target has changed since its last update.
-    pub const OWED: u32 = 1 << 29;
-    /// The target is in view but not yet seen, because the observer dwells.
-    pub const DWELLING: u32 = 1 << 27;
-    /// The ticks for which it has lingered or dwelt, or else for which its update has waited.
-    pub const COUNT: u32 = (1 << 27) - 1;
-}
+use crate::storage::Zero;
+use crate::tables::{Flags, mix};
 
 /// A period, prepared so that lanes can tell whose turn it is without dividing.
 #[derive(Clone, Copy, Default)]
@@ -55,105 +42,86 @@ impl Period {
 
     /// The lanes for which the tick plus the phase is a multiple of the period.
     #[inline(always)]
-    fn has_turn<L: Lanes>(&self, like: L, phase: L::Words) -> L::Mask {
+    fn has_turn<L: Lanes>(&self, simd: L, phase: L::Words) -> L::Mask {
         // Taking one period off a large phase keeps the sum from wrapping.
-        let sum = phase.least(phase.minus(like.word(self.ticks))).plus(like.word(self.now));
-        (sum & like.word(self.even_bits)).equals(like.word(0))
-            & !like.word(self.bound).less(sum.times(like.word(self.inverse)))
+        let sum = phase.least(phase.minus(simd.word(self.ticks))).plus(simd.word(self.now));
+        (sum & simd.word(self.even_bits)).equals(simd.word(0))
+            & !simd.word(self.bound).less(sum.times(simd.word(self.inverse)))
     }
 }
 
-/// One observer's tiers at one tick.
-pub(crate) struct Schedule<'a> {
-    sight: &'a Sight<'a>,
-    when: When,
-    position: Point,
-    /// Present if its view is a sphere.
-    z: Option<f32>,
+/// An observer's tiers at one tick. Observers with the same rules can share them.
+pub(crate) struct Schedule {
     /// The square of each tier's distance, with its period.
     tiers: heapless::Vec<(f32, Period), { Rules::MAX_TIERS }>,
     longest: Period,
-    /// A change older than this may have missed the turn of each tier in which it has been.
-    settled_for: u32,
-    /// Every change younger than this is due.
-    flushed: u32,
+    // The targets at hand, as columns.
+    places: Places,
+    z: [f32; WORD],
+    ages: [u32; WORD],
+    phases: [u32; WORD],
 }
 
-impl<'a> Schedule<'a> {
-    pub fn new(sight: &'a Sight<'a>, observer: u32, when: When) -> Self {
-        let record = sight.record(observer);
-        let rules = &sight.archetypes.traits(record.archetype(when)).rules;
-        let view = &sight.archetypes.get(record.archetype(when)).view;
-        let tiers = rules.tiers().iter();
-        let tiers: heapless::Vec<_, _> = tiers
-            .map(|tier| (tier.beyond * tier.beyond, Period::new(tier.every, sight.tick)))
-            .collect();
-        let ticks = rules.longest_period().max(record.longest_period);
-        let known = tiers.iter().map(|tier| tier.1).find(|period| period.ticks == ticks.into());
-        Self {
-            sight,
-            when,
-            position: sight.blocks.at(when).get(observer),
-            z: view.is_sphere().then(|| sight.blocks.at(when).z(observer)),
-            longest: known.unwrap_or_else(|| Period::new(ticks, sight.tick)),
-            tiers,
-            settled_for: if record.longest_period > 0 { 0 } else { sight.age(observer) },
-            flushed: if record.flags.contains(Flags::RETIMED) { ticks.into() } else { 0 },
+impl Schedule {
+    pub fn new() -> Self {
+        let (places, z, ages, phases) = (Zero::ZERO, Zero::ZERO, Zero::ZERO, Zero::ZERO);
+        Self { tiers: heapless::Vec::new(), longest: Period::default(), places, z, ages, phases }
+    }
+
+    /// Takes the tiers of the observer that `eye` belongs to, unless they are those that it has.
+    #[inline]
+    pub fn follow(&mut self, eye: &Eye<'_>) {
+        let sight = eye.sight;
+        let rules = &sight.traits(eye.slot, eye.when).rules;
+        let wanted = || rules.tiers().iter().map(|tier| (tier.beyond * tier.beyond, tier.every));
+        if !self.tiers.iter().map(|(beyond, period)| (*beyond, period.ticks as u16)).eq(wanted()) {
+            self.tiers = wanted().map(|(beyond, every)| (beyond, Period::new(every, sight.tick))).collect();
+        }
+        let longest = rules.longest_period().max(sight.record(eye.slot).longest_period);
+        if self.longest.ticks != longest.into() {
+            self.longest = Period::new(longest, sight.tick);
         }
     }
 
-    /// The lanes' periods, and whose turn it is.
+    /// For up to a word of targets: those whose turn it is, and those that are due if the observer
+    /// has no budget.
     #[inline(always)]
-    fn turns<L: Lanes>(&self, like: L, at: usize) -> (L::Words, L::Mask) {
-        let targets = self.sight.blocks.at(self.when);
-        let dx = like.load(targets.x, at) - like.splat(self.position.x);
-        let dy = like.load(targets.y, at) - like.splat(self.position.y);
-        let mut squared = dx * dx + dy * dy;
-        if let Some(z) = self.z {
-            let dz = like.load(targets.z, at) - like.splat(z);
-            squared = squared + dz * dz;
+    pub fn turns<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, targets: &[u32]) -> [u64; 2] {
+        let (sight, entities) = (eye.sight, eye.sight.entities);
+        for (lane, &target) in targets.iter().enumerate().take(WORD) {
+            let position = entities.position(target, eye.when);
+            (self.places.x[lane], self.places.y[lane]) = (position.x, position.y);
+            self.ages[lane] = (sight.tick as u32).wrapping_sub(entities.changed_at[target as usize]);
+            self.phases[lane] = (mix(entities.id(target)) >> 32) as u32;
         }
-        let phase = like.load_words(self.sight.blocks.phases, at);
-        let (mut ticks, mut has_turn) = (like.word(1), !like.none());
-        for (beyond, period) in &self.tiers {
-            let in_tier = like.splat(*beyond).below(squared);
-            ticks = like.word(period.ticks).or_else(in_tier, ticks);
-            has_turn = has_turn & !in_tier | period.has_turn(like, phase) & in_tier;
+        if eye.archetype.view.is_sphere() {
+            self.z.iter_mut().zip(targets).for_each(|(z, &target)| *z = entities.z(target, eye.when));
         }
-        (ticks, has_turn)
-    }
+        let record = sight.record(eye.slot);
+        // A change older than this may have missed the turn of each tier in which it has been.
+        let settled_for = if record.longest_period > 0 { 0 } else { sight.age(eye.slot) };
+        // Every change younger than this is due.
+        let flushed = if record.flags.contains(Flags::RETIMED) { self.longest.ticks } else { 0 };
 
-    /// Those of `lanes` whose turn it is.
-    #[inline(always)]
-    pub fn have_turn<L: Lanes>(&self, like: L, block: usize, lanes: u16) -> u16 {
-        like.filter(
-            block,
-            lanes,
-            #[inline(always)]
-            |at| [self.turns(like, at).1],
-        )[0]
-    }
-
-    /// Those of `lanes` that are due, for an observer with no budget.
-    #[inline(always)]
-    pub fn due<L: Lanes>(&self, like: L, block: usize, lanes: u16) -> u16 {
-        let blocks = &self.sight.blocks;
-        like.filter(
-            block,
-            lanes,
-            #[inline(always)]
-            |at| {
-                let age =
-                    like.word(self.sight.tick as u32).minus(like.load_words(blocks.changed_at, at));
-                let (ticks, has_turn) = self.turns(like, at);
-                let recent = age.less(ticks);
-                // An observer that has moved since may have changed tiers and missed each tier's
-                // turn. The longest period's turn makes up for that, at the price of one repeat.
-                let unsure = recent | like.word(self.settled_for).less(age);
-                let last_chance = age.less(like.word(self.longest.ticks))
-                    & self.longest.has_turn(like, like.load_words(blocks.phases, at));
-                [recent & has_turn | unsure & last_chance | age.less(like.word(self.flushed))]
-            },
-        )[0]
+        let mut found = [0; 2];
+        for at in (0..targets.len().min(WORD)).step_by(L::WIDTH) {
+            let (x, y) = (simd.load(&self.places.x, at), simd.load(&self.places.y, at));
+            let squared = eye.distance_squared(x, y, simd.load(&self.z, at));
+            let (age, phase) = (simd.load_words(&self.ages, at), simd.load_words(&self.phases, at));
+            let (mut ticks, mut has_turn) = (simd.word(1), !simd.none());
+            for (beyond, period) in &self.tiers {
+                let in_tier = simd.splat(*beyond).below(squared);
+                ticks = simd.word(period.ticks).or_else(in_tier, ticks);
+                has_turn = has_turn & !in_tier | period.has_turn(simd, phase) & in_tier;
+            }
+            let recent = age.less(ticks);
+            // An observer that has moved since may have changed tiers and missed each tier's turn.
+            // The longest period's turn makes up for that, at the price of one repeat.
+            let unsure = recent | simd.word(settled_for).less(age);
+            let last_chance = age.less(simd.word(self.longest.ticks)) & self.longest.has_turn(simd, phase);
+            let is_due = recent & has_turn | unsure & last_chance | age.less(simd.word(flushed));
+            L::note(&mut found, [has_turn, is_due], at);
+        }
+        found.map(|lanes| lanes & low_bits(targets.len()))
     }
 }

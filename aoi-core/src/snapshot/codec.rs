@@ -12,7 +12,7 @@ use crate::view::{Shape, View, split};
 
 const MAGIC: [u8; 4] = *b"AOIW";
 const FORMAT: u32 = 1;
-/// Set in the format's number if there are fields and steps that release 1 does not know.
+/// Set in the number of the format that is written. Format 1 without it lacks some fields and steps.
 const EXTENDED: u32 = 1 << 16;
 static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
@@ -23,26 +23,18 @@ pub(super) fn damaged(cause: &'static str) -> Error {
 pub(super) struct Writer<'a> {
     sink: &'a mut dyn FnMut(&[u8]),
     digest: Digest<'static, u32>,
-    is_extended: bool,
 }
 
 impl<'a> Writer<'a> {
-    pub fn begin(sink: &'a mut dyn FnMut(&[u8]), is_extended: bool) -> Self {
-        let mut writer = Self { sink, digest: CRC.digest(), is_extended };
+    pub fn begin(sink: &'a mut dyn FnMut(&[u8])) -> Self {
+        let mut writer = Self { sink, digest: CRC.digest() };
         writer.bytes(&MAGIC);
-        writer.put(if is_extended { FORMAT | EXTENDED } else { FORMAT });
+        writer.put(FORMAT | EXTENDED);
         writer
     }
 
     pub fn put(&mut self, value: impl Value) {
         value.write(self);
-    }
-
-    /// For a value that only an extended snapshot has.
-    fn put_extension(&mut self, value: impl Value) {
-        if self.is_extended {
-            self.put(value);
-        }
     }
 
     pub fn finish(self) {
@@ -79,6 +71,7 @@ impl<'a> Reader<'a> {
         T::read(self)
     }
 
+    /// For a value that only an extended snapshot has.
     fn get_extension<T: Value + Default>(&mut self) -> Result<T, Error> {
         if self.is_extended { self.get() } else { Ok(T::default()) }
     }
@@ -174,7 +167,7 @@ impl Value for View {
         });
         out.put((self.band(), self.band_angle(), self.offset()));
         out.put((self.height(), self.line_of_sight()));
-        out.put_extension(self.peek());
+        out.put(self.peek());
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Error> {
@@ -202,7 +195,7 @@ impl Value for Rules {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.layers, self.detects, self.linger, self.group_sight, self.diffs));
         out.put((self.max_enters, self.max_visible, self.max_updates));
-        out.put_extension((self.dwell, self.sensor));
+        out.put((self.dwell, self.sensor));
         out.put(self.tiers().len() as u8);
         self.tiers().iter().for_each(|tier| out.put((tier.beyond, tier.every)));
     }
@@ -221,7 +214,7 @@ impl Value for Traits {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.owner, self.group, self.layers, self.stealth, self.radius));
         out.put((self.seen_from, self.priority, self.global, self.watch_events, self.rules));
-        out.put_extension(self.seen_within());
+        out.put(self.seen_within());
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Error> {

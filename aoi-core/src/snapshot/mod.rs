@@ -5,8 +5,11 @@
 //! through the ordinary calls, so it checks all that they check.
 
 mod codec;
+mod history;
 mod restore;
 mod save;
+#[cfg(feature = "alloc")]
+mod shrink;
 
 /// What the next step of the script is.
 mod step {
@@ -31,5 +34,5 @@ mod step {
     pub const PARENT: u8 = 12;
 }
 
-/// The bit of a stored memo that stands for [`LINGERING`](crate::sight::memo::LINGERING).
+/// The bit of a stored state that stands for [`LINGERING`](crate::tables::PairState::LINGERING).
 const STORED_LINGERING: u32 = 1 << 31;

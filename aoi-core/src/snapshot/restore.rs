@@ -1,14 +1,12 @@
 use super::codec::{Reader, damaged};
-use super::{STORED_LINGERING, step};
+use super::step;
 use crate::config::Config;
 use crate::entity::Entity;
 use crate::error::Error;
 use crate::geometry::Point;
-use crate::kernel::{Bits, block_of, lane_of};
-use crate::sight::{Eye, Sees, Sight, Viewer, memo};
 use crate::storage::Storage;
-use crate::tables::{Flags, Pairs, Points, Tie, WallLayout, When, mark};
-use crate::tick::{Scratch, prepare, work};
+use crate::tables::{Points, Tie, WallLayout};
+use crate::tick::loosen_all;
 use crate::view::View;
 use crate::world::World;
 
@@ -20,7 +18,12 @@ impl<S: Storage> World<S> {
             return Err(Error::NotNew);
         }
         let config = self.config().clone();
-        self.play(Reader::open(snapshot)?).inspect_err(|_| *self = Self::empty(config))
+        self.play(Reader::open(snapshot)?).inspect_err(|_| {
+            // Handles that the world gave out before stay stale.
+            let last_life = self.tables.entities.last_life;
+            *self = Self::empty(config);
+            self.tables.entities.last_life = last_life;
+        })
     }
 
     fn play(&mut self, mut script: Reader<'_>) -> Result<(), Error> {
@@ -96,118 +99,11 @@ impl<S: Storage> World<S> {
             return Err(damaged("its tick number is out of range"));
         }
         self.tables.tick = tick;
-        prepare(
-            &mut self.tables,
-            &mut self.ledger,
-            &mut self.worklist,
-            &mut self.scratch,
-            self.census.observers,
-        );
-        self.worklist
-            .masks
-            .open()
-            .for_each(|_, lanes| [lanes[work::DIRTY], lanes[work::JUDGE]] = [0; 2]);
+        self.begin_tick().find_and_file_changes();
         self.commit();
+        self.tables.entities.clear_marks();
         self.watch.len = 0;
-        Ok(())
-    }
-
-    /// Returns the entity's slot. `previous` is that of the step before.
-    fn play_history(
-        &mut self,
-        script: &mut Reader<'_>,
-        previous: Option<u32>,
-    ) -> Result<u32, Error> {
-        let (id, age, (moved, rescheduled, watched), whole, len): (_, u32, _, bool, u32) =
-            script.get()?;
-        let slot = self.slot(id)?;
-        let Self { tables, ledger, worklist, .. } = self;
-        let record = &mut tables.entities.records[slot as usize];
-        let (entry, tick) = (record.entry, tables.tick as u32);
-        let changed_at = core::mem::replace(
-            &mut tables.blocks.changed_at[entry as usize],
-            tick.wrapping_sub(age),
-        );
-        if previous == Some(slot) {
-            record.longest_period = tick.wrapping_sub(changed_at) as u16;
-            record.flags.set(Flags::RETIMED, record.flags.contains(Flags::RESCHEDULED));
-            ledger.longest_period = ledger.longest_period.max(record.longest_period);
-        }
-        record.flags.set(Flags::WATCHED, watched);
-        record.flags.set(Flags::RESCHEDULED, rescheduled);
-        if rescheduled {
-            tables.entities.enqueue(slot, Flags::empty());
-            tables.has_rescheduled = true;
-        }
-        tables.blocks.set_mark(mark::CHANGED, entry, age == 0);
-        tables.blocks.set_mark(mark::MOVED, entry, age == 0 && moved);
-        if age == 0 {
-            worklist.stage(entry);
-        }
-        if tables.sight().is_whole(&tables.entities.records[slot as usize], When::Last) {
-            // It may have lingerers, a backlog or enters that were put off.
-            worklist.masks.open().insert(work::DIRTY, entry);
-            (worklist.has_work, ledger.was_short, ledger.oldest_due) = (true, true, u32::MAX);
-        }
-        self.play_pairs(script, slot, whole, len).map(|()| slot)
-    }
-
-    fn play_pairs(
-        &mut self,
-        script: &mut Reader<'_>,
-        slot: u32,
-        whole: bool,
-        len: u32,
-    ) -> Result<(), Error> {
-        const KNOWN: usize = 1;
-        const SEEN: usize = 2;
-        let (sight, ledger) = (&self.tables.sight(), &mut self.ledger);
-        let Scratch { lists: [targets, _], noted, targets: known, .. } = &mut self.scratch;
-        let (observer, mut known) = (sight.entry(slot), known.open());
-        let (mut plain, mut memos, mut farthest) = (0, 0, 0.0_f32);
-        for _ in 0..len {
-            let target = sight.find(script.get()?, When::Last);
-            let stored: Option<u32> = whole.then(|| script.get()).transpose()?;
-            let target = target
-                .filter(|&target| {
-                    may_remember(sight, observer, target, stored) && !known.contains(KNOWN, target)
-                })
-                .ok_or(damaged("it remembers a pair that cannot be"))?;
-            known.insert(KNOWN, target);
-            if stored.is_none_or(|stored| stored & memo::DWELLING == 0) {
-                known.insert(SEEN, target);
-            }
-            let at = sight.blocks.at(When::Last);
-            farthest = farthest.max(at.get(observer).axis_distance(at.get(target)));
-            match stored.unwrap_or(0) {
-                0 => (targets[plain], plain) = (target, plain + 1),
-                stored => {
-                    let lingering =
-                        if stored & STORED_LINGERING != 0 { memo::LINGERING } else { 0 };
-                    noted[memos] = [target, stored & !STORED_LINGERING | lingering];
-                    memos += 1;
-                }
-            }
-        }
-        let seen = known.blocks().flat_map(|block| Bits::of(block, known.lanes[block][SEEN]));
-        let mut parents = seen.filter_map(|target| sight.parent(target, When::Last));
-        if Viewer::new(sight, observer, When::Last).sees_families()
-            && parents.any(|parent| parent != observer && !known.contains(SEEN, parent))
-        {
-            return Err(damaged("it remembers a child without its parent"));
-        }
-        drop(parents);
-        known.drain(|_, _| {});
-
-        ledger.forget(observer);
-        let words = Pairs::<S>::words(1, plain, memos);
-        if ledger.len() + plain + memos > self.tables.config.max_pairs()
-            || ledger.pairs.make_room(words) < words
-        {
-            return Err(Error::Full { table: "pairs", limit: ledger.len() });
-        }
-        ledger.pairs.put(observer, &targets[..plain], &noted[..memos]);
-        ledger.set_far(observer, (whole && len > 0).then_some(1.001 * farthest));
+        loosen_all(&self.tables.sight(), &mut self.store);
         Ok(())
     }
 }
@@ -221,31 +117,4 @@ fn read_points<'a>(script: &mut Reader<'a>) -> Result<&'a [[[u8; 4]; 2]], Error>
 
 fn point_from(bytes: [[u8; 4]; 2]) -> Point {
     bytes.map(f32::from_le_bytes).into()
-}
-
-/// Whether the last tick could have stored this pair; with a memo, as part of a whole set.
-fn may_remember(sight: &Sight<'_>, observer: u32, target: u32, stored: Option<u32>) -> bool {
-    let (viewer, block, lane) =
-        (Viewer::new(sight, observer, When::Last), block_of(target), lane_of(target));
-    let fits = match (stored, sight.is_whole(viewer.record, When::Last)) {
-        (Some(stored), true) => {
-            let flags = if stored & memo::DWELLING != 0 && viewer.traits.rules.dwell > 0 {
-                memo::DWELLING
-            } else {
-                STORED_LINGERING | memo::DUE | memo::OWED
-            };
-            stored & !(flags | memo::COUNT) == 0
-                && !(viewer.derives_children() && sight.parent(target, When::Last).is_some())
-        }
-        (None, false) => {
-            Eye::new(sight, observer, When::Last).test(
-                0.0,
-                block,
-                viewer.by_place(block, lane),
-                lane,
-            ) == [0, lane]
-        }
-        _ => false,
-    };
-    fits && observer != target && sight.archetype(observer, When::Last).observes
 }

@@ -1,10 +1,9 @@
 use super::codec::Writer;
 use super::{STORED_LINGERING, step};
 use crate::entity::Entity;
-use crate::sight::{Sets, Tables, memo};
 use crate::storage::Storage;
-use crate::tables::{Flags, Record, Tie, WallEdits, When, mark};
-use crate::view::View;
+use crate::store::{Sets, Status};
+use crate::tables::{Flags, Marks, PairState, Tie, WallEdits, When};
 use crate::world::World;
 
 impl<S: Storage> World<S> {
@@ -20,22 +19,9 @@ impl<S: Storage> World<S> {
     /// Hands a snapshot to `sink` a few bytes at a time, and allocates nothing.
     pub fn write_snapshot(&self, mut sink: impl FnMut(&[u8])) {
         let mut saver =
-            Saver { world: self, out: Writer::begin(&mut sink, self.needs_extension()), style: 0 };
+            Saver { world: self, out: Writer::begin(&mut sink), style: 0 };
         saver.script();
         saver.out.finish();
-    }
-
-    /// Unless it does, release 1 can read the snapshot too.
-    fn needs_extension(&self) -> bool {
-        let Tables { archetypes, links, config, .. } = &self.tables;
-        let is_new = |view: View| view.is_sphere() || view.is_polygon() || view.peek().is_some();
-        let has_new_rule = |(key, _)| {
-            let (view, traits) = (archetypes.table().get(key).view, archetypes.table().traits(key));
-            is_new(view) || traits.has_seen_within || traits.rules.dwell > 0 || traits.rules.sensor
-        };
-        links.children > 0
-            || config.default_view().is_some_and(is_new)
-            || archetypes.iter().any(has_new_rule)
     }
 }
 
@@ -48,10 +34,9 @@ struct Saver<'a, S: Storage> {
 
 impl<S: Storage> Saver<'_, S> {
     fn script(&mut self) {
-        let (config, entities) = (self.world.config(), &self.world.tables.entities);
-        let roster = entities.roster();
-        let slots = 0..entities.used as u32;
-        let ticked = slots.clone().filter(|&slot| roster.get(slot).exists(When::Last));
+        let (config, entities) = (self.world.config(), self.world.tables.entities.table());
+        let slots = entities.slots();
+        let ticked = slots.clone().filter(|&slot| entities.record(slot).exists(When::Last));
         // The limit on entities counts them after the staged removals, so it comes last.
         self.out.put((step::CONFIGURE, config.clone().with_max_entities(crate::MAX_ENTITIES)));
         ticked.clone().for_each(|slot| self.entity(slot, When::Last));
@@ -59,22 +44,22 @@ impl<S: Storage> Saver<'_, S> {
         self.walls(When::Last);
         self.out.put((step::COMMIT, self.world.last_tick()));
         let sight = self.world.tables.sight();
-        ticked.clone().for_each(|slot| self.history(Sets::new(&sight, &self.world.ledger), slot));
+        ticked.clone().for_each(|slot| self.history(Sets::new(&sight, &self.world.store), slot));
 
-        for record in ticked.map(|slot| roster.get(slot)).filter(|it| !it.exists(When::Next)) {
-            self.out.put((step::REMOVE, record.id));
+        for slot in ticked.filter(|&slot| !entities.record(slot).exists(When::Next)) {
+            self.out.put((step::REMOVE, entities.id(slot)));
         }
         let staged = slots.filter(|&slot| {
-            let record = roster.get(slot);
-            let [last, next] = When::BOTH.map(|when| sight.seen(record.entry, when));
+            let record = entities.record(slot);
+            let [last, next] = When::BOTH.map(|when| entities.seen(slot, when));
             record.exists(When::Next)
                 && (last != next
-                    || record.flags.intersects(Flags::ARCHETYPE_CHANGED | Flags::TOUCHED))
+                    || record.flags.intersects(Flags::REDEFINED | Flags::TOUCHED))
         });
         // Old parents go before any new entity or parent comes, so no loop or long chain arises.
         for existed in [true, false] {
             let these =
-                staged.clone().filter(|&slot| roster.get(slot).exists(When::Last) == existed);
+                staged.clone().filter(|&slot| entities.record(slot).exists(When::Last) == existed);
             these.for_each(|slot| self.entity(slot, When::Next));
         }
         staged.for_each(|slot| self.parent(slot, When::Next));
@@ -86,7 +71,7 @@ impl<S: Storage> Saver<'_, S> {
 
     fn entity(&mut self, slot: u32, when: When) {
         let tables = &self.world.tables;
-        let record @ &Record { id, .. } = tables.entities.roster().get(slot);
+        let (record, id) = (tables.entities.table().record(slot), tables.entities.ids[slot as usize]);
         let entity @ Entity { position, z, facing, tag, .. } = self.world.describe(slot, when);
         if core::mem::replace(&mut self.style, record.archetype(when)) != self.style {
             self.out.put((step::STYLE, entity.view(), entity.traits));
@@ -111,7 +96,7 @@ impl<S: Storage> Saver<'_, S> {
 
     fn parent(&mut self, slot: u32, when: When) {
         if let Some(parent) = self.world.parent_of(slot, when) {
-            self.out.put((step::PARENT, self.world.tables.entities.roster().get(slot).id, parent));
+            self.out.put((step::PARENT, self.world.tables.entities.ids[slot as usize], parent));
         }
     }
 
@@ -126,9 +111,10 @@ impl<S: Storage> Saver<'_, S> {
 
     fn history(&mut self, sets: Sets<'_>, slot: u32) {
         let sight = sets.sight;
-        let record @ &Record { id, entry, flags, .. } = sight.roster.get(slot);
+        let (record, id) = (sight.record(slot), sight.id(slot));
         let [rescheduled, retimed, watched] =
-            [Flags::RESCHEDULED, Flags::RETIMED, Flags::WATCHED].map(|flag| flags.contains(flag));
+            [Flags::RESCHEDULED, Flags::RETIMED, Flags::WATCHED].map(|flag| record.flags.contains(flag));
+        let rescheduled = rescheduled || sets.status(slot).contains(Status::CATCHING_UP);
         if record.longest_period > 0 {
             self.out.put((
                 step::HISTORY,
@@ -138,17 +124,15 @@ impl<S: Storage> Saver<'_, S> {
             ));
             self.out.put((false, 0_u32));
         }
-        let moved = sight.has_changes && sight.blocks.has(mark::MOVED, entry);
-        self.out.put((step::HISTORY, id, sight.age(entry), (moved, rescheduled, watched)));
-        let whole = sight.is_whole(record, When::Last);
-        let len =
-            sets.list(entry).len() as u32 + sets.cache.row(entry).map_or(0, |(row, _)| row.pairs);
-        self.out.put((whole, len));
-        sets.for_each_remembered(entry, &mut |target, memo| {
+        let moved = sight.entities.has(slot, Marks::MOVED);
+        self.out.put((step::HISTORY, id, sight.age(slot), (moved, rescheduled, watched)));
+        let whole = sight.remembers_whole_set(slot, When::Last);
+        self.out.put((whole, sets.remembered_count(slot) as u32));
+        sets.for_each_remembered(slot, &mut |target, state| {
             self.out.put(sight.id(target));
             if whole {
-                let lingering = if memo & memo::LINGERING != 0 { STORED_LINGERING } else { 0 };
-                self.out.put(memo & !memo::LINGERING | lingering);
+                let lingering = if state.contains(PairState::LINGERING) { STORED_LINGERING } else { 0 };
+                self.out.put((state - PairState::LINGERING).bits() | lingering);
             }
         });
     }

@@ -2,7 +2,6 @@ use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 
 use super::{Column, Layout, RuleLayout, Storage, Zero};
-use crate::error::Error;
 use crate::geometry::Point;
 
 /// Storage in arrays inside the world itself, with no allocator.
@@ -43,9 +42,7 @@ where
     R: RuleLayout<Self>,
 {
     const HAS_SPARE: bool = false;
-    type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
-    type PerEntry<T: Zero> = Fixed<T, 1, E>;
-    type PerBlock<const K: usize> = FixedBlocks<K, E>;
+    type PerEntity<T: Zero> = Fixed<T, 1, E>;
     type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
     type Spare<T: Zero> = Fixed<T, 1, 0>;
     type Rules = R;
@@ -53,10 +50,12 @@ where
     type PairWords = Fixed<u32, 3, P>;
 }
 
-impl<S> RuleLayout<S> for NoRules {
+impl<const E: usize, const P: usize, const KINDS: usize> RuleLayout<Inline<E, P, KINDS, Self>>
+    for NoRules
+{
     const AVAILABLE: bool = false;
-    type PerEntity<T: Zero, const K: usize> = Fixed<T, K, 0>;
-    type PerEntry<T: Zero> = Fixed<T, 1, 0>;
+    type PerEntity<T: Zero> = Fixed<T, 1, 0>;
+    type Bits = FixedBits<2, E>;
     type PerArchetype<T: Zero> = Fixed<T, 1, 0>;
     type PerLink<T: Zero> = Fixed<T, 1, 0>;
     type WallWords = Fixed<u32, 1, 0>;
@@ -73,8 +72,8 @@ impl<
 > RuleLayout<Inline<E, P, KINDS, Self>> for WithRules<LINKS, WALLS, POINTS>
 {
     const AVAILABLE: bool = true;
-    type PerEntity<T: Zero, const K: usize> = Fixed<T, K, E>;
-    type PerEntry<T: Zero> = Fixed<T, 1, E>;
+    type PerEntity<T: Zero> = Fixed<T, 1, E>;
+    type Bits = FixedBits<8, E>;
     type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
     type PerLink<T: Zero> = Fixed<T, 1, LINKS>;
     type WallWords = Fixed<u32, 1, WALLS>;
@@ -86,10 +85,6 @@ pub struct Fixed<T, const K: usize, const ROWS: usize>([[T; K]; ROWS]);
 impl<T: Zero, const K: usize, const ROWS: usize> Column<T> for Fixed<T, K, ROWS> {
     const EMPTY: Self = Self(Zero::ZERO);
     const FIXED_ROWS: Option<usize> = Some(ROWS);
-
-    fn grow(&mut self, _rows: usize) -> Result<(), Error> {
-        Ok(())
-    }
 }
 
 impl<T, const K: usize, const ROWS: usize> Deref for Fixed<T, K, ROWS> {
@@ -108,34 +103,37 @@ impl<T, const K: usize, const ROWS: usize> DerefMut for Fixed<T, K, ROWS> {
     }
 }
 
-/// A row for each block of `ENTITIES`. The length of an array cannot divide a generic constant, so
-/// the rows are cut from one word for each entity, which is enough from `K` entities on.
-pub struct FixedBlocks<const K: usize, const ENTITIES: usize> {
-    words: [u16; ENTITIES],
-    only_row: [[u16; K]; 1],
+/// Room for `4 * BYTES` rows of whole 64-bit words, each with a bit for every entity.
+///
+/// The length of an array cannot divide a generic constant, so the words are cut from `BYTES` bytes
+/// for each entity. That is enough once a row has two words. Rows of one word have their own array.
+#[repr(C)]
+pub struct FixedBits<const BYTES: usize, const ENTITIES: usize> {
+    short_rows: [[u64; 4]; BYTES],
+    long_rows: [[u8; BYTES]; ENTITIES],
 }
 
-impl<const K: usize, const ENTITIES: usize> Column<[u16; K]> for FixedBlocks<K, ENTITIES> {
-    const EMPTY: Self = Self { words: Zero::ZERO, only_row: Zero::ZERO };
-    const FIXED_ROWS: Option<usize> = Some(ENTITIES.div_ceil(16));
+impl<const BYTES: usize, const ENTITIES: usize> Column<u64> for FixedBits<BYTES, ENTITIES> {
+    const EMPTY: Self = Self { short_rows: Zero::ZERO, long_rows: Zero::ZERO };
+    const FIXED_ROWS: Option<usize> = Some(4 * BYTES);
+}
 
-    fn grow(&mut self, _rows: usize) -> Result<(), Error> {
-        Ok(())
+impl<const BYTES: usize, const ENTITIES: usize> Deref for FixedBits<BYTES, ENTITIES> {
+    type Target = [u64];
+
+    fn deref(&self) -> &[u64] {
+        match ENTITIES {
+            ..=64 => self.short_rows.as_flattened(),
+            _ => bytemuck::pod_align_to(self.long_rows.as_flattened()).1,
+        }
     }
 }
 
-impl<const K: usize, const ENTITIES: usize> Deref for FixedBlocks<K, ENTITIES> {
-    type Target = [[u16; K]];
-
-    #[inline(always)]
-    fn deref(&self) -> &[[u16; K]] {
-        if ENTITIES < K { &self.only_row } else { self.words.as_chunks().0 }
-    }
-}
-
-impl<const K: usize, const ENTITIES: usize> DerefMut for FixedBlocks<K, ENTITIES> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [[u16; K]] {
-        if ENTITIES < K { &mut self.only_row } else { self.words.as_chunks_mut().0 }
+impl<const BYTES: usize, const ENTITIES: usize> DerefMut for FixedBits<BYTES, ENTITIES> {
+    fn deref_mut(&mut self) -> &mut [u64] {
+        match ENTITIES {
+            ..=64 => self.short_rows.as_flattened_mut(),
+            _ => bytemuck::pod_align_to_mut(self.long_rows.as_flattened_mut()).1,
+        }
     }
 }

@@ -21,15 +21,11 @@ use crate::geometry::Point;
 /// Name it as a bound to write a function that takes any world. It cannot be implemented.
 pub trait Storage: Layout {}
 
-/// The column types of a storage. `K` is the number of items in a row.
+/// The column types of a storage.
 pub trait Layout: 'static {
     const HAS_SPARE: bool;
     const HAS_RULES: bool = <Self::Rules as RuleLayout<Self>>::AVAILABLE;
-    type PerEntity<T: Zero, const K: usize>: Column<T>;
-    /// Like `PerEntity`, for a column that vectors read: on the heap it starts on a cache line.
-    type PerEntry<T: Zero>: Column<T>;
-    /// `K` is at most 8.
-    type PerBlock<const K: usize>: Column<[u16; K]>;
+    type PerEntity<T: Zero>: Column<T>;
     type PerArchetype<T: Zero>: Column<T>;
     /// Memory that only buys speed. An inline world has none.
     type Spare<T: Zero>: Column<T>;
@@ -40,22 +36,20 @@ pub trait Layout: 'static {
 
 pub trait RuleLayout<S: ?Sized>: 'static {
     const AVAILABLE: bool;
-    type PerEntity<T: Zero, const K: usize>: Column<T>;
-    type PerEntry<T: Zero>: Column<T>;
+    /// Scratch rows with a bit for each entity: at least 8 of them, and 32 if there are rules.
+    type Bits: Column<u64>;
+    type PerEntity<T: Zero>: Column<T>;
     type PerArchetype<T: Zero>: Column<T>;
     type PerLink<T: Zero>: Column<T>;
     type WallWords: Column<u32>;
     type Points: Column<Point>;
 }
 
-pub(crate) type PerEntity<S, T, const K: usize = 1> = <S as Layout>::PerEntity<T, K>;
-pub(crate) type PerEntry<S, T> = <S as Layout>::PerEntry<T>;
-pub(crate) type PerBlock<S, const K: usize> = <S as Layout>::PerBlock<K>;
+pub(crate) type PerEntity<S, T> = <S as Layout>::PerEntity<T>;
 pub(crate) type PerArchetype<S, T> = <S as Layout>::PerArchetype<T>;
 pub(crate) type Spare<S, T> = <S as Layout>::Spare<T>;
-pub(crate) type RulePerEntity<S, T, const K: usize = 1> =
-    <<S as Layout>::Rules as RuleLayout<S>>::PerEntity<T, K>;
-pub(crate) type RulePerEntry<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerEntry<T>;
+pub(crate) type BitColumn<S> = <<S as Layout>::Rules as RuleLayout<S>>::Bits;
+pub(crate) type RulePerEntity<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerEntity<T>;
 pub(crate) type RulePerArchetype<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerArchetype<T>;
 pub(crate) type PerLink<S, T> = <<S as Layout>::Rules as RuleLayout<S>>::PerLink<T>;
 pub(crate) type WallWords<S> = <<S as Layout>::Rules as RuleLayout<S>>::WallWords;
@@ -68,7 +62,9 @@ pub trait Column<T>: DerefMut<Target = [T]> + Send + Sync {
     const FIXED_ROWS: Option<usize>;
 
     /// Makes room for `rows` rows, filling new ones with zero. A fixed column does nothing.
-    fn grow(&mut self, rows: usize) -> Result<(), Error>;
+    fn grow(&mut self, _rows: usize) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// A value whose bytes are all zero, so that a `static` made of it lands in `.bss`.
@@ -76,21 +72,15 @@ pub trait Zero: Copy + Send + Sync + 'static {
     const ZERO: Self;
 }
 
-impl Zero for u8 {
-    const ZERO: Self = 0;
+macro_rules! zero_integers {
+    ($($integer:ty),*) => {$(
+        impl Zero for $integer {
+            const ZERO: Self = 0;
+        }
+    )*};
 }
 
-impl Zero for u16 {
-    const ZERO: Self = 0;
-}
-
-impl Zero for u32 {
-    const ZERO: Self = 0;
-}
-
-impl Zero for u64 {
-    const ZERO: Self = 0;
-}
+zero_integers!(u8, u32, u64, i32);
 
 impl Zero for f32 {
     const ZERO: Self = 0.0;

@@ -3,21 +3,33 @@
 //! Archetype 0 has no view and default traits, and takes no row. Archetype `k` is in row `k - 1`.
 
 use super::chains::{Chains, mix};
+use super::entities::Marks;
 use super::polygons::{Points, Polygons, run};
 use crate::entity::Traits;
 use crate::error::Error;
-use crate::geometry::{CellSize, Point, larger};
+use crate::geometry::{CellSize, HEADROOM, Point, larger};
 use crate::kernel::{Region, ShapeTest};
 use crate::storage::{Column, PerArchetype, RulePerArchetype, Storage, Zero, next_capacity};
 use crate::view::{Shape, View};
+
+/// Which loop tests a view's outline in the plane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum ViewClass {
+    /// A cone, cells, a rect with an offset, or nothing.
+    Other,
+    Square,
+    Rect,
+    /// Also the circle around a sphere or a polygon.
+    Circle,
+}
 
 /// A view, and what the engine derives from it and the traits.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
 pub(crate) struct Archetype {
     pub view: View,
-    /// It has no offset, points or walls, so its shape and height around its position decide.
-    pub is_simple: bool,
+    pub class: ViewClass,
     pub has_view: bool,
     /// It has a visible set and gets diffs.
     pub observes: bool,
@@ -25,12 +37,10 @@ pub(crate) struct Archetype {
     pub ruled: bool,
     /// It lingers, dwells, caps or has a budget, so a pair's fate depends on more than the pair.
     pub limited: bool,
-    /// Its visible set cannot be derived from positions, so all of it is remembered.
-    pub whole: bool,
-    /// Some observers see it whatever its place, or never, or only from near.
-    pub gated: bool,
-    /// It has a priority.
-    pub ranked: bool,
+    /// Height, a sphere, a polygon's edges or walls narrow its view's outline.
+    pub narrowed: bool,
+    /// The marks that its entities keep.
+    pub marks: Marks,
     /// By axis, how far it sees with its band, bodies and landmarks aside.
     pub reach: Point,
     /// Holders of this archetype. In a free row: the next free row, plus one.
@@ -41,14 +51,13 @@ pub(crate) struct Archetype {
 impl Zero for Archetype {
     const ZERO: Self = Self {
         view: View::none(),
-        is_simple: false,
+        class: ViewClass::Other,
         has_view: false,
         observes: false,
         ruled: false,
         limited: false,
-        whole: false,
-        gated: false,
-        ranked: false,
+        narrowed: false,
+        marks: Marks::empty(),
         reach: Point::new(0.0, 0.0),
         holders: 0,
         hash: 0,
@@ -62,14 +71,18 @@ impl Zero for Traits {
 /// How many archetypes use each feature, so that a tick can skip what none does.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct InUse {
-    pub rules: u32,
+    /// Views with a height, and spheres.
+    pub elevations: u32,
+    /// Targets with the mark [`Marks::UNUSUAL`].
+    pub unusual: u32,
     pub bodies: u32,
-    pub landmarks: u32,
-    pub seen_within: u32,
     pub peeks: u32,
     pub priorities: u32,
-    /// Caps and budgets, to which any change of a target in sight matters.
+    /// Caps, to which any move of a target in view matters.
     pub caps: u32,
+    pub budgets: u32,
+    /// Observers that linger, dwell, cap or have a budget.
+    pub limits: u32,
     pub watch_events: u32,
     /// Tiers, budgets and lingering, by which an update can be due after the tick of its change.
     pub delays: u32,
@@ -77,37 +90,32 @@ pub(crate) struct InUse {
 
 impl InUse {
     const NONE: Self = Self {
-        rules: 0,
+        elevations: 0,
+        unusual: 0,
         bodies: 0,
-        landmarks: 0,
-        seen_within: 0,
         peeks: 0,
         priorities: 0,
         caps: 0,
+        budgets: 0,
+        limits: 0,
         watch_events: 0,
         delays: 0,
     };
 
     /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
-    fn count(&mut self, view: &View, traits: &Traits, sign: i32) {
+    fn count(&mut self, Archetype { view, marks, limited, .. }: &Archetype, traits: &Traits, sign: i32) {
+        let rules = &traits.rules;
         for (count, used) in [
-            (&mut self.rules, true),
+            (&mut self.elevations, view.rise().is_some()),
+            (&mut self.unusual, marks.contains(Marks::UNUSUAL)),
             (&mut self.bodies, traits.radius > 0.0),
-            (&mut self.landmarks, traits.seen_from.is_some()),
-            (&mut self.seen_within, traits.has_seen_within),
             (&mut self.peeks, view.peek().is_some()),
-            (
-                &mut self.caps,
-                traits
-                    .rules
-                    .max_enters
-                    .or(traits.rules.max_visible)
-                    .or(traits.rules.max_updates)
-                    .is_some(),
-            ),
             (&mut self.priorities, traits.priority != 0),
+            (&mut self.caps, rules.max_enters.or(rules.max_visible).is_some()),
+            (&mut self.budgets, rules.max_updates.is_some()),
+            (&mut self.limits, *limited),
             (&mut self.watch_events, traits.watch_events),
-            (&mut self.delays, traits.rules.delays_updates()),
+            (&mut self.delays, rules.delays_updates()),
         ] {
             *count = count.wrapping_add_signed(sign * i32::from(used));
         }
@@ -128,17 +136,10 @@ impl Archetype {
         self.view.rise().map_or(unlimited, |rise| rise + self.view.band())
     }
 
-    /// The top halves of two floats: a radius beyond which it sees no point, and below that one
-    /// within which it sees every point.
-    pub fn radii(&self) -> u32 {
-        let (outer, inner) = match self.view.shape() {
-            Shape::Circle { radius } if self.is_simple && self.view.height().is_none() => {
-                (self.reach.x, radius)
-            }
-            _ => (1.415 * larger(self.reach.x, self.reach.y), 0.0),
-        };
-        (((1.001 * outer + 1e-15).to_bits() + 0xffff) & 0xffff_0000)
-            | (0.999 * inner).to_bits() >> 16
+    /// Whether its visible set cannot be derived from positions, so that all of it is remembered.
+    #[inline(always)]
+    pub fn remembers_whole_set(&self) -> bool {
+        self.limited || self.view.line_of_sight()
     }
 
     pub fn needs_rules(view: Option<&View>, traits: &Traits) -> bool {
@@ -158,19 +159,25 @@ impl Archetype {
         // This stands at the low corner of a cell, from where a window of cells reaches farthest.
         let outer = ShapeTest::of(&view, Point::default(), 0.0, true, cell).outer();
         let along = |min: f32, max: f32| larger(larger(-min, max), 0.0);
-        let is_picked_out = traits.layers & 1 == 0 || traits.stealth != 0 || traits.has_seen_within;
+        let class = match view.shape() {
+            Shape::Rect { .. } if view.offset() != Point::default() => ViewClass::Other,
+            Shape::Rect { w, h } if w == h => ViewClass::Square,
+            Shape::Rect { .. } => ViewClass::Rect,
+            Shape::Circle { .. } | Shape::Sphere { .. } | Shape::Polygon { .. } => ViewClass::Circle,
+            Shape::Cone { .. } | Shape::Cells { .. } | Shape::None => ViewClass::Other,
+        };
+        let mut marks = Marks::empty();
+        marks.set(Marks::UNUSUAL, traits.is_unusual_target());
+        marks.set(Marks::TIED, traits.has_ties());
         Self {
             view,
-            is_simple: view.offset() == Point::default()
-                && !view.line_of_sight()
-                && !view.is_polygon(),
+            class,
             has_view,
             observes,
             ruled,
             limited,
-            whole: limited || (observes && view.line_of_sight()),
-            gated: traits.has_ties() || is_picked_out,
-            ranked: traits.priority != 0,
+            narrowed: view.rise().is_some() || view.line_of_sight() || view.is_polygon(),
+            marks,
             reach: Point::new(along(outer.min.x, outer.max.x), along(outer.min.y, outer.max.y)),
             holders: 0,
             hash,
@@ -228,7 +235,7 @@ impl<S: Storage> Archetypes<S> {
                 self.by_value.table().find(row.hash.into(), |it| it + 1 == archetype).is_some()
             );
             if row.ruled {
-                in_use.count(&row.view, self.table().traits(archetype), 1);
+                in_use.count(row, self.table().traits(archetype), 1);
             }
         }
         assert_eq!(in_use, self.in_use);
@@ -270,7 +277,7 @@ impl<S: Storage> Archetypes<S> {
                 self.rows[row as usize] = Archetype::new(view, traits, cell, hash);
                 if ruled {
                     self.traits[row as usize] = *traits;
-                    self.in_use.count(&self.rows[row as usize].view, traits, 1);
+                    self.in_use.count(&self.rows[row as usize], traits, 1);
                 }
                 self.by_value.insert(hash.into(), row);
                 row
@@ -292,7 +299,7 @@ impl<S: Storage> Archetypes<S> {
         entry.holders -= 1;
         if entry.holders == 0 {
             if entry.ruled {
-                self.in_use.count(&entry.view, &self.traits[row as usize], -1);
+                self.in_use.count(entry, &self.traits[row as usize], -1);
                 if let Shape::Polygon { start, .. } = entry.view.shape() {
                     self.polygons.release(start);
                 }
@@ -318,7 +325,7 @@ impl<S: Storage> Archetypes<S> {
         let table = self.table();
         let farthest = table.each_point(points).map(|it| it.distance(Point::default()));
         // Turning a point by the facing rounds.
-        let radius = 1.001 * farthest.fold(0.0, larger) + 1e-15;
+        let radius = HEADROOM * farthest.fold(0.0, larger) + 1e-15;
         let (rows, len) = (&*self.rows, table.each_point(points).len());
         let start = self.polygons.push(archetype, len, |log, index| {
             ArchetypeTable { rows, traits: &[], points: log }.point(points, index)

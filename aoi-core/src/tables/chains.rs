@@ -71,7 +71,7 @@ impl ChainTable<'_> {
 /// Keys that differ only in their low bits get neighbouring buckets, so that walking counted ids
 /// walks memory. The other bits are mixed well, so that no stride piles up.
 #[inline(always)]
-fn bucket(key: u64, buckets: usize) -> usize {
+pub(super) fn bucket(key: u64, buckets: usize) -> usize {
     let scattered = ((mix(key >> 8) >> 32) * buckets as u64) >> 32;
     let bucket = scattered as usize + (key & 0xff) as usize;
     if bucket < buckets { bucket } else { bucket % buckets.max(1) }

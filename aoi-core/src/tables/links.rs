@@ -1,10 +1,11 @@
 //! Relations that hold whatever the distance, as an ordered set of triples.
 //!
-//! The set is a treap in a slice: all links from one key are neighbours, and no operation is
-//! linear in the size of a group. Node `n` is in row `n - 1`, so that 0 is no node.
+//! Links are hashed by their tie and origin into buckets, and each bucket is a treap. So most trees
+//! are tiny, all links from one origin are neighbours, and no operation is linear in the size of a
+//! group. Node `n` is in row `n - 1`, so that 0 is no node.
 
 use super::archetypes::ArchetypeTable;
-use super::chains::mix;
+use super::chains::{bucket, mix};
 use super::entities::When;
 use crate::error::Error;
 use crate::storage::{Column, PerLink, Storage, Zero, next_capacity};
@@ -22,8 +23,10 @@ pub(crate) enum Tie {
     Shows,
     /// An id, and the slot of an observer that shows it.
     ShownBy,
-    /// An owner's id, and the slot of what it owns.
-    Owns,
+    /// An owner's id, and the slot of an entity with a view that it owns.
+    OwnsEye,
+    /// An owner's id, and the slot of anything else that it owns.
+    OwnsOther,
     /// A group, and the slot of a member that observes through the eyes of all.
     GroupBorrower,
     /// A group, and the slot of any other member that observes.
@@ -37,6 +40,8 @@ pub(crate) enum Tie {
     /// An id, and a slot that names it as its parent.
     ParentOf,
 }
+
+const TIES: usize = Tie::ParentOf as usize + 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Link {
@@ -64,7 +69,7 @@ pub(crate) fn links_of(
         (false, _) => Tie::GroupOther,
     };
     let origins = [
-        (Tie::Owns, traits.owner),
+        (if archetypes.get(archetype).has_view { Tie::OwnsEye } else { Tie::OwnsOther }, traits.owner),
         (membership, traits.group),
         (Tie::Global, traits.global.then_some(0)),
     ];
@@ -83,41 +88,61 @@ pub(crate) fn list_links(tie: Tie, slot: u32, id: u64) -> impl Iterator<Item = L
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node {
-    link: Link,
-    /// The lesser and the greater subtree. In a free node the first is the next free node.
-    children: [u32; 2],
+    // The fields of its link, which pack more tightly apart.
+    from: u64,
+    to: u64,
+    tie: Tie,
     /// By [`When`]. A node that is in neither version is freed.
     present: [bool; 2],
+    /// The lesser and the greater subtree.
+    children: [u32; 2],
+    /// The next node of its tree in order, or the next free node.
+    next: u32,
 }
 
 impl Zero for Node {
-    const ZERO: Self = Self {
-        link: Link { tie: Tie::Hides, from: 0, to: 0 },
-        children: [0; 2],
-        present: [false; 2],
-    };
+    const ZERO: Self =
+        Self { from: 0, to: 0, tie: Tie::Hides, present: [false; 2], children: [0; 2], next: 0 };
 }
 
-/// Where a subtree hangs: a node and a side, or the root for node 0.
-type Hook = (u32, usize);
+impl Node {
+    #[inline(always)]
+    fn link(&self) -> Link {
+        Link { tie: self.tie, from: self.from, to: self.to }
+    }
+}
+
+/// Where a subtree hangs.
+#[derive(Clone, Copy)]
+enum Hook {
+    Bucket(usize),
+    /// A node, and a side of it.
+    Child(u32, usize),
+}
 
 pub(crate) struct Links<S: Storage> {
     nodes: PerLink<S, Node>,
-    root: u32,
+    roots: PerLink<S, u32>,
     first_free: u32,
     used: u32,
     len: u32,
-    /// The links of [`Tie::ChildOf`], in either version.
-    pub children: u32,
+    /// By tie: the links in either version.
+    counts: [u32; TIES],
 }
 
 impl<S: Storage> Links<S> {
-    pub const EMPTY: Self =
-        Self { nodes: Column::EMPTY, root: 0, first_free: 0, used: 0, len: 0, children: 0 };
+    pub const EMPTY: Self = Self {
+        nodes: Column::EMPTY,
+        roots: Column::EMPTY,
+        first_free: 0,
+        used: 0,
+        len: 0,
+        counts: [0; TIES],
+    };
 
     #[inline(always)]
     pub fn table(&self) -> LinkTable<'_> {
-        LinkTable { nodes: &self.nodes, root: self.root, has_ties: self.len > 2 * self.children }
+        LinkTable { nodes: &self.nodes, roots: &self.roots, counts: &self.counts, len: self.len }
     }
 
     /// Makes sure that `extra` more links can be staged.
@@ -127,8 +152,16 @@ impl<S: Storage> Links<S> {
         if needed > limit {
             return Err(Error::Full { table: "links", limit });
         }
-        if needed > self.nodes.len() {
-            self.nodes.grow(next_capacity(self.nodes.len(), needed).min(limit))?;
+        if needed > self.roots.len() {
+            let capacity = next_capacity(self.roots.len(), needed + needed / 2).min(limit);
+            self.nodes.grow(capacity)?;
+            self.roots.grow(capacity)?;
+            self.roots.fill(0);
+            for node in 1..=self.used {
+                if self.node(node).present != [false; 2] {
+                    self.hang(node);
+                }
+            }
         }
         Ok(())
     }
@@ -136,7 +169,7 @@ impl<S: Storage> Links<S> {
     /// Says whether `link` holds at the next tick. A new one needs reserved room.
     pub fn stage(&mut self, link: Link, present: bool) {
         match self.locate(link) {
-            (hook, 0) if present => self.insert(link, hook),
+            (_, 0) if present => self.insert(link),
             (_, 0) => {}
             (hook, node) => self.set(hook, node, [self.node(node).present[0], present]),
         }
@@ -152,19 +185,23 @@ impl<S: Storage> Links<S> {
     /// Checks the order of the tree, and that every node is in it or free.
     #[cfg(feature = "validate")]
     pub fn validate(&self) {
-        let mut stack = alloc::vec![(self.root, None, None, u64::MAX)];
+        let mut stack: alloc::vec::Vec<_> =
+            self.roots.iter().map(|&root| (root, 0, 0, u64::MAX)).collect();
         let mut len = 0;
-        while let Some((at, above, below, ceiling)) = stack.pop() {
-            if at != 0 {
-                let Node { link, children, present } = *self.node(at);
-                assert!(above.is_none_or(|it| it < link) && below.is_none_or(|it| link < it));
-                assert!(priority(at) <= ceiling && present == [true; 2]);
-                stack.push((children[0], above, Some(link), priority(at)));
-                stack.push((children[1], Some(link), below, priority(at)));
-                len += 1;
+        while let Some((at, lesser, greater, ceiling)) = stack.pop() {
+            if at == 0 {
+                assert!(lesser == 0 || self.node(lesser).next == greater);
+                continue;
             }
+            let (node, link_of) = (self.node(at), |it| self.node(it).link());
+            assert!(lesser == 0 || link_of(lesser) < node.link());
+            assert!(greater == 0 || node.link() < link_of(greater));
+            assert!(priority(at) <= ceiling && node.present == [true; 2]);
+            stack.push((node.children[0], lesser, at, priority(at)));
+            stack.push((node.children[1], at, greater, priority(at)));
+            len += 1;
         }
-        let next = |&node: &u32| Some(self.node(node).children[0]).filter(|&it| it != 0);
+        let next = |&node: &u32| Some(self.node(node).next).filter(|&it| it != 0);
         let free = core::iter::successors(Some(self.first_free).filter(|&it| it != 0), next);
         assert_eq!((len, len + free.count()), (self.len as usize, self.used as usize));
     }
@@ -173,49 +210,64 @@ impl<S: Storage> Links<S> {
         &self.nodes[node as usize - 1]
     }
 
-    fn hooked(&mut self, (node, side): Hook) -> &mut u32 {
-        match node {
-            0 => &mut self.root,
-            _ => &mut self.nodes[node as usize - 1].children[side],
+    fn hooked(&mut self, hook: Hook) -> &mut u32 {
+        match hook {
+            Hook::Bucket(bucket) => &mut self.roots[bucket],
+            Hook::Child(node, side) => &mut self.nodes[node as usize - 1].children[side],
         }
     }
 
-    /// The node of `link` and its hook. If there is none, where the next new node would hang.
+    /// Walks down toward `link`, and returns the first node that `stops` with its hook.
+    fn descend(&self, link: Link, stops: impl Fn(u32) -> bool) -> (Hook, u32) {
+        let bucket = self.table().bucket(link);
+        let mut found = (Hook::Bucket(bucket), self.roots.get(bucket).copied().unwrap_or(0));
+        while found.1 != 0 && !stops(found.1) {
+            let side = usize::from(link > self.node(found.1).link());
+            found = (Hook::Child(found.1, side), self.node(found.1).children[side]);
+        }
+        found
+    }
+
+    /// The node of `link`, or zero, and its hook.
     fn locate(&self, link: Link) -> (Hook, u32) {
-        let newcomer = priority(if self.first_free == 0 { self.used + 1 } else { self.first_free });
-        let (mut hook, mut opening, mut node) = ((0, 0), None, self.root);
-        while node != 0 {
-            if self.node(node).link == link {
-                return (hook, node);
-            }
-            if priority(node) < newcomer {
-                opening = opening.or(Some(hook));
-            }
-            hook = (node, usize::from(link > self.node(node).link));
-            node = self.node(node).children[hook.1];
-        }
-        (opening.unwrap_or(hook), 0)
+        self.descend(link, |node| self.node(node).link() == link)
     }
 
-    /// Hangs a new node at `hook`, and splits what hung there between its two sides.
-    fn insert(&mut self, link: Link, hook: Hook) {
+    fn insert(&mut self, Link { tie, from, to }: Link) {
         let new = if self.first_free == 0 { self.used + 1 } else { self.first_free };
         if self.first_free == 0 {
             self.used += 1;
         } else {
-            self.first_free = self.node(new).children[0];
+            self.first_free = self.node(new).next;
         }
-        self.nodes[new as usize - 1] = Node { link, children: [0; 2], present: [false, true] };
+        self.nodes[new as usize - 1] = Node { tie, from, to, present: [false, true], ..Node::ZERO };
         self.len += 1;
-        self.children += u32::from(link.tie == Tie::ChildOf);
+        self.counts[tie as usize] += 1;
+        self.hang(new);
+    }
 
-        let mut node = core::mem::replace(self.hooked(hook), new);
-        let mut ends = [(new, 0), (new, 1)];
+    /// Puts a node into its tree, and splits what hung in its place between its two sides.
+    fn hang(&mut self, new: u32) {
+        let link = self.node(new).link();
+        let [before, after] = self.table().neighbours(link);
+        self.set_next(before, new);
+        self.set_next(new, after);
+        self.nodes[new as usize - 1].children = [0; 2];
+
+        let (hook, mut node) = self.descend(link, |node| priority(node) < priority(new));
+        *self.hooked(hook) = new;
+        let mut ends = [Hook::Child(new, 0), Hook::Child(new, 1)];
         while node != 0 {
-            let side = usize::from(self.node(node).link > link);
+            let side = usize::from(self.node(node).link() > link);
             *self.hooked(ends[side]) = node;
-            ends[side] = (node, 1 - side);
+            ends[side] = Hook::Child(node, 1 - side);
             node = core::mem::take(self.hooked(ends[side]));
+        }
+    }
+
+    fn set_next(&mut self, node: u32, next: u32) {
+        if node != 0 {
+            self.nodes[node as usize - 1].next = next;
         }
     }
 
@@ -225,17 +277,19 @@ impl<S: Storage> Links<S> {
         if present != [false; 2] {
             return;
         }
-        let mut sides = self.node(node).children;
+        let removed = *self.node(node);
+        self.set_next(self.table().neighbours(removed.link())[0], removed.next);
+        let mut sides = removed.children;
         while sides[0] != 0 && sides[1] != 0 {
             let side = usize::from(priority(sides[1]) > priority(sides[0]));
             *self.hooked(hook) = sides[side];
-            hook = (sides[side], 1 - side);
+            hook = Hook::Child(sides[side], 1 - side);
             sides[side] = *self.hooked(hook);
         }
         *self.hooked(hook) = sides[0] | sides[1];
-        *self.hooked((node, 0)) = core::mem::replace(&mut self.first_free, node);
+        self.nodes[node as usize - 1].next = core::mem::replace(&mut self.first_free, node);
         self.len -= 1;
-        self.children -= u32::from(self.node(node).link.tie == Tie::ChildOf);
+        self.counts[removed.tie as usize] -= 1;
     }
 }
 
@@ -247,60 +301,81 @@ fn priority(node: u32) -> u64 {
 #[derive(Clone, Copy)]
 pub(crate) struct LinkTable<'a> {
     nodes: &'a [Node],
-    root: u32,
-    has_ties: bool,
+    roots: &'a [u32],
+    counts: &'a [u32; TIES],
+    len: u32,
 }
 
 impl<'a> LinkTable<'a> {
     #[inline(always)]
     pub fn is_empty(self) -> bool {
-        self.root == 0
+        self.len == 0
     }
 
-    /// Whether there is any link other than of parents.
+    /// Whether there is any link with this tie, in either version.
     #[inline(always)]
-    pub fn has_ties(self) -> bool {
-        self.has_ties
+    pub fn has(self, tie: Tie) -> bool {
+        self.counts[tie as usize] > 0
     }
 
-    /// The least link from `start` on, with its tie and origin.
-    fn seek(self, start: Link) -> Option<&'a Node> {
-        let (mut least, mut at) = (None, self.root);
-        while let Some(node) = self.nodes.get((at as usize).wrapping_sub(1)) {
-            least = if node.link >= start { Some(node) } else { least };
-            at = node.children[usize::from(node.link < start)];
+    #[inline(always)]
+    fn bucket(self, Link { tie, from, .. }: Link) -> usize {
+        bucket(from ^ (tie as u64) << 59, self.roots.len())
+    }
+
+    #[inline(always)]
+    fn get(self, node: u32) -> Option<&'a Node> {
+        self.nodes.get((node as usize).wrapping_sub(1))
+    }
+
+    /// In the tree of `link`: the greatest node below it, and the least from it on.
+    #[inline]
+    fn neighbours(self, link: Link) -> [u32; 2] {
+        let (mut found, mut at) = ([0; 2], self.roots[self.bucket(link)]);
+        while let Some(node) = self.get(at) {
+            let is_below = node.link() < link;
+            found[usize::from(!is_below)] = at;
+            at = node.children[usize::from(is_below)];
         }
-        least.filter(|node| (node.link.tie, node.link.from) == (start.tie, start.from))
+        found
+    }
+
+    /// The nodes from `start` on that have its tie and origin.
+    #[inline(always)]
+    fn run(self, start: Link) -> impl Iterator<Item = &'a Node> {
+        let mut at = if self.has(start.tie) { self.neighbours(start)[1] } else { 0 };
+        core::iter::from_fn(move || {
+            let node = self.get(at).filter(|it| (it.tie, it.from) == (start.tie, start.from))?;
+            at = node.next;
+            Some(node)
+        })
     }
 
     /// Whether `link` is in either version.
     pub fn knows(self, link: Link) -> bool {
-        self.seek(link).is_some_and(|node| node.link == link)
+        self.run(link).next().is_some_and(|node| node.to == link.to)
     }
 
     pub fn contains(self, link: Link, when: When) -> bool {
-        self.seek(link).is_some_and(|node| node.link == link && node.present[when as usize])
+        self.run(link).next().is_some_and(|node| node.to == link.to && node.present[when as usize])
     }
 
     /// The end of the first link past `previous`, in either version.
+    #[inline]
     pub fn after(self, tie: Tie, from: u64, previous: Option<u64>) -> Option<u64> {
-        self.node_after(tie, from, previous).map(|node| node.link.to)
-    }
-
-    fn node_after(self, tie: Tie, from: u64, previous: Option<u64>) -> Option<&'a Node> {
         let to = previous.map_or(Some(0), |to| to.checked_add(1))?;
-        self.seek(Link { tie, from, to })
+        self.run(Link { tie, from, to }).next().map(|node| node.to)
     }
 
     /// The ends of all links with this tie and origin, ascending.
+    #[inline(always)]
     pub fn ends(self, tie: Tie, from: u64, when: When) -> impl Iterator<Item = u64> + 'a {
-        let next = move |node: &&Node| self.node_after(tie, from, Some(node.link.to));
-        core::iter::successors(self.node_after(tie, from, None), next)
-            .filter(move |node| node.present[when as usize])
-            .map(|node| node.link.to)
+        let nodes = self.run(Link { tie, from, to: 0 });
+        nodes.filter(move |node| node.present[when as usize]).map(|node| node.to)
     }
 
     /// [`ends`](Self::ends), for the ties that end in a slot.
+    #[inline(always)]
     pub fn slots(self, tie: Tie, from: u64, when: When) -> impl Iterator<Item = u32> + 'a {
         self.ends(tie, from, when).map(|slot| slot as u32)
     }
@@ -310,6 +385,12 @@ impl<'a> LinkTable<'a> {
         self.ends(Tie::ChildOf, slot.into(), when).next()
     }
 
+    #[inline(always)]
+    pub fn owned(self, owner: u64, when: When) -> impl Iterator<Item = u32> + 'a {
+        self.slots(Tie::OwnsEye, owner, when).chain(self.slots(Tie::OwnsOther, owner, when))
+    }
+
+    #[inline(always)]
     pub fn observers(self, group: u64, when: When) -> impl Iterator<Item = u32> + 'a {
         self.slots(Tie::GroupBorrower, group, when).chain(self.slots(
             Tie::GroupObserver,
@@ -318,6 +399,7 @@ impl<'a> LinkTable<'a> {
         ))
     }
 
+    #[inline(always)]
     pub fn members(self, group: u64, when: When) -> impl Iterator<Item = u32> + 'a {
         self.observers(group, when).chain(self.slots(Tie::GroupOther, group, when))
     }

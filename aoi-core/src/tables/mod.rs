@@ -1,27 +1,23 @@
-//! What a world remembers. Each table keeps its own invariants and knows nothing of sight.
+//! The entities, their rules and the walls. Each table keeps its own invariants, and none knows who
+//! sees whom.
 
 mod archetypes;
-mod blocks;
-mod cache;
 mod chains;
 mod entities;
-mod ledger;
+mod families;
 mod links;
-mod masks;
 mod pairs;
 mod polygons;
+mod slot_list;
 mod walls;
 
-pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse};
-pub(crate) use blocks::{
-    BlockTable, Blocks, FILED, Marks, PLAIN_CHILD, Positions, kin, mark, ties,
-};
-pub(crate) use cache::{CacheTable, Item, Row};
-pub(crate) use entities::{Entities, Flags, Look, Record, Roster, When};
-pub(crate) use ledger::Ledger;
+pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse, ViewClass};
+pub(crate) use chains::{ChainTable, Chains, mix};
+pub(crate) use entities::{Appearance, Entities, EntityTable, Flags, Marks, Record, When};
+pub(crate) use families::{Families, FamilyTable};
 pub(crate) use links::{Link, LinkTable, Links, Tie, links_of, list_links};
-pub(crate) use masks::{BlockMasks, Masks};
-pub(crate) use pairs::{List, PairTable, Pairs};
+pub(crate) use pairs::{PairState, PairTable, Pairs};
 pub(crate) use polygons::Points;
+pub(crate) use slot_list::SlotList;
 pub use walls::WallLayout;
 pub(crate) use walls::{WallEdits, WallMap, Walls};

@@ -1,150 +1,174 @@
 //! Marking the entities whose two versions differ.
 
-use super::Work;
-use crate::kernel::{BLOCK, Lanes, Machine, block_of, lane_of, with_lanes};
-use crate::sight::{Tables, Viewer};
-use crate::storage::Storage;
-use crate::tables::{Blocks, Flags, Positions, When, mark};
+use core::ops::Range;
 
-/// How many entities changed in each way.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Changes {
-    pub any: usize,
-    pub moved: usize,
-    pub jumped: usize,
-    /// Those of the jumped that only walked too far from where they are filed.
-    pub drifted: usize,
-}
+use crate::geometry::Point;
+use crate::kernel::{Lanes, Machine, Slots, VECTORS, WORD, prefetch, with_lanes};
+use crate::sight::{Tables, Viewer};
+use crate::space::Scale;
+use crate::storage::{Column, Storage};
+use crate::tables::{Entities, Flags, Marks, When};
+use crate::tuning::QUERY_PAGE;
 
 /// Whether an observer borrows eyes also depends on what it owns, so a change to a unit can be one
 /// to its owner.
 pub(super) fn find_borrowers<S: Storage>(tables: &mut Tables<S>) {
     for index in 0..tables.entities.queued {
-        let sight = tables.sight();
-        let record = sight.roster.get(tables.entities.queue[index]);
-        if !record.archetype_changed() {
+        let (slot, sight) = (tables.entities.queue[index], tables.sight());
+        if !sight.record(slot).is_redefined() || sight.links.is_empty() {
             continue;
         }
-        let owner =
-            |when| sight.find(sight.archetypes.traits(record.archetype(when)).owner?, When::Next);
-        for entry in
-            [Some(record.entry), owner(When::Last), owner(When::Next)].into_iter().flatten()
-        {
-            let sight = tables.sight();
-            let viewer = Viewer::new(&sight, entry, When::Next);
-            let (slot, borrows) = (viewer.slot, viewer.has_eyes_to_borrow());
-            if borrows != viewer.record.borrows(When::Next) {
-                tables
-                    .entities
-                    .enqueue(slot, Flags::ARCHETYPE_CHANGED)
-                    .flags
-                    .set(Flags::BORROWS, borrows);
+        let owner = |when| {
+            let owner = sight.traits(slot, when).owner.filter(|_| sight.archetype(slot, when).has_view);
+            sight.entities.find(owner?, When::Next)
+        };
+        let changes = [Some(slot), owner(When::Last), owner(When::Next)].map(|slot| {
+            let viewer = Viewer::new(&sight, slot?, When::Next);
+            let borrows = viewer.has_eyes_to_borrow();
+            (borrows != viewer.record.borrows(When::Next)).then_some((viewer.slot, borrows))
+        });
+        for (slot, borrows) in changes.into_iter().flatten() {
+            tables.entities.enqueue(slot, Flags::REDEFINED).flags.set(Flags::BORROWS, borrows);
+        }
+    }
+}
+
+/// Marks all that is staged, and returns how many entities changed.
+pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
+    let (scale, tick, has_families) = (tables.index.scale, tables.tick as u32, tables.has_families());
+    let Tables { entities, archetypes, families, config, .. } = tables;
+    let (machine, mut changed) = (Machine::new(config.simd()), 0);
+    if let Some(movers) = entities.movers.few().map(<[u32]>::len) {
+        for index in 0..movers {
+            let movers = entities.movers.few().unwrap_or_default();
+            if let Some(&later) = movers.get(index + crate::tuning::PREFETCH_AHEAD) {
+                prefetch(&entities.positions[When::Last as usize], later);
+                prefetch(&entities.marks, later);
+            }
+            let (slot, mut marks) = (movers[index] as usize, [0]);
+            Versions::of(&entities.positions, &entities.elevations, &scale).mark_moves(slot..slot + 1, &mut marks);
+            changed += usize::from(entities.mark(slot as u32, Marks::from_bits_retain(marks[0])));
+        }
+    } else {
+        entities.marked.overflow();
+        let versions = Versions::of(&entities.positions, &entities.elevations, &scale);
+        changed = versions.mark_all_moves(machine, &mut entities.marks[..entities.used]);
+    }
+
+    for index in 0..entities.queued {
+        let slot = entities.queue[index];
+        let (record, [last, next]) = (entities.records[slot as usize], entities.appearances[slot as usize]);
+        let mut marks = Marks::empty();
+        if record.exists(When::Last) && record.exists(When::Next) {
+            marks.set(Marks::MOVED | Marks::CHANGED, last.facing != next.facing);
+            if last.tag != next.tag || record.flags.contains(Flags::TOUCHED) {
+                marks |= Marks::CHANGED;
+            }
+        }
+        if record.is_redefined() {
+            marks |= Marks::REDEFINED | Marks::REFILED | archetypes.table().get(record.archetype(When::Next)).marks;
+        }
+        if has_families && record.flags.intersects(Flags::REGROUPED) {
+            entities.marks[slot as usize] &= !Marks::CHILD.bits();
+            marks.set(Marks::CHILD, families.table().parent(slot, When::Next).is_some());
+            marks |= Marks::PARENT;
+        }
+        changed += usize::from(entities.mark(slot, marks));
+    }
+    if S::HAS_RULES && !entities.changed_at.is_empty() {
+        date_changes(machine, &mut entities.changed_at[..entities.used], &entities.marks, entities.marked.few(), tick);
+    }
+    changed
+}
+
+/// Both versions of every entity's place.
+struct Versions<'a> {
+    positions: [&'a [Point]; 2],
+    /// Empty unless the world has rules.
+    elevations: [&'a [f32]; 2],
+    scale: &'a Scale,
+}
+
+impl<'a> Versions<'a> {
+    #[inline(always)]
+    fn of(positions: &'a [impl Column<Point>; 2], elevations: &'a [impl Column<f32>; 2], scale: &'a Scale) -> Self {
+        Self { positions: [&positions[0], &positions[1]], elevations: [&elevations[0], &elevations[1]], scale }
+    }
+
+    /// Adds to the marks of all entities, and returns how many moved.
+    fn mark_all_moves(&self, machine: Machine, all: &mut [u8]) -> usize {
+        let mut moved = 0;
+        with_lanes!(machine, |simd| {
+            for (all, start) in all.chunks_mut(WORD).zip((0..).step_by(WORD)) {
+                let mut marks = [0; WORD];
+                // With a constant length, the compiler makes vectors of the loop.
+                match all.len() {
+                    WORD if VECTORS => self.mark_moves(start..start + WORD, &mut marks),
+                    len => self.mark_moves(start..start + len, &mut marks),
+                }
+                moved += simd.flagged(&marks, Marks::MOVED.bits()).count_ones() as usize;
+                all.iter_mut().zip(marks).for_each(|(all, new)| *all |= new);
+            }
+        });
+        moved
+    }
+
+    /// Writes to `marks` how each of `slots` moved. One that is absent in either version did not.
+    #[inline(always)]
+    fn mark_moves(&self, slots: Range<usize>, marks: &mut [u8]) {
+        let marks_of = |moved: bool, crossed: bool| {
+            u8::from(moved) * (Marks::MOVED | Marks::CHANGED).bits() + u8::from(moved & crossed) * Marks::REFILED.bits()
+        };
+        let (scale, [last, next]) = (self.scale, self.positions);
+        let ends = || last[slots.clone()].iter().zip(&next[slots.clone()]);
+        let gap = |a: &Point, b: &Point| (a.x - b.x).abs() + (a.y - b.y).abs();
+        for (marks, (a, b)) in marks.iter_mut().zip(ends()) {
+            *marks = marks_of(gap(a, b) > 0.0, scale.separates(0, a.x, b.x) | scale.separates(1, a.y, b.y));
+        }
+        if let [Some(low), Some(high)] = self.elevations.map(|z| z.get(slots.clone())) {
+            for ((marks, (a, b)), (&low, &high)) in marks.iter_mut().zip(ends()).zip(low.iter().zip(high)) {
+                *marks |= marks_of((low != high) & (gap(a, b) >= 0.0), scale.separates(2, low, high));
             }
         }
     }
 }
 
-/// Sets the marks `CHANGED`, `MOVED` and `JUMPED` anew in the blocks of `work`.
-pub(super) fn mark_changes<S: Storage>(tables: &mut Tables<S>, work: &Work<'_>) -> Changes {
-    let Tables { blocks, entities, index, config, .. } = tables;
-    let mut changes = with_lanes!(Machine::new(config.simd()), |like| mark_moves(
-        like,
-        blocks,
-        work,
-        entities.used,
-        index.slack
-    ));
-    for &slot in entities.queue() {
-        let record = &entities.records[slot as usize];
-        let [last, next] = entities.looks[slot as usize];
-        let [existed, exists] = When::BOTH.map(|when| record.exists(when));
-        let (marks, lane) = (&mut blocks.marks[block_of(record.entry)], lane_of(record.entry));
-        let counted = marks[mark::CHANGED] & lane != 0;
-        let turned = last.facing != next.facing;
-        if existed
-            && exists
-            && (turned || last.tag != next.tag || record.flags.contains(Flags::TOUCHED))
-        {
-            marks[mark::CHANGED] |= lane;
-            marks[mark::MOVED] |= if turned { lane } else { 0 };
-        }
-        if record.archetype_changed() {
-            changes.jumped += usize::from(marks[mark::JUMPED] & lane == 0);
-            marks[mark::JUMPED] |= lane;
-        }
-        changes.any +=
-            usize::from(!counted && (marks[mark::CHANGED] | marks[mark::JUMPED]) & lane != 0);
+fn date_changes(machine: Machine, dates: &mut [u32], marks: &[u8], few: Option<&[u32]>, tick: u32) {
+    let date = |changed_at: &mut u32, marks: u8| {
+        *changed_at = if marks & Marks::CHANGED.bits() != 0 { tick } else { *changed_at };
+    };
+    match few {
+        Some(few) => few.iter().for_each(|&slot| date(&mut dates[slot as usize], marks[slot as usize])),
+        None => with_lanes!(machine, |_simd| {
+            dates.iter_mut().zip(marks).for_each(|(changed_at, &marks)| date(changed_at, marks));
+        }),
     }
-    changes
 }
 
+/// Visits the entities to which the running tick gave any of `wanted`.
 #[inline(always)]
-fn mark_moves<S: Storage, L: Lanes>(
-    like: L,
-    blocks: &mut Blocks<S>,
-    work: &Work<'_>,
-    used: usize,
-    slack: [f32; 2],
-) -> Changes {
-    let Blocks { x, y, z, marks, .. } = blocks;
-    let [last, next, filed] =
-        [0, 1, 2].map(|version| Positions { x: &x[version], y: &y[version], z: &z[version] });
-    let mut changes = Changes::default();
-    for block in work.blocks() {
-        let in_use = u16::MAX >> (BLOCK - (used - block * BLOCK).min(BLOCK));
-        let [moved] = like.filter(
-            block,
-            in_use,
-            #[inline(always)]
-            |at| [differ(like, last, next, at)],
-        );
-        let [jumped] = like.filter(
-            block,
-            moved,
-            #[inline(always)]
-            |at| [apart(like, next, filed, at, slack) | apart(like, last, filed, at, slack)],
-        );
-        if jumped != 0 {
-            let [leapt] = like.filter(
-                block,
-                jumped,
-                #[inline(always)]
-                |at| [apart(like, last, next, at, slack)],
-            );
-            changes.jumped += jumped.count_ones() as usize;
-            changes.drifted += (jumped & !leapt).count_ones() as usize;
+pub(super) fn for_each_marked<S: Storage>(entities: &Entities<S>, machine: Machine, wanted: Marks, mut visit: impl FnMut(u32)) {
+    let (marks, mut page) = (&entities.marks[..entities.used], [0; QUERY_PAGE]);
+    let (few, mut done) = (entities.marked.few(), 0);
+    while done < few.map_or(marks.len(), <[u32]>::len) {
+        next_marked(machine, marks, few, wanted, &mut done, &mut page).iter().for_each(|&slot| visit(slot));
+    }
+}
+
+/// Fills `page` from the slots of `few`, or else from all, and adds to `done` how many it went through.
+fn next_marked<'p>(machine: Machine, marks: &[u8], few: Option<&[u32]>, wanted: Marks, done: &mut usize, page: &'p mut [u32]) -> &'p [u32] {
+    let mut found = Slots::new(page);
+    with_lanes!(machine, |simd| {
+        while let Some(word) = marks.get(*done..).and_then(<[u8]>::first_chunk).filter(|_| few.is_none() && found.len + WORD <= found.room.len()) {
+            let slots = core::array::from_fn::<u32, WORD, _>(|lane| (*done + lane) as u32);
+            found.push_chosen(simd, &slots, simd.flagged(word, wanted.bits()));
+            *done += WORD;
         }
-        changes.moved += moved.count_ones() as usize;
-        let marks = &mut marks[block];
-        [marks[mark::CHANGED], marks[mark::MOVED], marks[mark::JUMPED]] = [moved, moved, jumped];
+    });
+    let end = few.map_or(if found.len == 0 { marks.len() } else { *done }, <[u32]>::len).min(*done + found.room.len());
+    for slot in (core::mem::replace(done, end)..end).map(|index| few.map_or(index as u32, |few| few[index])) {
+        found.room[found.len] = slot;
+        found.len += usize::from(marks[slot as usize] & wanted.bits() != 0);
     }
-    Changes { any: changes.moved, ..changes }
-}
-
-/// False for an entity that is absent in either version, as is [`apart`].
-#[inline(always)]
-fn differ<L: Lanes>(like: L, a: Positions<'_>, b: Positions<'_>, at: usize) -> L::Mask {
-    let mut gap = (like.load(a.x, at) - like.load(b.x, at)).abs()
-        + (like.load(a.y, at) - like.load(b.y, at)).abs();
-    if !a.z.is_empty() {
-        gap = gap + (like.load(a.z, at) - like.load(b.z, at)).abs();
-    }
-    like.splat(0.0).below(gap)
-}
-
-#[inline(always)]
-fn apart<L: Lanes>(
-    like: L,
-    a: Positions<'_>,
-    b: Positions<'_>,
-    at: usize,
-    slack: [f32; 2],
-) -> L::Mask {
-    let dx = like.load(a.x, at) - like.load(b.x, at);
-    let dy = like.load(a.y, at) - like.load(b.y, at);
-    let in_plane = like.splat(slack[0] * slack[0]).below(dx * dx + dy * dy);
-    if a.z.is_empty() {
-        return in_plane;
-    }
-    in_plane | like.splat(slack[1]).below((like.load(a.z, at) - like.load(b.z, at)).abs())
+    &found.room[..found.len]
 }

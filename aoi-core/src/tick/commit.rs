@@ -1,48 +1,52 @@
 //! The end of a tick: the next version becomes the last.
 
+use super::changes::for_each_marked;
 use super::output::{Watch, WatchList};
-use super::{Worklist, work};
+use crate::kernel::Machine;
 use crate::rules::Rules;
 use crate::sight::Tables;
 use crate::storage::Storage;
-use crate::tables::{Flags, Ledger, Record, Tie, When, links_of, list_links, mark};
+use crate::store::{PairStore, Status};
+use crate::tables::{Flags, Marks, Record, Tie, When, links_of, list_links};
 
-pub(crate) fn commit<S: Storage>(
-    tables: &mut Tables<S>,
-    ledger: &mut Ledger<S>,
-    worklist: &mut Worklist<S>,
-    watch: &mut WatchList<S>,
-) {
-    worklist.masks.open().retain(|block, lanes| {
-        tables.blocks.commit(block);
-        lanes[work::DIRTY] | tables.blocks.marks[block][mark::CHANGED] != 0
-    });
-    tables.index.commit();
-    tables.has_rescheduled = false;
+pub(crate) fn commit<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, watch: &mut WatchList<S>) {
+    if S::HAS_SPARE {
+        store.sectors.tidy();
+    }
+    if tables.index.table().has_ghosts() {
+        let (entities, archetypes) = (tables.entities.table(), tables.archetypes.table());
+        for_each_marked(&tables.entities, Machine::new(tables.config.simd()), Marks::REFILED, |slot| {
+            tables.index.drop_ghost(&entities, archetypes, slot);
+        });
+    }
+    tables.entities.commit_positions();
     if tables.has_rules() {
         tables.walls.commit();
     }
     for index in 0..core::mem::take(&mut tables.entities.queued) {
         let slot = tables.entities.queue[index];
-        let [last, next] = &mut tables.entities.looks[slot as usize];
+        let [last, next] = &mut tables.entities.appearances[slot as usize];
         *last = *next;
         let record = &mut tables.entities.records[slot as usize];
         record.flags -= Flags::QUEUED | Flags::TOUCHED | Flags::RESCHEDULED | Flags::RETIMED;
-        if record.archetype_changed() {
-            commit_archetype(tables, ledger, watch, slot);
+        if record.is_redefined() {
+            commit_redefined(tables, store, watch, slot);
         }
     }
 }
 
-fn commit_archetype<S: Storage>(
-    tables: &mut Tables<S>,
-    ledger: &mut Ledger<S>,
-    watch: &mut WatchList<S>,
-    slot: u32,
-) {
+fn commit_redefined<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, watch: &mut WatchList<S>, slot: u32) {
     let mut record = tables.entities.records[slot as usize];
     let [last, next] = record.archetypes;
     if tables.has_rules() {
+        let mut marks = tables.archetypes.table().get(next).marks;
+        if record.flags.intersects(Flags::REGROUPED) {
+            tables.families.commit(slot);
+            marks.set(Marks::CHILD, tables.families.table().parent(slot, When::Last).is_some());
+            marks.set(Marks::PARENT, tables.families.table().has_children(slot, When::Last));
+        }
+        let own = &mut tables.entities.marks[slot as usize];
+        *own = *own & !Marks::LASTING.bits() | marks.bits();
         record.flags.set(Flags::LISTS, commit_links(tables, slot, [last, next]));
         record.flags.set(Flags::BORROWED, record.borrows(When::Next));
         let [before, now] = [last, next].map(|key| tables.archetypes.table().traits(key));
@@ -52,9 +56,12 @@ fn commit_archetype<S: Storage>(
             _ => {}
         }
         reschedule(&mut record, &before.rules, &now.rules);
-        ledger.longest_period = ledger.longest_period.max(now.rules.longest_period());
+        store.recency.longest_period = store.recency.longest_period.max(now.rules.longest_period());
     }
-    record.flags -= Flags::ARCHETYPE_CHANGED | Flags::REGROUPED;
+    if !tables.archetypes.table().get(next).observes {
+        store.set_status(slot, Status::DIRTY | Status::RELINKED, false);
+    }
+    record.flags -= Flags::REDEFINED | Flags::REGROUPED;
     record.flags.set(Flags::EXISTED, record.exists(When::Next));
     record.archetypes = [next; 2];
     tables.entities.records[slot as usize] = record;
@@ -66,7 +73,7 @@ fn commit_archetype<S: Storage>(
         // Queued, so that the next tick takes the flag away. That overwrites only the part of the
         // queue that is already committed.
         tables.entities.enqueue(slot, Flags::empty());
-        tables.has_rescheduled |= record.flags.contains(Flags::RESCHEDULED);
+        store.recency.is_catching_up |= record.flags.contains(Flags::RESCHEDULED);
     }
 }
 

@@ -1,257 +1,287 @@
-//! From a tick's changes to the observers that they may concern.
+//! From a tick's changes to the eyes that they may concern.
 //!
 //! Marking too many only costs time. So when the search for them would cost more than refreshing
-//! all, it stops and marks all.
+//! every eye, the tick is *busy*, and does that instead.
 
-use super::changes::Changes;
-use super::{Work, work};
-use crate::entity::Traits;
-use crate::geometry::{Bounds, Point};
-use crate::index::{Seek, Version, Window};
-use crate::kernel::{Bits, VECTORS, block_of, lane_of, with_lanes};
-use crate::sight::{Onlookers, Sight};
-use crate::tables::{Flags, Record, Tie, WallEdits, When, mark};
-use crate::tuning::{FEW_RELINKED, cost};
+use super::Scratch;
+use super::changes::for_each_marked;
+use crate::geometry::{Point, larger};
+use crate::kernel::{Slots, WORD};
+use crate::sectors::{Home, Key, Role, Seat, SeatFlags, SectorFlags, Team};
+use crate::sight::{Eye, Sight, Tables};
+use crate::space::Probe;
+use crate::storage::Storage;
+use crate::store::{Found, PairStore, Sets, Status};
+use crate::tables::{Archetype, Flags, Marks, PairState, Tie, WallEdits, When};
+use crate::tuning::{Stress, cost};
 
-pub(super) struct Dirty<'a, 'w> {
-    sight: &'a Sight<'a>,
-    work: &'a mut Work<'w>,
-    blocks: usize,
-    observers: usize,
-    /// What is left of the cost of refreshing all.
-    budget: usize,
-    pub is_all: bool,
+/// Returns whether the tick is busy.
+pub(super) fn mark<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, store: &mut PairStore<S>, scratch: &mut Scratch<S>, changed: usize) -> bool {
+    let totals = store.sectors.totals;
+    let observers = store.loose as usize * cost::LOOSE_EYE;
+    let all = observers + totals.words * cost::GATHER + totals.row_words * cost::TEST + totals.seats * cost::EYE;
+    let seats_around = totals.row_words.saturating_mul(WORD) / sight.entities.records.len().max(1);
+    let each = cost::SEARCH + cost::CHECK * seats_around + if store.loose > 0 { cost::LOOSE_EYE / 2 } else { 0 };
+    let budget = if sight.stress.contains(Stress::QUIET) { Some(usize::MAX) } else { all.checked_sub(changed.saturating_mul(each)) };
+
+    let Scratch { slots: sectors, lists: [eyes, _], .. } = scratch;
+    let mut dirty = Dirty { sight, store, sectors, eyes, budget };
+    dirty.by_pending();
+    if tables.has_rules() {
+        dirty.by_links(tables.entities.queue());
+        dirty.by_walls(tables.walls.edits);
+    }
+    if dirty.budget.is_some() {
+        for_each_marked(&tables.entities, sight.machine, Marks::CHANGED | Marks::REDEFINED, |slot| dirty.by_change(slot));
+    }
+    let is_busy = dirty.budget.is_none();
+    if is_busy {
+        store.recency.busy_at = sight.tick as u32;
+    }
+    is_busy
 }
 
-impl<'a, 'w> Dirty<'a, 'w> {
-    pub fn new(
-        sight: &'a Sight<'a>,
-        work: &'a mut Work<'w>,
-        blocks: usize,
-        observers: usize,
-    ) -> Self {
-        // Without rows, and for those whom the judge refreshes, it is about as dear as listing.
-        let each = if cfg!(feature = "alloc") && sight.links.is_empty() {
-            cost::RETEST
-        } else {
-            cost::RELIST
+/// Has every member of a team refreshed.
+pub(super) fn mark_team<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, team: Team) {
+    if let Some(sector) = store.sectors.table().find(Key::of_team(team)) {
+        store.sectors.flag(sector, SectorFlags::RESIGHTED);
+    }
+    if store.loose > 0 {
+        sight.for_each_member_of(team, When::Next, |member| store.mark_dirty(member, SeatFlags::empty()));
+    }
+}
+
+struct Dirty<'a, S: Storage> {
+    sight: &'a Sight<'a>,
+    store: &'a mut PairStore<S>,
+    /// Room for the sectors and the loose eyes that one search finds.
+    sectors: &'a mut [u32],
+    eyes: &'a mut [u32],
+    /// What is left of the cost of refreshing all. `None` once the tick is busy.
+    budget: Option<usize>,
+}
+
+/// A change, as the eyes around it see it.
+struct Change {
+    /// By [`When`]. An absent version is in nobody's range.
+    ends: [Probe; 2],
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// A bare point changed. It matters to an eye whose edge it crosses, and to one that ranks.
+    Point,
+    /// A member of its family changed. That matters only to a budget.
+    Relative,
+    /// It matters to every eye that has it in range.
+    Any,
+    /// It matters to every eye that walls can block.
+    Walls,
+}
+
+impl<S: Storage> Dirty<'_, S> {
+    /// Observers that linger, dwell or owe updates are refreshed at every tick.
+    fn by_pending(&mut self) {
+        let store = &mut *self.store;
+        (store.recency.oldest_due, store.recency.is_catching_up) = (0, false);
+        let mut pending = Slots::new(self.eyes);
+        let listed = store.pending.iter(self.sight.entities.records.len());
+        listed.filter(|&it| store.status(it).contains(Status::PENDING)).for_each(|it| pending.push(it));
+        store.pending.clear();
+        for &observer in pending.as_slice() {
+            store.set_status(observer, Status::PENDING | Status::CATCHING_UP, false);
+            if self.budget.is_some() {
+                store.mark_dirty(observer, SeatFlags::empty());
+            }
+            // Each of them notes its lingering targets anew.
+            for (target, state) in store.lists.table().list(observer).noted().filter(|_| S::HAS_RULES) {
+                if state.contains(PairState::LINGERING) {
+                    store.lingers_within[target as usize] = 0;
+                }
+            }
+        }
+    }
+
+    /// Marks those that come to see a redefined entity always, or stop doing so, and the teams that
+    /// gain or lose an eye.
+    fn by_links(&mut self, queue: &[u32]) {
+        let (sight, mut is_global) = (self.sight, false);
+        for &slot in queue.iter().filter(|&&slot| !sight.links.is_empty() && sight.record(slot).is_redefined()) {
+            let is_relinked = is_relinked(sight, slot);
+            for when in When::BOTH.into_iter().filter(|&when| sight.record(slot).exists(when)) {
+                is_global |= sight.traits(slot, when).global;
+                if is_relinked {
+                    sight.for_each_tied_to(slot, when, |observer, _| self.store.mark_dirty(observer, SeatFlags::RELINKED));
+                }
+                let owns_eyes = || sight.links.slots(Tie::OwnsEye, sight.id(slot), when).next().is_some();
+                if self.budget.is_some() && (sight.archetype(slot, when).has_view || owns_eyes()) {
+                    sight.for_each_team_of(slot, when, |team| mark_team(sight, self.store, team));
+                }
+            }
+        }
+        if is_global {
+            sight.entities.slots().for_each(|slot| self.store.mark_dirty(slot, SeatFlags::RELINKED));
+        }
+        let changes_global = |global| {
+            let mut changes = false;
+            let root = sight.families.root(global, When::Next);
+            sight.families.for_each_member(root, When::Next, |it| changes |= sight.entities.has(it, Marks::CHANGED));
+            changes
         };
-        Self {
-            sight,
-            work,
-            blocks,
-            observers,
-            budget: each.saturating_mul(observers) + blocks,
-            is_all: false,
+        if is_global || sight.links.slots(Tie::Global, 0, When::Next).any(changes_global) {
+            self.store.recency.global_changed_at = sight.tick as u32;
+            self.budget = self.budget.filter(|_| sight.in_use.budgets == 0);
         }
     }
 
-    /// Puts every observer in `set`.
-    pub fn all(&mut self, set: usize) {
-        self.work.enlist_all(self.blocks);
-        for (lanes, marks) in self.work.lanes.iter_mut().zip(self.sight.blocks.marks) {
-            lanes[set] = marks[mark::OBSERVER];
-        }
-        self.is_all = true;
-    }
-
-    /// Leaves to the judge those that come to see an entity always, or stop doing so, and those that
-    /// saw a family that changes. Returns the roots whose links changed, if they are few.
-    /// `was_short` says that some enters may have been put off.
-    pub fn by_links(
-        &mut self,
-        queue: &[u32],
-        was_short: bool,
-    ) -> Option<heapless::Vec<u32, FEW_RELINKED>> {
-        let sight = self.sight;
-        let changed = queue.iter().map(|&slot| sight.roster.get(slot));
-        let changed = changed.filter(|record| is_relinked(sight, record));
-        let is_root = |entry: u32, when| sight.parent(entry, when).is_none();
-        let mut relinked = heapless::Vec::<u32, FEW_RELINKED>::new();
-        let mut everyone = false;
-        for &Record { entry, .. } in changed.clone() {
-            everyone |= When::BOTH.into_iter().any(|when| sight.traits(entry, when).global);
-            if When::BOTH.into_iter().any(|when| is_root(entry, when))
-                && relinked.push(entry).is_err()
-            {
-                self.all(work::JUDGE);
-                return None;
-            }
-        }
-        for record in changed.filter(|_| !everyone) {
-            When::BOTH.into_iter().for_each(|when| self.tied_to(record, when));
-            let entry = record.entry;
-            if record.flags.intersects(Flags::REGROUPED)
-                && is_root(entry, When::Last)
-                && let Some(window) = eyes_window(sight, entry, When::Last, [0.0; 2])
-            {
-                self.around(&window, Version::Last, work::JUDGE, &|block, eyes| {
-                    concerned(sight, entry, [When::Last; 2], block, eyes)
-                });
-            }
-        }
-        if everyone {
-            self.all(work::JUDGE);
-        }
-        Some(relinked).filter(|_| !was_short)
-    }
-
-    /// Leaves to the judge its owner, its group and those that show it.
-    fn tied_to(&mut self, record: &Record, when: When) {
-        let Sight { roster, links, archetypes, .. } = *self.sight;
-        let traits = archetypes.traits(record.archetype(when));
-        let owner = traits.owner.and_then(|id| roster.find(id, When::Next));
-        let group = traits.group.into_iter().flat_map(|it| links.observers(it, When::Next));
-        let showing = links.slots(Tie::ShownBy, record.id, When::Next);
-        for slot in owner.into_iter().chain(group).chain(showing) {
-            self.work.insert(work::JUDGE, self.sight.entry(slot));
-        }
-    }
-
-    /// Marks those who look through an eye that changed, or one near a change.
-    pub fn by_place(&mut self, changes: Changes, walls: WallEdits) {
-        let sight = self.sight;
-        let changed_blocks = self.work.len();
-        match walls {
-            _ if self.is_all || self.observers == 0 => return,
-            _ if changes.any * cost::SEARCH > self.budget => return self.all(work::DIRTY),
+    fn by_walls(&mut self, edits: WallEdits) {
+        match edits {
             WallEdits::None => {}
-            WallEdits::Some { area, .. } if sight.in_use.bodies | sight.in_use.peeks == 0 => {
-                let window = Window { bounds: area, z: Window::ANY_Z, seek: Seek::Eyes };
-                self.around(&window, Version::Next, work::DIRTY, &|_, eyes| eyes);
+            WallEdits::Some { area, .. } if self.sight.in_use.bodies | self.sight.in_use.peeks == 0 => {
+                let middle = Point::new((area.min.x + area.max.x) / 2.0, (area.min.y + area.max.y) / 2.0);
+                let extent = larger(middle.axis_distance(area.min), middle.axis_distance(area.max));
+                let probe = Probe { position: middle, z: 0.0, extent, is_landmark: true };
+                self.around(&probe, &Change { ends: [probe; 2], kind: Kind::Walls });
             }
             // The line to a body's centre or to a shoulder can end outside the view.
-            WallEdits::Some { .. } | WallEdits::All => return self.all(work::DIRTY),
+            WallEdits::Some { .. } | WallEdits::All => self.budget = None,
         }
-        for position in 0..changed_blocks {
-            let block = self.work.block(position);
-            let marks = &sight.blocks.marks[block];
-            for entry in Bits::of(block, marks[mark::CHANGED] | marks[mark::JUMPED]) {
-                self.by_change(entry);
-                if self.budget == 0 {
-                    return self.all(work::DIRTY);
-                }
-            }
-        }
-    }
-
-    fn by_change(&mut self, entry: u32) {
-        let sight = self.sight;
-        if sight.blocks.has(mark::JUMPED, entry) {
-            for when in When::BOTH {
-                if let Some(window) = eyes_window(sight, entry, when, [0.0; 2]) {
-                    self.around(&window, Version::Next, work::DIRTY, &|block, eyes| {
-                        concerned(sight, entry, [when; 2], block, eyes)
-                    });
-                }
-                if sight.archetype(entry, when).has_view {
-                    self.borrowers(entry, when);
-                }
-            }
-        } else if let [Some(mut window), Some(next)] =
-            When::BOTH.map(|when| eyes_window(sight, entry, when, [0.0; 2]))
-        {
-            window.bounds = window.bounds.union(next.bounds);
-            window.z = [window.z[0].min(next.z[0]), window.z[1].max(next.z[1])];
-            self.around(&window, Version::Next, work::DIRTY, &|block, eyes| {
-                concerned(sight, entry, When::BOTH, block, eyes)
-            });
-        }
-        self.eyes(work::DIRTY, block_of(entry), lane_of(entry));
-    }
-
-    /// Puts in `set` the eyes that reach `window`, and that `narrow` leaves of their block.
-    fn around(
-        &mut self,
-        window: &Window,
-        version: Version,
-        set: usize,
-        narrow: &dyn Fn(usize, u16) -> u16,
-    ) {
-        let sight = self.sight;
-        self.budget = self.budget.saturating_sub(cost::SEARCH);
-        sight.index.search(window, version, &mut |items| {
-            self.budget = self.budget.saturating_sub(cost::TEST * items.len());
-            for item in &mut *items {
-                item.near &= sight.blocks.marks[item.block()][mark::EYE];
-            }
-            When::BOTH.into_iter().for_each(|when| Onlookers::prefetch(sight, items, when));
-            for item in items.iter().filter(|item| item.near != 0) {
-                self.eyes(set, item.block(), narrow(item.block(), item.near));
-            }
-        });
     }
 
     #[inline]
-    fn eyes(&mut self, set: usize, block: usize, lanes: u16) {
-        let eyes = lanes & self.sight.blocks.marks[block][mark::EYE];
-        if eyes != 0 {
-            self.work.enlist(block)[set] |= eyes;
-            let linked = eyes & self.sight.blocks.marks[block][mark::GATED];
-            Bits::of(block, linked).for_each(|eye| self.borrowers(eye, When::Next));
+    fn by_change(&mut self, slot: u32) {
+        let sight = self.sight;
+        if self.budget.is_none() {
+            return;
+        }
+        let ends = [sight.probe(slot, When::Last), sight.probe(slot, When::Next)];
+        let is_point = !sight.entities.has(slot, Marks::REDEFINED | Marks::UNUSUAL);
+        let change = Change { ends, kind: if is_point { Kind::Point } else { Kind::Any } };
+        // Within one cell, both ends have the same sectors around them.
+        let searched = if sight.entities.has(slot, Marks::REFILED) || self.store.loose > 0 { &ends[..] } else { &ends[1..] };
+        for probe in searched.iter().filter(|probe| probe.exists()) {
+            self.around(probe, &change);
+        }
+        if sight.archetype(slot, When::Next).has_view {
+            self.by_own_change(slot);
+        }
+        if S::HAS_RULES && !sight.links.is_empty() && sight.entities.has(slot, Marks::CHANGED) {
+            self.by_ties(slot);
         }
     }
 
-    fn borrowers(&mut self, eye: u32, when: When) {
-        let (sight, work) = (self.sight, &mut *self.work);
-        sight.for_each_borrower(eye, when, &mut |borrower| {
-            self.budget = self.budget.saturating_sub(cost::TEST);
-            work.insert(work::DIRTY, borrower);
+    /// An eye that moves or turns is dirty in both of its roles.
+    fn by_own_change(&mut self, eye: u32) {
+        let (sight, store) = (self.sight, &mut *self.store);
+        if !sight.record(eye).borrows(When::Next) || sight.in_use.caps | sight.in_use.budgets != 0 {
+            store.mark_dirty(eye, SeatFlags::empty());
+        } else if let Some(home) = store.sectors.table().home(Role::Observer, eye) {
+            // Its tiers go by where it is.
+            store.sectors.header_mut(home.sector).changed_at = sight.tick as u32;
+        }
+        if let Some(home) = store.sectors.table().home(Role::Lender, eye) {
+            store.sectors.flag_seat(home, SeatFlags::empty());
+        } else if S::HAS_RULES && store.status(eye).contains(Status::LOOSE_LENDER) {
+            sight.for_each_team_of(eye, When::Next, |team| mark_team(sight, store, team));
+        }
+    }
+
+    /// Those that see a changed entity with its family, or always, are due an update of it.
+    fn by_ties(&mut self, slot: u32) {
+        let (sight, root) = (self.sight, self.sight.families.root(slot, When::Next));
+        if root != slot {
+            let probe = sight.probe(root, When::Next);
+            self.around(&probe, &Change { ends: [probe; 2], kind: Kind::Relative });
+        }
+        sight.families.for_each_member(root, When::Next, |member| {
+            sight.for_each_tied_to(member, When::Next, |observer, _| {
+                self.budget = self.budget.and_then(|left| left.checked_sub(cost::EYE));
+                if sight.traits(observer, When::Next).rules.max_updates.is_some() {
+                    self.store.mark_dirty(observer, SeatFlags::empty());
+                } else if let Some(home) = self.store.sectors.table().home(Role::Observer, observer) {
+                    self.store.sectors.header_mut(home.sector).changed_at = sight.tick as u32;
+                }
+            });
         });
     }
-}
 
-/// Whether the tick may change who always sees it, or who is seen with it.
-fn is_relinked(sight: &Sight<'_>, record: &Record) -> bool {
-    if !record.archetype_changed() {
-        return false;
-    }
-    let [last, next] = When::BOTH.map(|when| {
-        let traits = sight.archetypes.traits(record.archetype(when));
-        let shown =
-            record.exists(when) && sight.links.after(Tie::ShownBy, record.id, None).is_some();
-        (traits.owner, traits.group, traits.global, shown)
-    });
-    // Layers and stealth count against a global entity, so any change to one may matter.
-    last != next || last.2 || record.flags.intersects(Flags::REGROUPED)
-}
-
-/// Those of `eyes` to which it matters that `target` went from one version to the other. If the two
-/// are the same, that is all that have it in sight.
-fn concerned(sight: &Sight<'_>, target: u32, versions: [When; 2], block: usize, eyes: u16) -> u16 {
-    if !VECTORS {
-        return eyes;
-    }
-    with_lanes!(sight.machine, |like| {
-        let [before, after] = [
-            Onlookers::of(like, sight, target, versions[0], block, eyes),
-            Onlookers::of(like, sight, target, versions[1], block, eyes),
-        ];
-        let unknown = before.unknown | after.unknown;
-        if versions[0] == versions[1] || sight.in_use.caps > 0 {
-            unknown | before.within_band | after.within_band
-        } else {
-            unknown | (before.inside ^ after.inside) | (before.within_band ^ after.within_band)
+    /// Marks the eyes around `probe` to which `change` matters, and dates the sectors that are in range.
+    #[inline]
+    fn around(&mut self, probe: &Probe, change: &Change) {
+        let (sight, store) = (self.sight, &mut *self.store);
+        let (mut sectors, mut eyes) = (Slots::new(self.sectors), Slots::new(self.eyes));
+        Sets::new(sight, store).search_around(probe, When::Next, |found| match found {
+            Found::Sector(sector) => sectors.push(sector),
+            Found::Loose(eye) => eyes.push(eye),
+        });
+        for &sector in sectors.as_slice().iter().filter(|_| S::HAS_SPARE) {
+            around_in_sector(sight, store, sector, change);
         }
-    })
+        for &eye in eyes.as_slice() {
+            if change.matters_to(sight, eye, sight.archetype(eye, When::Next), true) {
+                store.mark_dirty(eye, SeatFlags::empty());
+                if S::HAS_RULES && store.status(eye).contains(Status::LOOSE_LENDER) {
+                    sight.for_each_team_of(eye, When::Next, |team| mark_team(sight, store, team));
+                }
+            }
+        }
+    }
 }
 
-/// What an eye must reach, to see an entity or to come within `margin` of that.
-pub(super) fn eyes_window(
-    sight: &Sight<'_>,
-    entry: u32,
-    when: When,
-    margin: [f32; 2],
-) -> Option<Window> {
-    let (at, traits) =
-        (sight.blocks.at(when), sight.any_sized().then(|| sight.traits(entry, when)));
-    let extent = traits.map_or(0.0, Traits::extent);
-    let half = (extent + margin[0]) * 1.001;
-    let is_landmark = traits.is_some_and(|traits| traits.seen_from.is_some());
-    let z = Window::z_within(at.z(entry), (!is_landmark).then_some((extent + margin[1]) * 1.001));
-    at.exists(entry).then(|| Window {
-        bounds: Bounds::around(at.get(entry), Point::new(half, half)),
-        z,
-        seek: Seek::Eyes,
-    })
+#[inline(always)]
+fn around_in_sector<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sector: u32, change: &Change) {
+    // A priority can outrank targets that are far nearer.
+    let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
+    let is_in_range = |seat: Seat| ignores_range | seat.has_in_range(&change.ends[0]) | seat.has_in_range(&change.ends[1]);
+    for first in (0..store.sectors.table().get(sector).seat_count()).step_by(WORD) {
+        let seats = store.sectors.table().get(sector).seats().skip(first).take(WORD);
+        let in_range = seats.enumerate().fold(0, |bits, (bit, seat)| bits | u64::from(is_in_range(seat)) << bit);
+        if in_range != 0 {
+            store.sectors.header_mut(sector).changed_at = sight.tick as u32;
+        }
+        for index in crate::kernel::lanes_of(first / WORD, in_range) {
+            let seat = store.sectors.table().get(sector).seat(index);
+            let mut ranks = seat.flags.contains(SeatFlags::RANKS);
+            if seat.role() == Role::Lender {
+                ranks = sight.in_use.caps | sight.in_use.budgets != 0;
+                sight.for_each_team_of(seat.slot, When::Next, |team| {
+                    if let Some(team) = store.sectors.table().find(Key::of_team(team)) {
+                        store.sectors.header_mut(team).changed_at = sight.tick as u32;
+                    }
+                });
+            }
+            if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED)
+                && change.matters_to(sight, seat.slot, sight.archetypes.get(seat.archetype), ranks)
+            {
+                store.sectors.flag_seat(Home { sector, seat: index as u32 }, SeatFlags::empty());
+            }
+        }
+    }
+}
+
+impl Change {
+    #[inline(always)]
+    fn matters_to(&self, sight: &Sight<'_>, eye: u32, archetype: &Archetype, ranks: bool) -> bool {
+        match self.kind {
+            Kind::Any => true,
+            Kind::Walls => archetype.view.line_of_sight(),
+            Kind::Relative => ranks,
+            Kind::Point => {
+                let eye = Eye::with_archetype(sight, eye, archetype, When::Next);
+                let [before, after] = [0, 1].map(|when| eye.simple_zones_of(self.ends[when].position));
+                ranks || before.is_none() || before != after
+            }
+        }
+    }
+}
+
+/// Whether the tick may change who always sees a redefined entity, or who is seen with it.
+fn is_relinked(sight: &Sight<'_>, slot: u32) -> bool {
+    let record = sight.record(slot);
+    let [last, next] = When::BOTH.map(|when| {
+        let traits = sight.traits(slot, when);
+        (traits.owner, traits.group, record.exists(when))
+    });
+    last != next || record.flags.intersects(Flags::REGROUPED)
 }

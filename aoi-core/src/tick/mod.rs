@@ -1,73 +1,158 @@
-//! A tick, in four steps.
+//! A tick: from what was staged to a diff for each observer whose visible set changed.
 //!
-//! 1. [`prepare`] finds what changed, brings the index up to date, and marks the observers that
-//!    any change may concern as *dirty*.
-//! 2. The fast path [retests](retest) the near lanes in each dirty observer's row, after it has
-//!    [listed](relist) them anew if they are stale. This only reads the world, so threads can share
-//!    it. Its results wait in a [batch], and are stored in order.
-//! 3. The [judge] works out any other observer from nothing: one that is new, has limits or borrows
-//!    eyes, or for whose row there is no room. It alone would give the same events.
-//! 4. [`commit`] makes the next version the last.
+//! # The idea
+//!
+//! Space is cut into [sectors](crate::sectors), which exist only where there are eyes. A sector lists
+//! its *candidates*: everyone that an eye in it could see. Each candidate has a *lane*, and each eye
+//! has a *seat* with a *row* of one bit for each lane. For 64 candidates at a time, vectors tell which
+//! are `inside` an eye's view and which are `within_band`, and then
+//!
+//! ```text
+//! sees = inside | (saw & within_band)        diff = sees ^ saw        updates = sees & changed
+//! ```
+//!
+//! Nothing is sorted or rebuilt from tick to tick. An entity that comes into a sector's reach takes a
+//! free lane, one that leaves frees its lane, and an eye that changes sector carries its bits across.
+//! A spawn, a jump and a step are the same case.
+//!
+//! # The steps
+//!
+//! 1. **Find the changes** ([`changes`], [`regroup`]). Each entity that moved, changed cell or was
+//!    *redefined* gets a mark. To redefine is to add or remove it, or to change its view, rules or
+//!    family.
+//! 2. **File them** ([`filing`]). Those that changed cell move in the index, take lanes in the sectors
+//!    that they have come near, and flag the sectors that they have left.
+//! 3. **Seat the eyes** ([`seating`]) that are new or have changed sector.
+//! 4. **Find who is concerned** ([`dirty`]). A *busy* tick refreshes every eye. In a *quiet* one, each
+//!    change marks as *dirty* only the eyes whose edge it crosses.
+//! 5. **Refresh** them, a sector at a time ([`visit`]), through the pipeline below.
+//! 6. **Commit** ([`commit`]). The next version becomes the last, and the sectors tidy up.
+//!
+//! # The pipeline
+//!
+//! Every observer goes through the same steps ([`pipeline`]). Each takes a row and gives a row, and a
+//! rule that is off is a step that is skipped.
+//!
+//! | Step | Does | Where |
+//! |---|---|---|
+//! | Place | Tests shape, height, walls and landmarks, and gives the two *zones* | [`Eye::look`](crate::sight::Eye::look) |
+//! | Recall | Finds what it saw: its row, its list, and the links that changed | [`recall`] |
+//! | Band | The formula above | [`visible`](crate::sight::visible) |
+//! | Gates | Layers, stealth, hidden ids, and those that it always sees | [`gates`] |
+//! | Limits | `linger` and `dwell`, then `max_enters` and `max_visible` | [`timers`], [`rank`] |
+//! | Budget | `max_updates` | [`budget`] |
+//! | Remember | Writes the row back, within `max_pairs` | [`remember`] |
+//! | Diff | Adds children, and hands out what flipped | [`output`] |
+//!
+//! Most observers at most ticks need only place, band and diff. [`visit`] does those in place for a
+//! whole sector, and copies a row out to scratch ([`row`]) only when another step has work to do.
+//!
+//! # Targets that are no candidates
+//!
+//! A target can be visible from outside the sector: it is owned, or a child, or it lingers. Such a
+//! target gets a *private lane* past the sector's, for as long as one observer is refreshed. Links
+//! cost nothing until they change, since only the redefined ones are brought in.
+//!
+//! # Borrowed eyes
+//!
+//! Observers that look through the same eyes are a *team*, and have a sector of their own
+//! ([`teams`]). Each eye keeps its two zones where it stands. The team's zones are their union, and
+//! from there on its members go through the pipeline as anyone does.
+//!
+//! # Without sectors
+//!
+//! An inline world has no sectors, and a heap world may lack room for some. An eye with no seat is
+//! *loose*. The index finds its candidates, they all get private lanes, and what it saw is worked out
+//! from the last positions and the pairs that the band held. The same steps then give the same events.
 
-mod batch;
+mod budget;
 mod changes;
 mod commit;
+mod counters;
 mod dirty;
-mod judge;
-mod limits;
+mod filing;
+mod gates;
 mod output;
 #[cfg(feature = "parallel")]
 mod parallel;
-mod patch;
-mod prepare;
-mod rebuild;
-mod refresh;
+mod pipeline;
+mod rank;
+mod recall;
 mod regroup;
-mod relist;
-mod retest;
-mod scan;
+mod remember;
+mod row;
 mod scratch;
-mod store;
+mod seating;
+mod teams;
+mod timers;
+mod visit;
 
 pub(crate) use commit::commit;
-pub(crate) use output::{Output, WatchList};
+pub(crate) use filing::Drift;
+pub(crate) use output::WatchList;
 #[cfg(feature = "parallel")]
 pub(crate) use parallel::Workers;
-pub(crate) use prepare::{Plan, prepare};
-pub(crate) use refresh::Refresh;
 pub(crate) use scratch::Scratch;
+pub(crate) use seating::loosen_all;
+pub(crate) use visit::Visit;
 
+use crate::diff::{Diff, TickStats};
+use crate::sight::Tables;
 use crate::storage::Storage;
-use crate::tables::{BlockMasks, Masks};
+use crate::store::PairStore;
 
-/// The sets of a [`Worklist`].
-pub(crate) mod work {
-    /// Eyes that the tick must look through. An observer that stays dirty is refreshed at the next.
-    pub const DIRTY: usize = 1;
-    /// Observers that the fast path leaves to the judge.
-    pub const JUDGE: usize = 2;
-    /// Observers whose rows hold every target that they can come to see before someone jumps.
-    pub const LISTED: usize = 3;
+/// All that a tick works on.
+pub(crate) struct Tick<'a, S: Storage> {
+    pub tables: &'a mut Tables<S>,
+    pub store: &'a mut PairStore<S>,
+    pub scratch: &'a mut Scratch<S>,
+    pub watch: &'a mut WatchList<S>,
+    pub drift: &'a mut Drift,
+    /// The entities and the observers of the next version.
+    pub population: [usize; 2],
 }
 
-/// The blocks that the next tick must look at: those with staged changes, with dirty observers, or
-/// with marks of change to clear.
-pub(crate) struct Worklist<S: Storage> {
-    pub masks: BlockMasks<S, 4>,
-    /// Unless this is set, a tick has nothing to do.
-    pub has_work: bool,
-    /// What patching the index has cost since its last rebuild.
-    debt: usize,
-}
+impl<S: Storage> Tick<'_, S> {
+    /// Steps 1 to 5. `visit_sectors` refreshes the sectors of space, on one thread or on several.
+    pub fn refresh(
+        &mut self,
+        stats: &mut TickStats,
+        visit: &mut dyn FnMut(Diff<'_>),
+        mut visit_sectors: impl FnMut(&mut Visit<'_, S>),
+    ) {
+        stats.changed = self.find_and_file_changes();
+        let Self { tables, store, scratch, watch, .. } = self;
+        let sight = &tables.sight();
+        seating::seat_changed(tables, sight, store, scratch);
+        let is_busy = dirty::mark(tables, sight, store, scratch, stats.changed);
 
-type Work<'a> = Masks<'a, 4>;
+        let watch = &mut |slot, reason| watch.add(slot, reason);
+        let mut visit = Visit::new(tables, sight, store, scratch, is_busy, output::Sinks { stats, watch, visit });
+        visit.pipeline.dismiss();
+        loop {
+            if S::HAS_SPARE {
+                visit_sectors(&mut visit);
+                visit.teams();
+            }
+            if visit.loose_observers() {
+                break;
+            }
+        }
+    }
 
-impl<S: Storage> Worklist<S> {
-    pub const EMPTY: Self = Self { masks: BlockMasks::EMPTY, has_work: false, debt: 0 };
-
-    #[inline(always)]
-    pub fn stage(&mut self, entry: u32) {
-        self.masks.enlist_once(crate::kernel::block_of(entry));
-        self.has_work = true;
+    /// Steps 1 and 2. Returns how many entities changed.
+    pub fn find_and_file_changes(&mut self) -> usize {
+        let Self { tables, store, scratch, drift, population, .. } = self;
+        if tables.has_rules() {
+            changes::find_borrowers(tables);
+            if tables.has_families() {
+                regroup::regroup(tables, &mut scratch.lists[0]);
+            }
+        }
+        seating::set_limit(tables, store);
+        filing::recut_if_due(tables, store, drift, *population);
+        let changed = changes::mark(tables);
+        filing::file(tables, store, &mut scratch.slots, drift);
+        changed
     }
 }

@@ -1,8 +1,12 @@
 //! Where a tick's diffs go: to the caller, to the statistics and to the watch events.
 
+use core::cmp::Reverse;
+
+use super::row::{REDEFINED, Row};
 use crate::diff::{Diff, TickStats};
 use crate::error::Error;
-use crate::sight::Sight;
+use crate::kernel::{Slots, lanes_of, with_lanes};
+use crate::sight::{Sight, Viewer};
 use crate::storage::{Column, RulePerEntity, Storage};
 use crate::tables::When;
 
@@ -51,40 +55,82 @@ impl<S: Storage> WatchList<S> {
     }
 }
 
-pub(crate) struct Output<'a> {
-    pub sight: &'a Sight<'a>,
+pub(crate) struct Sinks<'a> {
     pub stats: &'a mut TickStats,
     pub watch: &'a mut dyn FnMut(u32, Watch),
     pub visit: &'a mut dyn FnMut(Diff<'_>),
 }
 
+/// The diff that is being put together.
+pub(super) struct Output<'a> {
+    pub sight: &'a Sight<'a>,
+    pub sinks: Sinks<'a>,
+    pub leave: Slots<'a>,
+    /// The enters, and after them the last `reparented`, which stay visible and change their parent.
+    pub enter: Slots<'a>,
+    pub reparented: usize,
+}
+
 impl Output<'_> {
-    /// Hands out a diff, unless it is empty. A parent enters before its child, and leaves after it.
+    /// Adds the targets in which the two sides of `row` differ.
+    pub fn add_flips(&mut self, row: &Row<'_>) {
+        with_lanes!(self.sight.machine, |simd| {
+        for (word, (&saw, &sees)) in row.saw[..row.words()].iter().zip(&*row.sees).enumerate() {
+            if saw != sees {
+                self.leave.push_chosen(simd, row.slots_of(word), saw & !sees);
+                self.enter.push_chosen(simd, row.slots_of(word), sees & !saw);
+            }
+        }
+        });
+    }
+
+    /// A parent enters before its child, and leaves after it.
+    pub fn order_by_depth(&mut self) {
+        let families = self.sight.families;
+        self.leave.room[..self.leave.len].sort_unstable_by_key(|&it| Reverse(families.depth(it, When::Last)));
+        self.enter.room[..self.enter.len].sort_unstable_by_key(|&it| families.depth(it, When::Next));
+    }
+
+    /// Orders the diff by depth, and adds the changes of parent.
+    pub fn order_by_family(&mut self, row: &Row<'_>, viewer: &Viewer<'_>) {
+        self.order_by_depth();
+        let (families, enters) = (self.sight.families, self.enter.len);
+        for word in 0..if viewer.sees_families() { row.words() } else { 0 } {
+            let kept = lanes_of(word, row.saw[word] & row.sees[word] & row.marked[word][REDEFINED]);
+            let is_reparented = |&it: &u32| families.parent(it, When::Last) != families.parent(it, When::Next);
+            kept.map(|lane| row.slots[lane]).filter(is_reparented).for_each(|it| self.enter.push(it));
+        }
+        self.reparented = self.enter.len - enters;
+    }
+
+    /// Hands out the diff, unless it is empty, and starts the next.
     #[inline(always)]
-    pub fn emit(&mut self, observer: u32, leave: &mut [u32], enter: &mut [u32]) {
-        if leave.len() + enter.len() == 0 {
-            return;
+    pub fn emit(&mut self, observer: u32) {
+        let lens = [&mut self.leave.len, &mut self.enter.len, &mut self.reparented].map(core::mem::take);
+        if lens[0] + lens[1] > 0 {
+            let (enter, reparented) = self.enter.room[..lens[1]].split_at(lens[1] - lens[2]);
+            self.sinks.hand_out(Diff { sight: self.sight, observer, leave: &self.leave.room[..lens[0]], enter, reparented });
         }
-        if self.sight.has_families {
-            self.sight.sort_by_depth(leave, When::Last);
-            leave.reverse();
-            self.sight.sort_by_depth(enter, When::Next);
-        }
+    }
+}
+
+impl Sinks<'_> {
+    #[inline(always)]
+    pub fn hand_out(&mut self, diff: Diff<'_>) {
         self.stats.diffs += 1;
-        self.stats.leaves += leave.len() as u64;
-        self.stats.enters += enter.len() as u64;
-        if self.sight.in_use.watch_events > 0 {
-            self.note_watched(leave, Watch::InDoubt);
-            self.note_watched(enter, Watch::Entered);
+        self.stats.leaves += diff.leave.len() as u64;
+        self.stats.enters += diff.enter.len() as u64;
+        if diff.sight.in_use.watch_events > 0 {
+            self.note_watched(diff.sight, diff.leave, Watch::InDoubt);
+            self.note_watched(diff.sight, diff.enter, Watch::Entered);
         }
-        (self.visit)(Diff { sight: self.sight, observer, leave, enter });
+        (self.visit)(diff);
     }
 
     #[inline(never)]
-    fn note_watched(&mut self, targets: &[u32], reason: Watch) {
-        for &target in targets.iter().filter(|&&it| self.sight.traits(it, When::Next).watch_events)
-        {
-            (self.watch)(self.sight.blocks.slot(target), reason);
+    fn note_watched(&mut self, sight: &Sight<'_>, targets: &[u32], reason: Watch) {
+        for &target in targets.iter().filter(|&&it| sight.traits(it, When::Next).watch_events) {
+            (self.watch)(target, reason);
         }
     }
 }

@@ -1,92 +1,95 @@
-//! The fast path on several threads.
+//! The place step on several threads.
 //!
-//! Observers go in waves. All threads fill a wave's batches, which only reads the world. The calling
-//! thread then stores them in order, so the diffs are those of the plain tick, shortages included.
-//! It hands those out while the others start on the next wave.
+//! Sectors go in waves. All threads work out a wave's zones, which only reads the world. The calling
+//! thread then takes the sectors through the other steps in order, so the diffs are those of the plain
+//! tick, shortages included.
 
 use alloc::vec::Vec;
-use std::sync::{Mutex, PoisonError};
 
-use super::Refresh;
-use super::batch::Batch;
-use super::retest::{Cursor, FastPath};
-use super::scratch::Targets;
-use crate::error::Error;
+use rayon::prelude::*;
+
+use super::scratch::Columns;
+use super::visit::{Batch, Visit, look};
+use crate::sectors::SectorTable;
+use crate::sight::{Sight, Zones};
 use crate::storage::{Heap, Storage};
-use crate::tables::BlockMasks;
-use crate::tuning::{BATCHES_PER_THREAD, BLOCKS_PER_BATCH};
+use crate::tuning::WORDS_PER_THREAD;
 
 /// The threads' memory, kept from tick to tick.
-pub(crate) struct Workers {
-    /// For each thread but the caller's.
-    targets: Vec<BlockMasks<Heap, 8>>,
-    /// The wave being filled, and the one being handed out.
-    waves: [Vec<Batch<Heap>>; 2],
+pub(crate) struct Workers(Vec<Share>);
+
+/// One thread's part of a wave.
+struct Share {
+    /// Each sector, with where its zones end if it has any.
+    sectors: Vec<(u32, Option<usize>)>,
+    zones: Vec<Zones>,
+    columns: Columns<Heap>,
 }
 
 impl Workers {
-    pub const EMPTY: Self = Self { targets: Vec::new(), waves: [Vec::new(), Vec::new()] };
-
-    fn equip(&mut self, threads: usize, slots: usize) -> Result<(), Error> {
-        self.targets.resize_with(threads - 1, || BlockMasks::EMPTY);
-        for wave in &mut self.waves {
-            wave.resize_with(threads * BATCHES_PER_THREAD, || Batch::EMPTY);
-        }
-        self.targets.iter_mut().try_for_each(|targets| targets.grow(slots))
-    }
+    pub const EMPTY: Self = Self(Vec::new());
 }
 
-impl<S: Storage> Refresh<'_, S> {
-    /// [`retest_all`](Self::retest_all) on rayon's current thread pool.
-    pub fn retest_all_with(&mut self, workers: &mut Workers) {
-        let (threads, blocks) = (rayon::current_num_threads(), self.work.len());
-        let pays = S::HAS_SPARE && threads > 1 && blocks > BLOCKS_PER_BATCH;
-        if !pays || workers.equip(threads, self.sight.roster.records.len()).is_err() {
-            return self.retest_all();
+impl<S: Storage> Visit<'_, S> {
+    /// [`sectors`](Self::sectors) on rayon's current thread pool.
+    pub fn sectors_with(&mut self, Workers(shares): &mut Workers) {
+        let threads = rayon::current_num_threads();
+        if threads == 1 {
+            return self.sectors();
         }
-        let Workers { targets: others, waves: [current, previous] } = workers;
-        let starts = (0..blocks).step_by(BLOCKS_PER_BATCH);
-        let mut parts =
-            starts.map(|start| Cursor::new(start..blocks.min(start + BLOCKS_PER_BATCH)));
-        while parts.len() > 0 {
-            let helpers = parts.len() - 1;
-            let queue = Mutex::new(current.iter_mut().zip(&mut parts));
-            let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-            let path = FastPath::new(self.sight, self.plan, self.ledger, &self.work);
-            let work = |targets: &mut Targets<'_>| {
-                while let Some((batch, cursor)) = next() {
-                    fill(&path, batch, cursor, targets);
-                }
-            };
-            rayon::in_place_scope(|scope| {
-                for targets in others.iter_mut().take(helpers) {
-                    scope.spawn(|_| work(&mut targets.open()));
-                }
-                previous
-                    .iter_mut()
-                    .for_each(|batch| batch.hand_out(self.scratch.lists(), &mut self.output));
-                work(&mut self.scratch.targets.open());
-            });
-            for batch in &mut *current {
-                batch.store(self.ledger, &mut self.work, self.max_pairs);
+        shares.resize_with(threads, || Share { sectors: Vec::new(), zones: Vec::new(), columns: Columns::EMPTY });
+        let mut position = 0;
+        while self.sector_at(position).is_some() {
+            for share in &mut *shares {
+                position = self.deal(share, position);
             }
-            core::mem::swap(current, previous);
+            let (sight, table, is_busy) = (self.pipeline.sight, self.pipeline.store.sectors.table(), self.is_busy);
+            if shares[1].sectors.is_empty() {
+                shares[0].test(sight, table, is_busy);
+            } else {
+                shares.par_iter_mut().for_each(|share| share.test(sight, table, is_busy));
+            }
+            for share in &*shares {
+                let mut start = 0;
+                for &(sector, end) in &share.sectors {
+                    self.sector(sector, end.map(|end| &share.zones[core::mem::replace(&mut start, end)..end]));
+                }
+            }
         }
-        previous
-            .iter_mut()
-            .for_each(|batch| batch.hand_out(self.scratch.lists(), &mut self.output));
+    }
+
+    /// Gives `share` the sectors from `position` on, until it has enough. Returns where it stopped.
+    fn deal(&self, share: &mut Share, mut position: usize) -> usize {
+        let mut words = 0;
+        share.sectors.clear();
+        while let Some(sector) = self.sector_at(position).filter(|_| words < WORDS_PER_THREAD) {
+            position += 1;
+            let mut end = None;
+            if self.has_eyes_to_test(sector) {
+                let view = self.pipeline.store.sectors.table().get(sector);
+                let seats = view.seats().filter(|seat| seat.is_dirty(self.is_busy)).count();
+                // The zones of a vast sector are left to the calling thread, which does them in batches.
+                let len = Some(seats * view.used.len()).filter(|&len| len <= 16 * WORDS_PER_THREAD);
+                end = len.map(|len| words + len);
+            }
+            words = end.unwrap_or(words);
+            share.sectors.push((sector, end));
+        }
+        share.zones.resize(words.max(share.zones.len()), [0; 2]);
+        position
     }
 }
 
-/// If the batch cannot grow, the rest stay dirty and go to the judge.
-fn fill(
-    path: &FastPath<'_>,
-    batch: &mut Batch<Heap>,
-    mut cursor: Cursor,
-    targets: &mut Targets<'_>,
-) {
-    path.fill(batch, &mut cursor, targets);
-    while !cursor.is_done() && batch.grow(2 * batch.changes.len().max(path.longest_row)).is_ok() {
-        path.fill(batch, &mut cursor, targets);
+impl Share {
+    fn test(&mut self, sight: &Sight<'_>, table: SectorTable<'_>, is_busy: bool) {
+        let mut zones = &mut self.zones[..];
+        for view in self.sectors.iter().filter(|(_, end)| end.is_some()).map(|&(sector, _)| table.get(sector)) {
+            let gathered = self.columns.gather(sight, view, true);
+            let mut rest = 0..view.seat_count();
+            while let Some(batch) = Batch::next(view, &mut rest, is_busy, usize::MAX / 2) {
+                let own = zones.split_off_mut(..batch.len() * view.used.len()).unwrap_or_default();
+                look(sight, view, gathered, batch, own);
+            }
+        }
     }
 }

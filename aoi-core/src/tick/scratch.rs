@@ -1,81 +1,106 @@
 //! Memory that means nothing between ticks.
 
-use super::batch::Batch;
-use super::limits::Ranked;
+use super::rank::Ranked;
+use super::visit::Flip;
 use crate::error::Error;
-use crate::kernel::BLOCK;
-use crate::storage::{Column, PerEntity, RulePerEntity, Spare, Storage};
-use crate::tables::{BlockMasks, Item, Masks};
+use crate::kernel::WORD;
+use crate::sectors::SectorView;
+use crate::sight::{Candidates, Details, Places, Sight, Zones};
+use crate::storage::{BitColumn, Column, PerEntity, RulePerEntity, Spare, Storage, next_capacity};
+use crate::tables::PairState;
+use crate::tuning::BATCH_WORDS;
 
-/// The sets of one observer's targets, while it is refreshed.
-pub(super) mod set {
-    /// It saw them at the last tick.
-    pub const SAW: usize = 1;
-    /// They are in a view, with no help from the band.
-    pub const INSIDE: usize = 2;
-    /// It sees them at this tick.
-    pub const SEES: usize = 3;
-    /// It sees them wherever they are. Until the gates are applied: a link may say so.
-    pub const ALWAYS: usize = 4;
-    /// It saw them, and only their place now fails. Once the limits start: they linger.
-    pub const LOST: usize = 5;
-    /// They have a memo. Those that it does not see are dwelling.
-    pub const MEMO: usize = 6;
-    /// Once the lost are dealt with, a budget notes here those whose memo is new.
-    pub const FRESH: usize = LOST;
-    /// Their tiers let an update go at this tick.
-    pub const HAVE_TURN: usize = 7;
-    /// Before that: they are in sight by place, whatever the limits say.
-    pub const PASSED: usize = HAVE_TURN;
-}
-
-pub(super) type Targets<'a> = Masks<'a, 8>;
-/// One block of [`Targets`].
-pub(super) type TargetLanes = [u16; 8];
+/// The scratch rows of bits that a [`Row`](super::row::Row) needs: without rules, and with them.
+const BIT_ROWS: [usize; 2] = [6, 32];
 
 pub(crate) struct Scratch<S: Storage> {
-    /// Room for the leaves and the enters of a diff, or for any other two lists of entries.
+    /// Room for the leaves and the enters of a diff, or for any other two lists of slots.
     pub lists: [PerEntity<S, u32>; 2],
-    pub targets: BlockMasks<S, 8>,
-    /// A list's memos, each after its target.
-    pub noted: RulePerEntity<S, [u32; 2]>,
-    /// By entry, for those in [`set::MEMO`].
-    pub(super) memos: RulePerEntity<S, u32>,
+    /// By lane.
+    pub(super) slots: PerEntity<S, u32>,
+    pub(super) lane_of: PerEntity<S, u32>,
+    pub(super) bits: BitColumn<S>,
+    /// By lane.
+    pub(super) states: RulePerEntity<S, PairState>,
     pub(super) ranked: RulePerEntity<S, Ranked>,
-    /// A row on its way into the cache.
-    pub(super) row: Spare<S, Item>,
-    /// What a team's eyes see.
-    pub(super) team: Spare<S, Item>,
-    pub(super) batch: Batch<S>,
+    pub(super) columns: Columns<S>,
+    /// For a batch of seats.
+    pub(super) zones: Spare<S, Zones>,
+    pub(super) flips: Spare<S, Flip>,
 }
 
 impl<S: Storage> Scratch<S> {
     pub const EMPTY: Self = Self {
         lists: [Column::EMPTY; 2],
-        targets: BlockMasks::EMPTY,
-        noted: Column::EMPTY,
-        memos: Column::EMPTY,
+        slots: Column::EMPTY,
+        lane_of: Column::EMPTY,
+        bits: Column::EMPTY,
+        states: Column::EMPTY,
         ranked: Column::EMPTY,
-        row: Column::EMPTY,
-        team: Column::EMPTY,
-        batch: Batch::EMPTY,
+        columns: Columns::EMPTY,
+        zones: Column::EMPTY,
+        flips: Column::EMPTY,
     };
 
+    /// A sector's lanes may all be free, and then every entity may take a private one.
+    fn lanes(slots: usize) -> usize {
+        2 * (slots + 2 * WORD).next_multiple_of(WORD)
+    }
+
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
+        let (lanes, batch) = (Self::lanes(slots), (Self::lanes(slots) / WORD / 2).max(BATCH_WORDS.min(2 * slots)) + 1);
         self.lists.iter_mut().try_for_each(|list| list.grow(slots))?;
-        self.targets.grow(slots)?;
-        self.row.grow(slots.div_ceil(BLOCK))?;
-        self.batch.grow(2 * Batch::<S>::longest_row(slots))
+        self.lane_of.grow(slots)?;
+        self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
+        self.flips.grow(batch)?;
+        self.zones.grow(batch)?;
+        // The rows of bits are as long as this says, so it grows last.
+        self.slots.grow(lanes)
     }
 
     pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
-        self.noted.grow(slots)?;
-        self.memos.grow(slots)?;
-        self.ranked.grow(slots)?;
-        self.team.grow(slots.div_ceil(BLOCK))
+        self.bits.grow(BIT_ROWS[1] * Self::lanes(slots) / WORD)?;
+        self.states.grow(Self::lanes(slots))?;
+        self.ranked.grow(slots)
     }
 
-    pub fn lists(&mut self) -> [&mut [u32]; 2] {
-        self.lists.each_mut().map(|list| &mut **list)
+    /// Makes room for the columns of all but the largest sectors.
+    #[cfg(feature = "alloc")]
+    pub fn reserve(&mut self, slots: usize, has_rules: bool) -> Result<(), Error> {
+        let lanes = slots.min(crate::tuning::RESERVED_LANES + slots / 16);
+        self.columns.grow(lanes.div_ceil(WORD) + 1, has_rules)
+    }
+}
+
+/// Where a sector's candidates are gathered.
+pub(super) struct Columns<S: Storage> {
+    places: Spare<S, Places>,
+    details: Spare<S, Details>,
+}
+
+impl<S: Storage> Columns<S> {
+    pub const EMPTY: Self = Self { places: Column::EMPTY, details: Column::EMPTY };
+
+    fn grow(&mut self, words: usize, with_details: bool) -> Result<(), Error> {
+        self.details.grow(if with_details { words } else { 0 })?;
+        self.places.grow(words)
+    }
+
+    /// Gathers nothing if there is no room, and it may not or cannot grow.
+    #[inline(always)]
+    pub fn gather<'a>(&'a mut self, sight: &Sight<'_>, sector: SectorView<'a>, may_grow: bool) -> Option<Candidates<'a>> {
+        let words = sector.used.len();
+        let detailed = if sight.needs_details() { words } else { 0 };
+        if words > self.places.len() || detailed > self.details.len() {
+            may_grow.then(|| self.grow(next_capacity(0, words + words / 4), detailed > 0).ok())??;
+        }
+        let (places, details) = (&mut self.places[..words], &mut self.details[..detailed]);
+        Some(Candidates::gather(sight, sector, places, details))
+    }
+
+    /// What was last gathered, which had this many words. It does not say which lanes are used.
+    pub fn gathered(&self, sight: &Sight<'_>, words: usize) -> Candidates<'_> {
+        let details = &self.details[..if sight.needs_details() { words } else { 0 }];
+        Candidates { used: &[], places: &self.places[..words], details }
     }
 }

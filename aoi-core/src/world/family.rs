@@ -10,18 +10,17 @@ impl<S: Storage> World<S> {
     /// The ids that name `parent` as theirs, as staged, in no promised order.
     pub fn children(&self, parent: u64) -> impl Iterator<Item = u64> + '_ {
         let slots = self.tables.links.table().slots(Tie::ParentOf, parent, When::Next);
-        slots.map(|slot| self.tables.entities.roster().get(slot).id)
+        slots.map(|slot| self.tables.entities.ids[slot as usize])
     }
 
     /// How far below the root of its family the entity was at the last tick; 0 if it was not there.
     pub fn family_depth(&self, id: u64) -> usize {
-        let sight = self.tables.sight();
-        sight.find(id, When::Last).map_or(0, |entry| sight.ancestors(entry, When::Last).count())
+        let slot = self.tables.entities.table().find(id, When::Last);
+        slot.map_or(0, |slot| self.tables.families.table().depth(slot, When::Last))
     }
 
     pub(crate) fn parent_of(&self, slot: u32, when: When) -> Option<u64> {
-        let links = Some(&self.tables.links).filter(|it| S::HAS_RULES && it.children > 0)?;
-        links.table().parent(slot, when)
+        self.tables.has_families().then(|| self.tables.links.table().parent(slot, when))?
     }
 
     /// Checks that `id`, which is in `slot` unless it is new, can have this parent. Returns the links
@@ -33,7 +32,7 @@ impl<S: Storage> World<S> {
         parent: Option<u64>,
     ) -> Result<usize, Error> {
         if slot.is_some_and(|slot| self.parent_of(slot, When::Next) == parent)
-            || (parent.is_none() && self.tables.links.children == 0)
+            || (parent.is_none() && !self.tables.has_families())
         {
             return Ok(0);
         }
@@ -49,7 +48,7 @@ impl<S: Storage> World<S> {
             return Err(Error::FamilyTooDeep { id });
         }
         if parent.is_some() {
-            self.tables.blocks.grow_kin(self.tables.entities.records.len().max(1))?;
+            self.tables.families.grow(self.tables.entities.capacity().max(1))?;
         }
         let links = parent
             .into_iter()
@@ -61,7 +60,7 @@ impl<S: Storage> World<S> {
     pub(super) fn set_parent(&mut self, slot: u32, parent: Option<u64>) {
         let before = self.parent_of(slot, When::Next);
         if before != parent {
-            self.tables.entities.enqueue(slot, Flags::ARCHETYPE_CHANGED);
+            self.tables.entities.enqueue(slot, Flags::REDEFINED);
             for (id, present) in [(before, false), (parent, true)] {
                 let links = id.into_iter().flat_map(|id| list_links(Tie::ChildOf, slot, id));
                 links.for_each(|link| self.tables.links.stage(link, present));

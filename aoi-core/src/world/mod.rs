@@ -1,6 +1,7 @@
 //! The world: it owns the tables, stages changes into them and runs ticks over them.
 
 mod family;
+mod handles;
 mod query;
 mod stage;
 mod tick;
@@ -14,8 +15,10 @@ use crate::sight::Tables;
 #[cfg(feature = "alloc")]
 use crate::storage::Heap;
 use crate::storage::{Inline, NoRules, Storage};
-use crate::tables::Ledger;
-use crate::tick::{Scratch, WatchList, Worklist};
+use crate::store::PairStore;
+use crate::tick::{Drift, Scratch, WatchList};
+use handles::Forwarding;
+pub use handles::Handle;
 
 /// One map, room or instance: entities under the caller's ids, and who sees whom.
 ///
@@ -26,8 +29,9 @@ pub struct World<
     #[cfg(not(feature = "alloc"))] S: Storage,
 > {
     pub(crate) tables: Tables<S>,
-    pub(crate) ledger: Ledger<S>,
-    pub(crate) worklist: Worklist<S>,
+    pub(crate) store: PairStore<S>,
+    drift: Drift,
+    pub(crate) forwarding: Forwarding<S>,
     pub(crate) scratch: Scratch<S>,
     pub(crate) watch: WatchList<S>,
     pub(crate) census: Census,
@@ -76,14 +80,10 @@ impl World {
         let (entities, pairs) =
             (entities.min(config.max_entities()), pairs.min(config.max_pairs()));
         // A removed entity keeps its slot, and its list, until the tick.
-        let (lists, memos) = (2 * entities, if self.tables.has_rule_columns { pairs } else { 0 });
+        let (lists, noted) = (2 * entities, if self.tables.has_rules() { pairs } else { 0 });
         self.grow(entities)?;
-        self.tables.index.reserve(self.tables.entities.records.len())?;
-        self.ledger.reserve(
-            entities,
-            pairs,
-            crate::tables::Pairs::<Heap>::words(lists, pairs - memos, memos),
-        )
+        self.scratch.reserve(entities, self.tables.has_rules())?;
+        self.store.reserve(entities, pairs, crate::tables::Pairs::<Heap>::words(lists, pairs - noted, noted))
     }
 }
 
@@ -110,8 +110,9 @@ impl<S: Storage> World<S> {
     pub(crate) const fn empty(config: Config) -> Self {
         Self {
             tables: Tables::new(config),
-            ledger: Ledger::EMPTY,
-            worklist: Worklist::EMPTY,
+            store: PairStore::EMPTY,
+            drift: Drift::NONE,
+            forwarding: Forwarding::EMPTY,
             scratch: Scratch::EMPTY,
             watch: WatchList::EMPTY,
             census: Census { entities: 0, committed: 0, observers: 0 },
@@ -136,7 +137,7 @@ impl<S: Storage> World<S> {
         if self.len() > config.max_entities() {
             return Err(Error::Full { table: "entities", limit: config.max_entities() });
         }
-        if self.ledger.len() > config.max_pairs() {
+        if self.store.len() > config.max_pairs() {
             return Err(Error::Full { table: "pairs", limit: config.max_pairs() });
         }
         self.tables.config = config;
@@ -150,18 +151,19 @@ impl<S: Storage> World<S> {
             self.grow_rule_columns(slots)?;
         }
         self.scratch.grow(slots)?;
-        self.worklist.masks.grow(slots)?;
-        self.ledger.grow(slots)?;
+        self.store.grow(slots)?;
         self.tables.index.grow(slots)?;
-        self.tables.blocks.grow(slots)?;
         self.tables.entities.grow(slots)
     }
 
     fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
+        if self.tables.families.is_started() {
+            self.tables.families.grow(slots)?;
+        }
         self.scratch.grow_rule_columns(slots)?;
-        self.ledger.grow_rule_columns(slots)?;
+        self.store.grow_rule_columns(slots)?;
         self.watch.grow(slots)?;
-        self.tables.blocks.grow_rule_columns(slots)
+        self.tables.entities.grow_rule_columns(slots)
     }
 
     /// The first use of a further rule pays for their columns.
@@ -170,10 +172,9 @@ impl<S: Storage> World<S> {
             return Err(Error::NoRoomForRules);
         }
         if !self.tables.has_rule_columns {
-            self.grow_rule_columns(self.tables.entities.records.len())?;
-            let Tables { blocks, entities, has_rule_columns, .. } = &mut self.tables;
-            blocks.start_rule_columns(&entities.records[..entities.used]);
-            *has_rule_columns = true;
+            self.grow_rule_columns(self.tables.entities.capacity())?;
+            self.tables.entities.start_rule_columns(self.tables.tick);
+            self.tables.has_rule_columns = true;
         }
         Ok(())
     }
@@ -182,19 +183,20 @@ impl<S: Storage> World<S> {
     #[cfg(feature = "validate")]
     #[doc(hidden)]
     pub fn validate(&self) {
-        let Tables { entities, blocks, archetypes, links, walls, .. } = &self.tables;
-        let (records, sight) = (&entities.records[..entities.used], self.tables.sight());
+        let Tables { entities, archetypes, links, walls, .. } = &self.tables;
         entities.validate();
-        blocks.validate(records, archetypes.table());
-        archetypes.validate(records.iter().flat_map(|record| record.archetypes));
+        archetypes.validate(entities.table().records.iter().flat_map(|record| record.archetypes));
         links.validate();
         walls.validate();
-        sight.index.validate(sight.blocks, entities.used);
-        self.ledger.pairs.validate();
-        self.ledger.cache.validate();
-        self.worklist.masks.validate();
-        self.scratch.targets.validate();
-        assert_eq!(self.scratch.targets.blocks().count(), 0);
+        self.store.lists.validate();
+        crate::store::Sets::new(&self.tables.sight(), &self.store).validate(self.store.len());
+    }
+
+    /// Makes the engine take paths that only large or odd worlds otherwise do.
+    #[cfg(feature = "validate")]
+    #[doc(hidden)]
+    pub fn stress(&mut self, stress: crate::Stress) {
+        self.tables.stress = stress;
     }
 }
 

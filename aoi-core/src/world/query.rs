@@ -8,11 +8,12 @@ use crate::diff::WatchEvent;
 use crate::entity::{Entity, Seen};
 use crate::error::{Error, check_coordinate};
 use crate::geometry::Point;
-use crate::kernel::Bits;
 use crate::query::{Area, DecidingRule, Explanation, Neighbour, Select};
-use crate::sight::Sets;
+use crate::sectors::Role;
+use crate::space::Probe;
 use crate::storage::Storage;
-use crate::tables::{Flags, When, mark};
+use crate::store::{Sets, Status};
+use crate::tables::{Flags, When};
 
 impl<S: Storage> World<S> {
     /// Visits what `observer` saw at the last tick; nothing if it was not there.
@@ -25,15 +26,15 @@ impl<S: Storage> World<S> {
     /// another. That is faster than asking for each set by id, since neighbours come together.
     pub fn for_each_pair(&self, mut visit: impl FnMut(u64, Seen)) {
         let sight = self.tables.sight();
-        let sets = Sets::new(&sight, &self.ledger);
-        for (block, marks) in sight.blocks.marks.iter().enumerate() {
-            for observer in Bits::of(block, marks[mark::OBSERVER]) {
-                let id = sight.id(observer);
-                sets.for_each_selected(observer, Select::Visible, &mut |targets| {
-                    sight.all_seen(targets, When::Last).for_each(|seen| visit(id, seen));
-                });
-            }
-        }
+        let sets = Sets::new(&sight, &self.store);
+        let seats = sets.sectors.open().flat_map(|sector| sets.sectors.get(sector).seats());
+        let seated = seats.filter(|seat| seat.role() == Role::Observer).map(|seat| seat.slot);
+        let loose = sight.entities.slots().take(if sets.has_loose { usize::MAX } else { 0 });
+        let observers = seated.chain(loose.filter(|&slot| sets.status(slot).contains(Status::LOOSE_OBSERVER)));
+        sets.for_each_selected_of_all(observers, Select::Visible, &mut |observer, targets| {
+            let id = sight.id(observer);
+            sight.entities.all_seen(targets, When::Last).for_each(|seen| visit(id, seen));
+        });
     }
 
     /// Visits the observers that saw `target` at the last tick.
@@ -41,14 +42,12 @@ impl<S: Storage> World<S> {
     pub fn for_each_watcher(&self, target: u64, mut visit: impl FnMut(u64)) {
         let Some(target) = self.ticked(target) else { return };
         let sight = self.tables.sight();
-        Sets::new(&sight, &self.ledger)
+        Sets::new(&sight, &self.store)
             .for_each_watcher(target, &mut |observer| visit(sight.id(observer)));
     }
 
     /// Visits the observers that had a point on these `layers` in view at the last tick, with no
     /// band: those who should be told of an explosion there. Walls and height count; limits do not.
-    ///
-    /// One that borrows eyes may come more than once.
     pub fn for_each_point_watcher(
         &self,
         point: impl Into<Point>,
@@ -58,7 +57,7 @@ impl<S: Storage> World<S> {
     ) -> Result<(), Error> {
         let (point, sight) = (point.into(), self.tables.sight());
         point.check().and(check_coordinate("z", z))?;
-        sight.for_each_point_watcher(point, z, layers, &mut |observer| visit(sight.id(observer)));
+        Sets::new(&sight, &self.store).for_each_point_watcher(&Probe::point(point, z), layers, &mut |observer| visit(sight.id(observer)));
         Ok(())
     }
 
@@ -82,9 +81,7 @@ impl<S: Storage> World<S> {
     /// Visits the entities whose centres were in `area` at the last tick.
     pub fn for_each_in(&self, area: Area, mut visit: impl FnMut(Seen)) -> Result<(), Error> {
         let sight = self.tables.sight();
-        sight.for_each_in(area, &mut |entries| {
-            sight.all_seen(entries, When::Last).for_each(&mut visit)
-        })
+        sight.for_each_in(area, &mut |slot| visit(sight.entities.seen(slot, When::Last)))
     }
 
     /// Fills `buffer` with the entities that were nearest to `point` at the last tick, by distance
@@ -100,35 +97,32 @@ impl<S: Storage> World<S> {
             point,
             buffer,
             self.census.committed,
-            self.tables.index.typical_length(),
         );
         Ok(&buffer[..len])
     }
 
     /// The entity that had this id at the last tick, as it was then.
     pub fn seen(&self, id: u64) -> Option<Seen> {
-        Some(self.tables.sight().seen(self.ticked(id)?, When::Last))
+        Some(self.tables.entities.table().seen(self.ticked(id)?, When::Last))
     }
 
     /// [`get`](Self::get), as of the last tick.
     pub fn get_ticked(&self, id: u64) -> Option<Entity> {
-        Some(self.describe(self.tables.entities.roster().find(id, When::Last)?, When::Last))
+        Some(self.describe(self.ticked(id)?, When::Last))
     }
 
     /// All entities of the last tick, as they were then, in no promised order.
     pub fn all_seen(&self) -> impl Iterator<Item = Seen> + '_ {
-        let (roster, blocks) = (self.tables.entities.roster(), self.tables.blocks.table());
-        let records = roster.records[..self.tables.entities.used].iter();
-        records
-            .filter(|record| record.exists(When::Last))
-            .map(move |record| blocks.seen(&roster, record.entry, When::Last))
+        let entities = self.tables.entities.table();
+        let present = entities.slots().filter(move |&slot| entities.record(slot).exists(When::Last));
+        present.map(move |slot| entities.seen(slot, When::Last))
     }
 
     /// Whether `observer` saw `target` at the last tick.
     pub fn sees(&self, observer: u64, target: u64) -> bool {
-        let entries = self.ticked(observer).zip(self.ticked(target));
-        entries.is_some_and(|(observer, target)| {
-            Sets::new(&self.tables.sight(), &self.ledger).sees(observer, target)
+        let slots = self.ticked(observer).zip(self.ticked(target));
+        slots.is_some_and(|(observer, target)| {
+            Sets::new(&self.tables.sight(), &self.store).sees(observer, target)
         })
     }
 
@@ -138,7 +132,7 @@ impl<S: Storage> World<S> {
             |id| self.ticked(id).map_or_else(|| self.slot(id).map(|_| None), |slot| Ok(Some(slot)));
         Ok(match known(observer)?.zip(known(target)?) {
             Some((observer, target)) => {
-                Sets::new(&self.tables.sight(), &self.ledger).explain(observer, target)
+                Sets::new(&self.tables.sight(), &self.store).explain(observer, target)
             }
             None => Explanation::unseen(DecidingRule::NotTicked),
         })
@@ -148,8 +142,8 @@ impl<S: Storage> World<S> {
     /// those that [asked](crate::Entity::with_watch_events). A removed entity gets no event.
     pub fn watch_events(&self) -> impl ExactSizeIterator<Item = WatchEvent> + '_ {
         self.watch.slots[..self.watch.len].iter().map(|&slot| {
-            let record = self.tables.entities.roster().get(slot);
-            WatchEvent { id: record.id, watched: record.flags.contains(Flags::WATCHED) }
+            let entities = self.tables.entities.table();
+            WatchEvent { id: entities.id(slot), watched: entities.record(slot).flags.contains(Flags::WATCHED) }
         })
     }
 
@@ -171,7 +165,7 @@ impl<S: Storage> World<S> {
         ids
     }
 
-    /// The [watchers of a point](Self::for_each_point_watcher), each once and ascending.
+    /// The [watchers of a point](Self::for_each_point_watcher), ascending.
     #[cfg(feature = "alloc")]
     pub fn point_watchers(
         &self,
@@ -182,7 +176,6 @@ impl<S: Storage> World<S> {
         let mut ids = Vec::new();
         self.for_each_point_watcher(point, z, layers, |id| ids.push(id))?;
         ids.sort_unstable();
-        ids.dedup();
         Ok(ids)
     }
 
@@ -190,15 +183,14 @@ impl<S: Storage> World<S> {
     fn for_each_selected(&self, observer: u64, select: Select, mut visit: impl FnMut(Seen)) {
         let Some(observer) = self.ticked(observer) else { return };
         let sight = self.tables.sight();
-        Sets::new(&sight, &self.ledger).for_each_selected(observer, select, &mut |targets| {
-            sight.all_seen(targets, When::Last).for_each(&mut visit);
+        Sets::new(&sight, &self.store).for_each_selected(observer, select, &mut |targets| {
+            sight.entities.all_seen(targets, When::Last).for_each(&mut visit);
         });
     }
 
-    /// The entry of the entity that had this id at the last tick.
+    /// The slot of the entity that had this id at the last tick.
     #[inline(always)]
     fn ticked(&self, id: u64) -> Option<u32> {
-        let roster = self.tables.entities.roster();
-        Some(roster.get(roster.find(id, When::Last)?).entry)
+        self.tables.entities.table().find(id, When::Last)
     }
 }

@@ -3,12 +3,12 @@
 //! Each call does all that can fail before it changes anything.
 
 use super::World;
-use crate::entity::{Entity, Traits};
+use crate::entity::{Entity, Seen, Traits};
 use crate::error::{Error, check_coordinate, require};
 use crate::geometry::Point;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
 use crate::tables::{
-    Archetype, Flags, Look, Points, Record, Tie, WallLayout, When, links_of, list_links,
+    Archetype, Flags, Appearance, Points, Record, Tie, WallLayout, When, links_of, list_links,
 };
 use crate::view::View;
 
@@ -85,12 +85,7 @@ impl<S: Storage> World<S> {
                 self.make_room()?;
                 let key =
                     self.acquire(None, view, traits, points.unwrap_or(Points::Of(0)), links)?;
-                let slot = self.tables.entities.claim(id);
-                self.tables.blocks.claim(
-                    self.tables.entities.records[slot as usize].entry,
-                    slot,
-                    id,
-                );
+                let slot = self.tables.entities.claim(id, self.tables.tick);
                 self.set_archetype(slot, key);
                 self.census.entities += 1;
                 slot
@@ -99,10 +94,10 @@ impl<S: Storage> World<S> {
         if self.tables.has_rules() {
             self.set_parent(slot, entity.parent);
         }
-        let entry = self.tables.entities.enqueue(slot, Flags::EXISTS).entry;
-        self.tables.blocks.place(When::Next as usize, entry, entity.position, entity.z);
-        self.tables.entities.looks[slot as usize][When::Next as usize] =
-            Look { facing: entity.facing, tag: entity.tag };
+        self.tables.entities.enqueue(slot, Flags::EXISTS);
+        self.tables.entities.move_to_3d(slot, entity.position, entity.z);
+        self.tables.entities.appearances[slot as usize][When::Next as usize] =
+            Appearance { facing: entity.facing, tag: entity.tag };
         Ok(())
     }
 
@@ -120,15 +115,13 @@ impl<S: Storage> World<S> {
         self.insert(id, change(entity))
     }
 
-    /// Moves an entity, by any distance. This is the fast way to do so.
+    /// Moves an entity, by any distance. Only [`move_many`](Self::move_many) is faster.
     #[inline]
     pub fn move_to(&mut self, id: u64, position: impl Into<Point>) -> Result<(), Error> {
         let position = position.into();
         position.check()?;
         let slot = self.visit(id)?;
-        let entry = self.tables.entities.records[slot as usize].entry;
-        self.tables.blocks.place_in_plane(When::Next as usize, entry, position);
-        self.worklist.stage(entry);
+        self.tables.entities.move_to(slot, position);
         Ok(())
     }
 
@@ -142,9 +135,7 @@ impl<S: Storage> World<S> {
         if z != 0.0 {
             self.enable_rules()?;
         }
-        let entry = self.tables.entities.records[slot as usize].entry;
-        self.tables.blocks.place(When::Next as usize, entry, position, z);
-        self.worklist.stage(entry);
+        self.tables.entities.move_to_3d(slot, position, z);
         Ok(())
     }
 
@@ -154,7 +145,7 @@ impl<S: Storage> World<S> {
         check_coordinate("facing", degrees)?;
         let slot = self.visit(id)?;
         self.tables.entities.enqueue(slot, Flags::empty());
-        self.tables.entities.looks[slot as usize][When::Next as usize].facing = degrees;
+        self.tables.entities.appearances[slot as usize][When::Next as usize].facing = degrees;
         Ok(())
     }
 
@@ -174,12 +165,7 @@ impl<S: Storage> World<S> {
         self.clear_list(slot, Tie::Shows);
         self.clear_list(slot, Tie::ChildOf);
         self.census.entities -= 1;
-        let record = &mut self.tables.entities.records[slot as usize];
-        record.flags -= Flags::EXISTS;
-        self.tables.blocks.place(When::Next as usize, record.entry, Point::NOWHERE, 0.0);
-        if !record.exists(When::Last) {
-            self.tables.entities.release(slot);
-        }
+        self.tables.entities.remove(slot);
         Ok(())
     }
 
@@ -215,7 +201,7 @@ impl<S: Storage> World<S> {
 
     /// The points of the entity's polygon, as staged; none if it has no such view.
     pub fn points(&self, id: u64) -> &[Point] {
-        let record = self.slot(id).map(|slot| self.tables.entities.roster().get(slot));
+        let record = self.slot(id).map(|slot| self.tables.entities.table().record(slot));
         self.tables.archetypes.table().points(record.map_or(0, |it| it.archetype(When::Next)))
     }
 
@@ -226,8 +212,8 @@ impl<S: Storage> World<S> {
 
     /// The ids of all entities, as staged, in no promised order.
     pub fn ids(&self) -> impl Iterator<Item = u64> + '_ {
-        let records = &self.tables.entities.records[..self.tables.entities.used];
-        records.iter().filter(|record| record.exists(When::Next)).map(|record| record.id)
+        let entities = self.tables.entities.table();
+        entities.records.iter().zip(entities.ids).filter(|(record, _)| record.exists(When::Next)).map(|(_, &id)| id)
     }
 
     /// The number of entities that there will be after the next tick.
@@ -263,7 +249,7 @@ impl<S: Storage> World<S> {
 
     #[inline(always)]
     pub(crate) fn slot(&self, id: u64) -> Result<u32, Error> {
-        self.tables.entities.roster().find(id, When::Next).ok_or(Error::UnknownEntity { id })
+        self.tables.entities.find(id).ok_or(Error::UnknownEntity { id })
     }
 
     #[inline(always)]
@@ -272,11 +258,9 @@ impl<S: Storage> World<S> {
     }
 
     pub(crate) fn describe(&self, slot: u32, when: When) -> Entity {
-        let (roster, archetypes) = (self.tables.entities.roster(), self.tables.archetypes.table());
-        let (record, at) = (roster.get(slot), self.tables.blocks.positions(when as usize));
-        let (key, Look { facing, tag }) = (record.archetype(when), roster.look(slot, when));
+        let (entities, archetypes) = (self.tables.entities.table(), self.tables.archetypes.table());
+        let (key, Seen { position, z, facing, tag, .. }) = (entities.record(slot).archetype(when), entities.seen(slot, when));
         let (view, traits) = (Some(archetypes.get(key).view()), *archetypes.traits(key));
-        let (position, z) = (at.get(record.entry), at.z(record.entry));
         Entity { position, z, facing, tag, view, parent: self.parent_of(slot, when), traits }
     }
 
@@ -323,7 +307,7 @@ impl<S: Storage> World<S> {
     /// Gives `slot` the archetype that was acquired for it.
     fn set_archetype(&mut self, slot: u32, key: u32) {
         let tables = &mut self.tables;
-        let record = tables.entities.enqueue(slot, Flags::ARCHETYPE_CHANGED);
+        let record = tables.entities.enqueue(slot, Flags::REDEFINED);
         let old = core::mem::replace(&mut record.archetypes[When::Next as usize], key);
         let archetypes = tables.archetypes.table();
         self.census.observers += usize::from(archetypes.get(key).observes);
@@ -365,7 +349,7 @@ impl<S: Storage> World<S> {
     }
 
     pub(crate) fn extend_list(&mut self, slot: u32, tie: Tie, ids: &[u64]) {
-        self.tables.entities.enqueue(slot, Flags::ARCHETYPE_CHANGED | Flags::LISTS);
+        self.tables.entities.enqueue(slot, Flags::REDEFINED | Flags::LISTS);
         let links = ids.iter().flat_map(|&id| list_links(tie, slot, id));
         links.for_each(|link| self.tables.links.stage(link, true));
     }

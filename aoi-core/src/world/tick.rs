@@ -4,10 +4,10 @@ use super::World;
 #[cfg(feature = "alloc")]
 use crate::buffer::DiffBuffer;
 use crate::diff::{Diff, TickStats};
-use crate::sight::Sets;
 use crate::storage::Storage;
+use crate::store::Sets;
 use crate::tables::{Flags, WallEdits};
-use crate::tick::{Output, Refresh, commit, prepare};
+use crate::tick::{Tick, Visit, commit};
 
 impl<S: Storage> World<S> {
     /// Commits all staged changes, and calls `visit` with the diff of each observer whose visible
@@ -16,7 +16,7 @@ impl<S: Storage> World<S> {
     /// It cannot fail, and needs no buffer that could overflow. If `visit` panics, the tick is left
     /// half done and the world should be dropped.
     pub fn tick(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
-        self.tick_with(&mut visit, |refresh| refresh.retest_all())
+        self.tick_with(&mut visit, |visit| visit.sectors())
     }
 
     /// [`tick`](Self::tick) on rayon's current thread pool, with the same diffs in the same order.
@@ -24,7 +24,7 @@ impl<S: Storage> World<S> {
     #[cfg(feature = "parallel")]
     pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
         let mut workers = core::mem::replace(&mut self.workers, crate::tick::Workers::EMPTY);
-        let stats = self.tick_with(&mut visit, |refresh| refresh.retest_all_with(&mut workers));
+        let stats = self.tick_with(&mut visit, |visit| visit.sectors_with(&mut workers));
         self.workers = workers;
         stats
     }
@@ -44,56 +44,38 @@ impl<S: Storage> World<S> {
     fn tick_with(
         &mut self,
         visit: &mut dyn FnMut(Diff<'_>),
-        retest: impl FnOnce(&mut Refresh<'_, S>),
+        visit_sectors: impl FnMut(&mut Visit<'_, S>),
     ) -> TickStats {
-        let Self { tables, ledger, worklist, scratch, watch, census, .. } = self;
-        tables.tick += 1;
-        watch.len = 0;
-        let mut stats =
-            TickStats { tick: tables.tick, entities: census.entities, ..TickStats::default() };
-        if worklist.has_work
-            || tables.entities.queued > 0
-            || !matches!(tables.walls.edits, WallEdits::None)
-        {
-            let plan = prepare(tables, ledger, worklist, scratch, census.observers);
-            stats.changed = plan.changed;
-            let sight = &tables.sight();
-            let mut refresh = Refresh {
-                sight,
-                plan: &plan,
-                ledger,
-                scratch,
-                work: worklist.masks.open(),
-                output: Output {
-                    sight,
-                    stats: &mut stats,
-                    watch: &mut |slot, reason| watch.add(slot, reason),
-                    visit,
-                },
-                max_pairs: tables.config.max_pairs(),
-                has_work: &mut worklist.has_work,
-            };
-            refresh.dismiss(tables.entities.queue());
-            retest(&mut refresh);
-            refresh.judge_all();
+        let Self { tables, store, watch, census, .. } = self;
+        (tables.tick, watch.len) = (tables.tick + 1, 0);
+        tables.entities.clear_marks();
+        let mut stats = TickStats { tick: tables.tick, entities: census.entities, ..TickStats::default() };
+        let is_still = tables.entities.movers.is_empty()
+            && tables.entities.queued == 0
+            && store.pending.is_empty()
+            && matches!(tables.walls.edits, WallEdits::None);
+        if !is_still {
+            self.begin_tick().refresh(&mut stats, visit, visit_sectors);
             self.commit();
         }
-        TickStats { stored_pairs: self.ledger.len(), ..stats }
+        TickStats { stored_pairs: self.store.len(), ..stats }
+    }
+
+    pub(crate) fn begin_tick(&mut self) -> Tick<'_, S> {
+        let Self { tables, store, scratch, watch, drift, census, .. } = self;
+        Tick { tables, store, scratch, watch, drift, population: [census.entities, census.observers] }
     }
 
     pub(crate) fn commit(&mut self) {
-        let Self { tables, ledger, worklist, watch, census, .. } = self;
-        commit(tables, ledger, worklist, watch);
+        let Self { tables, store, watch, census, .. } = self;
+        commit(tables, store, watch);
         census.committed = census.entities;
-        // Now rather than at the next rebuild, so that a world that is warm stays so.
-        ledger.make_room_for_rows(census.observers);
         if tables.has_rules() {
-            // No count of watchers is stored: after a leave, the index is asked.
+            // No count of watchers is stored: after a leave, they are searched for.
             watch.retain(|slot, mut watched| {
                 if !watched {
                     let sight = tables.sight();
-                    Sets::new(&sight, ledger)
-                        .for_each_watcher(sight.entry(slot), &mut |_| watched = true);
+                    Sets::new(&sight, store).for_each_watcher(slot, &mut |_| watched = true);
                 }
                 let flags = &mut tables.entities.records[slot as usize].flags;
                 let was_watched = flags.contains(Flags::WATCHED);

@@ -2,11 +2,10 @@
 
 use super::World;
 use crate::entity::Seen;
-use crate::kernel::{BLOCK, Bits};
 use crate::query::Updates;
-use crate::sight::Sets;
 use crate::storage::Storage;
-use crate::tables::{When, mark};
+use crate::store::Sets;
+use crate::tables::{Marks, When};
 
 impl<S: Storage> World<S> {
     /// Visits, once each, the observers that are [due](Self::for_each_due) any update at the last
@@ -26,11 +25,7 @@ impl<S: Storage> World<S> {
         mut visit: impl FnMut(Updates<'_>),
     ) {
         if part < parts {
-            let blocks = self.index_bound().div_ceil(BLOCK);
-            let start = |part: usize| part * (blocks / parts) + part.min(blocks % parts);
-            let sight = self.tables.sight();
-            Sets::new(&sight, &self.ledger)
-                .for_each_update::<S>(start(part)..start(part + 1), &mut visit);
+            Sets::new(&self.tables.sight(), &self.store).for_each_update::<S>(part, parts, &mut visit);
         }
     }
 
@@ -40,20 +35,16 @@ impl<S: Storage> World<S> {
     /// Each comes with an index below [`index_bound`](Self::index_bound), which is its own until
     /// the next tick.
     pub fn for_each_changed(&self, mut visit: impl FnMut(usize, Seen)) {
-        let sight = self.tables.sight();
-        let mut show = |entry: u32| visit(entry as usize, sight.seen(entry, When::Last));
-        if sight.may_delay {
-            let oldest =
-                self.ledger.oldest_due.max(self.ledger.longest_period.saturating_sub(1).into());
-            let oldest = if self.tables.has_rescheduled { u32::MAX } else { oldest };
-            let entries = 0..self.index_bound() as u32;
-            entries
-                .filter(|&it| sight.age(it) <= oldest && sight.blocks.at(When::Last).exists(it))
-                .for_each(show);
-        } else if sight.has_changes {
-            for block in self.worklist.masks.blocks() {
-                Bits::of(block, sight.blocks.marks[block][mark::CHANGED]).for_each(&mut show);
-            }
+        let (sight, recency) = (self.tables.sight(), &self.store.recency);
+        let show = |slot: u32| visit(slot as usize, sight.entities.seen(slot, When::Last));
+        let oldest = recency.oldest_due.max(recency.longest_period.saturating_sub(1).into());
+        let oldest = if recency.is_catching_up { u32::MAX } else { oldest };
+        if oldest > 0 {
+            let may_be_due = |&slot: &u32| sight.record(slot).exists(When::Last) && sight.age(slot) <= oldest;
+            sight.entities.slots().filter(may_be_due).for_each(show);
+        } else {
+            let marked = self.tables.entities.marked.iter(self.index_bound());
+            marked.filter(|&slot| sight.entities.has(slot, Marks::CHANGED)).for_each(show);
         }
     }
 

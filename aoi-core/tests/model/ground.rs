@@ -1,5 +1,5 @@
-//! Worlds large enough for what the index does only at scale: wrapping around, patching rows,
-//! and leaving the depth of a view untested. The model here is the basic rule, over all pairs.
+//! Worlds large enough for what happens only at scale: sectors of several sizes, long rows, and
+//! many sectors that open and close. The model here is the basic rule, over all pairs.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ fn walk(place: fn(&mut Rng) -> [f32; 2]) {
     for seed in crate::seeds().take(3) {
         let (mut rng, mut world) = (Rng::with_seed(seed), World::new());
         let mut places: Vec<_> = (0..ENTITIES).map(|_| place(&mut rng)).collect();
-        // Enough views are huge for their side index to have a grid of its own.
+        // Enough views are huge for their level to have many sectors.
         let least = |index: usize| if index.is_multiple_of(16) { 200.0 } else { 10.0 };
         let radii: Vec<_> = (0..ENTITIES)
             .map(|index| rng.bool().then(|| least(index) + 20.0 * rng.f32()))

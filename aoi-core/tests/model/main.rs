@@ -10,7 +10,7 @@ mod script;
 mod trial;
 
 use aoi_core::{
-    Config, DiffBuffer, Entity, InlineWorld, Simd, Storage, View, WallLayout, WithRules, World,
+    Config, DiffBuffer, Entity, InlineWorld, Simd, Storage, Stress, View, WallLayout, WithRules, World,
 };
 use script::Script;
 use trial::{Tally, Trial};
@@ -98,11 +98,42 @@ macro_rules! at_each_level {
 
 at_each_level!(best: Simd::Best, avx2: Simd::Avx2, baseline: Simd::Baseline, scalar: Simd::Scalar);
 
+/// Each seed gets some other mix of the ways to make a small world behave as a large or odd one does.
+fn stress<S: Storage>(trial: &mut Trial<S>) {
+    if trial.world.last_tick() == 0 {
+        trial.world.stress(Stress::from_bits_truncate(trial.script.rng.u8(..)));
+    }
+}
+
+#[test]
+fn tiny_tuning_constants_change_no_event() {
+    for with_rules in [false, true] {
+        let tally = run(World::new, &Config::new(), with_rules, true, stress);
+        assert_eq!((tally.refusals, tally.early_leaves, tally.deferred_enters), (0, 0, 0));
+    }
+    run(Roomy::inline, &Config::new(), true, true, stress);
+    run(World::new, &Config::new().with_max_pairs(60), true, false, stress);
+}
+
+#[test]
+fn a_reserved_world_follows_every_rule_within_and_past_its_reservation() {
+    run(World::new, &Config::new(), true, true, |trial| {
+        if trial.world.last_tick() % 8 == 0 {
+            trial.world.shrink_to_fit().unwrap();
+            let pairs = trial.script.pick(&[0, 30, 300, 20_000]);
+            trial.world.reserve(trial.script.pick(&[0, 2 * IDS as usize]), pairs).unwrap();
+        }
+    });
+}
+
 fn run_large(with_rules: bool) {
     for seed in all_seeds().take(all_seeds().count().div_ceil(8)).inspect(announce) {
         let mut trial =
             Trial::new(Box::new(World::new()), Config::new(), Script::large(seed, with_rules));
         trial.threads = (seed % 2 == 0).then(|| threads(2));
+        if seed % 3 == 2 {
+            stress(&mut trial);
+        }
         for _ in 0..TICKS / 2 {
             trial.stage_random();
             trial.tick();

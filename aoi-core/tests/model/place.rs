@@ -18,8 +18,8 @@ impl Stage {
             _ => self.in_shape(eye, &view, target, staying),
         };
         let in_view = level && in_shape && (is_sensor || target.seen_within().is_none_or(near));
-        let clear =
-            || !self.walled(eye.position(), target.position()) || self.peeks(eye, &view, target);
+        let ends = [eye.position(), target.position()];
+        let clear = || !self.walled(ends, ends) || self.peeks(eye, &view, target);
         view.shape() != Shape::None && (landmark || in_view && (!view.line_of_sight() || clear()))
     }
 
@@ -31,7 +31,8 @@ impl Stage {
             .flat_map(|peek| [1.0, -1.0].map(|side| side * (target.radius() + peek)))
             .any(|reach| {
                 let shoulder = Point::new(at.x - dy / length * reach, at.y + dx / length * reach);
-                !self.walled(eye.position(), shoulder) && !self.walled(shoulder, at)
+                let ends = [eye.position(), at];
+                ends.iter().all(|&end| !self.walled([end, shoulder], ends))
             })
     }
 
@@ -80,10 +81,11 @@ impl Stage {
         tries.into_iter().find(|at| !is_wall(at)).unwrap_or(tries[0])
     }
 
-    /// Separating axes, against every wall tile. The scripts' numbers are exact in `f64`.
-    fn walled(&self, a: Point, b: Point) -> bool {
+    /// Separating axes, against every wall tile but those on which the `exempt` stand. The scripts'
+    /// numbers are exact in `f64`.
+    fn walled(&self, [a, b]: [Point; 2], exempt: [Point; 2]) -> bool {
         let Some(layout) = self.layout else { return false };
-        let [a, b] = [a, b].map(|at| {
+        let [a, b, exempt @ ..] = [a, b, exempt[0], exempt[1]].map(|at| {
             let origin = layout.origin();
             let [x, y] = [(at.x, origin.x), (at.y, origin.y)]
                 .map(|(at, origin)| (f64::from(at) - f64::from(origin)) / f64::from(layout.tile()));
@@ -99,9 +101,7 @@ impl Stage {
                 sides.iter().all(|&side| side > 0.0) || sides.iter().all(|&side| side < 0.0);
             overlaps(0)
                 && overlaps(1)
-                && !apart
-                && tile != a.map(f64::floor)
-                && tile != b.map(f64::floor)
+                && !apart && exempt.iter().all(|at| tile != at.map(f64::floor))
         })
     }
 }

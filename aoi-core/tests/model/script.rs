@@ -58,8 +58,8 @@ impl Script {
         script
     }
 
-    /// A world of several hundred, in which further rules are rare enough to leave most observers
-    /// on the fast path.
+    /// A world of several hundred, in which further rules are rare, and rows are several
+    /// words long.
     pub fn large(seed: u64, with_rules: bool) -> Self {
         let mut script = Self::new(seed, 120, with_rules);
         (script.ids, script.side) = (700, script.pick(&[60, 150, 150, 400]));

@@ -7,8 +7,8 @@ use aoi_core::{CellSize, Config, DiffBuffer, Entity, Error, Seen, Storage, TickS
 use crate::oracle::{Being, Sets, Stage};
 use crate::script::{Change, Script};
 
-/// Leave, gone and enter.
-type Lists = (Vec<u64>, Vec<u64>, Vec<Seen>);
+/// Leave, gone, enter, and the changes of parent.
+type Lists = (Vec<u64>, Vec<u64>, Vec<Seen>, Vec<(u64, Option<u64>)>);
 
 /// What a run exercised, so that a test can show that it was not vacuous.
 #[derive(Debug, Default)]
@@ -70,9 +70,15 @@ impl<S: Storage> Trial<S> {
             self.apply(walls);
         }
         let walkers = self.script.pick(&[0.0, 0.0, 0.02, 0.1, 1.0]);
+        // Now and then all who move teleport, to anywhere or onto one spot.
+        let (teleports, spot) = (self.script.rng.u8(..16), self.script.point());
         for (id, being) in self.staged.beings.clone() {
             if self.script.rng.f32() < walkers {
-                let to = self.script.step(being.entity.position());
+                let to = match teleports {
+                    0 => self.script.point(),
+                    1 => self.script.step(spot),
+                    _ => self.script.step(being.entity.position()),
+                };
                 self.apply(Change::Move(id, to));
             }
         }
@@ -93,6 +99,7 @@ impl<S: Storage> Trial<S> {
             Change::Insert(id, entity, points) => world.insert_with_points(*id, **entity, points),
             Change::Attach(id, parent) => world.update(*id, |it| it.with_parent(*parent)),
             Change::Climb(id, to, z) => world.move_to_3d(*id, *to, *z),
+            Change::Move(id, to) if id % 3 == 0 => world.move_many([(world.handle(*id).unwrap(), *to)]),
             Change::Move(id, to) => world.move_to(*id, *to),
             Change::Turn(id, facing) => world.turn_to(*id, *facing),
             Change::Touch(id) => world.touch(*id),
@@ -221,6 +228,15 @@ impl<S: Storage> Trial<S> {
         [&id].into_iter().chain(odd).flat_map(versions).collect()
     }
 
+    /// The targets that `id` goes on seeing and that hang from another entity now, each with that one.
+    fn changed_parents(&self, before: &Sets, id: u64) -> Vec<(u64, Option<u64>)> {
+        let set = self.sets.get(&id).filter(|_| !self.last.beings[&id].entity.rules().sensor());
+        let kept = set.into_iter().flat_map(BTreeMap::keys).filter(|&&it| self.kept(before, id, it));
+        let parent = |stage: &Stage, it| stage.ancestors(it).next().map(|id| (id, stage.beings[&id].life));
+        let changed = kept.filter(|&&it| parent(&self.earlier, it) != parent(&self.last, it));
+        changed.map(|&it| (it, self.last.ancestors(it).next())).collect()
+    }
+
     fn check_diffs(&self, before: &Sets, buffer: &mut DiffBuffer, stats: &TickStats) {
         let mut expected = BTreeMap::new();
         for &id in before.keys().chain(self.sets.keys()) {
@@ -236,20 +252,24 @@ impl<S: Storage> Trial<S> {
             enter.sort_by_key(|&id| self.last.ancestors(id).count());
             let enter: Vec<_> =
                 enter.into_iter().map(|id| seen(id, &self.last.beings[&id].entity)).collect();
-            if leave.len() + enter.len() > 0 {
-                expected.insert(id, (leave, gone, enter));
+            let parents = self.changed_parents(before, id);
+            if leave.len() + enter.len() + parents.len() > 0 {
+                expected.insert(id, (leave, gone, enter, parents));
             }
         }
         buffer.sort();
-        for (diff, (id, (leave, gone, enter))) in buffer.iter().zip(&expected) {
+        for (diff, (id, (leave, gone, enter, parents))) in buffer.iter().zip(&expected) {
             assert_eq!(
                 (diff.observer, diff.leave, diff.gone, diff.enter),
                 (*id, &leave[..], &gone[..], &enter[..]),
                 "{}",
                 self.describe(*id, diff.leave, leave)
             );
-            let flagged = leave.iter().map(|id| (*id, gone.contains(id)));
-            assert!(diff.leaves().map(|it| (it.id, it.gone)).eq(flagged));
+            let flagged = leave.iter().map(|&id| (id, gone.contains(&id), self.earlier.ancestors(id).count()));
+            assert!(diff.leaves().map(|it| (it.id, it.gone, it.depth)).eq(flagged));
+            let with_depths = enter.iter().map(|it| (*it, self.last.ancestors(it.id).count()));
+            assert!(diff.enters().map(|it| (it.entity, it.depth)).eq(with_depths));
+            assert_eq!(&Vec::from_iter(diff.parents.iter().map(|it| (it.id, it.parent))), parents);
         }
         let total = |count: fn(&Lists) -> usize| expected.values().map(count).sum::<usize>() as u64;
         assert_eq!((buffer.iter().len(), stats.diffs), (expected.len(), expected.len()));

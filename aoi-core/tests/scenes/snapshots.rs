@@ -89,23 +89,9 @@ fn the_stored_extended_format_opens_whole() {
 }
 
 #[test]
-fn only_a_world_that_needs_the_extension_has_it() {
-    let mut world = sample();
-    let format = |world: &World| world.snapshot()[4..8].to_vec();
-    assert_eq!(format(&world), [1, 0, 0, 0]);
-    let entity = Entity::at(0.0, 0.0);
-    for new in [
-        entity.with_parent(Some(O)),
-        entity.with_seen_within(Some(0.0)),
-        entity.with_view(View::sphere(1.0)),
-        entity.with_view(VIEW.with_peek(Some(0.0))),
-        entity.with_rules(Rules::new().with_dwell(1)),
-        entity.with_rules(Rules::new().with_sensor(true)),
-    ] {
-        put(&mut world, 20, new);
-        assert_eq!(format(&world), [1, 0, 1, 0]);
-        put(&mut world, 20, entity);
-        assert_eq!(format(&world), [1, 0, 0, 0]);
+fn every_world_is_written_in_the_one_format() {
+    for world in [World::new(), sample(), extended_sample()] {
+        assert_eq!(world.snapshot()[4..8], [1, 0, 1, 0]);
     }
 }
 

@@ -1,0 +1,88 @@
+//! Rows of bits, and lists of the slots that their set bits stand for.
+
+use super::Lanes;
+
+/// The lanes in one word of a row.
+pub(crate) const WORD: usize = 64;
+
+/// The numbers of a word's set bits, ascending.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits(pub u64);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let bit = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
+        self.0 &= self.0 - 1;
+        Some(bit % WORD)
+    }
+}
+
+/// The lanes of `bits`, which is word number `word` of a row.
+#[inline(always)]
+pub(crate) fn lanes_of(word: usize, bits: u64) -> impl Iterator<Item = usize> {
+    Bits(bits).map(move |bit| word * WORD + bit)
+}
+
+/// Every lane if `holds`, and otherwise none.
+#[inline(always)]
+pub(crate) fn all_if(holds: bool) -> u64 {
+    if holds { u64::MAX } else { 0 }
+}
+
+/// A word whose lowest `count` bits are set.
+#[inline(always)]
+pub(crate) fn low_bits(count: usize) -> u64 {
+    if count < WORD { (1 << count) - 1 } else { u64::MAX }
+}
+
+#[inline(always)]
+pub(crate) fn has_bit(row: &[u64], lane: usize) -> bool {
+    row.get(lane / WORD).is_some_and(|word| word >> (lane % WORD) & 1 != 0)
+}
+
+#[inline(always)]
+pub(crate) fn set_bit(row: &mut [u64], lane: usize, value: bool) {
+    let word = &mut row[lane / WORD];
+    *word = *word & !(1 << (lane % WORD)) | u64::from(value) << (lane % WORD);
+}
+
+#[inline(always)]
+pub(crate) fn count_bits(row: &[u64]) -> usize {
+    row.iter().map(|word| word.count_ones() as usize).sum()
+}
+
+/// A list of slots in borrowed room, which its user makes sure is enough.
+pub(crate) struct Slots<'a> {
+    pub room: &'a mut [u32],
+    pub len: usize,
+}
+
+impl<'a> Slots<'a> {
+    #[inline(always)]
+    pub fn new(room: &'a mut [u32]) -> Self {
+        Self { room, len: 0 }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, slot: u32) {
+        self.room[self.len] = slot;
+        self.len += 1;
+    }
+
+    /// Adds those of the first 64 `slots` whose bits are set in `chosen`.
+    #[inline(always)]
+    pub fn push_chosen<L: Lanes>(&mut self, simd: L, slots: &[u32], chosen: u64) {
+        match (slots.first_chunk(), self.room[self.len..].first_chunk_mut()) {
+            (Some(slots), Some(out)) => self.len += simd.select(slots, chosen, out),
+            _ => Bits(chosen).for_each(|bit| self.push(slots[bit])),
+        }
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[u32] {
+        &self.room[..self.len]
+    }
+}

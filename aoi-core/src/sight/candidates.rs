@@ -1,0 +1,149 @@
+//! Candidates as columns, 64 to a word, so that vectors can test them.
+
+use super::Sight;
+use crate::entity::Traits;
+use crate::geometry::Point;
+use crate::kernel::{Bits, Lanes, WORD, with_lanes};
+use crate::sectors::SectorView;
+use crate::storage::Zero;
+use crate::tables::{Marks, When};
+
+/// The positions of one word of candidates.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_os = "none"), repr(align(64)))]
+pub(crate) struct Places {
+    pub x: [f32; WORD],
+    pub y: [f32; WORD],
+}
+
+impl Zero for Places {
+    const ZERO: Self = Self { x: Zero::ZERO, y: Zero::ZERO };
+}
+
+/// What only the further rules read of one word of candidates.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_os = "none"), repr(align(64)))]
+pub(crate) struct Details {
+    pub z: [f32; WORD],
+    /// The lanes that have the mark `UNUSUAL`. Unless there are any, the columns below mean nothing.
+    pub unusual: u64,
+    /// The lanes that have a body, that are landmarks, and that have `seen_within`.
+    pub bodies: u64,
+    pub landmarks: u64,
+    pub small: u64,
+    pub radius: [f32; WORD],
+    pub seen_from: [f32; WORD],
+    pub seen_within: [f32; WORD],
+    pub layers: [u32; WORD],
+    pub stealth: [u32; WORD],
+    /// Mapped so that the highest priority is the least number.
+    pub precedence: [u32; WORD],
+}
+
+impl Zero for Details {
+    const ZERO: Self = Self {
+        z: Zero::ZERO,
+        unusual: 0,
+        bodies: 0,
+        landmarks: 0,
+        small: 0,
+        radius: Zero::ZERO,
+        seen_from: Zero::ZERO,
+        seen_within: Zero::ZERO,
+        layers: Zero::ZERO,
+        stealth: Zero::ZERO,
+        precedence: Zero::ZERO,
+    };
+}
+
+/// Some words of candidates, gathered.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Candidates<'a> {
+    pub used: &'a [u64],
+    pub places: &'a [Places],
+    /// Empty unless the world [needs](Sight::needs_details) them.
+    pub details: &'a [Details],
+}
+
+impl<'a> Candidates<'a> {
+    /// Gathers the next version of a sector's candidates into columns of the right length.
+    pub fn gather(sight: &Sight<'_>, sector: SectorView<'a>, places: &'a mut [Places], details: &'a mut [Details]) -> Self {
+        with_lanes!(sight.machine, |simd| {
+            for (places, slots) in places.iter_mut().zip(sector.slots) {
+                places.gather(sight.entities.positions[When::Next as usize], slots);
+            }
+            for ((details, slots), &used) in details.iter_mut().zip(sector.slots).zip(sector.used) {
+                details.gather(simd, sight, slots, used, When::Next);
+            }
+        });
+        Self { used: sector.used, places, details }
+    }
+}
+
+impl Places {
+    /// `slots` has at most a word's worth. Each must be one that the world has used.
+    #[inline(always)]
+    pub fn gather(&mut self, positions: &[Point], slots: &[u32]) {
+        let Some(slots) = slots.first_chunk::<WORD>().filter(|_| crate::kernel::VECTORS) else {
+            for (lane, &slot) in slots.iter().enumerate().take(WORD) {
+                Point { x: self.x[lane], y: self.y[lane] } = positions[slot as usize];
+            }
+            return;
+        };
+        // Whole points are quicker to load, and vectors then part their coordinates.
+        let mut points = [Point::ZERO; WORD];
+        for (point, &slot) in points.iter_mut().zip(slots) {
+            *point = positions[slot as usize];
+        }
+        for (lane, point) in points.iter().enumerate() {
+            (self.x[lane], self.y[lane]) = (point.x, point.y);
+        }
+    }
+}
+
+impl Details {
+    #[inline(always)]
+    pub fn gather<L: Lanes>(&mut self, simd: L, sight: &Sight<'_>, slots: &[u32], used: u64, when: When) {
+        if sight.in_use.elevations > 0 {
+            let elevations = sight.entities.elevations[when as usize];
+            self.z.iter_mut().zip(slots).for_each(|(z, &slot)| *z = elevations[slot as usize]);
+        }
+        (self.unusual, self.bodies, self.landmarks, self.small) = (0, 0, 0, 0);
+        if sight.in_use.unusual > 0 {
+            self.unusual = used & simd.flagged(&gather_marks(sight, slots), Marks::UNUSUAL.bits());
+        }
+        if self.unusual != 0 {
+            (self.radius, self.stealth) = (Zero::ZERO, Zero::ZERO);
+            (self.layers, self.precedence) = ([Traits::DEFAULT.layers; WORD], [precedence(0); WORD]);
+            for lane in Bits(self.unusual) {
+                self.describe(lane, sight.traits(slots[lane], when));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn describe(&mut self, lane: usize, traits: &Traits) {
+        self.bodies |= u64::from(traits.radius > 0.0) << lane;
+        self.landmarks |= u64::from(traits.seen_from.is_some()) << lane;
+        self.small |= u64::from(traits.has_seen_within) << lane;
+        self.radius[lane] = traits.radius;
+        self.seen_from[lane] = traits.seen_from.unwrap_or(0.0);
+        self.seen_within[lane] = traits.seen_within;
+        (self.layers[lane], self.stealth[lane]) = (traits.layers, traits.stealth);
+        self.precedence[lane] = precedence(traits.priority);
+    }
+}
+
+/// The higher the priority, the lower this number.
+#[inline(always)]
+pub(crate) fn precedence(priority: i32) -> u32 {
+    (priority ^ i32::MAX) as u32
+}
+
+/// The marks of up to a word of candidates.
+#[inline(always)]
+pub(crate) fn gather_marks(sight: &Sight<'_>, slots: &[u32]) -> [u8; WORD] {
+    let (all, mut marks) = (sight.entities.marks, [0; WORD]);
+    marks.iter_mut().zip(slots).for_each(|(marks, &slot)| *marks = all[slot as usize]);
+    marks
+}

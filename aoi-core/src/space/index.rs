@@ -1,0 +1,325 @@
+//! The spatial index: a hash table of squares, each with a list of the entities in it.
+//!
+//! It serves area queries, the opening of sectors, and eyes that have no seat in one. Each entity is
+//! filed once, at the level that covers its view and its body, so one giant widens no other search.
+//!
+//! A tick files its movers at their next positions. Until it ends, each of them also has a *ghost*
+//! at its last position, so that both versions can be searched.
+
+use super::scale::{CellBox, Level, Scale};
+use crate::error::Error;
+use crate::geometry::{Bounds, HEADROOM, Point, ordered};
+use crate::kernel::Bits;
+use crate::storage::{Column, PerEntity, Spare, Storage};
+use crate::tables::{ArchetypeTable, EntityTable, Marks, When};
+use crate::tuning::INDEX_SHIFT;
+
+/// Set in a node that is a ghost. A node is otherwise a slot plus one, and zero ends a list.
+const GHOST: u32 = 1 << 31;
+
+/// What must touch a window, for its entity to be found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Seek {
+    Centres,
+    /// The body, or the range of a landmark.
+    Bodies,
+    /// The view, with its band.
+    Eyes,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub bounds: Bounds,
+    pub z: [f32; 2],
+    pub seek: Seek,
+}
+
+impl Window {
+    pub const ANY_Z: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+    /// The elevations within `height` of `z`.
+    #[inline(always)]
+    pub fn z_within(z: f32, height: f32) -> [f32; 2] {
+        let height = height + Bounds::rounding(z.abs() + height);
+        [z - height, z + height]
+    }
+}
+
+/// Something that eyes may see.
+#[derive(Clone, Copy)]
+pub(crate) struct Probe {
+    pub position: Point,
+    pub z: f32,
+    /// How much farther than their views reach they can see it.
+    pub extent: f32,
+    /// Whether they can from any floor.
+    pub is_landmark: bool,
+}
+
+impl Probe {
+    #[inline(always)]
+    pub fn point(position: Point, z: f32) -> Self {
+        Self { position, z, extent: 0.0, is_landmark: false }
+    }
+
+    #[inline(always)]
+    pub fn exists(&self) -> bool {
+        !self.position.x.is_nan()
+    }
+}
+
+/// A square of the index.
+#[derive(Clone, Copy, PartialEq)]
+struct Square {
+    level: Level,
+    cell: [i32; 3],
+}
+
+/// What a search must know about all that was filed since space was last cut.
+#[derive(Clone, Copy)]
+struct Summary {
+    /// A bit for each level that has any entity, that has a large target, and that has an eye.
+    levels: u64,
+    with_bodies: u64,
+    with_eyes: u64,
+    /// The lowest and the highest cell in z.
+    floors: [i32; 2],
+    /// One less than the number of buckets, which is a power of two.
+    mask: u32,
+    has_ghosts: bool,
+}
+
+pub(crate) struct Index<S: Storage> {
+    pub scale: Scale,
+    summary: Summary,
+    heads: PerEntity<S, u32>,
+    /// By slot: the node after its own, and the node after its ghost.
+    next: PerEntity<S, [u32; 2]>,
+    /// By slot: the node before its own. An inline world's lists are short enough to walk instead.
+    previous: Spare<S, u32>,
+}
+
+impl<S: Storage> Index<S> {
+    const NOTHING: Summary =
+        Summary { levels: 0, with_bodies: 0, with_eyes: 0, floors: [0; 2], mask: 0, has_ghosts: false };
+
+    pub const EMPTY: Self = Self {
+        scale: Scale::ZERO,
+        summary: Self::NOTHING,
+        heads: Column::EMPTY,
+        next: Column::EMPTY,
+        previous: Column::EMPTY,
+    };
+
+    pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
+        self.heads.grow(slots / 2 + 1)?;
+        self.next.grow(slots)?;
+        self.previous.grow(slots)
+    }
+
+    #[inline(always)]
+    pub fn table(&self) -> IndexTable<'_> {
+        IndexTable { scale: &self.scale, summary: &self.summary, heads: &self.heads, next: &self.next }
+    }
+
+    /// Whether the world has grown so much that its lists are long.
+    pub fn is_outgrown(&self) -> bool {
+        self.heads.len() / 4 > self.summary.mask as usize
+    }
+
+    /// Takes a new scale, and files the last version of every entity by it.
+    pub fn recut(&mut self, scale: Scale, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>) {
+        let mask = (1 << self.heads.len().max(1).ilog2()) - 1;
+        (self.scale, self.summary) = (scale, Summary { mask, ..Self::NOTHING });
+        self.heads.fill(0);
+        for slot in entities.slots().filter(|&slot| entities.record(slot).exists(When::Last)) {
+            let square = self.note(entities, archetypes, slot, When::Last);
+            self.link(slot, square);
+        }
+    }
+
+    /// Files an entity where its next version belongs.
+    #[inline]
+    pub fn refile(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+        let record = entities.record(slot);
+        let last = self.table().square_of(entities, archetypes, slot, When::Last);
+        let next = record.exists(When::Next).then(|| self.note(entities, archetypes, slot, When::Next));
+        if last != next {
+            last.into_iter().for_each(|square| self.unlink(slot, square));
+            next.into_iter().for_each(|square| self.link(slot, square));
+        }
+    }
+
+    /// Gives a ghost to an entity that has the mark `REFILED`, once all such have been refiled.
+    pub fn add_ghost(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+        self.summary.has_ghosts = true;
+        if let Some(square) = self.table().square_of(entities, archetypes, slot, When::Last) {
+            let bucket = self.table().bucket(square);
+            self.next[slot as usize][1] = core::mem::replace(&mut self.heads[bucket], GHOST | (slot + 1));
+        }
+    }
+
+    /// Takes away the ghost of `slot`, with all others of its list. They are at its front.
+    pub fn drop_ghost(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+        self.summary.has_ghosts = false;
+        if let Some(square) = self.table().square_of(entities, archetypes, slot, When::Last) {
+            let bucket = self.table().bucket(square);
+            while self.heads[bucket] & GHOST != 0 {
+                self.heads[bucket] = self.next[(self.heads[bucket] & !GHOST) as usize - 1][1];
+            }
+        }
+    }
+
+    /// Adds an entity that exists to the summary, and returns its square.
+    #[inline(always)]
+    fn note(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32, when: When) -> Square {
+        let key = entities.record(slot).archetype(when);
+        let (archetype, traits) = (archetypes.get(key), archetypes.traits(key));
+        let level = self.scale.level_in_index(archetype, traits);
+        let cell = self.scale.cell(entities.position(slot, when), entities.z(slot, when));
+        let summary = &mut self.summary;
+        summary.levels |= 1 << level.0;
+        summary.with_bodies |= u64::from(self.scale.is_large(traits)) << level.0;
+        summary.with_eyes |= u64::from(archetype.has_view) << level.0;
+        summary.floors = [summary.floors[0].min(cell[2]), summary.floors[1].max(cell[2])];
+        Square::holding(level, cell)
+    }
+
+    fn link(&mut self, slot: u32, square: Square) {
+        let bucket = self.table().bucket(square);
+        let after = core::mem::replace(&mut self.heads[bucket], slot + 1);
+        self.next[slot as usize][0] = after;
+        self.set_previous(slot + 1, 0);
+        self.set_previous(after, slot + 1);
+    }
+
+    fn unlink(&mut self, slot: u32, square: Square) {
+        let (bucket, after) = (self.table().bucket(square), self.next[slot as usize][0]);
+        let before = self.previous.get(slot as usize).copied().unwrap_or_else(|| {
+            let (mut before, mut node) = (0, self.heads[bucket]);
+            while node != slot + 1 {
+                (before, node) = (node, self.next[node as usize - 1][0]);
+            }
+            before
+        });
+        match before.checked_sub(1) {
+            Some(before) => self.next[before as usize][0] = after,
+            None => self.heads[bucket] = after,
+        }
+        self.set_previous(after, before);
+    }
+
+    fn set_previous(&mut self, node: u32, before: u32) {
+        if let Some(previous) = self.previous.get_mut((node as usize).wrapping_sub(1)) {
+            *previous = before;
+        }
+    }
+}
+
+impl Square {
+    #[inline(always)]
+    fn holding(level: Level, cell: [i32; 3]) -> Self {
+        Self { level, cell: level.cell(cell).map(|number| number >> INDEX_SHIFT) }
+    }
+}
+
+/// The index, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct IndexTable<'a> {
+    pub scale: &'a Scale,
+    summary: &'a Summary,
+    heads: &'a [u32],
+    next: &'a [[u32; 2]],
+}
+
+impl IndexTable<'_> {
+    /// The lowest and the highest cell in z that any entity has been in.
+    #[inline(always)]
+    pub fn floors(&self) -> [i32; 2] {
+        self.summary.floors
+    }
+
+    pub fn has_large_targets(&self) -> bool {
+        self.summary.with_bodies != 0
+    }
+
+    pub fn has_ghosts(&self) -> bool {
+        self.summary.has_ghosts
+    }
+
+    #[inline(always)]
+    fn bucket(&self, Square { level, cell: [x, y, z] }: Square) -> usize {
+        let parts = [(x, 0x9e37_79b9), (y, 0x85eb_ca6b), (z, 0xc2b2_ae35), (level.0 as i32, 0x27d4_eb2f)];
+        let sum = parts.iter().fold(0_u32, |sum, &(part, odd)| sum.wrapping_add((part as u32).wrapping_mul(odd)));
+        ((sum ^ sum >> 15) & self.summary.mask) as usize
+    }
+
+    /// `None` if the entity does not exist in that version.
+    #[inline(always)]
+    fn square_of(&self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32, when: When) -> Option<Square> {
+        let key = Some(entities.record(slot)).filter(|it| it.exists(when))?.archetype(when);
+        let level = self.scale.level_in_index(archetypes.get(key), archetypes.traits(key));
+        Some(Square::holding(level, self.scale.cell(entities.position(slot, when), entities.z(slot, when))))
+    }
+
+    /// Visits every entity that touches `window` in that version, each once, among others.
+    pub fn search(
+        &self,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+        window: &Window,
+        when: When,
+        visit: &mut dyn FnMut(u32),
+    ) {
+        let summary = self.summary;
+        let levels = if window.seek == Seek::Eyes { summary.with_eyes } else { summary.levels };
+        let seeks_ghosts = summary.has_ghosts && when == When::Last;
+        for level in Bits(levels).map(|bit| Level(bit as u32)) {
+            let (Bounds { min, max }, squares) = self.widen(window, level);
+            // Integers compare as the floats do, and take far fewer instructions without an FPU.
+            let [left, right, bottom, top] = [min.x, max.x, min.y, max.y].map(|it| ordered(it + 0.0));
+            let square_if_near = |slot: u32| {
+                let Point { x, y } = entities.position(slot, when);
+                let (x, y) = (ordered(x), ordered(y));
+                // An entity at -0 is ordered just below 0.
+                let is_near = (left - 1 <= x) & (x <= right) & (bottom - 1 <= y) & (y <= top);
+                is_near.then(|| self.square_of(entities, archetypes, slot, when)).flatten()
+            };
+            if squares.is_larger_than(entities.records.len()) {
+                let is_found = |&slot: &u32| square_if_near(slot).is_some_and(|it| it.level == level);
+                entities.slots().filter(is_found).for_each(&mut *visit);
+                continue;
+            }
+            squares.for_each(|cell| {
+                let square = Square { level, cell };
+                let mut node = self.heads[self.bucket(square)];
+                while let Some(slot) = (node & !GHOST).checked_sub(1) {
+                    let is_ghost = node & GHOST != 0;
+                    // Several squares can share a list, so each entity counts only under its own.
+                    if is_ghost == (seeks_ghosts && entities.has(slot, Marks::REFILED))
+                        && square_if_near(slot) == Some(square)
+                    {
+                        visit(slot);
+                    }
+                    node = self.next[slot as usize][usize::from(is_ghost)];
+                }
+            });
+        }
+    }
+
+    /// Where the centre of an entity of `level` can be, if that entity touches `window`.
+    fn widen(&self, window: &Window, level: Level) -> (Bounds, CellBox) {
+        let scale = self.scale;
+        let margin = |axis: usize| match window.seek {
+            Seek::Centres => 0.0,
+            Seek::Bodies if self.summary.with_bodies >> level.0 & 1 == 0 => HEADROOM * scale.small_body,
+            _ if axis < 2 && level.is_top() => f32::INFINITY,
+            Seek::Bodies | Seek::Eyes => scale.reach_of(level, axis) + HEADROOM * scale.small_body,
+        };
+        let bounds = window.bounds.grown_by(margin(0), margin(1));
+        let mut min = scale.cell(bounds.min, window.z[0] - margin(2));
+        let mut max = scale.cell(bounds.max, window.z[1] + margin(2));
+        (min[2], max[2]) = (min[2].max(self.summary.floors[0]), max[2].min(self.summary.floors[1]));
+        (bounds, CellBox { min: Square::holding(level, min).cell, max: Square::holding(level, max).cell })
+    }
+}

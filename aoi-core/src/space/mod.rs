@@ -1,0 +1,9 @@
+//! How space is cut into cells, and the index that finds the entities in them.
+
+mod index;
+mod measure;
+mod scale;
+
+pub(crate) use index::{Index, IndexTable, Probe, Seek, Window};
+pub(crate) use measure::measure;
+pub(crate) use scale::{CellBox, Level, Scale};

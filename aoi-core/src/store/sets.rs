@@ -1,0 +1,192 @@
+//! Visible sets at the last tick, from rows, lists and the rules.
+
+use super::{PairStore, Recency, Status};
+use crate::kernel::{Bits, WORD, has_bit};
+use crate::sectors::{Role, SectorTable, SectorView};
+use crate::sight::{Eye, Gate, Sight, Viewer};
+use crate::storage::Storage;
+use crate::tables::{PairState, PairTable, When};
+
+/// What is remembered of who saw whom, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Sets<'a> {
+    pub sight: &'a Sight<'a>,
+    pub lists: PairTable<'a>,
+    pub sectors: SectorTable<'a>,
+    status: &'a [u8],
+    pub lingers_within: &'a [u8],
+    pub has_loose: bool,
+    pub recency: &'a Recency,
+}
+
+/// An observer's seat, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Seated<'a> {
+    pub sector: SectorView<'a>,
+    pub seat: usize,
+}
+
+impl Seated<'_> {
+    /// The ticks for which the candidate in `lane` has been in view, if the observer dwells.
+    ///
+    /// Plane 1 has those that need not dwell again. The planes after it have the bits of the count.
+    pub fn dwelt(&self, lane: usize) -> u32 {
+        let bit = |plane| u32::from(has_bit(self.sector.row(plane, self.seat), lane));
+        let count: u32 = (2..self.sector.planes()).map(|plane| bit(plane) << (plane - 2)).sum();
+        if bit(1) != 0 { u16::MAX.into() } else { count }
+    }
+
+    /// Visits the targets that it has in view and does not yet see, each with its state.
+    pub fn for_each_dwelling(&self, mut visit: impl FnMut(u32, PairState)) {
+        for (word, slots) in self.sector.slots.iter().enumerate() {
+            let planes = (1..self.sector.planes()).map(|plane| self.sector.row(plane, self.seat)[word]);
+            for bit in Bits(planes.fold(0, |any, lanes| any | lanes)) {
+                visit(slots[bit], PairState::DWELLING.with_ticks(self.dwelt(word * WORD + bit)));
+            }
+        }
+    }
+}
+
+impl<'a> Sets<'a> {
+    #[inline(always)]
+    pub fn new<S: Storage>(sight: &'a Sight<'a>, store: &'a PairStore<S>) -> Self {
+        Self {
+            sight,
+            lists: store.lists.table(),
+            sectors: store.sectors.table(),
+            status: &store.status,
+            lingers_within: &store.lingers_within,
+            has_loose: store.loose > 0,
+            recency: &store.recency,
+        }
+    }
+
+    #[inline(always)]
+    pub fn status(&self, slot: u32) -> Status {
+        Status::from_bits_retain(self.status[slot as usize])
+    }
+
+    #[inline(always)]
+    pub fn seated(&self, observer: u32) -> Option<Seated<'a>> {
+        let home = self.sectors.home(Role::Observer, observer)?;
+        Some(Seated { sector: self.sectors.get(home.sector), seat: home.seat as usize })
+    }
+
+    /// Whether the targets inside its view are in neither a row nor its list.
+    #[inline(always)]
+    pub fn derives_view(&self, observer: u32) -> bool {
+        self.sectors.home(Role::Observer, observer).is_none()
+            && self.sight.archetype(observer, When::Last).observes
+            && !self.sight.remembers_whole_set(observer, When::Last)
+    }
+
+    /// Visits the targets that it saw by place and that its list leaves out, as some lanes of up to a
+    /// word of slots at a time.
+    pub fn for_each_unlisted(&self, observer: u32, visit: &mut dyn FnMut(&[u32], u64)) {
+        if let Some(Seated { sector, seat }) = self.seated(observer) {
+            sector.slots.iter().zip(sector.row(0, seat)).for_each(|(slots, &lanes)| visit(slots, lanes));
+        } else if self.derives_view(observer) {
+            let viewer = Viewer::new(self.sight, observer, When::Last);
+            Eye::new(self.sight, observer, When::Last).search(&mut |slots, [inside, _]| {
+                let passing = Bits(inside).filter(|&lane| viewer.leaves_to_place(slots[lane]));
+                visit(slots, passing.map(|lane| 1 << lane).sum());
+            });
+        }
+    }
+
+    pub fn sees(&self, observer: u32, target: u32) -> bool {
+        let viewer = Viewer::new(self.sight, observer, When::Last);
+        if !viewer.archetype.observes {
+            return false;
+        }
+        match viewer.gate(target) {
+            Gate::ByPlace => self.holds(observer, target),
+            gate if gate.is_never() => false,
+            _ if viewer.remembers_all() => self.holds(observer, target),
+            Gate::Child => {
+                let parent = self.sight.families.parent(target, When::Last);
+                parent.is_some_and(|parent| parent == observer || self.sees(observer, parent))
+            }
+            _ => true,
+        }
+    }
+
+    /// [`sees`](Self::sees), for a target that no gate decides about.
+    fn holds(&self, observer: u32, target: u32) -> bool {
+        if let Some(state) = self.lists.list(observer).state(target) {
+            !state.contains(PairState::DWELLING)
+        } else if let Some(seated) = self.seated(observer) {
+            seated.sector.lane_of(self.sight.machine, target).is_some_and(|lane| has_bit(seated.sector.row(0, seated.seat), lane))
+        } else {
+            self.derives_view(observer) && Eye::new(self.sight, observer, When::Last).look_at(&[target])[0] != 0
+        }
+    }
+
+    /// Empty if the pair has none. A child that lingers with its family has its root's state.
+    pub fn state_of(&self, observer: u32, target: u32) -> PairState {
+        let (list, viewer) = (self.lists.list(observer), Viewer::new(self.sight, observer, When::Last));
+        let dwelling = || {
+            let seated = self.seated(observer).filter(|_| viewer.traits.rules.dwell > 0)?;
+            let ticks = seated.dwelt(seated.sector.lane_of(self.sight.machine, target)?);
+            (ticks > 0).then(|| PairState::DWELLING.with_ticks(ticks))
+        };
+        let inherited = || {
+            let root = self.sight.families.ancestors(target, When::Last).take_while(|&it| it != observer).last()?;
+            list.state(root).filter(|_| viewer.sees_families() && !viewer.remembers_all() && self.sees(observer, target))
+        };
+        list.state(target).or_else(dwelling).or_else(inherited).unwrap_or(PairState::empty())
+    }
+
+    /// How many pairs of the observer count toward `max_pairs`.
+    pub fn remembered_count(&self, observer: u32) -> usize {
+        let in_rows = self.seated(observer).map_or(0, |it| it.sector.seat(it.seat).pairs as usize);
+        in_rows + self.lists.list(observer).len()
+    }
+
+    /// Those pairs, which its list would hold if it had no row.
+    pub fn for_each_remembered(&self, observer: u32, visit: &mut dyn FnMut(u32, PairState)) {
+        if let Some(seated @ Seated { sector, seat }) = self.seated(observer) {
+            let eye = Eye::new(self.sight, observer, When::Last);
+            let is_whole = self.sight.remembers_whole_set(observer, When::Last);
+            for (slots, &lanes) in sector.slots.iter().zip(sector.row(0, seat)).filter(|it| *it.1 != 0) {
+                let inside = if is_whole { 0 } else { eye.look_at(slots)[0] };
+                Bits(lanes & !inside).for_each(|lane| visit(slots[lane], PairState::empty()));
+            }
+            seated.for_each_dwelling(&mut *visit);
+        }
+        self.lists.list(observer).all().for_each(|(target, state)| visit(target, state));
+    }
+
+    /// Checks that each open sector lists what it should, and that every count adds up.
+    #[cfg(feature = "validate")]
+    pub fn validate(&self, stored_pairs: usize) {
+        use alloc::collections::BTreeSet;
+        let (sight, mut counted) = (self.sight, 0);
+        let present = || sight.entities.slots().filter(|&slot| sight.record(slot).exists(When::Last));
+        for number in self.sectors.open() {
+            let (sector, key) = (self.sectors.get(number), self.sectors.rows[number as usize].key);
+            let lanes = sector.slots.iter().zip(sector.used).flat_map(|(slots, &used)| Bits(used).map(|it| slots[it]));
+            let listed: BTreeSet<_> = lanes.collect();
+            assert_eq!(listed.len(), crate::kernel::count_bits(sector.used));
+            if key.team().is_none() {
+                let territory = crate::sectors::Territory::new(sight.index.scale, key.level());
+                let lists = |&it: &u32| territory.lists(key, &sight.probe(it, When::Last));
+                assert_eq!(present().filter(lists).collect::<BTreeSet<_>>(), listed, "{key:?} {:?}", sight.index.scale);
+            }
+            for (index, seat) in sector.seats().enumerate() {
+                let home = self.sectors.home(seat.role(), seat.slot).map(|it| (it.sector, it.seat as usize));
+                assert!(home == Some((number, index)) && !seat.is_dirty(false));
+                let rows = (0..sector.planes()).map(|plane| sector.row(plane, index));
+                assert!(rows.flat_map(|row| row.iter().zip(sector.used)).all(|(row, used)| row & !used == 0));
+            }
+        }
+        for slot in sight.entities.slots() {
+            let (is_loose, is_seated) = (self.status(slot).contains(Status::LOOSE_OBSERVER), self.seated(slot).is_some());
+            assert_eq!(u8::from(is_loose) + u8::from(is_seated), u8::from(sight.archetype(slot, When::Last).observes));
+            let before = counted;
+            self.for_each_remembered(slot, &mut |_, _| counted += 1);
+            assert_eq!(counted - before, self.remembered_count(slot));
+        }
+        assert_eq!(counted, stored_pairs);
+    }
+}

@@ -1,0 +1,97 @@
+//! Keeping the index and the sectors' lists in step with the entities that change cell.
+
+use super::changes::for_each_marked;
+use super::seating::evict;
+use crate::kernel::{Machine, Slots};
+use crate::sectors::{SectorFlags, Territory};
+use crate::sight::{Sight, Tables};
+use crate::space::measure;
+use crate::storage::Storage;
+use crate::store::PairStore;
+use crate::tables::{Marks, When};
+use crate::tuning::{CROSSINGS_PER_REDEFINITION, LEAST_DRIFT, Stress};
+
+/// How much a world has changed since its scale was measured. Measuring walks every entity, so it
+/// waits until changes have cost as much.
+pub(crate) struct Drift {
+    /// The entities and the observers at the time.
+    population: [u32; 2],
+    redefinitions: u32,
+    crossings: u32,
+}
+
+impl Drift {
+    pub const NONE: Self = Self { population: [0; 2], redefinitions: 0, crossings: 0 };
+}
+
+/// Cuts space anew if its cells or sectors no longer suit the world, as when most views have grown.
+/// That costs about what the world's first tick did.
+pub(super) fn recut_if_due<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, drift: &mut Drift, population: [usize; 2]) {
+    let Tables { entities, archetypes, index, stress, tick, .. } = tables;
+    let (size, now) = (entities.used as u32, population.map(|count| count as u32));
+    let is_forced = stress.contains(Stress::RECUT) && tick.is_multiple_of(3);
+    let is_due = (0..2).any(|it| now[it] > 2 * drift.population[it] || 2 * now[it] < drift.population[it])
+        || drift.redefinitions > size + LEAST_DRIFT
+        || drift.crossings / CROSSINGS_PER_REDEFINITION > size + LEAST_DRIFT;
+    if !(is_due || is_forced) {
+        return;
+    }
+    *drift = Drift { population: now, ..Drift::NONE };
+    let better = measure(&entities.table(), archetypes, &index.scale, *stress);
+    if better.is_some() || is_forced || index.is_outgrown() {
+        index.recut(better.unwrap_or(index.scale), &entities.table(), archetypes.table());
+        for sector in 0..if S::HAS_SPARE { store.sectors.table().rows.len() as u32 } else { 0 } {
+            let header = store.sectors.table().rows[sector as usize];
+            if header.flags.contains(SectorFlags::OPEN) && header.key.team().is_none() {
+                evict(store, sector);
+            }
+        }
+    }
+}
+
+/// `room` can list all sectors.
+pub(super) fn file<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, room: &mut [u32], drift: &mut Drift) {
+    let machine = Machine::new(tables.config.simd());
+    let (entities, archetypes) = (tables.entities.table(), tables.archetypes.table());
+    for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
+        let count = if entities.has(slot, Marks::REDEFINED) { &mut drift.redefinitions } else { &mut drift.crossings };
+        *count = count.saturating_add(1);
+        tables.index.refile(&entities, archetypes, slot);
+    });
+    // Only an observer that had no seat searches the last version. One that is evicted keeps its row.
+    if store.loose > 0 {
+        for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
+            tables.index.add_ghost(&entities, archetypes, slot);
+        });
+    }
+    if S::HAS_SPARE {
+        let sight = &tables.sight();
+        for territory in store.sectors.table().territories(sight.index.scale) {
+            for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
+                relist(sight, store, &territory, slot, room);
+            });
+        }
+    }
+}
+
+/// Tells the sectors of one level that an entity has come into their reach, or has left it.
+#[inline]
+fn relist<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, territory: &Territory<'_>, slot: u32, room: &mut [u32]) {
+    let before = territory.squares_around(&sight.index, &sight.probe(slot, When::Last));
+    let after = territory.squares_around(&sight.index, &sight.probe(slot, When::Next));
+    if before == after {
+        return;
+    }
+    let mut sectors = Slots::new(room);
+    store.sectors.table().for_each_in(territory.level, before, after, |sector| sectors.push(sector));
+    let left = sectors.len;
+    store.sectors.table().for_each_in(territory.level, after, before, |sector| sectors.push(sector));
+    for &sector in &sectors.as_slice()[..left] {
+        store.sectors.flag(sector, SectorFlags::HAS_LEAVERS);
+    }
+    for &sector in &sectors.as_slice()[left..] {
+        if store.sectors.add_candidate(sector, slot).is_none() {
+            evict(store, sector);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The steps that every observer goes through, in their order.
+
+use super::output::Output;
+use super::recall::Aside;
+use super::row::{REDEFINED, Row};
+use super::seating::range_of;
+use crate::geometry::smaller;
+use crate::kernel::all_if;
+use crate::sectors::Home;
+use crate::sight::{Candidates, Eye, Sight, Viewer, Zones, visible};
+use crate::storage::Storage;
+use crate::store::{PairStore, Sets, Status};
+use crate::tables::When;
+use crate::tuning::FEW_REDEFINED;
+
+pub(crate) struct Pipeline<'a, S: Storage> {
+    pub(super) sight: &'a Sight<'a>,
+    pub(super) store: &'a mut PairStore<S>,
+    /// It has the lanes of the sector that is being visited.
+    pub(super) row: Row<'a>,
+    pub(super) output: Output<'a>,
+    /// The entities with a staged change other than a move.
+    pub(super) queue: &'a [u32],
+    pub(super) max_pairs: usize,
+}
+
+impl<S: Storage> Pipeline<'_, S> {
+    /// Takes one observer from its `zones` to its diff. `home` is its seat, if it has one, and
+    /// `candidates` has the shared lanes if they are gathered.
+    pub(super) fn refresh(&mut self, observer: u32, home: Option<Home>, zones: &[Zones], candidates: &Candidates<'_>) {
+        let (sight, has_rules) = (self.sight, S::HAS_RULES && self.sight.has_rules);
+        let [before, viewer] = When::BOTH.map(|when| Viewer::new(sight, observer, when));
+        // A new observer under an old id tells of the old one's leaves in its own first diff.
+        if !viewer.record.exists(When::Last) && let Some(old) = sight.entities.find(sight.id(observer), When::Last) {
+            self.leave_all(old);
+        }
+        let which = match self.store.status(observer).contains(Status::RELINKED) {
+            _ if viewer.record.is_redefined() || viewer.remembers_all() => Aside::All,
+            true => Aside::Relinked(Some(self.queue).filter(|queue| queue.len() <= FEW_REDEFINED)),
+            false => Aside::Unlinked,
+        };
+        self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
+        self.recall(&before, home, which);
+
+        self.row.apply_band(zones);
+        let mut outcome = Outcome { range: range_of(viewer.archetype), is_pending: false };
+        if has_rules {
+            self.row.apply_rules(&viewer, candidates, which, &mut outcome);
+        }
+        self.remember(&viewer, home, zones, outcome.range);
+        if has_rules && self.row.derive_children(&before, &viewer, which) {
+            self.store.set_status(observer, Status::CATCHING_UP, true);
+            (self.store.recency.is_catching_up, outcome.is_pending) = (true, true);
+        }
+        if outcome.is_pending {
+            self.store.mark_pending(observer);
+        }
+        self.output.add_flips(&self.row);
+        if has_rules && sight.has_families {
+            self.output.order_by_family(&self.row, &viewer);
+        }
+        self.output.emit(observer);
+    }
+
+    #[inline(always)]
+    fn recall(&mut self, before: &Viewer<'_>, home: Option<Home>, which: Aside<'_>) {
+        let sets = Sets::new(self.sight, self.store);
+        self.row.recall(&sets, before.slot, home);
+        if S::HAS_RULES && self.sight.has_rules {
+            self.row.recall_states(&sets, before, home);
+            self.row.recall_aside(before, which);
+        }
+    }
+
+    /// Gives a last diff to those that no longer observe.
+    pub fn dismiss(&mut self) {
+        let sight = self.sight;
+        let observes = |slot, when| sight.archetype(slot, when).observes;
+        for &slot in self.queue.iter().filter(|&&slot| observes(slot, When::Last) && !observes(slot, When::Next)) {
+            if !sight.entities.find(sight.id(slot), When::Next).is_some_and(|it| observes(it, When::Next)) {
+                self.row.clear();
+                self.leave_all(slot);
+                if S::HAS_RULES && sight.has_families {
+                    self.output.order_by_depth();
+                }
+                self.output.emit(slot);
+            }
+        }
+    }
+
+    /// Adds all that an observer saw to the leaves of the next diff, and forgets it.
+    #[inline(never)]
+    fn leave_all(&mut self, observer: u32) {
+        self.recall(&Viewer::new(self.sight, observer, When::Last), None, Aside::All);
+        self.output.add_flips(&self.row);
+        self.forget_pairs(observer);
+    }
+}
+
+/// What the rules say besides who is visible.
+struct Outcome {
+    /// No point that is farther than this along an axis can matter to the observer.
+    range: f32,
+    /// The next tick may give another set even if nothing changes.
+    is_pending: bool,
+}
+
+impl Row<'_> {
+    #[inline(always)]
+    fn apply_band(&mut self, zones: &[Zones]) {
+        for ((sees, &saw), &zones) in self.sees.iter_mut().zip(&*self.saw).zip(zones) {
+            *sees = visible(zones, saw);
+        }
+    }
+
+    /// The gates, the limits and the budget.
+    fn apply_rules(&mut self, viewer: &Viewer<'_>, candidates: &Candidates<'_>, which: Aside<'_>, outcome: &mut Outcome) {
+        let (sight, rules) = (viewer.sight, &viewer.traits.rules);
+        let eye = &Eye::with_archetype(sight, viewer.slot, viewer.archetype, When::Next);
+        self.apply_gates(viewer, candidates, which);
+        if rules.linger > 0 {
+            self.linger(rules.linger);
+        }
+        if rules.dwell > 0 {
+            self.dwell(rules.dwell);
+        }
+        if let Some(limit) = rules.max_enters {
+            outcome.is_pending = self.keep_best(eye, candidates, limit as usize, false).is_some();
+        }
+        if let Some(limit) = rules.max_visible {
+            let farthest = self.keep_best(eye, candidates, limit as usize, true);
+            let farthest = farthest.filter(|_| rules.dwell == 0 && sight.in_use.priorities == 0);
+            outcome.range = smaller(outcome.range, farthest.unwrap_or(f32::INFINITY));
+        }
+        match rules.dwell {
+            0 => self.dwelt.planes = 0,
+            _ => self.count_dwelling(),
+        }
+        self.add_aside();
+        match rules.max_updates {
+            Some(budget) => {
+                if viewer.sees_families() {
+                    self.add_children(viewer, true, |_, _| u64::MAX);
+                }
+                self.spend(eye, budget as usize);
+            }
+            None => self.settle_states(rules.linger > 0),
+        }
+    }
+
+    /// Adds to both sides of the diff the children that may enter or leave.
+    ///
+    /// Returns whether a target is back from lingering and is now seen whatever its place. It is due
+    /// an update, and no pair remembers that.
+    fn derive_children(&mut self, before: &Viewer<'_>, viewer: &Viewer<'_>, which: Aside<'_>) -> bool {
+        if viewer.remembers_all() || viewer.sight.links.is_empty() {
+            return false;
+        }
+        if viewer.sees_families() {
+            let is_all = matches!(which, Aside::All);
+            if !is_all {
+                self.recall_children(before, |row, word| !row.sees[word] & !row.marked[word][REDEFINED]);
+            }
+            self.add_children(viewer, is_all, |row, word| !row.saw[word] | row.marked[word][REDEFINED] | all_if(is_all));
+        }
+        let is_back = |word: usize| self.was_lingering(word) & self.aside[word] & !self.lingers[word] != 0;
+        viewer.traits.rules.linger > 0 && (0..self.words()).any(is_back)
+    }
+}
