@@ -12,8 +12,6 @@ pub const INDEX_SHIFT: u32 = if VECTORS { 2 } else { 1 };
 pub const SECTOR_SIDES: [i32; 7] = [3, 4, 5, 6, 8, 10, 12];
 /// A sector's height, in cells, where space is cut into floors.
 pub const SECTOR_HEIGHT: i32 = 4;
-/// Gathering a candidate's position costs about as much as testing it against this many eyes.
-pub const TESTS_PER_GATHER: f32 = 14.0;
 /// Views up to this many times the median share its sectors.
 pub const SIMILAR_REACH: f32 = 2.0;
 /// Bodies up to this share of a typical reach widen every sector, so that they cost nothing else.
@@ -25,12 +23,17 @@ pub const SAMPLES: usize = if VECTORS { 192 } else { 8 };
 /// Space is cut anew when the best cell or sector is this many times larger or smaller than now.
 pub const MISFIT: f32 = 1.4;
 
-/// What steps cost, roughly in nanoseconds, for choosing between a quiet tick and a busy one.
+/// What steps cost, roughly in nanoseconds, for choosing a sector's side, and between a quiet tick
+/// and a busy one.
 pub mod cost {
     /// Finding the sectors around one change.
     pub const SEARCH: usize = 150;
     /// Checking whether a change concerns one eye.
     pub const CHECK: usize = 4;
+    /// Visiting a sector, whatever it has.
+    pub const SECTOR: usize = 250;
+    /// What an eye's walking would cost at each tick, if sectors were one cell wide.
+    pub const CROSSING: usize = 110;
     /// Gathering the positions of 64 candidates.
     pub const GATHER: usize = 35;
     /// Testing one eye against 64 candidates.
@@ -64,6 +67,8 @@ pub const PREFETCH_AHEAD: usize = 12;
 pub const PREFETCHED_WORDS: usize = 512;
 /// The words of rows that are tested before their diffs are handed out.
 pub const BATCH_WORDS: usize = 512;
+/// Up to this many flips in a word are quicker to list one by one than with vectors.
+pub const FEW_FLIPS: u32 = 2;
 /// An observer with a cap needs no row in a sector that has this many lanes for each of its targets.
 pub const LANES_PER_LISTED_TARGET: usize = 256;
 /// Up to this many redefined entities are checked one by one, rather than all of an observer's links.

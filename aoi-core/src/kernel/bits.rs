@@ -26,6 +26,23 @@ pub(crate) fn lanes_of(word: usize, bits: u64) -> impl Iterator<Item = usize> {
     Bits(bits).map(move |bit| word * WORD + bit)
 }
 
+/// Writes the `value` of each set bit to the front of `out`, and anything to the rest. Returns how
+/// many there are. It goes four at a time, since the end of a short loop is hard to predict.
+#[inline(always)]
+pub(crate) fn list_bits(bits: u64, out: &mut [u32; WORD], value: impl Fn(usize) -> u32) -> usize {
+    let mut rest = bits;
+    for four in out.as_chunks_mut::<4>().0 {
+        for out in four {
+            *out = value(rest.trailing_zeros() as usize % WORD);
+            rest &= rest.wrapping_sub(1);
+        }
+        if rest == 0 {
+            break;
+        }
+    }
+    bits.count_ones() as usize
+}
+
 /// Every lane if `holds`, and otherwise none.
 #[inline(always)]
 pub(crate) fn all_if(holds: bool) -> u64 {

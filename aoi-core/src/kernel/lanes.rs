@@ -7,7 +7,7 @@ use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16};
 
-use super::{Bits, WORD, outlined};
+use super::{Bits, WORD, list_bits, outlined};
 use crate::geometry::{larger, smaller};
 
 /// Stands in for an instruction set where the work is done one number at a time.
@@ -44,7 +44,8 @@ pub(crate) trait Lanes:
         for part in 0..WORD / Self::WIDTH {
             Self::note(&mut passed, tests(part * Self::WIDTH), part * Self::WIDTH);
         }
-        passed.map(|lanes| lanes & wanted)
+        passed.iter_mut().for_each(|lanes| *lanes &= wanted);
+        passed
     }
 
     /// Sets in each word the bits that its mask has for the lanes from `at` on.
@@ -88,6 +89,11 @@ pub(crate) trait Lanes:
     fn store(self, column: &mut [f32], lane: usize);
 
     #[inline(always)]
+    fn width(self) -> usize {
+        Self::WIDTH
+    }
+
+    #[inline(always)]
     fn none(self) -> Self::Mask {
         self.splat(1.0).at_most(self.splat(0.0))
     }
@@ -121,7 +127,7 @@ impl Lanes for f32 {
 
     inlined! {
         fn select(self, values: &[u32; WORD], chosen: u64, out: &mut [u32; WORD]) -> usize {
-            Bits(chosen).zip(out).map(|(bit, out)| *out = values[bit]).count()
+            list_bits(chosen, out, |bit| values[bit])
         }
 
         fn flagged(self, bytes: &[u8; WORD], flags: u8) -> u64 {

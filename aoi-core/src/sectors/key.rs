@@ -1,5 +1,6 @@
 //! Which sector is where, and which entities it lists.
 
+use crate::geometry::Bounds;
 use crate::space::{CellBox, IndexTable, Level, Probe, Scale, Seek, Window};
 use crate::tables::mix;
 use crate::tuning::{REACH_IN_CELLS, SECTOR_HEIGHT, SECTOR_SIDES};
@@ -65,10 +66,20 @@ impl Key {
 
     #[inline(always)]
     pub(super) fn hash(self) -> u64 {
-        let [z, y, x] = self.place.map(|number| u64::from(number as u32));
-        mix(z << 8 | u64::from(self.kind)) ^ y << 32 ^ x
+        let part = |axis: usize| u64::from(self.place[axis] as u32);
+        mix(part(0) << 8 | u64::from(self.kind)) ^ part(1) << 32 ^ part(2)
     }
 }
+
+/// By a sector's side: 2^62 over it, since multiplying is quicker than dividing.
+const INVERSES: [i64; 1 + SECTOR_SIDES[SECTOR_SIDES.len() - 1] as usize] = {
+    let (mut table, mut side) = ([0; _], 1);
+    while side < table.len() {
+        table[side] = (1 << 62) / side as i64;
+        side += 1;
+    }
+    table
+};
 
 /// How the sectors of one level divide space.
 #[derive(Clone, Copy)]
@@ -77,6 +88,8 @@ pub(crate) struct Territory<'a> {
     pub level: Level,
     /// A sector's size by axis, in cells of the level.
     sides: [i32; 3],
+    /// From [`INVERSES`].
+    inverse: i64,
 }
 
 impl<'a> Territory<'a> {
@@ -85,13 +98,15 @@ impl<'a> Territory<'a> {
         // Larger views are more to a sector, so smaller sectors suit them.
         let larger_by = level.shift().saturating_sub(scale.typical_shift);
         let side = (scale.sector_side >> larger_by).max(scale.sector_side.min(SECTOR_SIDES[1]));
-        Self { scale, level, sides: [side, side, SECTOR_HEIGHT] }
+        Self { scale, level, sides: [side, side, SECTOR_HEIGHT], inverse: INVERSES[side as usize] }
     }
 
     #[inline(always)]
     fn square_of(&self, cell: [i32; 3]) -> [i32; 3] {
         let z = if self.level.has_floors() { cell[2].div_euclid(SECTOR_HEIGHT) } else { 0 };
-        [cell[0].div_euclid(self.sides[0]), cell[1].div_euclid(self.sides[1]), z]
+        // The middle of a cell is so far from a sector's edge that the inverse's rounding is harmless.
+        let divided = |cell: i32| ((i128::from(2 * i64::from(cell) + 1) * i128::from(self.inverse)) >> 63) as i32;
+        [divided(cell[0]), divided(cell[1]), z]
     }
 
     /// The sector of an eye in this cell of level 0.
@@ -104,12 +119,12 @@ impl<'a> Territory<'a> {
     #[inline(always)]
     fn cells_around(&self, &Probe { position, z, extent, is_landmark }: &Probe) -> CellBox {
         let cell = self.level.cell(self.scale.cell(position, z));
-        let extents = [extent, extent, if is_landmark { f32::INFINITY } else { extent }];
-        let margins = [0, 1, 2].map(|axis| self.scale.margin(self.level, axis, extents[axis]));
-        CellBox {
-            min: [0, 1, 2].map(|axis| cell[axis] - margins[axis]),
-            max: [0, 1, 2].map(|axis| cell[axis] + margins[axis]),
+        if extent <= self.scale.small_body && !is_landmark {
+            return CellBox { min: cell, max: cell }.grown_by([REACH_IN_CELLS; 3]);
         }
+        let margin = |axis, extent| self.scale.margin(self.level, axis, extent);
+        let height = if is_landmark { f32::INFINITY } else { extent };
+        CellBox { min: cell, max: cell }.grown_by([margin(0, extent), margin(1, extent), margin(2, height)])
     }
 
     /// The squares of the sectors whose eyes can see `probe`. Those that exist list it.
@@ -119,16 +134,28 @@ impl<'a> Territory<'a> {
             return CellBox::EMPTY;
         }
         let CellBox { mut min, mut max } = self.cells_around(probe);
-        let [lowest, highest] = index.floors().map(|floor| floor >> self.level.shift());
-        (min[2], max[2]) = (min[2].max(lowest), max[2].min(highest));
+        if self.level.has_floors() {
+            let ([lowest, highest], shift) = (index.floors(), self.level.shift());
+            (min[2], max[2]) = (min[2].max(lowest >> shift), max[2].min(highest >> shift));
+        }
         CellBox { min: self.square_of(min), max: self.square_of(max) }
     }
 
     /// The cells of the level that make up a sector.
     #[inline(always)]
     fn cells_of(&self, key: Key) -> CellBox {
-        let min = [0, 1, 2].map(|axis| key.square()[axis] * self.sides[axis]);
-        CellBox { min, max: [0, 1, 2].map(|axis| min[axis] + self.sides[axis] - 1) }
+        let ([x, y, z], [width, depth, height]) = (key.square(), self.sides);
+        let min = [x * width, y * depth, z * height];
+        CellBox { min, max: [min[0] + width - 1, min[1] + depth - 1, min[2] + height - 1] }
+    }
+
+    /// A box in which the sector lists everyone, and which is nearly all of its reach.
+    #[inline]
+    pub fn heartland(&self, key: Key) -> Option<Bounds> {
+        let bounds = self.scale.bounds_within(self.level, self.cells_of(key).grown_by([REACH_IN_CELLS; 3]));
+        // Cells never decrease along an axis, so two corners vouch for all between them.
+        let lists = |corner| self.lists(key, &Probe::point(corner, 0.0));
+        (!self.level.has_floors() && lists(bounds.min) && lists(bounds.max)).then_some(bounds)
     }
 
     /// Whether the sector lists `probe`.
@@ -141,10 +168,9 @@ impl<'a> Territory<'a> {
 
     /// A window in which a search finds all that the sector lists.
     pub fn window_of(&self, index: &IndexTable<'_>, key: Key) -> Window {
-        let CellBox { min, max } = self.cells_of(key);
         // The margin of a large target is rounded up, by less than two cells.
         let margin = REACH_IN_CELLS + if index.has_large_targets() { 2 } else { 0 };
-        let cells = CellBox { min: min.map(|it| it - margin), max: max.map(|it| it + margin) };
+        let cells = self.cells_of(key).grown_by([margin; 3]);
         let (bounds, z) = self.scale.bounds_of(self.level, cells);
         Window { bounds, z, seek: Seek::Bodies }
     }

@@ -25,10 +25,17 @@ impl Size {
     /// Where the seats, the slots and the rows start, and where the span ends.
     #[inline(always)]
     pub fn offsets(self) -> [usize; 4] {
-        let [words, seats, planes] = [self.words, self.seats, self.planes].map(|it| it as usize);
+        let (words, seats, planes) = (self.words as usize, self.seats as usize, self.planes as usize);
         let slots = words + SEAT_WORDS * seats;
         let rows = slots + SLOT_WORDS * words;
         [words, slots, rows, rows.saturating_add(words.saturating_mul(seats).saturating_mul(planes))]
+    }
+
+    /// Where a seat is, and where its first row starts and ends.
+    #[inline(always)]
+    pub fn seat_and_row(self, seat: usize) -> [usize; 3] {
+        let [seats, _, rows, _] = self.offsets();
+        [seats + SEAT_WORDS * seat, rows + self.row_start(0, seat), rows + self.row_start(0, seat + 1)]
     }
 
     /// Where a row starts among the rows.
@@ -163,6 +170,18 @@ impl<'a> SectorMut<'a> {
     pub fn row(&mut self, plane: usize, seat: usize) -> &mut [u64] {
         let start = self.room.row_start(plane, seat);
         self.rows.get_mut(start..start + self.used.len()).unwrap_or_default()
+    }
+
+    /// The used lanes, and what the observer in `seat` sees.
+    #[inline(always)]
+    pub fn used_and_row(&mut self, seat: usize) -> (&[u64], &mut [u64]) {
+        (self.used, &mut self.rows[self.room.row_start(0, seat)..][..self.used.len()])
+    }
+
+    /// A copy that a loop can keep in registers.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> SectorMut<'_> {
+        SectorMut { used: self.used, slots: self.slots, seats: self.seats, rows: self.rows, room: self.room }
     }
 
     /// Puts the last seat, with its rows, in the place of `seat`, and clears the last rows.

@@ -79,7 +79,7 @@ pub(crate) struct Sectors<S: Storage> {
     level_counts: Spare<S, u32>,
     pub(super) arena: Arena<S>,
     /// By [`Role`], and then by slot. Those of lenders are empty until the world has rules.
-    homes: [Spare<S, StoredHome>; 2],
+    pub(super) homes: [Spare<S, StoredHome>; 2],
     /// The sectors that the running tick must visit or tidy.
     pub(super) worklist: Spare<S, u32>,
     pub(super) listed: u32,
@@ -344,6 +344,13 @@ impl<'a> SectorTable<'a> {
     pub fn prefetch(&self, sector: u32) {
         let Sector { start, room, .. } = self.rows[sector as usize];
         (0..room.offsets()[3].min(PREFETCHED_WORDS)).step_by(8).for_each(|word| prefetch(self.arena, start + word as u32));
+    }
+
+    /// Asks for a seat and its row.
+    #[inline(always)]
+    pub fn prefetch_seat(&self, Home { sector, seat }: Home) {
+        let Sector { start, room, .. } = self.rows[sector as usize];
+        room.seat_and_row(seat as usize).into_iter().for_each(|word| prefetch(self.arena, start + word as u32));
     }
 
     #[inline(always)]

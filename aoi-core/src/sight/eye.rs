@@ -10,6 +10,7 @@ use crate::kernel::{
     CircleTest, Lanes, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest, VECTORS, WORD, low_bits,
     with_lanes,
 };
+use crate::sectors::{Role, Seat};
 use crate::space::{Seek, Window};
 use crate::storage::Zero;
 use crate::tables::{Archetype, ViewClass, When};
@@ -69,6 +70,13 @@ impl<'a> Eye<'a> {
     #[inline(always)]
     pub fn with_archetype(sight: &'a Sight<'a>, slot: u32, archetype: &'a Archetype, when: When) -> Self {
         Self { sight, slot, when, archetype, position: sight.entities.position(slot, when), is_lent: false }
+    }
+
+    /// In the version that the running tick makes.
+    #[inline(always)]
+    pub fn of_seat(sight: &'a Sight<'a>, seat: &Seat) -> Self {
+        let eye = Self::with_archetype(sight, seat.slot, sight.archetypes.get(seat.archetype), When::Next);
+        Self { is_lent: seat.role() == Role::Lender, ..eye }
     }
 
     /// As a team looks through it.
@@ -132,7 +140,7 @@ impl<'a> Eye<'a> {
         } else {
             with_simple_outline!(
                 self,
-                |regions| test_outline(simd, &regions, candidates, &[], zones),
+                |regions| test_outline(simd, &regions, candidates, &[], into(zones)),
                 simd.outlined(
                     #[inline(always)]
                     || self.test_any_outline(simd, candidates, &[], zones)
@@ -153,12 +161,28 @@ impl<'a> Eye<'a> {
         }
     }
 
+    /// The same, but it gives `take` each word's zones. Where the outline alone decides, they never
+    /// leave the registers. Otherwise they pass through `room`.
+    #[inline(always)]
+    pub fn look_word_by_word<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, room: &mut [Zones], mut take: impl FnMut(usize, Zones)) {
+        let words = candidates.used.len();
+        if !self.archetype.narrowed && self.sight.in_use.unusual == 0 {
+            with_simple_outline!(self, |regions| return test_outline(simd, &regions, candidates, &[], take), ());
+        }
+        let (eye, candidates, room) = (*self, *candidates, &mut room[..words]);
+        let zones = &mut *room;
+        simd.outlined(#[inline(always)] move || eye.look::<_, true>(simd, &candidates, zones));
+        for (word, &zones) in room.iter().enumerate() {
+            take(word, zones);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn test_any_outline<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, bodies: &[Details], zones: &mut [Zones]) {
         match self.outlines() {
-            [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, zones),
-            [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, zones),
-            regions => test_outline(simd, &regions, candidates, bodies, zones),
+            [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, into(zones)),
+            [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, into(zones)),
+            regions => test_outline(simd, &regions, candidates, bodies, into(zones)),
         }
     }
 
@@ -168,7 +192,7 @@ impl<'a> Eye<'a> {
         if self.archetype.narrowed {
             return None;
         }
-        with_simple_outline!(self, |regions| Some(regions.map(|it| it.covers(x, y, None).into())), None)
+        with_simple_outline!(self, |regions| Some([regions[0].covers(x, y, None).into(), regions[1].covers(x, y, None).into()]), None)
     }
 
     /// [`look`](Self::look) at up to a word of entities that are not gathered yet.
@@ -229,11 +253,11 @@ fn test_outline<L: Lanes, R: Region>(
     [entering, staying]: &[R; 2],
     candidates: &Candidates<'_>,
     bodies: &[Details],
-    zones: &mut [Zones],
+    mut take: impl FnMut(usize, Zones),
 ) {
-    for (word, ((places, &used), zones)) in candidates.places.iter().zip(candidates.used).zip(zones).enumerate() {
+    for (word, (places, &used)) in candidates.places.iter().zip(candidates.used).enumerate() {
         let bodies = bodies.get(word).filter(|details| details.bodies != 0);
-        *zones = simd.filter(
+        let zones = simd.filter(
             used,
             #[inline(always)]
             |at| {
@@ -244,5 +268,12 @@ fn test_outline<L: Lanes, R: Region>(
                 [entering.covers(x, y, body), staying.covers(x, y, body)]
             },
         );
+        take(word, zones);
     }
+}
+
+#[inline(always)]
+fn into(room: &mut [Zones]) -> impl FnMut(usize, Zones) {
+    #[inline(always)]
+    |word, zones| room[word] = zones
 }

@@ -1,6 +1,6 @@
 //! Gates: the rules that decide a pair before place does.
 
-use super::Sight;
+use super::{Eye, Sight};
 use crate::entity::Traits;
 use crate::tables::{Archetype, Flags, Link, Marks, Record, Tie, When};
 
@@ -51,6 +51,18 @@ impl<'a> Viewer<'a> {
         let record = sight.record(slot);
         let key = record.archetype(when);
         Self { sight, slot, when, record, archetype: sight.archetypes.get(key), traits: sight.archetypes.traits(key) }
+    }
+
+    #[inline(always)]
+    pub fn eye(&self) -> Eye<'a> {
+        Eye::with_archetype(self.sight, self.slot, self.archetype, self.when)
+    }
+
+    /// Whether its pairs can have a state.
+    #[inline(always)]
+    pub fn keeps_states(&self) -> bool {
+        let rules = &self.traits.rules;
+        rules.linger > 0 || rules.dwell > 0 || rules.max_updates.is_some()
     }
 
     pub fn gate(&self, target: u32) -> Gate {
@@ -135,8 +147,14 @@ impl<'a> Viewer<'a> {
     pub fn for_each_linked(&self, with_globals: bool, matters: impl Fn(u32) -> bool, mut visit: impl FnMut(u32)) {
         let Self { sight, slot, when, .. } = *self;
         let links = sight.links;
+        // Then no other gate comes before that of an owner.
+        let owns_outright = !(self.has_lists() || sight.has_families || self.traits.rules.sensor);
+        let root_for = |member: u32, deciding: Gate| match deciding {
+            Gate::Owned if owns_outright => Some(member).filter(|&it| it != slot),
+            _ => self.root_seen_for(member, deciding),
+        };
         let mut offer = |member: u32, deciding: Gate| {
-            if matters(member) && let Some(root) = self.root_seen_for(member, deciding) {
+            if matters(member) && let Some(root) = root_for(member, deciding) {
                 visit(root);
             }
         };

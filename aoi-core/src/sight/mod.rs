@@ -174,6 +174,12 @@ impl<'a> Sight<'a> {
         self.index.search(&self.entities, self.archetypes, window, when, visit);
     }
 
+    /// Whether a rule can overrule place for some target.
+    #[inline(always)]
+    pub fn has_gates(&self) -> bool {
+        self.has_rules && (self.in_use.unusual > 0 || !self.links.is_empty())
+    }
+
     /// Whether some rule reads more of candidates than their positions in the plane.
     #[inline(always)]
     pub fn needs_details(&self) -> bool {

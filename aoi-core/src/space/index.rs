@@ -141,6 +141,12 @@ impl<S: Storage> Index<S> {
     /// Files an entity where its next version belongs.
     #[inline]
     pub fn refile(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+        let cell = |when| self.scale.cell(entities.position(slot, when), entities.z(slot, when));
+        let (from, to) = (cell(When::Last), cell(When::Next));
+        let stays = (from[0] ^ to[0] | from[1] ^ to[1]) >> INDEX_SHIFT == 0 && from[2] == to[2];
+        if stays && !entities.has(slot, Marks::REDEFINED) {
+            return;
+        }
         let record = entities.record(slot);
         let last = self.table().square_of(entities, archetypes, slot, When::Last);
         let next = record.exists(When::Next).then(|| self.note(entities, archetypes, slot, When::Next));
@@ -219,7 +225,8 @@ impl<S: Storage> Index<S> {
 impl Square {
     #[inline(always)]
     fn holding(level: Level, cell: [i32; 3]) -> Self {
-        Self { level, cell: level.cell(cell).map(|number| number >> INDEX_SHIFT) }
+        let [x, y, z] = level.cell(cell);
+        Self { level, cell: [x >> INDEX_SHIFT, y >> INDEX_SHIFT, z >> INDEX_SHIFT] }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use super::scale::{CELL_HEADROOM, Scale};
 use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered, smaller};
+use crate::kernel::WORD;
 use crate::storage::Storage;
 use crate::tables::{Archetype, Archetypes, EntityTable, When};
 use crate::tuning::{
     MISFIT, MOST_SPACINGS_IN_CELL, REACH_IN_CELLS, SAMPLES, SECTOR_SIDES, SIMILAR_REACH, SMALL_BODY,
-    Stress, TESTS_PER_GATHER,
+    Stress, cost,
 };
 
 /// A view that reaches less far than this is taken for a point, and says nothing of the scale.
@@ -72,7 +73,7 @@ pub(crate) fn measure<S: Storage>(
     let mut best = Scale::with_cells(cell_size);
     (best.small_body, best.typical_shift) = (small_body, typical_shift);
     if S::HAS_SPARE {
-        best.sector_side = sector_side(entities, &eyes, &best);
+        best.sector_side = sector_side(entities, &eyes, everyone.among, &best);
     }
     if stress.contains(Stress::TINY) {
         return Some(Scale { sector_side: 1, ..Scale::with_cells(cell_size.map(|size| size / 5.0)) });
@@ -119,8 +120,9 @@ fn spacing(entities: &EntityTable<'_>, everyone: &Sample) -> f32 {
     if spacing > 0.0 { larger(spacing, larger(finest, LEAST_REACH)) } else { 0.0 }
 }
 
-/// Larger sectors share each gathered position among more eyes, but give each eye more to test.
-fn sector_side(entities: &EntityTable<'_>, eyes: &Sample, scale: &Scale) -> i32 {
+/// Larger sectors share each gathered position among more eyes, and fewer eyes cross their edges. But
+/// they give each eye more to test.
+fn sector_side(entities: &EntityTable<'_>, eyes: &Sample, population: usize, scale: &Scale) -> i32 {
     const SPAN: i32 = 4;
     let cells: heapless::Vec<[i32; 3], SAMPLES> = (eyes.slots.iter())
         .map(|&slot| scale.cell(entities.position(slot, When::Next), entities.z(slot, When::Next)))
@@ -130,11 +132,12 @@ fn sector_side(entities: &EntityTable<'_>, eyes: &Sample, scale: &Scale) -> i32 
     let neighbours = |own| cells.iter().filter(|other| near(own, other)).count() - 1;
     let share = cells.iter().map(neighbours).sum::<usize>() as f32 / larger((cells.len() * cells.len()) as f32, 1.0);
     let eyes_per_cell = share * eyes.among as f32 / ((2 * SPAN + 1) * (2 * SPAN + 1)) as f32;
+    let entities_per_cell = eyes_per_cell * population as f32 / eyes.among.max(1) as f32;
 
     let cost_per_eye = |&side: &i32| {
-        let candidates = (side + 2 * REACH_IN_CELLS).pow(2) as f32;
-        let eyes = 1.0 + eyes_per_cell * side.pow(2) as f32;
-        ordered(candidates * (1.0 + TESTS_PER_GATHER / eyes))
+        let words = 0.5 + entities_per_cell * (side + 2 * REACH_IN_CELLS).pow(2) as f32 / WORD as f32;
+        let shared = (cost::SECTOR as f32 + words * cost::GATHER as f32) / (1.0 + eyes_per_cell * side.pow(2) as f32);
+        ordered(words * cost::TEST as f32 + shared + cost::CROSSING as f32 / side as f32)
     };
     SECTOR_SIDES.into_iter().min_by_key(cost_per_eye).unwrap_or(REACH_IN_CELLS)
 }

@@ -63,6 +63,12 @@ impl CellBox {
         within(0) & within(1) & within(2)
     }
 
+    #[inline(always)]
+    pub fn grown_by(self, [x, y, z]: [i32; 3]) -> Self {
+        let Self { min, max } = self;
+        Self { min: [min[0] - x, min[1] - y, min[2] - z], max: [max[0] + x, max[1] + y, max[2] + z] }
+    }
+
     /// Whether walking through its cells takes more than `steps`.
     #[inline(always)]
     pub fn is_larger_than(&self, steps: usize) -> bool {
@@ -206,6 +212,15 @@ impl Scale {
         }
         let cells = (extent - self.small_body) * CELL_HEADROOM * self.cells_per_unit[axis];
         REACH_IN_CELLS + 1 + ((cells as i32).min(2 * LAST_CELL) >> level.shift())
+    }
+
+    /// A box that lies just within some cells of `level`, unless they are far out.
+    #[inline(always)]
+    pub fn bounds_within(&self, level: Level, CellBox { min, max }: CellBox) -> Bounds {
+        // A cell's number is that of its middle.
+        let edge = |axis: usize, cell: i32, by: f32| ((i64::from(cell) << level.shift()) as f32 + by) * self.cell_size[axis];
+        let (low, high) = (|axis| edge(axis, min[axis], -0.49), |axis: usize| edge(axis, max[axis] + 1, -0.51));
+        Bounds { min: Point::new(low(0), low(1)), max: Point::new(high(0), high(1)) }
     }
 
     /// A box that holds every position in some cells of `level`.

@@ -15,7 +15,7 @@ impl Row<'_> {
     #[inline(always)]
     fn spend_with<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
         let (sight, mut len) = (eye.sight, 0);
-        let [before, now] = When::BOTH.map(|when| &sight.traits(eye.slot, when).rules);
+        let (before, now) = (&sight.traits(eye.slot, When::Last).rules, &sight.traits(eye.slot, When::Next).rules);
         // Tiers and lingering keep no account of what they put off.
         let owes_all = if before.max_updates.is_none() && before.delays_updates() { u64::MAX } else { 0 };
         for word in 0..self.words() {
@@ -46,7 +46,7 @@ impl Row<'_> {
         if len > budget {
             // The n-th budgetful by rank must wait n times as long, so each one's time comes.
             let ranking = Ranking { eye: *eye, slots: self.slots, saw: self.saw };
-            waiting.iter_mut().for_each(|it| *it = ranking.rank(it.lane as usize, true));
+            ranking.rank(waiting, true);
             waiting.sort_unstable_by_key(|it| it.key());
             if !waiting.is_sorted_by(|a, b| a.key() < b.key()) {
                 waiting.sort_unstable_by_key(|it| (it.key(), ranking.tie_break(it)));
@@ -54,7 +54,7 @@ impl Row<'_> {
             for (round, budgetful) in waiting.chunks_mut(budget).enumerate() {
                 for (it, place) in budgetful.iter_mut().zip(round * budget..) {
                     let urgency = self.states[it.lane as usize].ticks() as f32 / (1 + round) as f32;
-                    (it.precedence, it.distance) = (!urgency.to_bits(), place as f32);
+                    it.halves = [place as u32, !urgency.to_bits()];
                 }
             }
             waiting.select_nth_unstable_by_key(budget, |it| it.key());

@@ -12,7 +12,7 @@ use crate::sight::{Eye, Sight, Tables};
 use crate::space::Probe;
 use crate::storage::Storage;
 use crate::store::{Found, PairStore, Sets, Status};
-use crate::tables::{Archetype, Flags, Marks, PairState, Tie, WallEdits, When};
+use crate::tables::{Flags, Marks, PairState, Tie, WallEdits, When};
 use crate::tuning::{Stress, cost};
 
 /// Returns whether the tick is busy.
@@ -219,7 +219,7 @@ impl<S: Storage> Dirty<'_, S> {
             around_in_sector(sight, store, sector, change);
         }
         for &eye in eyes.as_slice() {
-            if change.matters_to(sight, eye, sight.archetype(eye, When::Next), true) {
+            if change.matters_to(&Eye::new(sight, eye, When::Next), true) {
                 store.mark_dirty(eye, SeatFlags::empty());
                 if S::HAS_RULES && store.status(eye).contains(Status::LOOSE_LENDER) {
                     sight.for_each_team_of(eye, When::Next, |team| mark_team(sight, store, team));
@@ -251,9 +251,9 @@ fn around_in_sector<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sec
                     }
                 });
             }
-            if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED)
-                && change.matters_to(sight, seat.slot, sight.archetypes.get(seat.archetype), ranks)
-            {
+            // An eye that has moved from its seat's position is dirty anyway.
+            let eye = Eye { position: seat.position, ..Eye::of_seat(sight, &seat) };
+            if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED) && change.matters_to(&eye, ranks) {
                 store.sectors.flag_seat(Home { sector, seat: index as u32 }, SeatFlags::empty());
             }
         }
@@ -262,15 +262,16 @@ fn around_in_sector<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sec
 
 impl Change {
     #[inline(always)]
-    fn matters_to(&self, sight: &Sight<'_>, eye: u32, archetype: &Archetype, ranks: bool) -> bool {
+    fn matters_to(&self, eye: &Eye<'_>, ranks: bool) -> bool {
         match self.kind {
             Kind::Any => true,
-            Kind::Walls => archetype.view.line_of_sight(),
+            Kind::Walls => eye.archetype.view.line_of_sight(),
             Kind::Relative => ranks,
             Kind::Point => {
-                let eye = Eye::with_archetype(sight, eye, archetype, When::Next);
-                let [before, after] = [0, 1].map(|when| eye.simple_zones_of(self.ends[when].position));
-                ranks || before.is_none() || before != after
+                let (before, after) = (eye.simple_zones_of(self.ends[0].position), eye.simple_zones_of(self.ends[1].position));
+                // Nobody enters by coming into the band, but a team's members have their own history.
+                let only_nears = (before, after) == (Some([0, 0]), Some([0, 1])) && !eye.is_lent;
+                ranks || before.is_none() || before != after && !only_nears
             }
         }
     }

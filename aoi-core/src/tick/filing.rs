@@ -2,9 +2,9 @@
 
 use super::changes::for_each_marked;
 use super::seating::evict;
-use crate::kernel::{Machine, Slots};
-use crate::sectors::{SectorFlags, Territory};
-use crate::sight::{Sight, Tables};
+use crate::kernel::{Bits, Lanes, Machine, Region, Slots, WORD, with_lanes};
+use crate::sectors::{Key, SectorFlags, SectorMut, Territory};
+use crate::sight::{Places, Sight, Tables, gather_marks};
 use crate::space::measure;
 use crate::storage::Storage;
 use crate::store::PairStore;
@@ -94,4 +94,34 @@ fn relist<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, territory: &T
             evict(store, sector);
         }
     }
+}
+
+/// Frees the lanes of the candidates that a sector no longer reaches. `gathered` has their places,
+/// or is empty.
+pub(super) fn drop_leavers<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sector: u32, gathered: &[Places]) {
+    let key = store.sectors.table().rows[sector as usize].key;
+    if let Some(word) = free_lanes(sight, key, store.sectors.get_mut(sector), gathered) {
+        store.sectors.note_free_lanes(sector, word);
+    }
+}
+
+/// Returns the first word in which it freed a lane.
+fn free_lanes(sight: &Sight<'_>, key: Key, sector: SectorMut<'_>, gathered: &[Places]) -> Option<usize> {
+    let (territory, mut first) = (Territory::new(sight.index.scale, key.level()), None);
+    let heartland = territory.heartland(key);
+    with_lanes!(sight.machine, |simd| {
+        for (word, (slots, used)) in sector.slots.as_chunks::<WORD>().0.iter().zip(sector.used).enumerate() {
+            let stay = match heartland.zip(gathered.get(word)) {
+                Some((bounds, Places { x, y })) => {
+                    simd.filter(*used, #[inline(always)] |at| [bounds.covers(simd.load(x, at), simd.load(y, at), None)])[0]
+                }
+                None => !simd.flagged(&gather_marks(sight, slots), Marks::REFILED.bits()),
+            };
+            let stays = |bit: usize| territory.lists(key, &sight.probe(slots[bit], When::Next));
+            let left = Bits(*used & !stay).fold(0, |left, bit| left | u64::from(!stays(bit)) << bit);
+            *used &= !left;
+            first = first.or((left != 0).then_some(word));
+        }
+    });
+    first
 }

@@ -44,8 +44,8 @@
 //! | Remember | Writes the row back, within `max_pairs` | [`remember`] |
 //! | Diff | Adds children, and hands out what flipped | [`output`] |
 //!
-//! Most observers at most ticks need only place, band and diff. [`visit`] does those in place for a
-//! whole sector, and copies a row out to scratch ([`row`]) only when another step has work to do.
+//! Most observers at most ticks need only place, band and diff. [`in_place`] does those in the
+//! sector, and a row is copied out to scratch ([`row`]) only when another step has work to do.
 //!
 //! # Targets that are no candidates
 //!
@@ -72,6 +72,7 @@ mod counters;
 mod dirty;
 mod filing;
 mod gates;
+mod in_place;
 mod output;
 #[cfg(feature = "parallel")]
 mod parallel;

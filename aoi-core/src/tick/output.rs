@@ -106,7 +106,8 @@ impl Output<'_> {
     /// Hands out the diff, unless it is empty, and starts the next.
     #[inline(always)]
     pub fn emit(&mut self, observer: u32) {
-        let lens = [&mut self.leave.len, &mut self.enter.len, &mut self.reparented].map(core::mem::take);
+        let lens = [self.leave.len, self.enter.len, self.reparented];
+        (self.leave.len, self.enter.len, self.reparented) = (0, 0, 0);
         if lens[0] + lens[1] > 0 {
             let (enter, reparented) = self.enter.room[..lens[1]].split_at(lens[1] - lens[2]);
             self.sinks.hand_out(Diff { sight: self.sight, observer, leave: &self.leave.room[..lens[0]], enter, reparented });

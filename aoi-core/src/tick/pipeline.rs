@@ -7,7 +7,7 @@ use super::seating::range_of;
 use crate::geometry::smaller;
 use crate::kernel::all_if;
 use crate::sectors::Home;
-use crate::sight::{Candidates, Eye, Sight, Viewer, Zones, visible};
+use crate::sight::{Candidates, Sight, Viewer, Zones, visible};
 use crate::storage::Storage;
 use crate::store::{PairStore, Sets, Status};
 use crate::tables::When;
@@ -28,8 +28,10 @@ impl<S: Storage> Pipeline<'_, S> {
     /// Takes one observer from its `zones` to its diff. `home` is its seat, if it has one, and
     /// `candidates` has the shared lanes if they are gathered.
     pub(super) fn refresh(&mut self, observer: u32, home: Option<Home>, zones: &[Zones], candidates: &Candidates<'_>) {
-        let (sight, has_rules) = (self.sight, S::HAS_RULES && self.sight.has_rules);
-        let [before, viewer] = When::BOTH.map(|when| Viewer::new(sight, observer, when));
+        let sight = self.sight;
+        let (before, viewer) = (Viewer::new(sight, observer, When::Last), Viewer::new(sight, observer, When::Next));
+        // Caps need nothing but the two sides of the row. The other rules have rows of their own.
+        let has_rules = S::HAS_RULES && sight.has_rules && (sight.has_gates() || before.keeps_states() || viewer.keeps_states() || viewer.is_picky());
         // A new observer under an old id tells of the old one's leaves in its own first diff.
         if !viewer.record.exists(When::Last) && let Some(old) = sight.entities.find(sight.id(observer), When::Last) {
             self.leave_all(old);
@@ -40,12 +42,14 @@ impl<S: Storage> Pipeline<'_, S> {
             false => Aside::Unlinked,
         };
         self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
-        self.recall(&before, home, which);
+        self.recall(&before, home, which, has_rules);
 
         self.row.apply_band(zones);
         let mut outcome = Outcome { range: range_of(viewer.archetype), is_pending: false };
         if has_rules {
             self.row.apply_rules(&viewer, candidates, which, &mut outcome);
+        } else if S::HAS_RULES && viewer.archetype.limited {
+            self.row.apply_caps(&viewer, candidates, &mut outcome);
         }
         self.remember(&viewer, home, zones, outcome.range);
         if has_rules && self.row.derive_children(&before, &viewer, which) {
@@ -63,10 +67,11 @@ impl<S: Storage> Pipeline<'_, S> {
     }
 
     #[inline(always)]
-    fn recall(&mut self, before: &Viewer<'_>, home: Option<Home>, which: Aside<'_>) {
+    fn recall(&mut self, before: &Viewer<'_>, home: Option<Home>, which: Aside<'_>, has_rules: bool) {
         let sets = Sets::new(self.sight, self.store);
+        self.row.begin(has_rules);
         self.row.recall(&sets, before.slot, home);
-        if S::HAS_RULES && self.sight.has_rules {
+        if S::HAS_RULES && has_rules {
             self.row.recall_states(&sets, before, home);
             self.row.recall_aside(before, which);
         }
@@ -91,7 +96,7 @@ impl<S: Storage> Pipeline<'_, S> {
     /// Adds all that an observer saw to the leaves of the next diff, and forgets it.
     #[inline(never)]
     fn leave_all(&mut self, observer: u32) {
-        self.recall(&Viewer::new(self.sight, observer, When::Last), None, Aside::All);
+        self.recall(&Viewer::new(self.sight, observer, When::Last), None, Aside::All, self.sight.has_rules);
         self.output.add_flips(&self.row);
         self.forget_pairs(observer);
     }
@@ -115,8 +120,7 @@ impl Row<'_> {
 
     /// The gates, the limits and the budget.
     fn apply_rules(&mut self, viewer: &Viewer<'_>, candidates: &Candidates<'_>, which: Aside<'_>, outcome: &mut Outcome) {
-        let (sight, rules) = (viewer.sight, &viewer.traits.rules);
-        let eye = &Eye::with_archetype(sight, viewer.slot, viewer.archetype, When::Next);
+        let rules = &viewer.traits.rules;
         self.apply_gates(viewer, candidates, which);
         if rules.linger > 0 {
             self.linger(rules.linger);
@@ -124,14 +128,7 @@ impl Row<'_> {
         if rules.dwell > 0 {
             self.dwell(rules.dwell);
         }
-        if let Some(limit) = rules.max_enters {
-            outcome.is_pending = self.keep_best(eye, candidates, limit as usize, false).is_some();
-        }
-        if let Some(limit) = rules.max_visible {
-            let farthest = self.keep_best(eye, candidates, limit as usize, true);
-            let farthest = farthest.filter(|_| rules.dwell == 0 && sight.in_use.priorities == 0);
-            outcome.range = smaller(outcome.range, farthest.unwrap_or(f32::INFINITY));
-        }
+        self.apply_caps(viewer, candidates, outcome);
         match rules.dwell {
             0 => self.dwelt.planes = 0,
             _ => self.count_dwelling(),
@@ -142,9 +139,21 @@ impl Row<'_> {
                 if viewer.sees_families() {
                     self.add_children(viewer, true, |_, _| u64::MAX);
                 }
-                self.spend(eye, budget as usize);
+                self.spend(&viewer.eye(), budget as usize);
             }
             None => self.settle_states(rules.linger > 0),
+        }
+    }
+
+    fn apply_caps(&mut self, viewer: &Viewer<'_>, candidates: &Candidates<'_>, outcome: &mut Outcome) {
+        let (sight, rules, eye) = (viewer.sight, &viewer.traits.rules, &viewer.eye());
+        if let Some(limit) = rules.max_enters {
+            outcome.is_pending = self.keep_best(eye, candidates, limit as usize, false).is_some();
+        }
+        if let Some(limit) = rules.max_visible {
+            let farthest = self.keep_best(eye, candidates, limit as usize, true);
+            let farthest = farthest.filter(|_| rules.dwell == 0 && sight.in_use.priorities == 0);
+            outcome.range = smaller(outcome.range, farthest.unwrap_or(f32::INFINITY));
         }
     }
 

@@ -1,7 +1,7 @@
 //! The first step of the pipeline: what an observer saw at the last tick.
 
 use super::row::{LINKED, REDEFINED, Row};
-use crate::kernel::{Bits, has_bit, lanes_of, set_bit};
+use crate::kernel::{has_bit, lanes_of, set_bit};
 use crate::sectors::{Home, Role};
 use crate::sight::Viewer;
 use crate::store::Sets;
@@ -21,13 +21,17 @@ pub(super) enum Aside<'a> {
 impl Row<'_> {
     /// Fills `saw` from the observer's row and list. `seat` is where it is now refreshed.
     pub fn recall(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
-        self.begin();
         let home = sets.sectors.home(Role::Observer, observer);
         if let Some(home) = home.filter(|_| home == seat) {
             let row = sets.sectors.get(home.sector).row(0, home.seat as usize);
             self.saw.iter_mut().zip(row).for_each(|(saw, &row)| *saw = row);
         } else {
-            sets.for_each_unlisted(observer, &mut |slots, lanes| Bits(lanes).for_each(|bit| _ = self.see_before(slots[bit])));
+            let (carried, words) = (core::mem::take(&mut self.spare), self.words());
+            carried[..words].fill(0);
+            sets.for_each_unlisted(observer, &mut |slots, lanes| self.carry(slots, [lanes], carried.as_chunks_mut().0));
+            let words = self.words();
+            self.saw[..words].copy_from_slice(&carried[..words]);
+            self.spare = carried;
         }
         sets.lists.list(observer).targets.iter().for_each(|&target| _ = self.see_before(target));
     }

@@ -97,10 +97,10 @@ impl<S: Storage> Pipeline<'_, S> {
     #[inline]
     pub(super) fn remember(&mut self, viewer: &Viewer<'_>, home: Option<Home>, zones: &[Zones], range: f32) {
         self.forget_pairs(viewer.slot);
-        let (store, row, has_rules) = (&mut *self.store, &mut self.row, S::HAS_RULES && self.sight.has_rules);
+        let (has_rules, store, row) = (S::HAS_RULES && self.row.has_rules, &mut *self.store, &mut self.row);
         let plan = Plan {
             zones,
-            is_whole: all_if(has_rules && self.sight.remembers_whole_set(viewer.slot, When::Next)),
+            is_whole: all_if(S::HAS_RULES && self.sight.has_rules && self.sight.remembers_whole_set(viewer.slot, When::Next)),
             with_aside: all_if(has_rules && viewer.remembers_all()),
             has_planes: all_if(row.dwelt.planes > 0 && home.is_some_and(|it| store.sectors.ensure_planes(it.sector, 1 + row.dwelt.planes))),
             has_row: all_if(home.is_some_and(|it| store.sectors.table().get(it.sector).planes() > 0)),

@@ -1,8 +1,10 @@
 //! One observer's rows in scratch, while the steps of the pipeline work on them.
 
+use core::ops::Range;
+
 use super::counters::Counters;
 use super::rank::Ranked;
-use crate::kernel::{Bits, Lanes, WORD, has_bit, low_bits, set_bit, with_lanes};
+use crate::kernel::{Bits, Lanes, WORD, has_bit, set_bit, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Zones, gather_marks};
 use crate::tables::{Marks, PairState};
@@ -19,13 +21,17 @@ pub(super) const UNUSUAL: usize = 2;
 pub(super) const LINKED: usize = 3;
 pub(super) const CHILD: usize = 4;
 
+/// Stands in a free lane, so that no slot is found there.
+const NOBODY: u32 = u32::MAX;
+
 pub(super) struct Row<'a> {
     pub sight: &'a Sight<'a>,
     /// By lane. The first `shared` lanes serve several observers, and the rest up to `len` are private.
     pub slots: &'a mut [u32],
     pub shared: usize,
     len: usize,
-    pub used: &'a mut [u64],
+    /// Which of a sector's lanes have a candidate.
+    used: &'a mut [u64],
     /// By slot. An entry counts only if its lane has that slot, so it is never cleared.
     lane_of: &'a mut [u32],
     /// `lane_of` has the shared lanes.
@@ -37,7 +43,8 @@ pub(super) struct Row<'a> {
     /// For any step to use while it runs.
     pub spare: &'a mut [u64],
 
-    // The rest is empty unless the world has rules.
+    /// Whether the rows below mean anything for this observer. Without rules they are empty.
+    pub has_rules: bool,
     pub marked: &'a mut [Marked],
     /// Visible whatever their place: always, or as children.
     pub aside: &'a mut [u64],
@@ -71,7 +78,7 @@ impl<'a> Row<'a> {
         let marked = take(one * MARKS.len()).as_chunks_mut().0;
         let dwelt = Counters::new(take(one * Counters::MOST_PLANES), words);
         let row = Self {
-            sight, slots, shared: 0, len: 0, used, lane_of, is_mapped: true, saw, sees, spare, marked, aside, lingers,
+            sight, slots, shared: 0, len: 0, used, lane_of, is_mapped: true, saw, sees, spare, has_rules: false, marked, aside, lingers,
             noted, in_view, states, dwelt, ranked,
         };
         (row, zones)
@@ -87,8 +94,16 @@ impl<'a> Row<'a> {
         (self.shared, self.len, self.is_mapped) = (0, 0, true);
     }
 
-    /// Starts with the lanes of a sector.
-    pub fn load(&mut self, sector: SectorView<'_>) {
+    /// Takes the lanes of a sector, unless it has them since it was cleared. Returns their marks.
+    #[inline(always)]
+    pub fn load(&mut self, sector: SectorView<'_>) -> &[Marked] {
+        if self.shared == 0 {
+            self.copy_lanes(sector);
+        }
+        self.marked
+    }
+
+    fn copy_lanes(&mut self, sector: SectorView<'_>) {
         let words = sector.used.len();
         (self.shared, self.len, self.is_mapped) = (words * WORD, words * WORD, false);
         self.used[..words].copy_from_slice(sector.used);
@@ -115,78 +130,97 @@ impl<'a> Row<'a> {
 
     /// Moves a candidate from a private lane to the one that the sector has given it, which is no later.
     pub fn adopt(&mut self, from: usize, to: usize) {
-        set_bit(self.used, from, false);
-        self.place(to, self.slots[from]);
+        let slot = core::mem::replace(&mut self.slots[from], NOBODY);
+        (self.slots[to], self.lane_of[slot as usize]) = (slot, to as u32);
+        self.mark(to);
     }
 
     /// Keeps the first `words` for several observers, once the sector has adopted every private lane.
     pub fn share_words(&mut self, words: usize) {
+        self.slots[self.len.min(words * WORD)..words * WORD].fill(NOBODY);
         (self.shared, self.len) = (words * WORD, words * WORD);
     }
 
     /// Drops the private lanes, and forgets all that the last observer saw.
     #[inline]
-    pub fn begin(&mut self) {
-        self.len = self.shared;
-        if !self.len.is_multiple_of(WORD) {
-            self.used[self.len / WORD] &= low_bits(self.len % WORD);
-        }
-        self.dwelt.planes = 0;
+    pub fn begin(&mut self, has_rules: bool) {
+        (self.len, self.has_rules, self.dwelt.planes) = (self.shared, has_rules, 0);
         (0..self.words()).for_each(|word| self.clear_word(word));
     }
 
     #[inline(always)]
     fn clear_word(&mut self, word: usize) {
         (self.saw[word], self.sees[word]) = (0, 0);
-        if self.sight.has_rules {
+        if self.has_rules {
             (self.aside[word], self.lingers[word], self.noted[word], self.in_view[word]) = (0, 0, 0, 0);
         }
+    }
+
+    /// The lanes that are private.
+    pub fn private(&self) -> Range<usize> {
+        self.shared..self.len
     }
 
     /// The lane of an entity. It gets a private one if it has none.
     #[inline(always)]
     pub fn lane(&mut self, slot: u32) -> usize {
-        if !self.is_mapped {
-            self.map();
-        }
-        let lane = self.lane_of[slot as usize] as usize;
-        if lane < self.len && self.slots[lane] == slot && has_bit(self.used, lane) {
-            lane
-        } else {
-            self.add(slot)
-        }
-    }
-
-    #[inline(never)]
-    fn map(&mut self) {
-        self.is_mapped = true;
-        for (word, (slots, &used)) in self.slots[..self.shared].chunks_exact(WORD).zip(&*self.used).enumerate() {
-            let mut note = |bit: usize| self.lane_of[slots[bit] as usize] = (word * WORD + bit) as u32;
-            if used == u64::MAX { (0..WORD).for_each(&mut note) } else { Bits(used).for_each(note) }
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, slot: u32) -> usize {
-        let (lane, word) = (self.len, self.len / WORD);
-        if lane.is_multiple_of(WORD) {
-            self.used[word] = 0;
-            self.clear_word(word);
-            self.dwelt.keep_in_word(word, 0);
-        }
-        self.len += 1;
-        self.place(lane, slot);
+        self.map();
+        let mut len = self.len;
+        let lane = find_or_add(self.slots, self.lane_of, &mut len, slot);
+        self.extend_to(len);
         lane
     }
 
+    /// Adds to `into`, which goes by its own lanes, one word of rows that go by `slots`.
     #[inline(always)]
-    fn place(&mut self, lane: usize, slot: u32) {
-        (self.slots[lane], self.lane_of[slot as usize]) = (slot, lane as u32);
-        set_bit(self.used, lane, true);
-        if let Some(marked) = self.marked.get_mut(lane / WORD) {
-            for (lanes, mark) in marked.iter_mut().zip(MARKS) {
-                set_bit(core::slice::from_mut(lanes), lane % WORD, self.sight.entities.has(slot, mark));
+    pub fn carry<const N: usize>(&mut self, slots: &[u32], bits: [u64; N], into: &mut [[u64; N]]) {
+        self.map();
+        if let Some(next) = into.get_mut(self.words()) {
+            *next = [0; N];
+        }
+        let (own, lane_of, mut len) = (&mut *self.slots, &mut *self.lane_of, self.len);
+        for bit in Bits(bits.iter().fold(0, |any, bits| any | bits)) {
+            let lane = find_or_add(own, lane_of, &mut len, slots[bit]);
+            for (lanes, bits) in into[lane / WORD].iter_mut().zip(bits) {
+                *lanes |= (if N == 1 { 1 } else { bits >> bit & 1 }) << (lane % WORD);
             }
+        }
+        self.extend_to(len);
+    }
+
+    /// Takes an entity out of `zones`.
+    pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) {
+        self.map();
+        if let Some(lane) = find(&self.slots[..self.len], self.lane_of, slot) {
+            zones[lane / WORD].iter_mut().for_each(|lanes| *lanes &= !(1 << (lane % WORD)));
+        }
+    }
+
+    #[inline(always)]
+    fn map(&mut self) {
+        if !self.is_mapped {
+            self.is_mapped = true;
+            map(&mut self.slots[..self.shared], self.used, self.lane_of);
+        }
+    }
+
+    /// Takes in up to a word of new private lanes.
+    #[inline(always)]
+    fn extend_to(&mut self, len: usize) {
+        if len > self.len {
+            let (word, first) = (self.words(), core::mem::replace(&mut self.len, len));
+            if word < self.words() {
+                self.clear_word(word);
+                self.dwelt.keep_in_word(word, 0);
+            }
+            (first..if self.marked.is_empty() { 0 } else { len }).for_each(|lane| self.mark(lane));
+        }
+    }
+
+    fn mark(&mut self, lane: usize) {
+        let slot = self.slots[lane];
+        for (lanes, mark) in self.marked[lane / WORD].iter_mut().zip(MARKS) {
+            set_bit(core::slice::from_mut(lanes), lane % WORD, self.sight.entities.has(slot, mark));
         }
     }
 
@@ -207,4 +241,26 @@ impl<'a> Row<'a> {
         self.states[lane] = state;
         set_bit(self.noted, lane, !state.is_empty());
     }
+}
+
+#[inline(never)]
+fn map(slots: &mut [u32], used: &[u64], lane_of: &mut [u32]) {
+    for (word, (slots, &used)) in slots.as_chunks_mut::<WORD>().0.iter_mut().zip(used).enumerate() {
+        Bits(!used).for_each(|bit| slots[bit] = NOBODY);
+        Bits(used).for_each(|bit| lane_of[slots[bit] as usize] = (word * WORD + bit) as u32);
+    }
+}
+
+#[inline(always)]
+fn find(slots: &[u32], lane_of: &[u32], slot: u32) -> Option<usize> {
+    Some(lane_of[slot as usize] as usize).filter(|&lane| slots.get(lane) == Some(&slot))
+}
+
+/// The first `len` of `slots` are in use.
+#[inline(always)]
+fn find_or_add(slots: &mut [u32], lane_of: &mut [u32], len: &mut usize, slot: u32) -> usize {
+    find(&slots[..*len], lane_of, slot).unwrap_or_else(|| {
+        (slots[*len], lane_of[slot as usize]) = (slot, *len as u32);
+        core::mem::replace(len, *len + 1)
+    })
 }

@@ -1,11 +1,11 @@
 //! Memory that means nothing between ticks.
 
 use super::rank::Ranked;
-use super::visit::Flip;
+use super::in_place::Flip;
 use crate::error::Error;
 use crate::kernel::WORD;
 use crate::sectors::SectorView;
-use crate::sight::{Candidates, Details, Places, Sight, Zones};
+use crate::sight::{Candidates, Details, Places, Sight};
 use crate::storage::{BitColumn, Column, PerEntity, RulePerEntity, Spare, Storage, next_capacity};
 use crate::tables::PairState;
 use crate::tuning::BATCH_WORDS;
@@ -25,7 +25,6 @@ pub(crate) struct Scratch<S: Storage> {
     pub(super) ranked: RulePerEntity<S, Ranked>,
     pub(super) columns: Columns<S>,
     /// For a batch of seats.
-    pub(super) zones: Spare<S, Zones>,
     pub(super) flips: Spare<S, Flip>,
 }
 
@@ -38,7 +37,6 @@ impl<S: Storage> Scratch<S> {
         states: Column::EMPTY,
         ranked: Column::EMPTY,
         columns: Columns::EMPTY,
-        zones: Column::EMPTY,
         flips: Column::EMPTY,
     };
 
@@ -53,7 +51,6 @@ impl<S: Storage> Scratch<S> {
         self.lane_of.grow(slots)?;
         self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
         self.flips.grow(batch)?;
-        self.zones.grow(batch)?;
         // The rows of bits are as long as this says, so it grows last.
         self.slots.grow(lanes)
     }

@@ -75,7 +75,7 @@ pub(super) fn seat_changed<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, st
             let table = store.sectors.table();
             let home = table.home(role, slot).filter(|_| S::HAS_SPARE);
             let is_loose = store.status(slot).contains(Status::loose_as(role));
-            let stays = |home: Home| table.rows[home.sector as usize].key == key_of(sight, role, slot);
+            let stays = |home: Home| stays_in(sight, table.rows[home.sector as usize].key, slot, archetype);
             if !is_redefined && (is_loose || home.is_none_or(stays)) {
                 continue;
             }
@@ -116,6 +116,14 @@ pub(super) fn seat_changed<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, st
             }
         }
     }
+}
+
+/// Whether an eye that has only moved still belongs in its sector.
+#[inline(always)]
+fn stays_in(sight: &Sight<'_>, key: Key, slot: u32, archetype: &Archetype) -> bool {
+    let (scale, cell) = (sight.index.scale, sight.cell_of(slot, When::Next));
+    let keeps_level = || !matches!(archetype.view.shape(), Shape::Cells { .. }) || scale.level_of_view(archetype, cell) == key.level();
+    key.team().is_some() || Territory::new(scale, key.level()).home_of(cell) == key && keeps_level()
 }
 
 /// The sector in which an eye belongs.

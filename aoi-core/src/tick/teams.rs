@@ -1,14 +1,14 @@
 //! Refreshing the observers that borrow eyes. A team's zones are the union of its eyes' zones.
 
-use super::row::Row;
+use super::row::{LINKED, Row};
 use super::seating::evict;
-use super::visit::{Batch, Visit, add_zones};
-use crate::kernel::{WORD, has_bit, lanes_of};
+use super::visit::{Batch, Source, Visit};
+use crate::kernel::{Bits, WORD};
 use crate::sectors::{Role, SectorFlags, Team};
-use crate::sight::{Candidates, Eye, Sight, Zones};
+use crate::sight::{Eye, Sight, Zones};
 use crate::storage::Storage;
 use crate::store::{PairStore, Status};
-use crate::tables::{Marks, When};
+use crate::tables::When;
 
 impl<S: Storage> Visit<'_, S> {
     /// Refreshes the teams' sectors. The sectors of space must have been refreshed.
@@ -33,33 +33,35 @@ impl<S: Storage> Visit<'_, S> {
     fn team(&mut self, sector: u32, team: Team, is_resighted: bool) -> Option<()> {
         let (pipeline, zones) = (&mut self.pipeline, &mut *self.own_zones);
         let (sight, store, row) = (pipeline.sight, &mut *pipeline.store, &mut pipeline.row);
+        row.clear();
         row.load(store.sectors.table().get(sector));
         pool_zones(sight, store, team, row, zones);
 
         // What has newly come into sight moves from its private lane to one of the sector's.
-        let private = row.shared / WORD..row.words();
-        for word in private.clone() {
-            let new = core::mem::take(&mut zones[word]);
-            for lane in lanes_of(word, row.used[word]) {
-                let to = store.sectors.add_candidate(sector, row.slots[lane])?;
-                for (lanes, new) in zones[to / WORD].iter_mut().zip(new) {
-                    *lanes |= u64::from(has_bit(&[new], lane % WORD)) << (to % WORD);
-                }
-                row.adopt(lane, to);
+        let mut new = [0; 2];
+        for lane in row.private() {
+            if lane.is_multiple_of(WORD) {
+                new = core::mem::take(&mut zones[lane / WORD]);
             }
+            let to = store.sectors.add_candidate(sector, row.slots[lane])?;
+            for (lanes, new) in zones[to / WORD].iter_mut().zip(new) {
+                *lanes |= (new >> (lane % WORD) & 1) << (to % WORD);
+            }
+            row.adopt(lane, to);
         }
         let view = store.sectors.table().get(sector);
         let (words, mut rest) = (view.used.len(), 0..view.seat_count());
         row.share_words(words);
-
-        let room = self.flips.len() - 1;
-        while let Some(batch) = Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_resighted, room) {
-            pipeline.batch(sector, batch, (&zones[..words], 0), &Candidates::default(), self.flips, true);
-        }
         if is_resighted {
-            let used = pipeline.store.sectors.get_mut(sector).used;
+            let used = store.sectors.get_mut(sector).used;
             used.iter_mut().zip(&*zones).for_each(|(used, [inside, within_band])| *used &= inside | within_band);
-            pipeline.store.sectors.note_free_lanes(sector, 0);
+            store.sectors.note_free_lanes(sector, 0);
+        }
+        leave_out_members(team, row, zones);
+
+        let (source, room) = (Source { known: Some((&zones[..words], 0)), ..Source::default() }, self.flips.len() - 1);
+        while let Some(batch) = Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_resighted, room) {
+            pipeline.batch(sector, batch, &source, (self.flips, &mut []), true);
         }
         Some(())
     }
@@ -68,24 +70,34 @@ impl<S: Storage> Visit<'_, S> {
 /// Fills `zones` with what any eye of a team has in each of its own, by the lanes of `row`.
 pub(super) fn pool_zones<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, team: Team, row: &mut Row<'_>, zones: &mut [Zones]) {
     zones[..row.words()].fill([0; 2]);
-    // No member sees itself by place, nor what it is tied to as a member.
-    let counts = |target: u32| match team {
-        Team::Owner(owner) if target == owner => false,
-        _ if !sight.entities.has(target, Marks::TIED) => true,
-        Team::Owner(owner) => sight.traits(target, When::Next).owner != Some(sight.id(owner)),
-        Team::Group(group) => sight.traits(target, When::Next).group != Some(group),
-    };
     sight.for_each_eye_of(team, When::Next, |eye| match store.sectors.table().home(Role::Lender, eye) {
         Some(home) => {
             let (sector, seat) = (store.sectors.table().get(home.sector), home.seat as usize);
             for ((slots, &inside), &within_band) in sector.slots.iter().zip(sector.row(0, seat)).zip(sector.row(1, seat)) {
-                add_zones(row, zones, slots, [inside, within_band], counts);
+                row.carry(slots, [inside, within_band], zones);
             }
         }
         None => {
             // The next tick gives it a seat, if there is room.
             store.set_status(eye, Status::LOOSE_LENDER, true);
-            Eye::lent(sight, eye, When::Next).search(&mut |slots, own| add_zones(row, zones, slots, own, counts));
+            Eye::lent(sight, eye, When::Next).search(&mut |slots, own| row.carry(slots, own, zones));
         }
     });
+}
+
+/// No member sees itself by place, nor what it is tied to as a member.
+pub(super) fn leave_out_members(team: Team, row: &mut Row<'_>, zones: &mut [Zones]) {
+    let sight = row.sight;
+    let is_member = |target: u32| match team {
+        Team::Owner(owner) => sight.traits(target, When::Next).owner == Some(sight.id(owner)),
+        Team::Group(group) => sight.traits(target, When::Next).group == Some(group),
+    };
+    for (word, zones) in zones[..row.words()].iter_mut().enumerate() {
+        let linked = Bits((zones[0] | zones[1]) & row.marked[word][LINKED]);
+        let members = linked.fold(0, |members, bit| members | u64::from(is_member(row.slots_of(word)[bit])) << bit);
+        *zones = [zones[0] & !members, zones[1] & !members];
+    }
+    if let Team::Owner(owner) = team {
+        row.leave_out(owner, zones);
+    }
 }

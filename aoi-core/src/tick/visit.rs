@@ -4,34 +4,20 @@ use core::ops::Range;
 
 use super::Scratch;
 use super::dirty::mark_team;
+use super::filing::drop_leavers;
+use super::in_place::{Flip, InPlace};
 use super::output::{Output, Sinks};
 use super::pipeline::Pipeline;
-use super::row::{CHILD, LINKED, Marked, REDEFINED, Row, UNUSUAL};
+use super::row::{REDEFINED, Row};
 use super::scratch::Columns;
 use super::seating::{seat, set_limit, unseat};
-use crate::diff::Diff;
-use crate::kernel::{Bits, Lanes, Slots, WORD, with_lanes};
-use crate::sectors::{Home, Key, Role, Seat, SeatFlags, SectorFlags, SectorMut, SectorView, Territory};
-use crate::sight::{Candidates, Eye, Sight, Tables, Viewer, Zones, gather_marks, visible};
-use crate::storage::{Storage, Zero};
+use super::teams::{leave_out_members, pool_zones};
+use crate::kernel::{Bits, Slots, WORD, low_bits, with_lanes};
+use crate::sectors::{Home, Role, Seat, SeatFlags, SectorFlags, SectorView};
+use crate::sight::{Candidates, Eye, Sight, Tables, Viewer, Zones};
+use crate::storage::Storage;
 use crate::store::{PairStore, Status};
-use crate::tables::{Marks, When};
-
-/// A seat with any of these flags needs more steps than place, band and diff.
-const NEEDS_ALL_STEPS: SeatFlags = SeatFlags::ARRIVED.union(SeatFlags::RELINKED).union(SeatFlags::RULED).union(SeatFlags::LENDER);
-
-/// A word of a row in which some lanes left or entered.
-#[derive(Clone, Copy)]
-pub(super) struct Flip {
-    observer: u32,
-    word: u32,
-    flipped: u64,
-    sees: u64,
-}
-
-impl Zero for Flip {
-    const ZERO: Self = Self { observer: 0, word: 0, flipped: 0, sees: 0 };
-}
+use crate::tables::When;
 
 /// Some dirty seats of one sector, which are tested together.
 #[derive(Clone, Copy)]
@@ -62,14 +48,30 @@ impl Batch {
     }
 }
 
+/// Where the zones of a batch come from.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Source<'a> {
+    /// The sector's candidates, if they are gathered.
+    pub candidates: Candidates<'a>,
+    /// Zones that are already known. Each seat's start this many words after those of the one before.
+    pub known: Option<(&'a [Zones], usize)>,
+}
+
+impl<'a> Source<'a> {
+    #[inline(always)]
+    pub fn given(&self, batch: Batch, seat: usize, words: usize) -> Option<&'a [Zones]> {
+        let (zones, stride) = self.known?;
+        let position = (batch.seats & low_bits(seat % WORD)).count_ones() as usize;
+        Some(&zones[position * stride..][..words])
+    }
+}
+
 pub(crate) struct Visit<'a, S: Storage> {
     pub pipeline: Pipeline<'a, S>,
     tables: &'a Tables<S>,
     columns: &'a mut Columns<S>,
-    /// For a batch of seats.
-    zones: &'a mut [Zones],
     pub(super) flips: &'a mut [Flip],
-    /// For a team, or for a loose eye.
+    /// For one eye, or for a team.
     pub(super) own_zones: &'a mut [Zones],
     /// Every seat is dirty.
     pub(super) is_busy: bool,
@@ -84,12 +86,12 @@ impl<'a, S: Storage> Visit<'a, S> {
         is_busy: bool,
         sinks: Sinks<'a>,
     ) -> Self {
-        let Scratch { lists: [leave, enter], slots, lane_of, bits, states, ranked, columns, zones, flips } = scratch;
+        let Scratch { lists: [leave, enter], slots, lane_of, bits, states, ranked, columns, flips } = scratch;
         let (row, own_zones) = Row::new(sight, [slots, lane_of], bits, states, ranked);
         let output = Output { sight, sinks, leave: Slots::new(leave), enter: Slots::new(enter), reparented: 0 };
         let (queue, max_pairs) = (tables.entities.queue(), tables.config.max_pairs());
         let pipeline = Pipeline { sight, store, row, output, queue, max_pairs };
-        Self { pipeline, tables, columns, zones, flips, own_zones, is_busy }
+        Self { pipeline, tables, columns, flips, own_zones, is_busy }
     }
 
     /// The sectors to look at, each as its position here. In a quiet tick the list can grow meanwhile.
@@ -126,22 +128,21 @@ impl<'a, S: Storage> Visit<'a, S> {
     /// `tested` has the zones of all its dirty seats, if another thread has worked them out.
     pub(super) fn sector(&mut self, sector: u32, mut tested: Option<&[Zones]>) {
         let (sight, is_busy) = (self.pipeline.sight, self.is_busy);
+        let mut gathered = 0;
         if self.has_eyes_to_test(sector) {
-            let Self { pipeline, columns, zones, flips, .. } = self;
+            let Self { pipeline, columns, own_zones, flips, .. } = self;
             let (view, may_grow) = (pipeline.store.sectors.table().get(sector), pipeline.store.sectors.limit > 0);
             let (words, mut rest) = (view.used.len(), 0..view.seat_count());
-            pipeline.row.load(view);
+            pipeline.row.clear();
             let is_read = tested.is_none() || sight.in_use.caps | sight.in_use.unusual != 0;
-            let is_gathered = is_read && columns.gather(sight, view, may_grow).is_some();
-            let candidates = columns.gathered(sight, if is_gathered { words } else { 0 });
-            while let Some(batch) = Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_busy, zones.len() - 1) {
-                let len = batch.len() * words;
-                let zones = tested.as_mut().and_then(|tested| tested.split_off(..len)).unwrap_or_else(|| {
-                    let view = pipeline.store.sectors.table().get(sector);
-                    look(sight, view, is_gathered.then_some(candidates), batch, &mut zones[..len]);
-                    &zones[..len]
-                });
-                pipeline.batch(sector, batch, (zones, words), &candidates, flips, is_busy);
+            if is_read && columns.gather(sight, view, may_grow).is_some() {
+                gathered = words;
+            }
+            let candidates = columns.gathered(sight, gathered);
+            while let Some(batch) = Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_busy, flips.len() - 1) {
+                let known = tested.as_mut().and_then(|tested| tested.split_off(..batch.len() * words));
+                let source = Source { candidates, known: known.map(|zones| (zones, words)) };
+                pipeline.batch(sector, batch, &source, (flips, own_zones), is_busy);
             }
             let header = pipeline.store.sectors.header_mut(sector);
             (header.flags, header.changed_at) = (header.flags - SectorFlags::DIRTY, sight.tick as u32);
@@ -149,7 +150,7 @@ impl<'a, S: Storage> Visit<'a, S> {
         let flags = &mut self.pipeline.store.sectors.header_mut(sector).flags;
         if flags.contains(SectorFlags::OPEN | SectorFlags::HAS_LEAVERS) {
             *flags -= SectorFlags::HAS_LEAVERS;
-            drop_leavers(sight, self.pipeline.store, sector);
+            drop_leavers(sight, self.pipeline.store, sector, self.columns.gathered(sight, gathered).places);
         }
     }
 
@@ -176,10 +177,14 @@ impl<'a, S: Storage> Visit<'a, S> {
             }
             row.clear();
             match Viewer::new(sight, slot, When::Next).team().filter(|_| S::HAS_RULES) {
-                Some(team) => super::teams::pool_zones(sight, store, team, row, self.own_zones),
-                None => Eye::new(sight, slot, When::Next).search(&mut |slots, zones| {
-                    add_zones(row, self.own_zones, slots, zones, |target| target != slot);
-                }),
+                Some(team) => {
+                    pool_zones(sight, store, team, row, self.own_zones);
+                    leave_out_members(team, row, self.own_zones);
+                }
+                None => {
+                    Eye::new(sight, slot, When::Next).search(&mut |slots, zones| row.carry(slots, zones, self.own_zones));
+                    row.leave_out(slot, self.own_zones);
+                }
             }
             row.share();
             let zones = &self.own_zones[..row.words()];
@@ -189,26 +194,15 @@ impl<'a, S: Storage> Visit<'a, S> {
     }
 }
 
-/// Adds what one eye has in its `zones` to `all`, which has a word for each of `row`.
-#[inline(always)]
-pub(super) fn add_zones(row: &mut Row<'_>, all: &mut [Zones], slots: &[u32], zones: Zones, counts: impl Fn(u32) -> bool) {
-    for bit in Bits(zones[0] | zones[1]).filter(|&bit| counts(slots[bit])) {
-        let (words, lane) = (row.words(), row.lane(slots[bit]));
-        let before = if lane / WORD < words { all[lane / WORD] } else { [0; 2] };
-        all[lane / WORD] = [0, 1].map(|zone| before[zone] | (zones[zone] >> bit & 1) << (lane % WORD));
-    }
-}
-
 /// The place step for a batch of seats. It only reads the world.
 pub(super) fn look(sight: &Sight<'_>, sector: SectorView<'_>, gathered: Option<Candidates<'_>>, batch: Batch, zones: &mut [Zones]) {
     with_lanes!(sight.machine, |simd| {
         for (index, zones) in batch.seats().zip(zones.chunks_exact_mut(sector.used.len().max(1))) {
             let seat = sector.seat(index);
-            let eye = Eye::with_archetype(sight, seat.slot, sight.archetypes.get(seat.archetype), When::Next);
-            let eye = Eye { is_lent: seat.role() == Role::Lender, ..eye };
+            let eye = Eye::of_seat(sight, &seat);
             match &gathered {
                 Some(candidates) => eye.look::<_, true>(simd, &Candidates { used: sector.used, ..*candidates }, zones),
-                None => look_word_by_word(&eye, sector, zones),
+                None => gather_and_look(&eye, sector, zones),
             }
             if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
                 *own = own.map(|lanes| lanes & !(1 << (seat.own_lane as usize % WORD)));
@@ -219,40 +213,39 @@ pub(super) fn look(sight: &Sight<'_>, sector: SectorView<'_>, gathered: Option<C
 
 /// For a sector that is too large for the columns that were reserved.
 #[cold]
-fn look_word_by_word(eye: &Eye<'_>, sector: SectorView<'_>, zones: &mut [Zones]) {
+fn gather_and_look(eye: &Eye<'_>, sector: SectorView<'_>, zones: &mut [Zones]) {
     for ((zones, slots), used) in zones.iter_mut().zip(sector.slots).zip(sector.used) {
         *zones = eye.look_at(slots).map(|lanes| lanes & used);
     }
 }
 
 impl<S: Storage> Pipeline<'_, S> {
-    /// Takes a batch of seats from their zones to their diffs. Each seat's zones start `stride` words
-    /// after those of the one before.
-    pub(super) fn batch(
-        &mut self,
-        sector: u32,
-        batch: Batch,
-        (zones, stride): (&[Zones], usize),
-        candidates: &Candidates<'_>,
-        flips: &mut [Flip],
-        is_busy: bool,
-    ) {
-        let (sight, words) = (self.sight, self.row.shared / WORD);
-        let room = self.max_pairs.saturating_sub(self.store.len());
-        let is_gated = sight.has_rules && (sight.in_use.unusual > 0 || !sight.links.is_empty());
-        let marked = if is_gated { &self.row.marked[..words] } else { &[] };
-        let mut in_place = InPlace { sight, sector: self.store.sectors.get_mut(sector), marked, flips, len: 0, room };
-        let others = in_place.run(batch, zones, stride);
-        let (len, left) = (in_place.len, in_place.room);
-        self.store.sectors.totals.pairs = self.store.sectors.totals.pairs + room - left;
-        hand_out(&flips[..len], self.row.slots, &mut self.output);
-
-        for index in (Batch { seats: others, ..batch }).seats() {
-            let position = (batch.seats & !(u64::MAX << (index % WORD))).count_ones() as usize;
-            let (zones, home) = (&zones[position * stride..][..words], Home { sector, seat: index as u32 });
-            let seat = self.store.sectors.table().get(sector).seat(index);
+    /// Takes a batch of seats to their diffs.
+    pub(super) fn batch(&mut self, sector: u32, batch: Batch, source: &Source<'_>, (flips, zones): (&mut [Flip], &mut [Zones]), is_busy: bool) {
+        let (sight, view) = (self.sight, self.store.sectors.table().get(sector));
+        let (words, mut others) = (view.used.len(), batch.seats);
+        let gathered = Some(source.candidates).filter(|it| it.places.len() == words);
+        if gathered.is_some() || source.known.is_some() {
+            let marked = if sight.has_gates() { self.row.load(view) } else { &[] };
+            let room = self.max_pairs.saturating_sub(self.store.len());
+            let mut in_place = InPlace { sight, sector: self.store.sectors.get_mut(sector), marked, flips, zones, room };
+            others = in_place.run(batch, source, &mut self.output);
+            let left = in_place.room;
+            self.store.sectors.totals.pairs = self.store.sectors.totals.pairs + room - left;
+        }
+        let (others, table) = (Batch { seats: others, ..batch }, self.store.sectors.table());
+        let arrivals = others.seats().map(|index| table.get(sector).seat(index)).filter(|it| it.flags.contains(SeatFlags::ARRIVED));
+        arrivals.filter_map(|seat| table.home(Role::Observer, seat.slot)).for_each(|home| table.prefetch_seat(home));
+        for index in others.seats() {
+            let (view, home) = (self.store.sectors.table().get(sector), Home { sector, seat: index as u32 });
+            self.row.load(view);
+            let zones = source.given(batch, index, words).unwrap_or_else(|| {
+                look(sight, view, gathered, Batch { seats: 1 << (index % WORD), ..batch }, &mut zones[..words]);
+                &zones[..words]
+            });
+            let seat = view.seat(index);
             match seat.role() {
-                Role::Observer => self.refresh(seat.slot, Some(home), zones, candidates),
+                Role::Observer => self.refresh(seat.slot, Some(home), zones, &source.candidates),
                 Role::Lender => self.lend(seat, home, zones, is_busy),
             }
         }
@@ -286,113 +279,3 @@ impl<S: Storage> Pipeline<'_, S> {
     }
 }
 
-/// The band step, done in the rows themselves.
-struct InPlace<'a> {
-    sight: &'a Sight<'a>,
-    sector: SectorMut<'a>,
-    /// Empty if no target has a gate or a family.
-    marked: &'a [Marked],
-    flips: &'a mut [Flip],
-    len: usize,
-    /// The pairs that can still be stored.
-    room: usize,
-}
-
-impl InPlace<'_> {
-    /// Returns the seats of `batch` for which some other step has work to do. Those it leaves as they were.
-    fn run(&mut self, batch: Batch, zones: &[Zones], stride: usize) -> u64 {
-        with_lanes!(self.sight.machine, |_simd| match self.marked {
-            [] => self.band::<false>(batch, zones, stride),
-            _ => self.band::<true>(batch, zones, stride),
-        })
-    }
-
-    #[inline(always)]
-    fn band<const IS_GATED: bool>(&mut self, batch: Batch, zones: &[Zones], stride: usize) -> u64 {
-        let (mut others, mut len, mut room) = (0, self.len, self.room);
-        let positions = self.sight.entities.positions[When::Next as usize];
-        for (position, index) in batch.seats().enumerate() {
-            let Seat { slot: observer, flags, pairs: pairs_before, .. } = self.sector.seat(index);
-            if flags.intersects(NEEDS_ALL_STEPS) {
-                others |= 1 << (index % WORD);
-                continue;
-            }
-            let derived = if flags.contains(SeatFlags::WHOLE) { 0 } else { u64::MAX };
-            let (row, start) = (self.sector.row(0, index), len);
-            let (mut pairs, mut doubtful) = (0, 0);
-            for (word, (lanes, &zones)) in row.iter_mut().zip(&zones[position * stride..]).enumerate() {
-                let mut sees = visible(zones, *lanes);
-                if IS_GATED {
-                    let marked = &self.marked[word];
-                    sees &= !marked[CHILD];
-                    doubtful |= (sees ^ *lanes | *lanes & marked[REDEFINED]) & (marked[UNUSUAL] | marked[LINKED]);
-                }
-                pairs += (sees & !(zones[0] & derived)).count_ones();
-                let flipped = core::mem::replace(lanes, sees) ^ sees;
-                // Whether a word changes is hard to predict, so this does not branch on it.
-                self.flips[len] = Flip { observer, word: word as u32, flipped, sees };
-                len += usize::from(flipped != 0);
-            }
-            match (room + pairs_before as usize).checked_sub(pairs as usize).filter(|_| doubtful == 0) {
-                Some(left) => {
-                    room = left;
-                    self.sector.change_seat(index, |seat| {
-                        (seat.flags, seat.pairs) = (flags - SeatFlags::DIRTY, pairs);
-                        seat.position = positions[observer as usize];
-                    });
-                }
-                None => {
-                    self.flips[start..len].iter().for_each(|flip| row[flip.word as usize] ^= flip.flipped);
-                    (others, len) = (others | 1 << (index % WORD), start);
-                }
-            }
-        }
-        (self.len, self.room) = (len, room);
-        others
-    }
-}
-
-/// The diff step for rows that were changed in place.
-fn hand_out(flips: &[Flip], slots: &[u32], output: &mut Output<'_>) {
-    let (sight, slots) = (output.sight, slots.as_chunks::<WORD>().0);
-    let (leave, enter) = (&mut *output.leave.room, &mut *output.enter.room);
-    with_lanes!(sight.machine, |_simd| {
-        for flips in flips.chunk_by(|a, b| a.observer == b.observer) {
-            let (mut leaves, mut enters) = (0, 0);
-            for flip in flips {
-                let slots = &slots[flip.word as usize];
-                for bit in Bits(flip.flipped) {
-                    // Each target goes to both lists, and stays in one.
-                    (leave[leaves], enter[enters]) = (slots[bit], slots[bit]);
-                    let is_enter = (flip.sees >> bit & 1) as usize;
-                    (leaves, enters) = (leaves + 1 - is_enter, enters + is_enter);
-                }
-            }
-            let (leave, enter) = (&leave[..leaves], &enter[..enters]);
-            output.sinks.hand_out(Diff { sight, observer: flips[0].observer, leave, enter, reparented: &[] });
-        }
-    });
-}
-
-/// Frees the lanes of the candidates that a sector no longer reaches.
-fn drop_leavers<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sector: u32) {
-    let key = store.sectors.table().rows[sector as usize].key;
-    if let Some(word) = free_leavers(sight, key, store.sectors.get_mut(sector)) {
-        store.sectors.note_free_lanes(sector, word);
-    }
-}
-
-/// Returns the first word in which it freed a lane.
-fn free_leavers(sight: &Sight<'_>, key: Key, sector: SectorMut<'_>) -> Option<usize> {
-    let (territory, mut first) = (Territory::new(sight.index.scale, key.level()), None);
-    with_lanes!(sight.machine, |simd| {
-        for (word, (slots, used)) in sector.slots.as_chunks::<WORD>().0.iter().zip(sector.used).enumerate() {
-            let refiled = *used & simd.flagged(&gather_marks(sight, slots), Marks::REFILED.bits());
-            let stays = |bit: usize| territory.lists(key, &sight.probe(slots[bit], When::Next));
-            let left = Bits(refiled).fold(0, |left, bit| left | u64::from(!stays(bit)) << bit);
-            *used &= !left;
-            first = first.or((left != 0).then_some(word));
-        }
-    });
-    first
-}
