@@ -1,4 +1,6 @@
 //! What the manual and `--help` show, done as written. Its Rust examples are doctests of this crate.
+//!
+//! `cargo xtask test scripts` runs the tests that need another program.
 
 use std::process::Command;
 
@@ -22,6 +24,7 @@ fn output(command: &mut Command) -> String {
 }
 
 #[test]
+#[ignore = "needs curl"]
 fn the_readmes_requests_get_its_reply() {
     let (server, script) = (Server::start(&[]), block(README, "curl"));
     let (requests, reply) = script[script.find("curl").unwrap()..].split_once("# ").unwrap();
@@ -69,6 +72,7 @@ fn the_scene_of_the_formats_page_plays() {
 }
 
 #[test]
+#[ignore = "needs Python"]
 fn the_python_example_passes_its_own_checks() {
     let (server, script) = (
         Server::start(&[]),

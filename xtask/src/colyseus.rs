@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::js::{self, PACKAGE};
-use crate::tools::{Missing, conda_program, push_path};
+use crate::tools::{conda_program, push_path};
 use crate::workspace::{first_example, root};
 
 const PROGRAMS: &str = "bindings/colyseus";
@@ -22,7 +22,7 @@ fn in_project(sh: &Shell, work: impl FnOnce() -> Result<()>) -> Result<()> {
     let tarball = cmd!(sh, "npm pack --silent {package}").read()?;
     cmd!(sh, "npm install --no-audit --no-fund aoi-engine@file:{tarball}")
         .run()
-        .with_context(|| Missing("packages from npm".into()))?;
+        .context("it needs packages from npm's registry")?;
     work()
 }
 

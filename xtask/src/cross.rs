@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::tools::{Missing, fetched, has};
+use crate::tools::{fetched, has, missing};
 
 /// A board with no devices, whose program prints and exits by semihosting.
 #[rustfmt::skip]
@@ -26,15 +26,16 @@ pub fn cargo<'a>(sh: &'a Shell, verb: &str, target: &str, library: &str) -> Resu
     {
         return Ok(cargo);
     }
+    let install = format!("rustup target add {target}");
     if !has(sh, "micromamba") {
         cmd!(sh, "rustup target add {target}")
             .run()
-            .with_context(|| Missing(format!("the target {target}")))?;
+            .with_context(|| missing(&format!("the target {target}"), &install))?;
         return Ok(cargo);
     }
     let version = cmd!(sh, "rustc --version").quiet().read()?;
     let version = version.split(' ').nth(1).context("rustc gives no version")?;
-    let source = fetched(sh, &format!("rust-src-{version}"), |folder| {
+    let source = fetched(sh, &format!("rust-src-{version}"), &install, |folder| {
         Ok(cmd!(
             sh,
             "micromamba create -q -y -p {folder} -c conda-forge --no-deps rust-src={version}"

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::cross;
-use crate::tools::{Missing, debian_program, push_path, require};
+use crate::tools::{debian_program, missing, push_path, require};
 use crate::workspace::{build_binaries, target_dir};
 
 pub const PACKAGE: &str = "bindings/js";
@@ -33,11 +33,12 @@ pub fn build(sh: &Shell) -> Result<()> {
 }
 
 fn compile_scripts(sh: &Shell) -> Result<()> {
-    require(sh, &["node", "npm"])?;
+    require(sh, "node", "nodejs")?;
+    require(sh, "npm", "npm")?;
     let _inside = sh.push_dir(PACKAGE);
     cmd!(sh, "npm ci --no-audit --no-fund")
         .run()
-        .with_context(|| Missing("packages from npm".into()))?;
+        .with_context(|| missing("packages from npm", &format!("cd {PACKAGE} && npm ci")))?;
     Ok(cmd!(sh, "npx tsc").run()?)
 }
 
@@ -62,13 +63,13 @@ pub fn test(sh: &Shell) -> Result<()> {
         .run()?;
         cmd!(sh, "npx eslint --max-warnings 0 .").run()?;
     }
-    run_programs(sh, Path::new(PACKAGE))
+    run_programs(sh)
 }
 
-/// Runs the tests and the example in `package`, whose `dist` is built.
-pub fn run_programs(sh: &Shell, package: &Path) -> Result<()> {
+/// Runs the tests and the example, once `dist` is built.
+fn run_programs(sh: &Shell) -> Result<()> {
     let _server = sh.push_env("AOI_SERVER_BINARY", build_binaries(sh)?.join("aoi-server"));
-    let _inside = sh.push_dir(package);
+    let _inside = sh.push_dir(PACKAGE);
     let mut tests = sh.read_dir("test")?;
     tests.retain(|path| path.to_string_lossy().ends_with(".test.js"));
     let (in_browser, in_node): (Vec<_>, Vec<_>) =

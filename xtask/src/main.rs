@@ -17,7 +17,6 @@ mod js;
 mod layouts;
 mod openapi;
 mod pinvoke;
-mod release_1;
 mod suites;
 mod tools;
 mod workspace;
@@ -35,10 +34,13 @@ use suites::Suite;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run these suites of tests, or all of them
+    /// Run the Rust tests, or other suites
     Test {
-        #[arg(value_name = "SUITE")]
+        #[arg(value_name = "SUITE", default_value = "rust")]
         suites: Vec<Suite>,
+        /// Run every suite. Most need other tools, and fetch what they can into target/
+        #[arg(long, conflicts_with = "suites")]
+        all: bool,
     },
     /// Check formatting, lints and docs
     Lint,
@@ -108,8 +110,8 @@ fn run() -> Result<()> {
     sh.change_dir(workspace::root());
     match task {
         Task::Bench { arguments } => bench(&sh, &arguments),
-        Task::Test { suites } if suites.is_empty() => suites::run_all(&sh),
-        Task::Test { suites } => suites::run(&sh, &suites),
+        Task::Test { all: true, .. } => suites::run_all(&sh),
+        Task::Test { suites, .. } => suites::run(&sh, &suites),
         Task::Lint => suites::run(&sh, &[Suite::Lint]),
         Task::Csharp => csharp::pack(&sh).map(drop),
         Task::Js => js::build(&sh),

@@ -6,14 +6,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::tools::{Running, fetched};
+use crate::tools::{Running, python_package};
 use crate::workspace::build_binaries;
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let python = fetched(sh, "schemathesis", |folder| {
-        cmd!(sh, "python3 -m venv {folder}").run()?;
-        Ok(cmd!(sh, "{folder}/bin/pip install --quiet schemathesis>=4,<5").run()?)
-    })?;
+    let python = python_package(sh, "schemathesis", ">=4,<5")?;
     let mut server = Command::new(build_binaries(sh)?.join("aoi-server"));
     server
         .arg(sh.current_dir().join("tests/openapi/arena.toml"))
@@ -29,10 +26,7 @@ pub fn test(sh: &Shell) -> Result<()> {
     );
 
     let tests = sh.current_dir().join("tests/openapi");
-    let generator = fetched(sh, "openapi-python-client", |folder| {
-        cmd!(sh, "python3 -m venv {folder}").run()?;
-        Ok(cmd!(sh, "{folder}/bin/pip install --quiet openapi-python-client~=0.29.1").run()?)
-    })?;
+    let generator = python_package(sh, "openapi-python-client", "~=0.29.1")?;
 
     // Both leave files in the folder where they run.
     let scratch = sh.create_temp_dir()?;

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::tools::{Missing, Running, cargo_tool, nats_server};
+use crate::tools::{Running, cargo_tool, nats_server, require};
 use crate::workspace::{PRODUCT, build_binaries, target_dir};
-use crate::{arm, bevy, c, colyseus, csharp, firmware, generated, js, openapi, release_1};
+use crate::{arm, bevy, c, colyseus, csharp, firmware, generated, js, openapi};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Suite {
@@ -18,6 +18,8 @@ pub enum Suite {
     Lint,
     /// The model test, the scenes, the screens, both binaries end to end, and the docs' examples
     Rust,
+    /// The README's curl requests and the Python example, against the server
+    Scripts,
     /// Several servers on a real NATS, through failures
     Cluster,
     /// The core for microcontrollers, and the firmware under QEMU
@@ -34,9 +36,6 @@ pub enum Suite {
     Csharp,
     /// The Bevy plugin, with a real server app and real client apps
     Bevy,
-    /// Release 1's own tests, flags and routes, against today's libraries and binaries
-    #[value(name = "release-1")]
-    Release1,
     /// schemathesis against the server
     Openapi,
     /// cargo-deny, on the licences of all dependencies
@@ -46,7 +45,9 @@ pub enum Suite {
 /// These build nothing in the main workspace's folders, and so can run beside the rest. At the lowest
 /// priority, they take only the time in which a core would be idle.
 const BACKGROUND: [Suite; 4] = [Suite::Firmware, Suite::Arm, Suite::Licences, Suite::Bevy];
-const SKIPPED: &str = "!!! SKIPPED";
+/// The tests in `tests/e2e` that need another program are marked as ignored. Those in this module
+/// belong to the suite `scripts`, and the rest to `cluster`.
+const SCRIPT_TESTS: &str = "manual::";
 
 impl Suite {
     fn name(self) -> String {
@@ -59,6 +60,7 @@ impl Suite {
             Self::Rust => {
                 build_binaries(sh).and_then(|_| Ok(cmd!(sh, "cargo test {PRODUCT...}").run()?))
             }
+            Self::Scripts => scripts(sh),
             Self::Cluster => cluster(sh),
             Self::Firmware => firmware::test(sh),
             Self::Arm => arm::test(sh),
@@ -67,7 +69,6 @@ impl Suite {
             Self::Colyseus => colyseus::test(sh),
             Self::Csharp => csharp::test(sh),
             Self::Bevy => bevy::test(sh),
-            Self::Release1 => release_1::test(sh),
             Self::Openapi => openapi::test(sh),
             Self::Licences => cargo_tool(sh, "cargo-deny")
                 .and_then(|deny| Ok(cmd!(sh, "{deny} check licenses").run()?)),
@@ -76,7 +77,9 @@ impl Suite {
 }
 
 pub fn run(sh: &Shell, suites: &[Suite]) -> Result<()> {
-    run_in_turn(sh, suites).map(|skipped| conclude(&skipped))
+    run_in_turn(sh, suites)?;
+    eprintln!("\nAll passed.");
+    Ok(())
 }
 
 pub fn run_all(sh: &Shell) -> Result<()> {
@@ -91,44 +94,35 @@ pub fn run_all(sh: &Shell) -> Result<()> {
 
     let mut rest = Suite::value_variants().to_vec();
     rest.retain(|suite| !BACKGROUND.contains(suite));
-    let mut skipped = run_in_turn(sh, &rest)?;
+    run_in_turn(sh, &rest)?;
 
     eprintln!("Waiting for those in {}", log.display());
     let (status, printed) = (background.0.wait()?, sh.read_file(&log)?);
     eprintln!("{printed}");
     ensure!(status.success(), "a suite in the background failed; see above");
-    skipped.extend(printed.lines().filter(|line| line.starts_with(SKIPPED)).map(String::from));
-    conclude(&skipped);
+    eprintln!("\nAll passed.");
     Ok(())
 }
 
-/// Gives a line for each suite that could not get its tool.
-fn run_in_turn(sh: &Shell, suites: &[Suite]) -> Result<Vec<String>> {
-    let mut skipped = Vec::new();
-    for suite in suites {
-        match suite.run(sh).with_context(|| format!("the suite `{}`", suite.name())) {
-            Err(error) if error.is::<Missing>() && sh.var_os("CI").is_none() => {
-                skipped.push(format!("{SKIPPED} {error:#}"));
-            }
-            result => result?,
-        }
-    }
-    Ok(skipped)
+fn run_in_turn(sh: &Shell, suites: &[Suite]) -> Result<()> {
+    let run =
+        |suite: &Suite| suite.run(sh).with_context(|| format!("the suite `{}`", suite.name()));
+    suites.iter().try_for_each(run)
 }
 
-fn conclude(skipped: &[String]) {
-    match skipped {
-        [] => eprintln!("\nAll passed."),
-        _ => eprintln!("\n{}\n\nNOT ALL SUITES RAN. Those that did passed.", skipped.join("\n")),
-    }
+fn scripts(sh: &Shell) -> Result<()> {
+    require(sh, "curl", "curl")?;
+    require(sh, "python3", "python3")?;
+    build_binaries(sh)?;
+    Ok(cmd!(sh, "cargo test {PRODUCT...} --test e2e -- --ignored {SCRIPT_TESTS}").run()?)
 }
 
 fn cluster(sh: &Shell) -> Result<()> {
+    require(sh, "openssl", "openssl")?;
     let nats = nats_server(sh)?;
     build_binaries(sh)?;
-    let tests =
-        cmd!(sh, "cargo test {PRODUCT...} --test e2e -- --ignored --show-output --test-threads=4");
-    Ok(tests.env("NATS_SERVER", nats).run()?)
+    let tests = cmd!(sh, "cargo test {PRODUCT...} --test e2e -- --ignored --skip {SCRIPT_TESTS}");
+    Ok(tests.args(["--show-output", "--test-threads=4"]).env("NATS_SERVER", nats).run()?)
 }
 
 fn lint(sh: &Shell) -> Result<()> {

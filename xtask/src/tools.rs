@@ -1,7 +1,6 @@
-//! Finding the tools that a suite needs, and saying so when one cannot be had.
+//! Finding the tools that a suite needs, and saying how to install one that cannot be had.
 
 use std::env::{join_paths, split_paths};
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Child;
 
@@ -10,14 +9,13 @@ use xshell::{PushEnv, Shell, cmd};
 
 use crate::workspace::target_dir;
 
-/// Marks an error as a tool that could not be had, which skips a suite except in CI.
-#[derive(Debug)]
-pub struct Missing(pub String);
+/// The words of an error for a tool that could not be had.
+pub fn missing(tool: &str, install: &str) -> String {
+    format!("it needs {tool}, which `{install}` installs")
+}
 
-impl fmt::Display for Missing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "it needs {}", self.0)
-    }
+fn apt_install(package: &str) -> String {
+    format!("sudo apt-get install {package}")
 }
 
 /// Ends a process however its suite ends.
@@ -34,22 +32,25 @@ pub fn has(sh: &Shell, program: &str) -> bool {
     cmd!(sh, "{program} --version").quiet().ignore_stdout().ignore_stderr().run().is_ok()
 }
 
-pub fn require(sh: &Shell, programs: &[&str]) -> Result<()> {
-    programs.iter().try_for_each(|program| {
-        has(sh, program).then_some(()).with_context(|| Missing(format!("`{program}` on the PATH")))
-    })
+/// Fails unless `program`, which is in this Debian package, is on the PATH.
+pub fn require(sh: &Shell, program: &str, package: &str) -> Result<()> {
+    // It is enough that it starts, since not every program knows the flag.
+    let start = cmd!(sh, "{program} --version").quiet().ignore_status().output();
+    start.map(drop).with_context(|| missing(program, &apt_install(package)))
 }
 
-/// A folder under `target/` that `fetch` fills the first time.
+/// A folder under `target/` that `fetch` fills the first time. If that fails, the user is told to
+/// run `install`.
 pub fn fetched(
     sh: &Shell,
     name: &str,
+    install: &str,
     fetch: impl FnOnce(&PathBuf) -> Result<()>,
 ) -> Result<PathBuf> {
     let folder = sh.create_dir(target_dir(sh).join("tools"))?.join(name);
     if !folder.join(".complete").exists() {
         sh.remove_path(&folder)?;
-        fetch(&folder).with_context(|| Missing(name.into()))?;
+        fetch(&folder).with_context(|| missing(name, install))?;
         sh.write_file(folder.join(".complete"), "")?;
     }
     Ok(folder)
@@ -58,7 +59,7 @@ pub fn fetched(
 /// Where a Debian package is unpacked, with those that it lacks. Installing it would need root, and
 /// could start a service or replace other packages.
 fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
-    fetched(sh, name, |folder| {
+    fetched(sh, name, &apt_install(name), |folder| {
         let plan =
             cmd!(sh, "apt-get install -s --reinstall --no-install-recommends {name}").read()?;
         let packages =
@@ -106,7 +107,8 @@ pub fn conda_program(sh: &Shell, package: &str, major: u32, path: &str) -> Resul
     let create = |folder: &PathBuf| {
         Ok(cmd!(sh, "micromamba create -qy -p {folder} -c conda-forge {wanted}").run()?)
     };
-    Ok(fetched(sh, &format!("{package}-{major}"), create)?.join(path))
+    let install = format!("conda install -c conda-forge {wanted}");
+    Ok(fetched(sh, &format!("{package}-{major}"), &install, create)?.join(path))
 }
 
 /// Puts a program's folder first on the PATH, unless it was found there.
@@ -126,7 +128,8 @@ pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
     if version.is_ok_and(|version| !version.contains("v2.9.")) {
         return Ok("nats-server".into());
     }
-    let folder = fetched(sh, "nats-server-2.10", |folder| {
+    let install = "go install github.com/nats-io/nats-server/v2@latest";
+    let folder = fetched(sh, "nats-server-2.10", install, |folder| {
         let mirrors =
             cmd!(sh, "apt-get indextargets --format $(REPO_URI) 'Label: Debian'").read()?;
         let mirror = mirrors.lines().next().context("apt knows no mirror of Debian")?;
@@ -152,12 +155,25 @@ pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
     Ok(folder.join("usr/sbin/nats-server"))
 }
 
+/// A virtual environment of Python with one package, in the versions given as pip takes them.
+pub fn python_package(sh: &Shell, name: &str, versions: &str) -> Result<PathBuf> {
+    // Debian's Python can make no such environment by itself.
+    let can_make_one = cmd!(sh, "python3 -c 'import ensurepip'").quiet().ignore_stderr().run();
+    can_make_one.with_context(|| missing("Python with venv", &apt_install("python3-venv")))?;
+    let folder = target_dir(sh).join("tools").join(name);
+    let install = format!("{}/bin/pip install '{name}{versions}'", folder.display());
+    fetched(sh, name, &install, |folder| {
+        cmd!(sh, "python3 -m venv {folder}").run()?;
+        Ok(cmd!(sh, "{folder}/bin/pip install --quiet {name}{versions}").run()?)
+    })
+}
+
 /// A cargo subcommand's program: the system's, or else one built under `target/`.
 pub fn cargo_tool(sh: &Shell, name: &str) -> Result<PathBuf> {
     if has(sh, name) {
         return Ok(name.into());
     }
-    let install = |folder: &PathBuf| {
+    let build = |folder: &PathBuf| {
         let _debug = sh.push_env("CARGO_PROFILE_DEV_DEBUG", "false");
         // conda-forge has some ready built, which saves minutes.
         let prebuilt = cmd!(sh, "micromamba create -qy -p {folder} -c conda-forge {name}")
@@ -167,5 +183,5 @@ pub fn cargo_tool(sh: &Shell, name: &str) -> Result<PathBuf> {
         Ok(prebuilt
             .or_else(|_| cmd!(sh, "cargo install --locked --debug --root {folder} {name}").run())?)
     };
-    Ok(fetched(sh, name, install)?.join("bin").join(name))
+    Ok(fetched(sh, name, &format!("cargo install --locked {name}"), build)?.join("bin").join(name))
 }

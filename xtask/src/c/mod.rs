@@ -3,7 +3,7 @@
 mod install;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
@@ -22,7 +22,9 @@ pub fn build(sh: &Shell) -> Result<PathBuf> {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    require(sh, &["c++"])?;
+    for (program, package) in [("cc", "gcc"), ("c++", "g++"), ("valgrind", "valgrind")] {
+        require(sh, program, package)?;
+    }
     cmd!(sh, "c++ -fsyntax-only -Wall -Werror -x c++ {HEADER}").run()?;
     for output in install::run_example(sh)? {
         ensure!(
@@ -31,7 +33,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         );
     }
     run_manual(sh)?;
-    run_programs(sh, Path::new("bindings/c"))
+    run_programs(sh)
 }
 
 fn run_manual(sh: &Shell) -> Result<()> {
@@ -44,10 +46,8 @@ fn run_manual(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
-/// Compiles the example and the test in `binding`, with the header beside them, and runs them on
-/// today's library.
-pub fn run_programs(sh: &Shell, binding: &Path) -> Result<()> {
-    require(sh, &["cc", "valgrind"])?;
+/// Compiles the example and the test, and runs them under valgrind.
+fn run_programs(sh: &Shell) -> Result<()> {
     let built = build(sh)?;
     let archive: Vec<OsString> =
         vec![built.join("libaoi.a").into(), "-lm".into(), "-lpthread".into(), "-ldl".into()];
@@ -58,7 +58,7 @@ pub fn run_programs(sh: &Shell, binding: &Path) -> Result<()> {
     for (source, library, expected) in
         [("examples/first.c", archive, EXAMPLE_PRINTS), ("tests/api.c", shared, "")]
     {
-        cmd!(sh, "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -I{binding}/include {binding}/{source} {library...} -o {program}").run()?;
+        cmd!(sh, "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -Ibindings/c/include bindings/c/{source} {library...} -o {program}").run()?;
         let output = cmd!(sh, "valgrind --quiet --error-exitcode=1 --leak-check=full {program}")
             .env("LD_LIBRARY_PATH", &built)
             .read()?;

@@ -1,6 +1,5 @@
 //! Whether all that an earlier commit offered is still offered.
 
-pub mod flags;
 mod header;
 mod openapi;
 
@@ -17,7 +16,7 @@ use crate::workspace::{export, target_dir};
 const OPENAPI: &str = "docs/openapi.json";
 
 /// What the C header and the OpenAPI document in the checkout `earlier` had, and today's lack.
-pub fn broken_declarations(sh: &Shell, earlier: &Path) -> Result<Vec<String>> {
+fn broken_declarations(sh: &Shell, earlier: &Path) -> Result<Vec<String>> {
     let mut breaks = Vec::new();
     for (path, compare) in
         [(HEADER, header::breaks as fn(&str, &str) -> _), (OPENAPI, openapi::breaks)]
