@@ -41,7 +41,7 @@ unsafe impl GlobalAlloc for Counting {
 /// The heap that one engine holds, in bytes.
 #[derive(Default)]
 pub struct Memory {
-    held: isize,
+    pub held: isize,
     pub peak: isize,
 }
 

@@ -9,8 +9,8 @@ use crate::load::{Ground, Load, Motion, Variation, Views};
 pub type Xy = [f32; 2];
 
 pub const BAND: f32 = 10.0;
-/// The one that walks in `Motion::One`. It is a pet, a unit, and in a party and a team.
-const LONE_WALKER: usize = 21;
+/// The first that walks in `Motion::Few`. It is a pet, a unit, and in a party and a team.
+const FIRST_WALKER: usize = 21;
 /// The chance at each tick that an entity picks a new direction, or rests.
 const TURN_CHANCE: f32 = 0.02;
 /// The chance at each tick of `Motion::Churn` that an entity jumps, and that it respawns.
@@ -216,7 +216,7 @@ fn place(load: Load, rng: &mut Rng) -> (Vec<Bounds>, Vec<Xy>) {
 fn step(load: Load, index: usize, rng: &mut Rng) -> Xy {
     let walks = match load.motion {
         Motion::Walk(share) | Motion::Churn(share) => rng.f32() < share,
-        Motion::One => index == LONE_WALKER,
+        Motion::Few(count) => (FIRST_WALKER..FIRST_WALKER + count).contains(&index),
         Motion::Teleport | Motion::Spawn | Motion::Removal => false,
     };
     let [least, most] = load.speed;

@@ -35,8 +35,8 @@ pub enum Motion {
     Walk(f32),
     /// As `Walk`; and at each tick one in 200 jumps, and one in 200 is removed and added elsewhere.
     Churn(f32),
-    /// One entity walks.
-    One,
+    /// So many entities walk, and always the same ones.
+    Few(usize),
     Teleport,
     /// Everyone is added at one tick and removed at the next. Only the first is timed.
     Spawn,
@@ -70,6 +70,21 @@ pub enum Variation {
     Tiers,
     Budget(u32),
     Cap(u32),
+    /// A cap, among targets of three priorities.
+    CapWithPriorities(u32),
+    CapWithDwell(u32),
+    Linger,
+    /// As `Linger`, but one target has jumped far away and back before the first tick that counts.
+    LingerAfterJump,
+    /// The last so many entities are global.
+    Globals(usize),
+    /// The first entity owns all the others.
+    OneOwner,
+    OneGroup,
+    /// Each entity is the child of the one before, in chains as long as a family can be deep.
+    Chains,
+    /// The world has held so many entities before the first tick that counts, and has been shrunk.
+    Spike(usize),
     /// Every second entity is owned by the one before.
     Pets,
     /// Groups of five that share their sight.
@@ -92,6 +107,8 @@ pub enum Variation {
 #[derive(Clone, Copy)]
 pub enum Against {
     Peers,
+    /// It is there for other loads to be compared with.
+    Nothing,
     /// `aoi-core` on another load.
     Load(&'static Load),
     /// The other sizes and motions of the world with this name.
@@ -135,6 +152,10 @@ const fn like(base: &'static Load, name: &'static str) -> Load {
 
 const fn varied(base: &'static Load, name: &'static str, variation: Variation) -> Load {
     Load { variation, ..like(base, name) }
+}
+
+const fn baseline(name: &'static str, entities: usize, side: f32) -> Load {
+    Load { against: Against::Nothing, ..all_walk(name, entities, side) }
 }
 
 pub const PLAINS: Load = all_walk("plains", 10_000, 2_800.0);
@@ -199,6 +220,59 @@ const FIXED: &[Load] = &[
     varied(&PLAINS, "huge-cell", Variation::Cell(1_600.0)),
 ];
 
+const ONE_GROUP: Load = Load {
+    observers: 1,
+    motion: Motion::Spawn,
+    variation: Variation::OneGroup,
+    ..baseline("one-group", 10_001, 2_800.0)
+};
+const THRONG: Load = Load { variation: Variation::Cap(50), ..baseline("throng", 8_000, 70.0) };
+const THRONG_SPAWN: Load = Load {
+    name: "throng-spawn",
+    entities: 20_000,
+    observers: 20_000,
+    motion: Motion::Spawn,
+    ..THRONG
+};
+const LOOSE_SPAWN: Load =
+    Load { observers: 100, motion: Motion::Spawn, ..baseline("loose-spawn", 20_000, 4_000.0) };
+const LOOSE_REMOVAL: Load = Load { name: "loose-removal", motion: Motion::Removal, ..LOOSE_SPAWN };
+const QUIET: Load = Load {
+    motion: Motion::Few(100),
+    reads: Reads::Updates,
+    ..baseline("quiet", 200_000, 25_000.0)
+};
+const LINGER_WATCHERS: Load = Load {
+    motion: Motion::Few(100),
+    reads: Reads::WatchersOfMovers,
+    variation: Variation::Linger,
+    ..baseline("linger-watchers", 10_000, 2_800.0)
+};
+const NO_SPIKE: Load = baseline("no-spike", 2_000, 1_250.0);
+
+/// Worlds in which a small difference from the baseline can cost an engine a hundred times as much.
+const CLIFFS: &[Load] = &[
+    ONE_GROUP,
+    varied(&ONE_GROUP, "one-owner", Variation::OneOwner),
+    THRONG,
+    varied(&THRONG, "throng-priorities", Variation::CapWithPriorities(50)),
+    varied(&THRONG, "throng-dwell", Variation::CapWithDwell(50)),
+    THRONG_SPAWN,
+    Load { ground: Ground::Square(0.0), ..like(&THRONG_SPAWN, "point-spawn") },
+    LOOSE_SPAWN,
+    varied(&LOOSE_SPAWN, "chains-spawn", Variation::Chains),
+    LOOSE_REMOVAL,
+    varied(&LOOSE_REMOVAL, "chains-removal", Variation::Chains),
+    QUIET,
+    varied(&QUIET, "quiet-globals", Variation::Globals(100)),
+    LINGER_WATCHERS,
+    varied(&LINGER_WATCHERS, "linger-jump", Variation::LingerAfterJump),
+    NO_SPIKE,
+    varied(&NO_SPIKE, "spike", Variation::Spike(300_000)),
+];
+/// The loads and scaled worlds of the other tables that the name `cliffs` chooses too.
+const OTHER_CLIFFS: [&str; 5] = ["towns-watchers", "units", "teams", "packed", "stacked"];
+
 /// The ground for each entity at which a circle of 100 holds twelve others.
 const SPARSE_AREA: f32 = std::f32::consts::PI * 100.0 * 100.0 / 12.0;
 
@@ -220,7 +294,7 @@ const SCALED: [(&str, Variation); 13] = [
 ];
 
 fn scaled(world: &'static str, variation: Variation) -> Vec<Load> {
-    let mut motions = vec![("one", Motion::One), ("all", Motion::Walk(1.0))];
+    let mut motions = vec![("one", Motion::Few(1)), ("all", Motion::Walk(1.0))];
     match world {
         "packed" => motions.push(("first", Motion::Spawn)),
         "thin" => motions.push(("1%", Motion::Walk(0.01))),
@@ -254,17 +328,22 @@ fn scaled(world: &'static str, variation: Variation) -> Vec<Load> {
 
 pub fn all() -> Vec<Load> {
     let scaled = SCALED.into_iter().flat_map(|(world, variation)| scaled(world, variation));
-    FIXED.iter().copied().chain(scaled).collect()
+    FIXED.iter().chain(CLIFFS).copied().chain(scaled).collect()
 }
 
 impl Load {
-    /// The names that choose it: its table, its world if it has one, and its own.
+    /// The names that choose it: its table, its world if it has one, its own, and perhaps `cliffs`.
     pub fn names(&self) -> Vec<&'static str> {
-        match self.against {
+        let mut names = match self.against {
             Against::Peers => vec!["peers", self.name],
-            Against::Load(_) => vec!["variations", self.name],
+            Against::Nothing | Against::Load(_) => vec!["variations", self.name],
             Against::Scaling(world) => vec!["scaling", world, self.name],
+        };
+        let mut cliffs = CLIFFS.iter().map(|load| load.name).chain(OTHER_CLIFFS);
+        if cliffs.any(|name| names.contains(&name)) {
+            names.push("cliffs");
         }
+        names
     }
 
     pub fn is_in_space(&self) -> bool {
@@ -273,8 +352,13 @@ impl Load {
 
     /// A piece of the same density with at most `entities`, if it is even enough to have one.
     pub fn sample(self, entities: usize) -> Self {
+        if self.entities > entities { self.resized(entities) } else { self }
+    }
+
+    /// The same at the same density with `entities`, if it is even enough to have another size.
+    pub fn resized(self, entities: usize) -> Self {
         match self.ground {
-            Ground::Square(side) if self.entities > entities => Self {
+            Ground::Square(side) => Self {
                 entities,
                 observers: self.observers * entities / self.entities,
                 ground: Ground::Square(side * (entities as f32 / self.entities as f32).sqrt()),

@@ -28,8 +28,9 @@ use report::Outcome;
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Options {
-    /// Loads, or the tables peers, variations and scaling. One size and motion of a scaled world is
-    /// named like pets-one-5k or pets-all-50k [default: all three tables]
+    /// Loads, the tables peers, variations and scaling, or cliffs for the hardest worlds of each. One
+    /// size and motion of a scaled world is named like pets-one-5k or pets-all-50k
+    /// [default: all three tables]
     #[arg(value_parser = load_names())]
     loads: Vec<String>,
     /// Print a JSON line for each load and engine

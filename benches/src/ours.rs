@@ -9,6 +9,8 @@ use crate::load::{Ground, Motion, Reads, Variation};
 use crate::outbox::Outbox;
 use crate::walls::Tiles;
 
+/// Farther than the map of any load that jumps is wide.
+const JUMP: f32 = 10_000.0;
 const ZONES: usize = 1_000;
 /// A U, 120 across.
 const ZONE: [[f32; 2]; 8] = [
@@ -35,12 +37,6 @@ impl Ours {
         let load = herd.load;
         let cell = if let Variation::Cell(side) = load.variation { side } else { 16.0 };
         let mut world = World::with_config(Config::new().with_cell(CellSize::new(cell, cell)?))?;
-        let more = match load.variation {
-            Variation::Families => 2 * load.observers,
-            Variation::Zones => ZONES,
-            _ => 0,
-        };
-        world.reserve(load.entities + more, 0)?;
         if let (Variation::Walls, Ground::Square(side)) = (load.variation, load.ground) {
             tiles.stretch_over(side, &mut world)?;
         }
@@ -54,6 +50,7 @@ impl Ours {
         };
         ours.add_all(herd)?;
         ours.add_others(herd)?;
+        ours.play_past(herd)?;
         if load.reads == Reads::Bytes {
             ours.outbox = Outbox::new(load.observers, ours.world.index_bound());
             ours.clients = herd.ids.iter().copied().zip(0..load.observers as u32).collect();
@@ -83,6 +80,33 @@ impl Ours {
                 }
                 _ => {}
             }
+        }
+        Ok(())
+    }
+
+    /// What the world has been through before it is measured. It ends with the herd as it was.
+    fn play_past(&mut self, herd: &Herd) -> Result<(), Error> {
+        let world = &mut self.world;
+        match herd.load.variation {
+            Variation::LingerAfterJump => {
+                let (id, [x, y]) = (herd.ids[0], herd.positions[0]);
+                for position in [(x + JUMP, y + JUMP), (x, y)] {
+                    world.tick(|_| {});
+                    world.move_to(id, position)?;
+                }
+            }
+            Variation::Spike(entities) => {
+                let spike = Herd::new(herd.load.resized(entities));
+                let mut visitors = herd.load.entities..entities;
+                for index in visitors.clone() {
+                    world.insert(spike.ids[index], entity(&spike, index))?;
+                }
+                world.tick(|_| {});
+                visitors.try_for_each(|index| world.remove(spike.ids[index]))?;
+                world.tick(|_| {});
+                world.shrink_to_fit()?;
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -195,6 +219,14 @@ fn as_target(entity: Entity, herd: &Herd, index: usize) -> Entity {
         Variation::Units => entity.with_owner((index >= 8).then(|| herd.ids[index % 8])),
         Variation::Parties => entity.with_group(Some(number / 5)),
         Variation::Teams => entity.with_group((index % 20 == 1).then_some(number / 20 % 2)),
+        Variation::CapWithPriorities(_) => entity.with_priority((index % 3) as i32),
+        Variation::Globals(count) => entity.with_global(index >= herd.load.entities - count),
+        Variation::OneOwner => entity.with_owner((index > 0).then(|| herd.ids[0])),
+        Variation::OneGroup => entity.with_group(Some(0)),
+        Variation::Chains => {
+            let is_root = index.is_multiple_of(Entity::MAX_FAMILY_DEPTH + 1);
+            entity.with_parent((!is_root).then(|| herd.ids[index - 1]))
+        }
         _ => entity,
     }
 }
@@ -220,7 +252,11 @@ fn rules(herd: &Herd, index: usize) -> Rules {
         Variation::Rules => rules.with_layers(if index % 8 < 4 { 3 } else { 1 }),
         Variation::Tiers => rules.with_tier(40.0, 2).with_tier(70.0, 4),
         Variation::Budget(most) => rules.with_max_updates(Some(most)),
-        Variation::Cap(most) => rules.with_max_visible(Some(most)),
+        Variation::Cap(most) | Variation::CapWithPriorities(most) => {
+            rules.with_max_visible(Some(most))
+        }
+        Variation::CapWithDwell(most) => rules.with_max_visible(Some(most)).with_dwell(3),
+        Variation::Linger | Variation::LingerAfterJump => rules.with_linger(5),
         Variation::Parties => rules.with_group_sight(true),
         Variation::Teams => rules.with_group_sight(index % 20 == 1),
         _ => rules,

@@ -41,6 +41,8 @@ pub struct Row {
     pub leaves: u64,
     pub mean_ms: f64,
     pub peak_bytes: u64,
+    /// After the last tick.
+    pub held_bytes: u64,
     pub ticks: usize,
 }
 
@@ -124,6 +126,7 @@ impl Runner {
             leaves: self.digest.leaves,
             mean_ms: millis.iter().sum::<f64>() / millis.len() as f64,
             peak_bytes: self.memory.peak as u64,
+            held_bytes: self.memory.held as u64,
             ticks: millis.len(),
         }
     }
@@ -166,7 +169,7 @@ pub fn race(
 ) -> Result<Vec<Row>, String> {
     let mut runners = vec![Runner::ours(load, 1, tiles)];
     match load.against {
-        Against::Scaling(_) => {}
+        Against::Nothing | Against::Scaling(_) => {}
         Against::Load(other) => runners.push(Runner::ours(*other, 1, tiles)),
         Against::Peers => {
             let is_left_out =
@@ -192,11 +195,10 @@ pub fn race(
         runner.millis.clear();
     }
 
-    let deadline = deadline();
+    let end = deadline();
     for _ in 0..ticks.unwrap_or(usual).div_ceil(TICKS_PER_TURN).max(1) {
-        // A deadline cuts a turn short only where nothing is compared with it.
-        let cut = deadline.filter(|_| runners.len() == 1);
-        runners.iter_mut().for_each(|runner| runner.run(TICKS_PER_TURN, cut));
+        // Each turn has its own limit, so that a slow load leaves time for the one that it varies.
+        runners.iter_mut().for_each(|runner| runner.run(TICKS_PER_TURN, deadline()));
         let differs = |runner: &&Runner| {
             runner.herd.load.name == load.name && runner.digest != runners[0].digest
         };
@@ -206,7 +208,7 @@ pub fn race(
                 load.name, runners[0].digest
             ));
         }
-        if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+        if end.is_some_and(|end| Instant::now() > end) {
             break;
         }
     }

@@ -1,6 +1,6 @@
 //! Results as text: each load as it ends, and all of them as the tables of the manual.
 
-use crate::load::{Against, Load};
+use crate::load::{Against, Load, Variation};
 use crate::peers::PEERS;
 use crate::race::{OURS, Row};
 
@@ -34,8 +34,8 @@ impl Outcome {
 
     pub fn print(&self) {
         println!(
-            "\n{:<34}{:>11}{:>11}{:>11}{:>10}{:>9}",
-            self.load.name, "mean ms", "median ms", "p99 ms", "peak MB", "ratio"
+            "\n{:<34}{:>11}{:>11}{:>11}{:>10}{:>10}{:>9}",
+            self.load.name, "mean ms", "median ms", "p99 ms", "peak MB", "held MB", "ratio"
         );
         for row in &self.rows {
             let name = match (row.threads, row.load == self.load.name) {
@@ -44,11 +44,12 @@ impl Outcome {
                 (threads, _) => format!("{}, {threads} threads", row.engine),
             };
             println!(
-                "  {name:<32}{:>11.4}{:>11.4}{:>11.4}{:>10.1} {:>8.2}",
+                "  {name:<32}{:>11.4}{:>11.4}{:>11.4}{:>10.1}{:>10.1} {:>8.2}",
                 row.mean_ms,
                 row.median_ms,
                 row.p99_ms,
                 megabytes(row),
+                held_megabytes(row),
                 self.speed_over(row)
             );
         }
@@ -68,6 +69,10 @@ impl Outcome {
 
 fn megabytes(row: &Row) -> f64 {
     row.peak_bytes as f64 / 1e6
+}
+
+fn held_megabytes(row: &Row) -> f64 {
+    row.held_bytes as f64 / 1e6
 }
 
 fn events_a_tick(row: &Row) -> f64 {
@@ -117,8 +122,15 @@ fn on_two_threads(outcome: &Outcome) -> Option<String> {
 fn beside_its_base(outcome: &Outcome) -> Option<String> {
     let Against::Load(base) = outcome.load.against else { return None };
     let ours = outcome.ours();
+    let memory = match outcome.load.variation {
+        Variation::Spike(_) => {
+            let [held, usual] = [ours, &outcome.rows[1]].map(|row| figure(held_megabytes(row)));
+            format!(", and it holds {held} MB against {usual}")
+        }
+        _ => String::new(),
+    };
     Some(format!(
-        "| `{}` | {} | {} | {}× `{}` |\n",
+        "| `{}` | {} | {} | {}× `{}`{memory} |\n",
         ours.load,
         figure(ours.mean_ms),
         figure(ours.p99_ms),
