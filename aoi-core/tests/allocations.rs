@@ -81,3 +81,28 @@ fn a_world_takes_little_more_than_it_holds() {
     let pairs = allocation_counter::measure(|| world.reserve(1_000, 30_000).unwrap());
     assert!((30_000 * 5..30_000 * 7).contains(&pairs.bytes_current), "{pairs:?}");
 }
+
+#[test]
+fn shrinking_gives_back_the_memory_of_a_spike() {
+    let held_after = |spike: u64| {
+        let (mut world, view) = (World::new(), View::circle(12.0).with_band(3.0));
+        let held = allocation_counter::measure(|| {
+            for id in 0..spike {
+                let entity = Entity::at((id % 25 * 6) as f32, (id / 25 * 6) as f32);
+                world.insert(id, entity.with_view(view)).unwrap();
+            }
+            world.tick(|_| {});
+            (ENTITIES..spike).for_each(|id| world.remove(id).unwrap());
+            world.tick(|_| {});
+            if spike > ENTITIES {
+                world.shrink_to_fit().unwrap();
+            }
+            // What the next tick takes again was not really given back.
+            world.move_to(0, (1.0, 1.0)).unwrap();
+            world.tick(|_| {});
+        });
+        held.bytes_current
+    };
+    let (shrunk, never_grown) = (held_after(100 * ENTITIES), held_after(ENTITIES));
+    assert!(shrunk < never_grown * 5 / 4, "{shrunk} bytes, against {never_grown}");
+}
