@@ -70,7 +70,11 @@ pub const BATCH_WORDS: usize = 512;
 /// Up to this many flips in a word are quicker to list one by one than with vectors.
 pub const FEW_FLIPS: u32 = 2;
 /// An observer with a cap needs no row in a sector that has this many lanes for each of its targets.
-pub const LANES_PER_LISTED_TARGET: usize = 256;
+pub const LANES_PER_LISTED_TARGET: usize = 96;
+/// For this many such observers it is worth sorting the sector's candidates.
+pub const LEAST_CAPS_IN_CROWD: usize = 64;
+/// No search for the nearest is smaller. The square of this is a normal number, and so is rounded finely.
+pub const LEAST_RADIUS: f32 = 1e-15;
 /// Up to this many redefined entities are checked one by one, rather than all of an observer's links.
 pub const FEW_REDEFINED: usize = 8;
 /// The words of rows that one thread tests before the results are used.

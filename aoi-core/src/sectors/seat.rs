@@ -62,6 +62,8 @@ bitflags::bitflags! {
         const RANKS = 1 << 8;
         /// Its updates are not simply the changes of this tick among its row.
         const SCHEDULED = 1 << 9;
+        /// The running tick has refreshed it ahead of its sector's other seats.
+        const REFRESHED = 1 << 10;
     }
 }
 
@@ -113,6 +115,6 @@ impl Seat {
     /// Whether it is to be refreshed. In a busy tick every seat is, unless it is vacated.
     #[inline(always)]
     pub fn is_dirty(&self, is_busy: bool) -> bool {
-        (is_busy | self.flags.contains(SeatFlags::DIRTY)) & !self.flags.contains(SeatFlags::VACATED)
+        (is_busy | self.flags.intersects(SeatFlags::DIRTY | SeatFlags::REFRESHED)) & !self.flags.contains(SeatFlags::VACATED)
     }
 }

@@ -53,6 +53,8 @@
 //! target gets a *private lane* past the sector's, for as long as one observer is refreshed. Links
 //! cost nothing until they change, since only the redefined ones are brought in.
 //!
+//! An observer with a small cap in a vast crowd has only private lanes ([`crowd`]).
+//!
 //! # Borrowed eyes
 //!
 //! Observers that look through the same eyes are a *team*, and have a sector of their own
@@ -69,6 +71,7 @@ mod budget;
 mod changes;
 mod commit;
 mod counters;
+mod crowd;
 mod dirty;
 mod filing;
 mod gates;

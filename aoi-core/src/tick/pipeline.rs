@@ -5,7 +5,7 @@ use super::recall::Aside;
 use super::row::{REDEFINED, Row};
 use super::seating::range_of;
 use crate::geometry::smaller;
-use crate::kernel::all_if;
+use crate::kernel::{WORD, all_if};
 use crate::sectors::Home;
 use crate::sight::{Candidates, Sight, Viewer, Zones, visible};
 use crate::storage::Storage;
@@ -24,7 +24,7 @@ pub(crate) struct Pipeline<'a, S: Storage> {
     pub(super) max_pairs: usize,
 }
 
-impl<S: Storage> Pipeline<'_, S> {
+impl<'a, S: Storage> Pipeline<'a, S> {
     /// Takes one observer from its `zones` to its diff. `home` is its seat, if it has one, and
     /// `candidates` has the shared lanes if they are gathered.
     pub(super) fn refresh(&mut self, observer: u32, home: Option<Home>, zones: &[Zones], candidates: &Candidates<'_>) {
@@ -36,11 +36,7 @@ impl<S: Storage> Pipeline<'_, S> {
         if !viewer.record.exists(When::Last) && let Some(old) = sight.entities.find(sight.id(observer), When::Last) {
             self.leave_all(old);
         }
-        let which = match self.store.status(observer).contains(Status::RELINKED) {
-            _ if viewer.record.is_redefined() || viewer.remembers_all() => Aside::All,
-            true => Aside::Relinked(Some(self.queue).filter(|queue| queue.len() <= FEW_REDEFINED)),
-            false => Aside::Unlinked,
-        };
+        let which = self.aside_of(&viewer);
         self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
         self.recall(&before, home, which, has_rules);
 
@@ -64,6 +60,30 @@ impl<S: Storage> Pipeline<'_, S> {
             self.output.order_by_family(&self.row, &viewer);
         }
         self.output.emit(observer);
+    }
+
+    /// The same for an observer to which the row's lanes were given one by one.
+    pub(super) fn refresh_alone(&mut self, observer: u32, home: Option<Home>, zones: &[Zones]) {
+        self.row.share();
+        self.refresh(observer, home, &zones[..self.row.words()], &Candidates::default());
+    }
+
+    /// Starts the row with just the targets that an observer will recall, and fills in their zones.
+    pub(super) fn look_at_last_set(&mut self, viewer: &Viewer<'_>, zones: &mut [Zones]) {
+        self.row.clear();
+        self.recall(&Viewer::new(self.sight, viewer.slot, When::Last), None, self.aside_of(viewer), true);
+        for (zones, slots) in zones.iter_mut().zip(self.row.slots[self.row.private()].chunks(WORD)) {
+            *zones = viewer.eye().look_at(slots);
+        }
+    }
+
+    #[inline(always)]
+    fn aside_of(&self, viewer: &Viewer<'_>) -> Aside<'a> {
+        match self.store.status(viewer.slot).contains(Status::RELINKED) {
+            _ if viewer.record.is_redefined() || viewer.remembers_all() => Aside::All,
+            true => Aside::Relinked(Some(self.queue).filter(|queue| queue.len() <= FEW_REDEFINED)),
+            false => Aside::Unlinked,
+        }
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@ use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered};
 use crate::kernel::{CircleTest, Lanes, Region, WORD, Words, has_bit, lanes_of, list_bits, set_bit, with_lanes};
 use crate::sight::{Candidates, Eye, Places, precedence};
 use crate::storage::Zero;
+use crate::tuning::LEAST_RADIUS;
 
 /// A target in the running.
 #[derive(Clone, Copy)]
@@ -34,8 +35,6 @@ impl Ranked {
 }
 
 const SIGN: u32 = 1 << 31;
-/// The square of this is still a normal number, and so is rounded finely.
-const LEAST_RADIUS: f32 = 1e-15;
 
 /// How one observer ranks its targets.
 pub(super) struct Ranking<'a> {

@@ -22,7 +22,7 @@ impl Row<'_> {
     /// Fills `saw` from the observer's row and list. `seat` is where it is now refreshed.
     pub fn recall(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
         let home = sets.sectors.home(Role::Observer, observer);
-        if let Some(home) = home.filter(|_| home == seat) {
+        if let Some(home) = home.filter(|_| home == seat && self.is_loaded) {
             let row = sets.sectors.get(home.sector).row(0, home.seat as usize);
             self.saw.iter_mut().zip(row).for_each(|(saw, &row)| *saw = row);
         } else {

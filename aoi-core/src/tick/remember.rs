@@ -103,7 +103,7 @@ impl<S: Storage> Pipeline<'_, S> {
             is_whole: all_if(S::HAS_RULES && self.sight.has_rules && self.sight.remembers_whole_set(viewer.slot, When::Next)),
             with_aside: all_if(has_rules && viewer.remembers_all()),
             has_planes: all_if(row.dwelt.planes > 0 && home.is_some_and(|it| store.sectors.ensure_planes(it.sector, 1 + row.dwelt.planes))),
-            has_row: all_if(home.is_some_and(|it| store.sectors.table().get(it.sector).planes() > 0)),
+            has_row: all_if(row.is_loaded && home.is_some_and(|it| store.sectors.table().get(it.sector).planes() > 0)),
             has_rules,
         };
         let [mut counted, mut plain, mut noted] = plan.count(row);

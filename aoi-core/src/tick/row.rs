@@ -34,6 +34,8 @@ pub(super) struct Row<'a> {
     used: &'a mut [u64],
     /// By slot. An entry counts only if its lane has that slot, so it is never cleared.
     lane_of: &'a mut [u32],
+    /// The shared lanes are those of a sector.
+    pub is_loaded: bool,
     /// `lane_of` has the shared lanes.
     is_mapped: bool,
 
@@ -78,7 +80,7 @@ impl<'a> Row<'a> {
         let marked = take(one * MARKS.len()).as_chunks_mut().0;
         let dwelt = Counters::new(take(one * Counters::MOST_PLANES), words);
         let row = Self {
-            sight, slots, shared: 0, len: 0, used, lane_of, is_mapped: true, saw, sees, spare, has_rules: false, marked, aside, lingers,
+            sight, slots, shared: 0, len: 0, used, lane_of, is_loaded: false, is_mapped: true, saw, sees, spare, has_rules: false, marked, aside, lingers,
             noted, in_view, states, dwelt, ranked,
         };
         (row, zones)
@@ -91,13 +93,13 @@ impl<'a> Row<'a> {
 
     /// Starts with no lanes.
     pub fn clear(&mut self) {
-        (self.shared, self.len, self.is_mapped) = (0, 0, true);
+        (self.shared, self.len, self.is_loaded, self.is_mapped) = (0, 0, false, true);
     }
 
     /// Takes the lanes of a sector, unless it has them since it was cleared. Returns their marks.
     #[inline(always)]
     pub fn load(&mut self, sector: SectorView<'_>) -> &[Marked] {
-        if self.shared == 0 {
+        if !self.is_loaded {
             self.copy_lanes(sector);
         }
         self.marked
@@ -105,7 +107,7 @@ impl<'a> Row<'a> {
 
     fn copy_lanes(&mut self, sector: SectorView<'_>) {
         let words = sector.used.len();
-        (self.shared, self.len, self.is_mapped) = (words * WORD, words * WORD, false);
+        (self.shared, self.len, self.is_loaded, self.is_mapped) = (words * WORD, words * WORD, true, false);
         self.used[..words].copy_from_slice(sector.used);
         self.slots[..words * WORD].copy_from_slice(sector.slots.as_flattened());
         let sight = self.sight;

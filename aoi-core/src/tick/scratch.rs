@@ -1,5 +1,6 @@
 //! Memory that means nothing between ticks.
 
+use super::crowd::Spot;
 use super::rank::Ranked;
 use super::in_place::Flip;
 use crate::error::Error;
@@ -73,10 +74,12 @@ impl<S: Storage> Scratch<S> {
 pub(super) struct Columns<S: Storage> {
     places: Spare<S, Places>,
     details: Spare<S, Details>,
+    /// Empty unless some sector was a [crowd](super::crowd).
+    pub spots: Spare<S, Spot>,
 }
 
 impl<S: Storage> Columns<S> {
-    pub const EMPTY: Self = Self { places: Column::EMPTY, details: Column::EMPTY };
+    pub const EMPTY: Self = Self { places: Column::EMPTY, details: Column::EMPTY, spots: Column::EMPTY };
 
     fn grow(&mut self, words: usize, with_details: bool) -> Result<(), Error> {
         self.details.grow(if with_details { words } else { 0 })?;

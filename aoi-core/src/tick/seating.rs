@@ -3,7 +3,7 @@
 use super::Scratch;
 use super::changes::for_each_marked;
 use crate::geometry::{HEADROOM, larger};
-use crate::kernel::{Slots, prefetch};
+use crate::kernel::{Slots, WORD, prefetch};
 use crate::sectors::{Home, Key, Role, Seat, SeatFlags, Territory};
 use crate::sight::{Sight, Tables, Viewer};
 use crate::storage::Storage;
@@ -144,7 +144,7 @@ pub(super) fn seat<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, role
     let view = store.sectors.table().get(sector);
     let (flags, planes) = match role {
         Role::Lender => (SeatFlags::LENDER, 2),
-        Role::Observer => (flags_of(&viewer), usize::from(needs_row(&viewer, view.used.len()))),
+        Role::Observer => (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none())),
     };
     let own_lane = match key.team() {
         None if role == Role::Observer => view.lane_of(sight.machine, slot),
@@ -192,13 +192,11 @@ fn flags_of(viewer: &Viewer<'_>) -> SeatFlags {
     flags
 }
 
-/// In a vast crowd, the few targets that a cap leaves take less room as a list.
-fn needs_row(viewer: &Viewer<'_>, words: usize) -> bool {
-    let rules = &viewer.traits.rules;
-    let is_sparse = |cap: u32| {
-        viewer.sight.stress.contains(Stress::LISTED) || (cap as usize).saturating_mul(LANES_PER_LISTED_TARGET) < words * 64
-    };
-    rules.dwell > 0 || !rules.max_visible.is_some_and(is_sparse)
+/// Its cap, if that leaves so few of a sector's `lanes` that they are better kept in a list than a row.
+pub(super) fn sparse_cap(viewer: &Viewer<'_>, lanes: usize) -> Option<usize> {
+    let (rules, is_forced) = (&viewer.traits.rules, viewer.sight.stress.contains(Stress::LISTED));
+    let cap = rules.max_visible.filter(|_| rules.dwell == 0)? as usize;
+    (cap.saturating_mul(if is_forced { 1 } else { LANES_PER_LISTED_TARGET }) < lanes).then_some(cap)
 }
 
 /// How far along an axis a view can see a point.

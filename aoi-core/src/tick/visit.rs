@@ -69,7 +69,7 @@ impl<'a> Source<'a> {
 pub(crate) struct Visit<'a, S: Storage> {
     pub pipeline: Pipeline<'a, S>,
     tables: &'a Tables<S>,
-    columns: &'a mut Columns<S>,
+    pub(super) columns: &'a mut Columns<S>,
     pub(super) flips: &'a mut [Flip],
     /// For one eye, or for a team.
     pub(super) own_zones: &'a mut [Zones],
@@ -130,6 +130,9 @@ impl<'a, S: Storage> Visit<'a, S> {
         let (sight, is_busy) = (self.pipeline.sight, self.is_busy);
         let mut gathered = 0;
         if self.has_eyes_to_test(sector) {
+            if sight.in_use.caps > 0 {
+                self.capped_in_crowd(sector);
+            }
             let Self { pipeline, columns, own_zones, flips, .. } = self;
             let (view, may_grow) = (pipeline.store.sectors.table().get(sector), pipeline.store.sectors.limit > 0);
             let (words, mut rest) = (view.used.len(), 0..view.seat_count());
@@ -186,9 +189,7 @@ impl<'a, S: Storage> Visit<'a, S> {
                     row.leave_out(slot, self.own_zones);
                 }
             }
-            row.share();
-            let zones = &self.own_zones[..row.words()];
-            self.pipeline.refresh(slot, None, zones, &Candidates::default());
+            self.pipeline.refresh_alone(slot, None, self.own_zones);
         }
         !is_seating
     }
@@ -238,12 +239,16 @@ impl<S: Storage> Pipeline<'_, S> {
         arrivals.filter_map(|seat| table.home(Role::Observer, seat.slot)).for_each(|home| table.prefetch_seat(home));
         for index in others.seats() {
             let (view, home) = (self.store.sectors.table().get(sector), Home { sector, seat: index as u32 });
+            let seat = view.seat(index);
+            if seat.flags.contains(SeatFlags::REFRESHED) {
+                self.store.sectors.get_mut(sector).change_seat(index, |seat| seat.flags -= SeatFlags::REFRESHED);
+                continue;
+            }
             self.row.load(view);
             let zones = source.given(batch, index, words).unwrap_or_else(|| {
                 look(sight, view, gathered, Batch { seats: 1 << (index % WORD), ..batch }, &mut zones[..words]);
                 &zones[..words]
             });
-            let seat = view.seat(index);
             match seat.role() {
                 Role::Observer => self.refresh(seat.slot, Some(home), zones, &source.candidates),
                 Role::Lender => self.lend(seat, home, zones, is_busy),
