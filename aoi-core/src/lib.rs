@@ -28,6 +28,8 @@ extern crate alloc;
 extern crate std;
 
 #[cfg(feature = "alloc")]
+mod batch;
+#[cfg(feature = "alloc")]
 mod buffer;
 mod config;
 mod diff;
@@ -53,6 +55,8 @@ mod view;
 mod world;
 
 #[cfg(feature = "alloc")]
+pub use batch::{Batch, BatchError};
+#[cfg(feature = "alloc")]
 pub use buffer::{BufferedDiff, DiffBuffer};
 pub use config::{Config, MAX_ENTITIES, Simd};
 pub use diff::{Diff, Enter, Leave, ParentChange, TickStats, WatchEvent};
@@ -72,4 +76,6 @@ pub use view::{Shape, View};
 #[cfg(feature = "validate")]
 #[doc(hidden)]
 pub use tuning::Stress;
+#[cfg(feature = "alloc")]
+pub use world::Forecast;
 pub use world::{Handle, InlineWorld, World};

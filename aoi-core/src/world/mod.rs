@@ -1,6 +1,10 @@
 //! The world: it owns the tables, stages changes into them and runs ticks over them.
 
+#[cfg(feature = "alloc")]
+mod apply;
 mod family;
+#[cfg(feature = "alloc")]
+mod forecast;
 mod handles;
 mod query;
 mod stage;
@@ -17,6 +21,8 @@ use crate::storage::Heap;
 use crate::storage::{Inline, NoRules, Storage};
 use crate::store::PairStore;
 use crate::tick::{Drift, Scratch, WatchList};
+#[cfg(feature = "alloc")]
+pub use forecast::Forecast;
 use handles::Forwarding;
 pub use handles::Handle;
 

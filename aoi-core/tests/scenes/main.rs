@@ -3,6 +3,7 @@
 //! Unless one says otherwise, observer `O` is at (0, 0) with a circle of 10 and a band of 2.
 
 mod basic_rule;
+mod batches;
 mod explanations;
 mod families;
 mod further_rules;
