@@ -26,8 +26,8 @@ const LAYERS: &[(&str, &str)] = &[
         operations query admission stream feed socket player tickets ticks walls worlds"),
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
-        data depths emit command inbox expiry stored frame history journal state cursor entry event
-        digest notices follower wire encoder gateway families check apply commit open image"),
+        data draft emit command inbox expiry stored frame history journal state cursor entry event
+        digest notices follower wire encoder gateway check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp header layouts pinvoke generated compat release_1 firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use aoi_core::{CellSize, Config, Entity, Error, Point, World};
+use aoi_core::{Batch, BatchError, CellSize, Config, Entity, Error, Point, World};
 use fastrand::Rng;
 use serde::Deserialize;
 use toml::{Spanned, Table};
@@ -150,13 +150,13 @@ fn parse<T: for<'de> Deserialize<'de>>(value: impl Into<toml::Value>) -> Result<
 }
 
 /// The core's own words would give a text id as its number.
-fn name_family_fault(error: anyhow::Error, id: &Id) -> anyhow::Error {
-    match error.downcast_ref() {
-        Some(Error::ParentLoop { .. }) => anyhow!("the `parent` of {id} closes a loop of parents"),
-        Some(Error::FamilyTooDeep { .. }) => {
+fn name_family_fault(error: BatchError, id: &Id) -> anyhow::Error {
+    match error.cause {
+        Error::ParentLoop { .. } => anyhow!("the `parent` of {id} closes a loop of parents"),
+        Error::FamilyTooDeep { .. } => {
             anyhow!("with {id}, a chain of `parent` is more than {} deep", Entity::MAX_FAMILY_DEPTH)
         }
-        _ => error,
+        cause => cause.into(),
     }
 }
 
@@ -183,6 +183,7 @@ impl Builder {
         );
         let (first, place) = (spec.id.take().context("`id` is missing")?, spec.position());
 
+        let mut batch = Batch::new();
         for index in 0..count.unwrap_or(1) {
             let id = match &first {
                 Id::Number(number) => Id::Number(number.wrapping_add(index)),
@@ -198,9 +199,10 @@ impl Builder {
             ensure!(!self.world.contains(number), "the id {id} is used twice");
             (spec.x, spec.y) = (Some(at.x), Some(at.y));
             let Self { world, names, .. } = self;
-            (spec.stage(number, true, world, names))
-                .and_then(|()| spec.stage_parent(number, world, names))
-                .map_err(|error| name_family_fault(error, &id))?;
+            batch.clear();
+            spec.stage(number, true, world, &mut batch, names)?;
+            spec.stage_parent(number, world, &mut batch, names)?;
+            world.apply(&batch).map_err(|error| name_family_fault(error, &id))?;
             if let Some(motion) = &motion {
                 self.movers.all.push(Mover::new(
                     number,

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use aoi_core::{Entity, Point, Rules, World};
+use aoi_core::{Batch, Entity, Point, Rules, World};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Data, RulesSpec, ViewSpec, nullable, unless};
-use crate::full_view::{FullView, stage_with_points};
+use crate::full_view::FullView;
 use crate::{Id, IdKind, Names};
 
 /// An entity, or a change to one: only the fields that are named change, and `null` clears one.
@@ -176,40 +176,51 @@ impl EntitySpec {
         })
     }
 
-    /// Stages a change that passed [`check`](Self::check). With `replace`, the fields that are not
-    /// named go back to their defaults. A parent that it names is left for
-    /// [`stage_parent`](Self::stage_parent), since a batch sets those last.
+    /// Adds a change that passed [`check`](Self::check) to `batch`, which is to be applied to `world`.
+    /// With `replace`, the fields that are not named go back to their defaults. A parent that it names is
+    /// left for [`stage_parent`](Self::stage_parent).
+    ///
+    /// A bare move goes straight to the world, because most changes are moves and none can be refused.
     pub fn stage(
         &self,
         id: u64,
         replace: bool,
         world: &mut World,
+        batch: &mut Batch,
         names: &mut Names,
     ) -> Result<()> {
-        let moved = !replace
-            && self.only_moves()
-            && self.position().is_some_and(|to| world.move_to(id, to).is_ok());
-        if !moved {
-            let base = world.get(id).filter(|_| !replace).unwrap_or(Entity::at(0.0, 0.0));
-            let entity = self.change(base, |owner| names.intern(owner))?;
-            stage_with_points(world, id, entity, self.points())?;
+        let (pending, touches) = (batch.get(id), self.touch == Some(true));
+        let is_move = !replace && pending.is_none() && self.only_moves();
+        if is_move && self.position().is_some_and(|to| world.move_to(id, to).is_ok()) {
+            return Ok(if touches { world.touch(id) } else { Ok(()) }?);
+        }
+        let base = pending.or_else(|| world.get(id)).filter(|_| !replace);
+        let entity = self.change(base.unwrap_or(Entity::at(0.0, 0.0)), |it| names.intern(it))?;
+        match self.points() {
+            [] => batch.insert(id, entity)?,
+            points => batch.insert_with_points(id, entity, points)?,
         }
         if replace || self.rules.is_some() {
             let [hide, show] =
                 self.lists().map(|ids| ids.iter().map(|id| names.intern(id)).collect::<Vec<_>>());
-            world.set_hidden(id, &hide)?;
-            world.set_shown(id, &show)?;
+            batch.set_hidden(id, &hide)?;
+            batch.set_shown(id, &show)?;
         }
-        if self.touch == Some(true) {
-            world.touch(id)?;
-        }
-        Ok(())
+        Ok(if touches { batch.touch(id) } else { Ok(()) }?)
     }
 
-    pub fn stage_parent(&self, id: u64, world: &mut World, names: &mut Names) -> Result<()> {
-        if let Some(parent) = &self.parent {
-            let parent = parent.as_ref().map(|parent| names.intern(parent));
-            world.update(id, |entity| entity.with_parent(parent))?;
+    /// Adds the parent that it names to `batch`, unless neither that nor `world` has the entity.
+    pub fn stage_parent(
+        &self,
+        id: u64,
+        world: &World,
+        batch: &mut Batch,
+        names: &mut Names,
+    ) -> Result<()> {
+        if let Some(parent) = &self.parent
+            && let Some(entity) = batch.get(id).or_else(|| world.get(id))
+        {
+            batch.insert(id, entity.with_parent(parent.as_ref().map(|it| names.intern(it))))?;
         }
         Ok(())
     }

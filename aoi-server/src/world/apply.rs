@@ -1,6 +1,6 @@
 //! Applying a command that has passed its check. Only a lack of memory can fail here.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -18,14 +18,8 @@ use crate::limits::Limits;
 const PARALLEL_FROM: usize = 30_000;
 /// Unused names are dropped once there are this many more than twice those last in use.
 const SPARE_NAMES: usize = 1_024;
-
-/// For each id, the last of `entities` that names `parent`.
-fn last_parents<'a>(
-    entities: impl DoubleEndedIterator<Item = &'a EntitySpec>,
-) -> Vec<&'a EntitySpec> {
-    let mut ids = HashSet::new();
-    entities.rev().filter(|entity| entity.parent.is_some() && ids.insert(&entity.id)).collect()
-}
+/// The core gives memory back once it has this many more slots than four times its entities.
+const SPARE_SLOTS: usize = 4_096;
 
 impl WorldState {
     pub(super) fn apply(&mut self, command: &Command, limits: &Limits) -> Result<()> {
@@ -46,23 +40,12 @@ impl WorldState {
                 for id in remove {
                     self.names.find(id).into_iter().for_each(|number| self.remove(number));
                 }
-                // Between the two steps each family is a part of what it will be, so the core finds
-                // no loop and no depth that the net result does not have.
-                let parents = last_parents(upsert.iter().chain(update));
-                parents.iter().try_for_each(|entity| self.detach(entity))?;
-                upsert.iter().try_for_each(|entity| self.upsert(entity, false))?;
-                for entity in update {
-                    if self.number_of(entity).is_some() {
-                        self.upsert(entity, false)?;
-                    }
-                }
-                parents.iter().try_for_each(|entity| self.attach(entity))?;
+                self.stage_entities(upsert, update, false)?;
                 self.stored.events.extend(emit);
                 self.event_bytes += emit.iter().map(Emit::weight).sum::<usize>();
             }
             Command::Replace(entity) => {
-                self.upsert(entity, true)?;
-                self.attach(entity)?;
+                self.stage_entities(std::slice::from_ref(entity), &[], true)?
             }
             Command::Move { moves, tick: _ } => {
                 for (id, to) in read_moves(moves) {
@@ -97,48 +80,43 @@ impl WorldState {
         Ok(())
     }
 
-    fn upsert(&mut self, entity: &EntitySpec, replace: bool) -> Result<()> {
-        let id = self.names.intern(entity.id.as_ref().context("an upsert has no id")?);
-        let changes_usage = replace || Usage::is_changed_by(entity);
-        let usage = |state: &Self| match changes_usage {
-            true => Usage::of(&state.core, &state.stored, id),
-            false => Usage::default(),
-        };
-        let before = usage(self);
-        entity.stage(id, replace, &mut self.core, &mut self.names)?;
-        if let Some(data) = entity.data.clone().or(replace.then_some(None)) {
-            self.stored.data.stage(id, data);
+    fn stage_entities(
+        &mut self,
+        upsert: &[EntitySpec],
+        update: &[EntitySpec],
+        replace: bool,
+    ) -> Result<()> {
+        let Self { core, names, stored, usage, .. } = self;
+        let (mut batch, mut usage_before) = (aoi_core::Batch::new(), HashMap::new());
+        let mut with_parent = Vec::new();
+        for (index, entity) in upsert.iter().chain(update).enumerate() {
+            let id = entity.id.as_ref().context("an upsert has no id")?;
+            let number = match index < upsert.len() {
+                true => Some(names.intern(id)),
+                false => names.find(id).filter(|&it| core.contains(it) || batch.get(it).is_some()),
+            };
+            let Some(id) = number else { continue };
+            if replace || Usage::is_changed_by(entity) {
+                usage_before.entry(id).or_insert_with(|| Usage::of(core, stored, id));
+            }
+            entity.stage(id, replace, core, &mut batch, names)?;
+            with_parent.extend(entity.parent.is_some().then_some((id, entity)));
+            if let Some(data) = entity.data.clone().or(replace.then_some(None)) {
+                stored.data.stage(id, data);
+            }
+            let ttl = entity.ttl_ticks.or(replace.then_some(None));
+            stored.expiry.renew(id, ttl, core.last_tick());
         }
-        self.usage = self.usage + usage(self) - before;
-        let ttl = entity.ttl_ticks.or(replace.then_some(None));
-        self.stored.expiry.renew(id, ttl, self.core.last_tick());
-        Ok(())
-    }
-
-    /// `None` if the entity does not exist.
-    fn number_of(&self, entity: &EntitySpec) -> Option<u64> {
-        self.find_staged(entity.id.as_ref()?)
-    }
-
-    /// Clears a parent that is about to change.
-    fn detach(&mut self, entity: &EntitySpec) -> Result<()> {
-        let Some(id) = self.number_of(entity) else { return Ok(()) };
-        let new = entity.parent.iter().flatten().find_map(|parent| self.names.find(parent));
-        if self.core.get(id).and_then(|it| it.parent()).is_some_and(|old| Some(old) != new) {
-            self.core.update(id, |it| it.with_parent(None))?;
-            self.usage.parents -= 1;
+        // Parents get their numbers last and in reverse. Numbers break ties, so a log that an earlier
+        // release stored replays to the same events only in this order.
+        let mut done = HashSet::new();
+        for (id, entity) in with_parent.into_iter().rev().filter(|&(id, _)| done.insert(id)) {
+            entity.stage_parent(id, core, &mut batch, names)?;
         }
-        Ok(())
-    }
-
-    fn attach(&mut self, entity: &EntitySpec) -> Result<()> {
-        let Some(id) = self.number_of(entity) else { return Ok(()) };
-        if let Some(Some(_)) = entity.parent {
-            self.children.add(id);
+        core.apply(&batch)?;
+        for (id, before) in usage_before {
+            *usage = *usage + Usage::of(core, stored, id) - before;
         }
-        let before = Usage::of(&self.core, &self.stored, id);
-        entity.stage_parent(id, &mut self.core, &mut self.names)?;
-        self.usage = self.usage + Usage::of(&self.core, &self.stored, id) - before;
         Ok(())
     }
 
@@ -161,20 +139,38 @@ impl WorldState {
         self.event_bytes = 0;
         let changed = self.stored.data.commit();
 
-        let Self { core: world, names, children, .. } = self;
-        let depths_before = children.depths(world);
+        let Self { core: world, names, .. } = self;
         let mut frame = Frame::new(world.last_tick() + 1, self.history.last_size());
-        let record = |diff: Diff<'_>| frame.push(&diff, names, limits.max_tick_events);
+        let (mut diffs, mut scratch) = (0, Vec::new());
+        let record = |diff: Diff<'_>| {
+            // Clients are not told of changes of parent, so a diff with only those would be empty.
+            if diff.leave().len() + diff.enter().len() > 0 {
+                diffs += 1;
+                frame.push(&diff, names, limits.max_tick_events, &mut scratch);
+            }
+        };
         self.stats = if world.len() >= PARALLEL_FROM {
             world.tick_parallel(record)
         } else {
             world.tick(record)
         };
-        if children.any() {
-            frame.sort_by_depth(names, &depths_before, world);
-        }
+        self.stats.diffs = diffs;
         let frame = Arc::new(frame.finish(world.watch_events(), &changed, names));
         self.history.push(frame, limits);
+        self.give_memory_back();
+    }
+
+    /// Shrinks the core after a crowd has left. Entities must come and go in proportion to the cost before
+    /// it happens again. It changes the core's indices, which no part of the server keeps.
+    fn give_memory_back(&mut self) {
+        let slots = self.core.index_bound();
+        if slots > 4 * self.core.len() + SPARE_SLOTS
+            && slots != self.unshrinkable_slots
+            && let Err(error) = self.core.shrink_to_fit()
+        {
+            tracing::warn!("{} keeps its spare memory: {error}", self.name);
+            self.unshrinkable_slots = slots;
+        }
     }
 
     /// Keeps a world in which text ids come and go from growing.

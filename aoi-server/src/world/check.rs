@@ -1,6 +1,6 @@
 //! Finding every reason to refuse a write, before any of it is stored or applied.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use anyhow::Context;
@@ -9,8 +9,8 @@ use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
 use super::command::{Batch, Command, Condition, Settings, Tile, Write};
 use super::data::{bytes_of, check_data};
+use super::draft::Drafts;
 use super::emit::{Emit, MAX_STAGED_EVENT_BYTES};
-use super::families::{Families, ParentChanges};
 use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -33,35 +33,26 @@ pub(super) struct Checker<'a> {
     limits: &'a Limits,
     last_tick: u64,
     forecast: Forecast,
+    drafts: Drafts<'a>,
     /// Whether a write has given an entity a time to live.
     sets_ttl: bool,
     /// Whether a write has done more than `forecast` can follow, so that the group ends with it.
     pub is_closed: bool,
 }
 
-/// The world as it will be.
+/// What the world will take of the server's own limits. The core's are left to [`Drafts`].
 struct Forecast {
-    entities: usize,
     usage: Usage,
-    /// The most ids in all lists at any point of a batch.
-    peak_listed: usize,
-    /// The same for the points of polygons.
-    peak_points: usize,
     event_bytes: usize,
     /// For those that are added, or get a new view, rules, parent or data. `None` if removed.
     changes: HashMap<Id, Option<Usage>>,
-    parents: ParentChanges,
 }
 
 impl Forecast {
     /// `None` stands for an entity that does not exist.
     fn change(&mut self, id: &Id, before: Option<Usage>, after: Option<Usage>) {
         self.changes.insert(id.clone(), after);
-        self.entities =
-            self.entities + usize::from(after.is_some()) - usize::from(before.is_some());
         self.usage = self.usage + after.unwrap_or_default() - before.unwrap_or_default();
-        self.peak_listed = self.peak_listed.max(self.usage.linked());
-        self.peak_points = self.peak_points.max(self.usage.points);
     }
 }
 
@@ -74,27 +65,21 @@ enum Mode {
 }
 
 impl Mode {
-    fn item(self, index: usize) -> String {
-        format!("{}[{index}]", if self == Self::Update { "update" } else { "upsert" })
+    fn list(self) -> &'static str {
+        if self == Self::Update { "update" } else { "upsert" }
     }
 }
-
-/// An item of a write that joins two entities, by naming a parent or by adding one that is named.
-type Graft<'a> = (Mode, usize, &'a Id);
 
 impl<'a> Checker<'a> {
     pub fn new(state: &'a WorldState, limits: &'a Limits) -> Self {
         let forecast = Forecast {
-            entities: state.core.len(),
             usage: state.usage,
-            peak_listed: 0,
-            peak_points: 0,
             event_bytes: state.event_bytes,
             changes: HashMap::new(),
-            parents: ParentChanges::default(),
         };
+        let drafts = Drafts::new(aoi_core::Forecast::new(&state.core), &state.names);
         let last_tick = state.core.last_tick();
-        Self { state, limits, last_tick, forecast, sets_ttl: false, is_closed: false }
+        Self { state, limits, last_tick, forecast, drafts, sets_ttl: false, is_closed: false }
     }
 
     pub fn check(&mut self, Write { command, condition }: &Write) -> Result<Verdict> {
@@ -148,17 +133,14 @@ impl<'a> Checker<'a> {
                 let Batch { remove, upsert, update, emit, tick: _ } = batch;
                 let mut next = self.next_forecast();
                 self.check_removals(&mut next, remove)?;
-                let mut grafts = self.check_entities(&mut next, upsert, Mode::Upsert)?;
-                grafts.extend(self.check_entities(&mut next, update, Mode::Update)?);
-                self.check_families(&next, &grafts)?;
+                self.check_entities(&mut next, upsert, Mode::Upsert)?;
+                self.check_entities(&mut next, update, Mode::Update)?;
                 self.check_events(&mut next, emit)?;
                 self.adopt(next)
             }
             Command::Replace(entity) => {
                 let mut next = self.next_forecast();
-                let grafts =
-                    self.check_entities(&mut next, std::slice::from_ref(entity), Mode::Replace)?;
-                self.check_families(&next, &grafts)?;
+                self.check_entities(&mut next, std::slice::from_ref(entity), Mode::Replace)?;
                 self.adopt(next)
             }
             Command::Move { moves, tick: _ } => {
@@ -195,9 +177,9 @@ impl<'a> Checker<'a> {
                     self.limits.max_entities
                 )))
             }
-            Some(most) if most < self.forecast.entities => Err(Error::conflict(format!(
+            Some(most) if most < self.drafts.entities() => Err(Error::conflict(format!(
                 "`max_entities` is {most}, but the world holds {}",
-                self.forecast.entities
+                self.drafts.entities()
             ))),
             _ if cell.is_some_and(|cell| cell != self.state.core.config().cell()) => {
                 Err(Error::conflict("`cell` is fixed when a world is made"))
@@ -218,14 +200,10 @@ impl<'a> Checker<'a> {
         next.changes.get(id).map_or_else(|| self.exists(id), Option::is_some)
     }
 
-    fn families<'b>(&'b self, next: &'b Forecast) -> Families<'b> {
-        Families { state: self.state, changes: [&next.parents, &self.forecast.parents] }
-    }
-
     /// To be changed by one write, and adopted if that passes.
-    fn next_forecast(&self) -> Forecast {
-        let (changes, parents) = Default::default();
-        Forecast { changes, parents, peak_listed: 0, peak_points: 0, ..self.forecast }
+    fn next_forecast(&mut self) -> Forecast {
+        self.drafts.begin();
+        Forecast { changes: HashMap::new(), ..self.forecast }
     }
 
     /// As of `next`. `None` if the entity does not exist.
@@ -239,52 +217,39 @@ impl<'a> Checker<'a> {
             .unwrap_or_else(staged)
     }
 
-    fn check_removals(&self, next: &mut Forecast, remove: &[Id]) -> Result<()> {
+    fn check_removals(&mut self, next: &mut Forecast, remove: &[Id]) -> Result<()> {
         for (index, id) in remove.iter().enumerate() {
             let checked = self.state.names.kind().check(id);
             checked.map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
             next.change(id, self.usage_of(next, id), None);
-            self.clear_parent(next, id);
+            self.drafts.remove(index, id);
         }
         Ok(())
     }
 
-    fn clear_parent(&self, next: &mut Forecast, id: &Id) {
-        if self.families(next).parent(id).is_some() {
-            next.parents.set(id.clone(), None);
-        }
-    }
-
-    fn check_entities<'b>(
+    fn check_entities(
         &mut self,
         next: &mut Forecast,
-        list: &'b [EntitySpec],
+        list: &[EntitySpec],
         mode: Mode,
-    ) -> Result<Vec<Graft<'b>>> {
-        let mut grafts = Vec::new();
+    ) -> Result<()> {
         for (index, entity) in list.iter().enumerate() {
-            let missing = || Error::invalid(format!("{}: `id` is missing", mode.item(index)));
+            let missing = || Error::invalid(format!("{}[{index}]: `id` is missing", mode.list()));
             let id = entity.id.as_ref().ok_or_else(missing)?;
-            let within = |error: Error| error.within(format_args!("{}, id {id}", mode.item(index)));
+            let within =
+                |error: Error| error.within(format_args!("{}[{index}], id {id}", mode.list()));
             if self.check_entity(next, id, entity, mode).map_err(within)? {
-                grafts.push((mode, index, id));
+                self.drafts.insert(
+                    (mode.list(), index),
+                    id,
+                    entity.parent.iter().flatten().next(),
+                )?;
             }
-        }
-        Ok(grafts)
-    }
-
-    /// Only the net result counts, so a parent and its child can change places in either order.
-    fn check_families(&self, next: &Forecast, grafts: &[Graft<'_>]) -> Result<()> {
-        // An id that comes twice is walked once.
-        let mut checked = HashSet::new();
-        for &(mode, index, id) in grafts.iter().rev().filter(|graft| checked.insert(graft.2)) {
-            let verdict = self.families(next).check(id, |id| self.will_exist(next, id));
-            verdict.map_err(|error| error.within(format_args!("{}, id {id}", mode.item(index))))?;
         }
         Ok(())
     }
 
-    /// Returns whether it is a [`Graft`].
+    /// Returns whether it adds the entity, or sets or clears its parent.
     #[inline]
     fn check_entity(
         &mut self,
@@ -323,13 +288,7 @@ impl<'a> Checker<'a> {
             }
             next.change(id, before, Some(after));
         }
-        match &entity.parent {
-            Some(parent) => next.parents.set(id.clone(), parent.clone()),
-            None if mode == Mode::Replace => self.clear_parent(next, id),
-            None => {}
-        }
-        let names_parent = matches!(entity.parent, Some(Some(_)));
-        Ok(names_parent || !exists && !self.families(next).children(id).is_empty())
+        Ok(!exists || mode == Mode::Replace || entity.parent.is_some())
     }
 
     fn check_events(&self, next: &mut Forecast, events: &[Emit]) -> Result<()> {
@@ -348,20 +307,12 @@ impl<'a> Checker<'a> {
 
     /// Unless it passes one of the world's limits.
     fn adopt(&mut self, next: Forecast) -> Result<()> {
-        let limit = self.state.core.config().max_entities();
-        if next.entities > limit {
-            return Err(Error::conflict(format!(
-                "full: this would make {} entities, and the world's `max_entities` is {limit}",
-                next.entities
-            )));
-        }
-        // Midway, the core has room for all the old lists and all the new, but not for any number.
-        if next.usage.linked() > MAX_LISTED || next.peak_listed > 2 * MAX_LISTED {
+        if next.usage.linked() > MAX_LISTED {
             return Err(Error::conflict(format!(
                 "full: the limit is {MAX_LISTED} ids in all of a world's `hide` and `show` lists and `parent` fields"
             )));
         }
-        if next.usage.points > MAX_WORLD_POINTS || next.peak_points > 2 * MAX_WORLD_POINTS {
+        if next.usage.points > MAX_WORLD_POINTS {
             return Err(Error::conflict(format!(
                 "full: the limit is {MAX_WORLD_POINTS} points in all of a world's polygons"
             )));
@@ -370,11 +321,10 @@ impl<'a> Checker<'a> {
         if next.usage.data_bytes > self.forecast.usage.data_bytes {
             self.limits.check_world_data(next.usage.data_bytes)?;
         }
-        let earlier = std::mem::replace(&mut self.forecast, next);
-        let Forecast { changes, parents, .. } = &mut self.forecast;
-        earlier.changes.into_iter().for_each(|(id, it)| _ = changes.entry(id).or_insert(it));
-        let later = std::mem::replace(parents, earlier.parents);
-        parents.extend(later);
+        // This comes last, because the core's forecast keeps a write that it accepts.
+        self.drafts.finish()?;
+        self.forecast.changes.extend(next.changes);
+        (self.forecast.usage, self.forecast.event_bytes) = (next.usage, next.event_bytes);
         Ok(())
     }
 

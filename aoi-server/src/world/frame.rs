@@ -1,8 +1,6 @@
 //! One tick's diffs, sorted and in the callers' ids.
 
-use std::cmp::Reverse;
-
-use aoi_core::{Diff, WatchEvent, World};
+use aoi_core::{Diff, WatchEvent};
 use aoi_formats::{Id, Names};
 use foldhash::HashMap;
 use serde::Serialize;
@@ -78,45 +76,38 @@ impl Frame {
         Self { heads: None, ..Self::new(tick, 0) }
     }
 
-    pub(super) fn push(&mut self, diff: &Diff<'_>, names: &Names, limit: usize) {
-        let Some(heads) = &mut self.heads else { return };
-        let ids = &mut self.ids;
+    /// `scratch` is empty between calls, and saves each from allocating.
+    pub(super) fn push(
+        &mut self,
+        diff: &Diff<'_>,
+        names: &Names,
+        limit: usize,
+        scratch: &mut Vec<(isize, Id)>,
+    ) {
+        let Self { heads: Some(heads), ids, depths, .. } = self else { return };
         let start = ids.len() as u32;
-        let mut add = |numbers: &mut dyn FnMut(&mut Vec<Id>)| {
-            let from = ids.len();
-            numbers(ids);
-            ids[from..].sort_unstable();
+        let mut add = |ranked: &mut dyn FnMut(&mut Vec<(isize, Id)>)| {
+            ranked(scratch);
+            scratch.sort_unstable();
+            ids.extend(scratch.drain(..).map(|(_, id)| id));
             ids.len() as u32
         };
         let bounds = [
             start,
-            add(&mut |ids| ids.extend(diff.leave().map(|id| names.id(id)))),
-            add(&mut |ids| ids.extend(diff.gone().map(|id| names.id(id)))),
-            add(&mut |ids| ids.extend(diff.enter().map(|seen| names.id(seen.id)))),
+            add(&mut |list| {
+                list.extend(diff.leaves().map(|it| (-(it.depth as isize), names.id(it.id))))
+            }),
+            add(&mut |list| list.extend(diff.gone().map(|id| (0, names.id(id))))),
+            add(&mut |list| {
+                list.extend(diff.enters().map(|it| (it.depth as isize, names.id(it.entity.id))))
+            }),
         ];
+        depths
+            .extend(diff.leaves().filter(|it| it.depth > 0).map(|it| (names.id(it.id), it.depth)));
         heads.push(Head { observer: names.id(diff.observer()), bounds });
         self.events += diff.leave().len() + diff.enter().len();
         if self.events > limit {
             *self = Self::forgotten(self.tick);
-        }
-    }
-
-    /// Puts parents before their children in `enter`, and after them in `leave`.
-    pub(super) fn sort_by_depth(
-        &mut self,
-        names: &Names,
-        before: &HashMap<u64, usize>,
-        after: &World,
-    ) {
-        for head in self.heads.iter().flatten() {
-            let [leave, gone, enter, end] = head.bounds.map(|at| at as usize);
-            for id in &self.ids[leave..gone] {
-                let depth = names.find(id).and_then(|number| before.get(&number));
-                self.depths.extend(depth.map(|&depth| (id.clone(), depth)));
-            }
-            self.ids[leave..gone].sort_by_cached_key(|id| Reverse(self.depths.get(id)));
-            self.ids[enter..end]
-                .sort_by_cached_key(|id| names.find(id).map(|it| after.family_depth(it)));
         }
     }
 

@@ -8,7 +8,6 @@ use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, IdKind, Names, Playback};
 
 use super::data::bytes_of;
-use super::depths::Children;
 use super::emit::{Emit, TickEvent};
 use super::history::History;
 use super::inbox::Inbox;
@@ -35,7 +34,8 @@ pub struct WorldState {
     pub(super) event_bytes: usize,
     /// Those of the last tick.
     pub(super) events: Vec<TickEvent>,
-    pub(super) children: Children,
+    /// The core's slots when it last failed to shrink, so that it does not try again at every tick.
+    pub(super) unshrinkable_slots: usize,
     pub(super) journal: Journal,
     /// The demo, scene or trace that moves its entities.
     pub(super) source: Option<Playback>,
@@ -114,7 +114,7 @@ impl WorldState {
             usage: Usage::of_all(&core, &stored),
             event_bytes: stored.events.items().iter().map(Emit::weight).sum(),
             events: Vec::new(),
-            children: Children::of(&core),
+            unshrinkable_slots: 0,
             inbox: Arc::default(),
             core,
             names,
@@ -197,7 +197,7 @@ impl WorldState {
         }
     }
 
-    /// The same, but parents first: by depth, and then by id.
+    /// The same, but parents first: by depth, and then by id. It is for sets that no diff has ordered.
     pub fn sort_by_depth(&self, numbers: &mut [u64]) {
         self.sort_by_id(numbers);
         if numbers.iter().any(|&number| self.core.family_depth(number) > 0) {

@@ -130,3 +130,28 @@ fn the_name_of_a_parent_that_never_existed_lasts_until_the_tick() {
     world.commit_one(batch(json!({"upsert": [sword]}), false), &limits).unwrap();
     assert_eq!(json!(world.entry_of(0, true))["parent"], "knight");
 }
+
+#[test]
+fn a_change_of_parent_alone_makes_no_diff() {
+    let limits = Limits::defaults();
+    let mut world = world_of_texts(&limits);
+    let eye = json!({"id": "eye", "x": 0, "y": 0, "view": {"shape": "circle", "radius": 1}});
+    let [knight, sword] = ["knight", "sword"].map(|id| json!({"id": id, "x": 0, "y": 0}));
+    world.commit_one(batch(json!({"upsert": [eye, knight, sword]}), true), &limits).unwrap();
+    assert_eq!(world.stats.diffs, 1);
+    let sword = json!({"id": "sword", "parent": "knight"});
+    world.commit_one(batch(json!({"upsert": [sword]}), true), &limits).unwrap();
+    assert_eq!(json!(world.history.frame(2).reply(None)), json!({"tick": 2, "diffs": []}));
+    assert_eq!(world.stats.diffs, 0);
+}
+
+#[test]
+fn a_loop_of_new_text_ids_is_named_and_gives_none_a_number() {
+    let limits = Limits::defaults();
+    let mut world = world_of_texts(&limits);
+    let upsert = [["a", "b"], ["b", "a"]]
+        .map(|[id, parent]| json!({"id": id, "x": 0, "y": 0, "parent": parent}));
+    let error = world.commit_one(batch(json!({"upsert": upsert}), false), &limits).err().unwrap();
+    assert_eq!(error.detail, "upsert[1], id b: `parent` would close a loop: b -> a -> b");
+    assert_eq!(world.names.count(), 0);
+}

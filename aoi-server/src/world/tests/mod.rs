@@ -52,3 +52,35 @@ fn points_are_counted_as_after_the_batch() {
     assert!(stage(&[(2, 6), (1, 4)]), "one grows before the other shrinks");
     assert!(!stage(&[(1, 5)]));
 }
+
+#[test]
+fn a_world_shrinks_after_a_crowd_leaves_and_tells_the_same() {
+    let limits = Limits::defaults();
+    let [mut crowded, mut calm] =
+        [(); 2].map(|()| WorldState::empty("w", &Default::default(), &limits).unwrap());
+    let tick = |world: &mut WorldState, batch: Value| {
+        let write = command(json!({"batch": {"batch": batch, "tick": true}})).into();
+        let tick = world.commit_one(write, &limits).unwrap().tick;
+        let due = world.entries(|visit| world.core.for_each_due(1, visit));
+        json!([world.history.frame(tick).reply(None), due])
+    };
+    let crowd = Vec::from_iter((10..5_000).map(|id| json!({"id": id, "x": id, "y": 500})));
+    tick(&mut crowded, json!({"upsert": crowd}));
+    tick(&mut calm, json!({}));
+
+    let view = json!({"shape": "circle", "radius": 10, "band": 2});
+    let eye = json!({"id": 1, "x": 0, "y": 0, "view": view, "rules": {"linger": 1}});
+    let walker = |x| json!({"id": 2, "x": x, "y": 0, "watch_events": true});
+    // The crowd leaves while the walker is in the band, which only the world's history remembers.
+    for (batch, is_shrunk) in [
+        (json!({"upsert": [eye, walker(5.0)]}), false),
+        (json!({"remove": Vec::from_iter(10..4_000)}), false),
+        (json!({"remove": Vec::from_iter(4_000..5_000), "upsert": [walker(11.0)]}), true),
+        (json!({"upsert": [walker(11.5)]}), true),
+        (json!({"upsert": [walker(20.0)]}), true),
+        (json!({}), true),
+    ] {
+        assert_eq!(tick(&mut crowded, batch.clone()), tick(&mut calm, batch));
+        assert_eq!(crowded.core.index_bound() == 2, is_shrunk);
+    }
+}
