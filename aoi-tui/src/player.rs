@@ -25,30 +25,30 @@ impl Player {
         Self::new(playback)
     }
 
-    /// Commits what is staged. Ids are in the source's own order.
+    /// Commits what is staged. Ids go by depth in the family, and then in the source's own order.
     pub fn tick(&mut self) -> Tick {
         let State { world, names, .. } = &mut self.state;
-        let (mut diffs, mut numbers) = (Vec::new(), Vec::new());
+        let (mut diffs, mut ranked) = (Vec::new(), Vec::new());
         let stats = world.tick_parallel(|diff| {
-            let mut sorted = |ids: &mut dyn Iterator<Item = u64>| {
-                numbers.extend(ids);
-                numbers.sort_unstable();
-                numbers.drain(..).map(|number| names.id(number)).collect()
+            // The live view does not show changes of parent, so a diff with only those would be empty.
+            if diff.leave().len() + diff.enter().len() == 0 {
+                return;
+            }
+            let mut sorted = |list: &mut dyn Iterator<Item = (isize, u64)>| {
+                ranked.extend(list);
+                ranked.sort_unstable();
+                ranked.drain(..).map(|(_, number)| names.id(number)).collect()
             };
             let named = Diff {
                 observer: names.id(diff.observer()),
-                leave: sorted(&mut diff.leave()),
-                gone: sorted(&mut diff.gone()),
-                enter: sorted(&mut diff.enter().map(|seen| seen.id)),
+                leave: sorted(&mut diff.leaves().map(|it| (-(it.depth as isize), it.id))),
+                gone: sorted(&mut diff.gone().map(|id| (0, id))),
+                enter: sorted(&mut diff.enters().map(|it| (it.depth as isize, it.entity.id))),
             };
             diffs.push((diff.observer(), named));
         });
         diffs.sort_by_cached_key(|&(observer, _)| observer);
-        let mut diffs: Vec<_> = diffs.into_iter().map(|(_, diff)| diff).collect();
-        // Only a scene has families, and they never change.
-        if self.playback.frames().is_none() {
-            diffs.iter_mut().for_each(|diff| diff.sort_by_depth(&self.state, &self.state));
-        }
+        let diffs = diffs.into_iter().map(|(_, diff)| diff).collect();
         Tick { tick: stats.tick, diffs, frame: Some(self.playback.label()), is_net_change: false }
     }
 }

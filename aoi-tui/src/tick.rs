@@ -19,12 +19,6 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// Puts parents before their children in `enter`, and after them in `leave`.
-    pub fn sort_by_depth(&mut self, before: &State, after: &State) {
-        self.leave.sort_by_cached_key(|id| Reverse(before.depth(id)));
-        self.enter.sort_by_cached_key(|id| after.depth(id));
-    }
-
     /// Each target, and whether it enters. Leaves come first.
     pub fn events(&self) -> impl Iterator<Item = (&Id, bool)> {
         self.leave.iter().map(|id| (id, false)).chain(self.enter.iter().map(|id| (id, true)))
@@ -67,7 +61,11 @@ impl Tick {
             diff.gone.extend(after.find(target).is_none().then(|| target.clone()));
         }
         let mut diffs: Vec<_> = diffs.into_values().collect();
-        diffs.iter_mut().for_each(|diff| diff.sort_by_depth(before, after));
+        // No diff of the core's gives these depths, since the states may be many ticks apart.
+        for diff in &mut diffs {
+            diff.leave.sort_by_cached_key(|id| Reverse(before.depth(id)));
+            diff.enter.sort_by_cached_key(|id| after.depth(id));
+        }
         Self { tick: after.world.last_tick(), diffs, frame: None, is_net_change: true }
     }
 

@@ -54,7 +54,10 @@ impl World {
                 "gone": sorted(diff.gone()),
                 "enter": Vec::from_iter(lists.enter.iter().map(|seen| seen.id)),
             });
-            diffs.insert(diff.observer(), lists);
+            // The server sends no diff that has only changes of parent.
+            if diff.leave().len() + diff.enter().len() > 0 {
+                diffs.insert(diff.observer(), lists);
+            }
             visit(diff);
         });
         let mut reply = json!({"tick": stats.tick, "diffs": Vec::from_iter(diffs.into_values())});
