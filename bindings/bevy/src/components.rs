@@ -117,10 +117,10 @@ pub(crate) struct RuleQuery {
 }
 
 impl RuleQueryItem<'_, '_> {
-    /// Adds the entity to the world, or replaces its fields.
+    /// Has `batch` add the entity to the world, or replace its fields.
     pub fn insert(
         &self,
-        world: &mut aoi_core::World,
+        batch: &mut aoi_core::Batch,
         id: u64,
         placed: aoi_core::Entity,
         up: Up,
@@ -140,12 +140,12 @@ impl RuleQueryItem<'_, '_> {
         if self.sight.is_some_and(|it| matches!(it.0.shape(), Shape::Polygon { .. })) {
             let corners = self.polygon.iter().flat_map(|it| &it.0);
             let points: Vec<_> = corners.map(|&corner| up.corner(corner).to_array()).collect();
-            world.insert_with_points(id, entity, &points)?;
+            batch.insert_with_points(id, entity, &points)?;
         } else {
-            world.insert(id, entity)?;
+            batch.insert(id, entity)?;
         }
-        world.set_hidden(id, &ids(self.hide.map(|it| &it.0)))?;
-        world.set_shown(id, &ids(self.show.map(|it| &it.0)))
+        batch.set_hidden(id, &ids(self.hide.map(|it| &it.0)))?;
+        batch.set_shown(id, &ids(self.show.map(|it| &it.0)))
     }
 }
 

@@ -19,8 +19,6 @@ pub(crate) struct Standing {
     pub transform: Transform,
     /// The id of its nearest ancestor in the world, since bones and sockets are seldom replicated.
     pub parent: Option<u64>,
-    /// How many ancestors it has, in the world or not.
-    pub depth: usize,
 }
 
 #[derive(SystemParam)]
@@ -32,10 +30,9 @@ pub(crate) struct Hierarchy<'w, 's> {
 
 impl Hierarchy<'_, '_> {
     pub fn standing(&self, entity: Entity, own: &Transform) -> Standing {
-        let mut standing = Standing { transform: *own, parent: None, depth: 0 };
+        let mut standing = Standing { transform: *own, parent: None };
         let mut global = GlobalTransform::from(*own);
         for ancestor in self.parents.iter_ancestors(entity).take(MOST_ANCESTORS) {
-            standing.depth += 1;
             if let Ok(&transform) = self.transforms.get(ancestor) {
                 global = transform * global;
             }
@@ -43,7 +40,7 @@ impl Hierarchy<'_, '_> {
                 standing.parent = Some(ancestor.to_bits());
             }
         }
-        if standing.depth > 0 {
+        if self.parents.contains(entity) {
             standing.transform = global.compute_transform();
         }
         standing

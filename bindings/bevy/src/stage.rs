@@ -73,7 +73,7 @@ pub(crate) fn moves(
     }
     // Any ancestor may have moved, or have joined or left the world.
     for (entity, own, is_observer) in &children {
-        let Standing { transform, parent, .. } = hierarchy.standing(entity, own);
+        let Standing { transform, parent } = hierarchy.standing(entity, own);
         let has_same_parent = world.get(entity.to_bits()).is_some_and(|it| it.parent() == parent);
         if !has_same_parent || move_to(world, entity, &transform, up, is_observer).is_err() {
             dirty.0.insert(entity);
@@ -108,25 +108,25 @@ pub(crate) fn dirty_entities(
     mut rejected: MessageWriter<Rejected>,
     mut commands: Commands,
 ) {
-    let (up, mut present) = (up.0, Vec::new());
+    let (up, mut batch) = (up.0, aoi_core::Batch::new());
     for entity in dirty.0.drain() {
-        if let Ok((own, rules)) = entities.get(entity) {
-            present.push((entity, hierarchy.standing(entity, own), rules));
-        } else {
+        let Ok((own, rules)) = entities.get(entity) else {
             commands.entity(entity).try_remove::<Tracked>();
-            // It may never have been in the world.
-            _ = world.remove(entity.to_bits());
-        }
-    }
-    // From the top down, so that a parent and a child can change places with no loop in between.
-    present.sort_by_key(|(_, standing, _)| standing.depth);
-    for (entity, Standing { transform, parent, .. }, rules) in present {
+            batch.remove(entity.to_bits());
+            continue;
+        };
         commands.entity(entity).try_insert_if_new(Tracked);
+        let Standing { transform, parent } = hierarchy.standing(entity, own);
         let Vec3 { x, y, z } = up.axes(transform.translation);
         let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
         let placed = aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
-        if let Err(error) = rules.insert(&mut world, entity.to_bits(), placed, up) {
+        if let Err(error) = rules.insert(&mut batch, entity.to_bits(), placed, up) {
             reject(&mut rejected, entity, error);
         }
+    }
+    // One entity's fault must not hold back the others.
+    while let Err(error) = world.0.apply(&batch) {
+        batch.cancel(error.id);
+        reject(&mut rejected, Entity::from_bits(error.id), error.cause);
     }
 }
