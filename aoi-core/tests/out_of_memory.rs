@@ -55,10 +55,14 @@ fn a_batch_changes_nothing_whichever_allocation_is_refused() {
         let Err(error) = outcome else { return assert!(granted > 20) };
         assert_eq!(error.cause, Error::OutOfMemory);
         assert!(world.snapshot() == before, "after {granted} allocations");
+
+        // Tables that grew only in part must still serve a world that goes on without the batch.
+        (200..240).for_each(|id| world.insert(id, entity).unwrap());
+        assert_eq!(world.tick(|_| {}).enters, 50 * 49 - 10 * 9);
         world.validate();
 
         world.apply(&batch).unwrap();
-        assert_eq!(world.tick(|_| {}).entities, 99);
+        assert_eq!(world.tick(|_| {}).entities, 139);
         world.validate();
     }
 }

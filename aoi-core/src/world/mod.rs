@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::sight::Tables;
 #[cfg(feature = "alloc")]
 use crate::storage::Heap;
-use crate::storage::{Inline, NoRules, Storage};
+use crate::storage::{Column, Inline, NoRules, Storage};
 use crate::store::PairStore;
 use crate::tick::{Drift, Scratch, WatchList};
 #[cfg(feature = "alloc")]
@@ -178,7 +178,11 @@ impl<S: Storage> World<S> {
             return Err(Error::NoRoomForRules);
         }
         if !self.tables.has_rule_columns {
-            self.grow_rule_columns(self.tables.entities.capacity())?;
+            self.grow_rule_columns(self.tables.entities.capacity()).inspect_err(|_| {
+                // Readers take these columns to be in use as soon as they have rows.
+                self.tables.entities.changed_at = Column::EMPTY;
+                self.tables.entities.elevations = [Column::EMPTY; 2];
+            })?;
             self.tables.entities.start_rule_columns(self.tables.tick);
             self.tables.has_rule_columns = true;
         }
