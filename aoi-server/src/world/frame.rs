@@ -6,6 +6,9 @@ use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+/// Ids to be sorted, each behind the rank that its depth in the family gives it.
+type Ranked = Vec<(isize, Id)>;
+
 pub struct Frame {
     pub tick: u64,
     /// `None` if the diffs passed the limit, or are forgotten.
@@ -82,11 +85,11 @@ impl Frame {
         diff: &Diff<'_>,
         names: &Names,
         limit: usize,
-        scratch: &mut Vec<(isize, Id)>,
+        scratch: &mut Ranked,
     ) {
         let Self { heads: Some(heads), ids, depths, .. } = self else { return };
         let start = ids.len() as u32;
-        let mut add = |ranked: &mut dyn FnMut(&mut Vec<(isize, Id)>)| {
+        let mut add = |ranked: &mut dyn FnMut(&mut Ranked)| {
             ranked(scratch);
             scratch.sort_unstable();
             ids.extend(scratch.drain(..).map(|(_, id)| id));
