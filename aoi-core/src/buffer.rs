@@ -52,12 +52,19 @@ impl<'a> BufferedDiff<'a> {
         // Both lists are in the same order.
         let mut gone = self.gone.iter().peekable();
         let leaves = self.leave.iter().zip(self.depths[0]);
-        leaves.map(move |(id, &depth)| Leave { id: *id, gone: gone.next_if_eq(&id).is_some(), depth: depth.into() })
+        leaves.map(move |(id, &depth)| Leave {
+            id: *id,
+            gone: gone.next_if_eq(&id).is_some(),
+            depth: depth.into(),
+        })
     }
 
     /// `enter`, each with its depth in its family.
     pub fn enters(&self) -> impl ExactSizeIterator<Item = Enter> + use<'a> {
-        self.enter.iter().zip(self.depths[1]).map(|(&entity, &depth)| Enter { entity, depth: depth.into() })
+        self.enter
+            .iter()
+            .zip(self.depths[1])
+            .map(|(&entity, &depth)| Enter { entity, depth: depth.into() })
     }
 }
 
@@ -78,7 +85,8 @@ impl DiffBuffer {
 
     /// Adds a copy of `diff`.
     pub fn push(&mut self, diff: &Diff<'_>) {
-        let (first_leave, first_enter, first_parent) = (self.ids.len(), self.enters.len(), self.parents.len());
+        let (first_leave, first_enter, first_parent) =
+            (self.ids.len(), self.enters.len(), self.parents.len());
         self.ids.extend(diff.leave());
         let first_gone = self.ids.len();
         self.ids.extend(diff.gone());
@@ -101,21 +109,27 @@ impl DiffBuffer {
         for &Head { ids: [leave, gone, end], enters: [first, past], parents, .. } in &self.heads {
             sort_each_depth(&mut self.ids[leave..gone], &self.depths[0][leave..gone], |id| *id);
             sort_each_depth(&mut self.ids[gone..end], &self.depths[0][gone..end], |id| *id);
-            sort_each_depth(&mut self.enters[first..past], &self.depths[1][first..past], |seen| seen.id);
+            sort_each_depth(&mut self.enters[first..past], &self.depths[1][first..past], |seen| {
+                seen.id
+            });
             self.parents[parents[0]..parents[1]].sort_unstable_by_key(|change| change.id);
         }
     }
 
     /// The diffs.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = BufferedDiff<'_>> {
-        self.heads.iter().map(|&Head { observer, ids: [leave, gone, end], enters: [first, past], parents }| BufferedDiff {
-            observer,
-            leave: &self.ids[leave..gone],
-            gone: &self.ids[gone..end],
-            enter: &self.enters[first..past],
-            parents: &self.parents[parents[0]..parents[1]],
-            depths: [&self.depths[0][leave..gone], &self.depths[1][first..past]],
-        })
+        self.heads.iter().map(
+            |&Head { observer, ids: [leave, gone, end], enters: [first, past], parents }| {
+                BufferedDiff {
+                    observer,
+                    leave: &self.ids[leave..gone],
+                    gone: &self.ids[gone..end],
+                    enter: &self.enters[first..past],
+                    parents: &self.parents[parents[0]..parents[1]],
+                    depths: [&self.depths[0][leave..gone], &self.depths[1][first..past]],
+                }
+            },
+        )
     }
 }
 

@@ -106,17 +106,25 @@ pub enum Error {
 
 const COORDINATE: &str = "a number from -16777216 to 16777216";
 /// The fields whose value is a count, and so is shown with no fraction.
-const COUNTS: [&str; 5] = ["max_entities", "max_pairs", "rules.max_updates", "rules.tiers", "rules.tiers.every"];
+const COUNTS: [&str; 5] =
+    ["max_entities", "max_pairs", "rules.max_updates", "rules.tiers", "rules.tiers.every"];
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid { field, value, expected } if COUNTS.contains(field) || *field == "view.points" && *expected != COORDINATE => {
+            Self::Invalid { field, value, expected }
+                if COUNTS.contains(field) || *field == "view.points" && *expected != COORDINATE =>
+            {
                 write!(f, "`{field}` must be {expected}, not {}", *value as u64)
             }
-            Self::StaleHandle { index } => write!(f, "move {index} has the handle of an entity that was removed"),
+            Self::StaleHandle { index } => {
+                write!(f, "move {index} has the handle of an entity that was removed")
+            }
             Self::InvalidMove { index, id, field, value } => {
-                write!(f, "move {index}, of entity {id}: `{field}` must be {COORDINATE}, not {value:?}")
+                write!(
+                    f,
+                    "move {index}, of entity {id}: `{field}` must be {COORDINATE}, not {value:?}"
+                )
             }
             Self::Invalid { field, value, expected } => {
                 write!(f, "`{field}` must be {expected}, not {value:?}")

@@ -72,10 +72,10 @@ pub use rules::{Rules, Tier};
 pub use storage::Heap;
 pub use storage::{Inline, NoRules, Storage, WithRules};
 pub use tables::WallLayout;
-pub use view::{Shape, View};
 #[cfg(feature = "validate")]
 #[doc(hidden)]
 pub use tuning::Stress;
+pub use view::{Shape, View};
 #[cfg(feature = "alloc")]
 pub use world::Forecast;
 pub use world::{Handle, InlineWorld, World};

@@ -9,7 +9,9 @@ mod region;
 mod shape;
 mod wedge;
 
-pub(crate) use bits::{Bits, Slots, WORD, all_if, count_bits, has_bit, lanes_of, list_bits, low_bits, set_bit};
+pub(crate) use bits::{
+    Bits, Slots, WORD, all_if, count_bits, has_bit, lanes_of, list_bits, low_bits, set_bit,
+};
 pub(crate) use lanes::{Lanes, SCALAR, Words};
 pub(crate) use machine::{Machine, VECTORS, outlined, with_lanes};
 pub(crate) use polygon::PolygonTest;

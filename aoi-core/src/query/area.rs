@@ -78,14 +78,10 @@ impl Sight<'_> {
 
     /// Fills `nearest` from the front, by distance and then id, and returns how far. `entities`
     /// exist.
-    pub fn nearest(
-        &self,
-        origin: Point,
-        nearest: &mut [Neighbour],
-        entities: usize,
-    ) -> usize {
+    pub fn nearest(&self, origin: Point, nearest: &mut [Neighbour], entities: usize) -> usize {
         let wanted = nearest.len().min(entities);
-        let (nearest, mut radius) = (&mut nearest[..wanted], self.index.scale.cell_size[0].max(f32::MIN_POSITIVE));
+        let (nearest, mut radius) =
+            (&mut nearest[..wanted], self.index.scale.cell_size[0].max(f32::MIN_POSITIVE));
         let order = |a: &Neighbour, b: &Neighbour| {
             let squared = |n: &Neighbour| origin.distance_squared(n.entity.position);
             squared(a).total_cmp(&squared(b)).then(a.entity.id.cmp(&b.entity.id))
@@ -95,17 +91,18 @@ impl Sight<'_> {
         while len < wanted {
             len = 0;
             self.for_each_within(&ShapeTest::circle(origin, radius), &mut |slot| {
-                    let candidate = Neighbour { entity: self.entities.seen(slot, When::Last), distance: 0.0 };
-                    if len < wanted {
-                        nearest[len] = candidate;
-                        len += 1;
-                        if len == wanted {
-                            // Worst first is one way to be a heap with the worst on top.
-                            nearest.sort_unstable_by(|a, b| order(b, a));
-                        }
-                    } else if order(&candidate, &nearest[0]).is_lt() {
-                        replace_top(nearest, candidate, order);
+                let candidate =
+                    Neighbour { entity: self.entities.seen(slot, When::Last), distance: 0.0 };
+                if len < wanted {
+                    nearest[len] = candidate;
+                    len += 1;
+                    if len == wanted {
+                        // Worst first is one way to be a heap with the worst on top.
+                        nearest.sort_unstable_by(|a, b| order(b, a));
                     }
+                } else if order(&candidate, &nearest[0]).is_lt() {
+                    replace_top(nearest, candidate, order);
+                }
             });
             radius *= 2.0;
         }

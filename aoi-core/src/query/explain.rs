@@ -46,7 +46,12 @@ impl Sets<'_> {
         // The eye that came nearest to seeing it speaks for all.
         let mut best: Option<((u8, f32), Explanation)> = None;
         let mut try_eye = |eye: u32| {
-            let mut told = self.explain_eye(&Eye::new(self.sight, eye, When::Last), rules.sensor, target, visible);
+            let mut told = self.explain_eye(
+                &Eye::new(self.sight, eye, When::Last),
+                rules.sensor,
+                target,
+                visible,
+            );
             told.eye = (eye != observer.slot).then(|| self.sight.id(eye));
             let miss = match (told.rule, told.measured.zip(told.limit)) {
                 (DecidingRule::InView | DecidingRule::Peek | DecidingRule::Landmark, _) => (0, 0.0),
@@ -72,7 +77,8 @@ impl Sets<'_> {
             Some(((0, _), _)) if !visible => {
                 let mut counted = 0;
                 self.for_each_selected(observer.slot, Select::Visible, &mut |others| {
-                    counted += others.iter().filter(|&&it| observer.gate(it) == Gate::ByPlace).count()
+                    counted +=
+                        others.iter().filter(|&&it| observer.gate(it) == Gate::ByPlace).count()
                 });
                 match rules.max_visible.filter(|&cap| counted >= cap as usize) {
                     Some(cap) => Explanation::measuring(
@@ -100,13 +106,22 @@ impl Sets<'_> {
             || observer.deciding_member(root).is_some()
     }
 
-    fn explain_eye(&self, eye: &Eye<'_>, for_sensor: bool, target: u32, visible: bool) -> Explanation {
+    fn explain_eye(
+        &self,
+        eye: &Eye<'_>,
+        for_sensor: bool,
+        target: u32,
+        visible: bool,
+    ) -> Explanation {
         let (eye, entities) = (&Eye { is_lent: !for_sensor, ..*eye }, &self.sight.entities);
         let (position, z) = (entities.position(target, When::Last), entities.z(target, When::Last));
         let (traits, own) = (self.sight.traits(target, When::Last), &eye.archetype.view);
         let distance = libm::sqrtf(eye.distance_squared(position.x, position.y, z));
-        let up_to = |limit: Option<f32>, staying| limit.unwrap_or(0.0) + if staying { own.band() } else { 0.0 };
-        let landmark = |staying| (distance, up_to(traits.seen_from.filter(|_| !for_sensor), staying));
+        let up_to = |limit: Option<f32>, staying| {
+            limit.unwrap_or(0.0) + if staying { own.band() } else { 0.0 }
+        };
+        let landmark =
+            |staying| (distance, up_to(traits.seen_from.filter(|_| !for_sensor), staying));
         let near = |staying| (distance, up_to(traits.seen_within(), staying));
         let rise = |staying| ((z - eye.z()).abs(), up_to(own.height(), staying));
         let view = |staying| match (own.shape(), eye.polygon()) {
@@ -121,9 +136,13 @@ impl Sets<'_> {
         };
         let says = eye.verdicts(target);
         let [is_inside, is_within_band] = [0, 1].map(|zone| {
-            says.in_shape[zone] && says.within_height[zone] && says.within_seen_within[zone] && says.is_clear
+            says.in_shape[zone]
+                && says.within_height[zone]
+                && says.within_seen_within[zone]
+                && says.is_clear
         });
-        let (in_shape, is_level, is_held) = (says.in_shape[0], says.within_height[0], visible && is_within_band);
+        let (in_shape, is_level, is_held) =
+            (says.in_shape[0], says.within_height[0], visible && is_within_band);
 
         let (rule, measure) = match () {
             _ if eye.is_blind() => return Explanation::unseen(DecidingRule::OutOfView),

@@ -51,16 +51,25 @@ impl Sets<'_> {
     /// Gives the selected targets to `found`, some at a time.
     #[inline]
     pub fn for_each_selected(&self, observer: u32, select: Select, found: Flush<'_>) {
-        self.for_each_selected_of_all([observer].into_iter(), select, &mut |_, targets| found(targets));
+        self.for_each_selected_of_all([observer].into_iter(), select, &mut |_, targets| {
+            found(targets)
+        });
     }
 
     /// The same for one observer after another.
     #[inline]
-    pub fn for_each_selected_of_all(&self, observers: impl Iterator<Item = u32>, select: Select, found: &mut dyn FnMut(u32, &[u32])) {
+    pub fn for_each_selected_of_all(
+        &self,
+        observers: impl Iterator<Item = u32>,
+        select: Select,
+        found: &mut dyn FnMut(u32, &[u32]),
+    ) {
         let mut page = [0; QUERY_PAGE];
         let mut collector = Collector::new(self, select, &mut page);
         observers.for_each(|observer| {
-            collector.collect(observer, self.seated(observer), None, &mut |targets| found(observer, targets));
+            collector.collect(observer, self.seated(observer), None, &mut |targets| {
+                found(observer, targets)
+            });
             found(observer, collector.list.as_slice());
         });
     }
@@ -80,30 +89,53 @@ impl<'a> Collector<'a> {
     }
 
     /// Leaves the observer's targets in the list, less those that it had to `flush`.
-    pub fn collect(&mut self, observer: u32, seated: Option<Seated<'_>>, hints: Option<Hints<'_>>, flush: Flush<'_>) {
-        with_lanes!(self.sets.sight.machine, |simd| self.collect_with(simd, observer, seated, hints, flush));
+    pub fn collect(
+        &mut self,
+        observer: u32,
+        seated: Option<Seated<'_>>,
+        hints: Option<Hints<'_>>,
+        flush: Flush<'_>,
+    ) {
+        with_lanes!(self.sets.sight.machine, |simd| self
+            .collect_with(simd, observer, seated, hints, flush));
     }
 
     #[inline(always)]
-    pub fn collect_with<L: Lanes>(&mut self, simd: L, observer: u32, seated: Option<Seated<'_>>, hints: Option<Hints<'_>>, flush: Flush<'_>) {
+    pub fn collect_with<L: Lanes>(
+        &mut self,
+        simd: L,
+        observer: u32,
+        seated: Option<Seated<'_>>,
+        hints: Option<Hints<'_>>,
+        flush: Flush<'_>,
+    ) {
         let (sets, viewer) = (self.sets, Viewer::new(self.sets.sight, observer, When::Last));
         (self.list.len, self.sifted) = (0, 0);
         if !viewer.archetype.observes {
             return;
         }
         let filter = self.filter_of(&viewer);
-        let mut run = Run { collector: self, viewer, filter, flush, derives: !viewer.remembers_all() };
+        let mut run =
+            Run { collector: self, viewer, filter, flush, derives: !viewer.remembers_all() };
         let hints = hints.filter(|_| !matches!(filter, Filter::All));
         match seated {
             _ if matches!(filter, Filter::Nothing) => {}
             Some(Seated { sector, seat }) => {
-                for (word, (slots, &lanes)) in sector.slots.iter().zip(sector.row(0, seat)).enumerate() {
+                for (word, (slots, &lanes)) in
+                    sector.slots.iter().zip(sector.row(0, seat)).enumerate()
+                {
                     run.add_lanes(simd, slots, hints.map_or(lanes, |it| lanes & it.recent[word]));
                 }
                 if hints.is_some_and(|it| it.is_exact) && matches!(filter, Filter::Marked(_)) {
                     run.collector.sifted = run.collector.list.len;
                 }
-                for (word, (slots, &lanes)) in sector.slots.iter().zip(sector.row(0, seat)).enumerate().filter(|_| sets.sight.has_families) {
+                for (word, (slots, &lanes)) in sector
+                    .slots
+                    .iter()
+                    .zip(sector.row(0, seat))
+                    .enumerate()
+                    .filter(|_| sets.sight.has_families)
+                {
                     run.add_children_of(slots, hints.map_or(lanes, |it| lanes & it.parents[word]));
                 }
             }
@@ -120,7 +152,8 @@ impl<'a> Collector<'a> {
     fn filter_of(&self, viewer: &Viewer<'_>) -> Filter {
         let rules = &viewer.traits.rules;
         let is_catching_up = || {
-            viewer.record.flags.contains(Flags::RESCHEDULED) || self.sets.status(viewer.slot).contains(Status::CATCHING_UP)
+            viewer.record.flags.contains(Flags::RESCHEDULED)
+                || self.sets.status(viewer.slot).contains(Status::CATCHING_UP)
         };
         match self.select {
             Select::Visible => Filter::All,
@@ -169,12 +202,18 @@ impl Run<'_, '_> {
         if self.derives && !viewer.sight.links.is_empty() {
             let (entities, is_all) = (&viewer.sight.entities, matches!(self.filter, Filter::All));
             let may_count = |it: u32| {
-                is_all || entities.has(it, Marks::CHILD | Marks::PARENT) || sets.is_recent(entities.changed_at[it as usize])
+                is_all
+                    || entities.has(it, Marks::CHILD | Marks::PARENT)
+                    || sets.is_recent(entities.changed_at[it as usize])
             };
-            viewer.for_each_linked(is_all || sets.is_recent(sets.recency.global_changed_at), may_count, |root| {
-                self.add(root, PairState::empty());
-                self.add_children(root, PairState::empty());
-            });
+            viewer.for_each_linked(
+                is_all || sets.is_recent(sets.recency.global_changed_at),
+                may_count,
+                |root| {
+                    self.add(root, PairState::empty());
+                    self.add_children(root, PairState::empty());
+                },
+            );
             self.add_children(viewer.slot, PairState::empty());
         }
     }
@@ -183,7 +222,10 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn add_children(&mut self, parent: u32, state: PairState) {
         let viewer = self.viewer;
-        if viewer.sees_families() && self.derives && viewer.sight.entities.has(parent, Marks::PARENT) {
+        if viewer.sees_families()
+            && self.derives
+            && viewer.sight.entities.has(parent, Marks::PARENT)
+        {
             viewer.for_each_seen_with(parent, |child| self.add(child, state));
         }
     }
@@ -220,7 +262,8 @@ impl Run<'_, '_> {
     /// Takes out of the list the targets that do not pass the filter.
     #[inline(always)]
     fn sift_with<L: Lanes>(&mut self, simd: L) {
-        let (Collector { list, sifted, schedule, .. }, viewer) = (&mut *self.collector, &self.viewer);
+        let (Collector { list, sifted, schedule, .. }, viewer) =
+            (&mut *self.collector, &self.viewer);
         let unsifted = *sifted..core::mem::replace(&mut list.len, *sifted);
         match self.filter {
             Filter::Nothing => {}
@@ -232,7 +275,8 @@ impl Run<'_, '_> {
                 }
             }
             Filter::Tiers => {
-                let eye = Eye::with_archetype(viewer.sight, viewer.slot, viewer.archetype, When::Last);
+                let eye =
+                    Eye::with_archetype(viewer.sight, viewer.slot, viewer.archetype, When::Last);
                 let schedule = schedule.get_or_insert_with(Schedule::new);
                 schedule.follow(&eye);
                 for first in unsifted.clone().step_by(WORD) {

@@ -6,12 +6,12 @@ use core::ops::Range;
 use super::Select;
 use super::targets::{Collector, Hints};
 use crate::entity::Seen;
-use crate::kernel::{Lanes, WORD, Words, with_lanes};
+use crate::kernel::{Lanes, Slots, WORD, Words, count_bits, with_lanes};
 use crate::sectors::{Role, SeatFlags, SectorFlags, SectorView};
-use crate::sight::{Sight, gather_marks};
+use crate::sight::{Sight, Viewer, gather_marks};
 use crate::storage::{Column, PerEntity, Storage};
 use crate::store::{Seated, Sets, Status};
-use crate::tables::{Marks, When};
+use crate::tables::{Marks, Tie, When};
 use crate::tuning::{HINTED_WORDS, UPDATES_PAGE};
 
 /// The entities that one observer is due an update of. There is at least one.
@@ -60,15 +60,21 @@ impl Sets<'_> {
         let sight = self.sight;
         // Inline this has room for every entity. On the heap it starts empty.
         let mut all: PerEntity<S, u32> = Column::EMPTY;
-        let loose = share(if self.has_loose { sight.entities.records.len() } else { 0 }, part, parts);
+        let loose =
+            share(if self.has_loose { sight.entities.records.len() } else { 0 }, part, parts);
         if !S::HAS_SPARE {
-            let mut reader = Reader { collector: Collector::new(self, Select::Due, &mut all), visit, too_many: &mut |_, _| {} };
+            let mut reader = Reader {
+                collector: Collector::new(self, Select::Due, &mut all),
+                visit,
+                too_many: &mut |_, _| {},
+            };
             return reader.loose(loose);
         }
         let too_many = &mut |observer, visit: Visitor<'_>| {
             // Without memory for one list, the updates come in several.
             let mut page = [0; WORD];
-            let room = if all.grow(sight.entities.records.len()).is_ok() { &mut *all } else { &mut page };
+            let room =
+                if all.grow(sight.entities.records.len()).is_ok() { &mut *all } else { &mut page };
             let mut flush = |targets: &[u32]| {
                 if !targets.is_empty() {
                     visit(Updates { sight, observer, targets });
@@ -79,7 +85,8 @@ impl Sets<'_> {
             flush(collector.list.as_slice());
         };
         let mut page = [0; UPDATES_PAGE + WORD];
-        let mut reader = Reader { collector: Collector::new(self, Select::Due, &mut page), visit, too_many };
+        let mut reader =
+            Reader { collector: Collector::new(self, Select::Due, &mut page), visit, too_many };
         reader.sectors(share(self.sectors.rows.len(), part, parts));
         reader.loose(loose);
     }
@@ -107,41 +114,69 @@ impl Reader<'_, '_> {
     fn sectors(&mut self, sectors: Range<u32>) {
         let sets = self.collector.sets;
         let recency = sets.recency;
-        let is_all = recency.is_catching_up || sets.is_recent(recency.busy_at) || sets.is_recent(recency.global_changed_at);
+        let is_all = recency.is_catching_up
+            || sets.is_recent(recency.busy_at)
+            || sets.is_recent(recency.global_changed_at);
         let mut wanted = sectors.filter(|&sector| {
             let header = &sets.sectors.rows[sector as usize];
-            header.flags.contains(SectorFlags::OPEN) && (is_all || sets.is_recent(header.changed_at))
+            header.flags.contains(SectorFlags::OPEN)
+                && (is_all || sets.is_recent(header.changed_at))
         });
         let (mut next, mut hints) = (wanted.next(), [[0; HINTED_WORDS]; 2]);
         while let Some(sector) = core::mem::replace(&mut next, wanted.next()) {
             next.into_iter().for_each(|next| sets.sectors.prefetch(next));
-            with_lanes!(sets.sight.machine, |simd| self.sector(simd, sets.sectors.get(sector), &mut hints));
+            with_lanes!(sets.sight.machine, |simd| self.sector(
+                simd,
+                sets.sectors.get(sector),
+                &mut hints
+            ));
         }
     }
 
     #[inline(always)]
-    fn sector<L: Lanes>(&mut self, simd: L, sector: SectorView<'_>, room: &mut [[u64; HINTED_WORDS]; 2]) {
+    fn sector<L: Lanes>(
+        &mut self,
+        simd: L,
+        sector: SectorView<'_>,
+        room: &mut [[u64; HINTED_WORDS]; 2],
+    ) {
         let (sets, sight) = (self.collector.sets, self.collector.sets.sight);
         if sector.seats().all(|seat| seat.role() == Role::Lender) {
             return;
         }
         let hints = find_hints(simd, sets, sector, room);
-        let changed = hints.map_or(usize::MAX, |it| crate::kernel::count_bits(it.recent));
+        let changed = hints.map_or(usize::MAX, |it| count_bits(it.recent));
         // Then most observers' updates are just `sees & changed`, and fit in the list.
-        let is_plain = hints.is_some_and(|it| it.is_exact) && changed <= UPDATES_PAGE && sight.links.is_empty() && !sets.recency.is_catching_up;
+        let is_plain = hints.is_some_and(|it| it.is_exact)
+            && changed <= UPDATES_PAGE
+            && !sight.has_families
+            && !sets.recency.is_catching_up;
+        let with_globals = sets.is_recent(sets.recency.global_changed_at);
+        let is_linked =
+            !sight.links.is_empty() && (with_globals || !sight.links.has_only(Tie::Global));
         let is_sparse = changed < 3 * sector.used.len();
         for (index, seat) in sector.seats().enumerate() {
-            match hints.filter(|_| is_plain && !seat.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::SCHEDULED)) {
+            match hints.filter(|_| {
+                is_plain && !seat.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::SCHEDULED)
+            }) {
                 _ if seat.role() == Role::Lender => {}
                 Some(hints) => {
-                    let mut list = crate::kernel::Slots::new(self.collector.list.room);
-                    for ((slots, sees), changed) in sector.slots.iter().zip(sector.row(0, index)).zip(hints.recent) {
+                    let mut list = Slots::new(self.collector.list.room);
+                    for ((slots, sees), changed) in
+                        sector.slots.iter().zip(sector.row(0, index)).zip(hints.recent)
+                    {
                         if !is_sparse || sees & changed != 0 {
                             list.push_chosen(simd, slots, sees & changed);
                         }
                     }
-                    if list.len > 0 {
-                        (self.visit)(Updates { sight, observer: seat.slot, targets: list.as_slice() });
+                    if is_linked && !add_linked(sight, seat.slot, with_globals, &mut list) {
+                        (self.too_many)(seat.slot, self.visit);
+                    } else if list.len > 0 {
+                        (self.visit)(Updates {
+                            sight,
+                            observer: seat.slot,
+                            targets: list.as_slice(),
+                        });
                     }
                 }
                 None => self.observer(seat.slot, Some(Seated { sector, seat: index }), hints),
@@ -162,9 +197,31 @@ impl Reader<'_, '_> {
     }
 }
 
+/// Adds the changed targets that an observer always sees. Returns whether they fitted.
+#[inline(never)]
+fn add_linked(sight: &Sight<'_>, observer: u32, with_globals: bool, list: &mut Slots<'_>) -> bool {
+    let mut fits = true;
+    Viewer::new(sight, observer, When::Last).for_each_linked(
+        with_globals,
+        |it| sight.entities.has(it, Marks::CHANGED),
+        |target| {
+            fits &= list.len < list.room.len();
+            if fits {
+                list.push(target);
+            }
+        },
+    );
+    fits
+}
+
 /// `None` if the sector is too large for `room`.
 #[inline(always)]
-fn find_hints<'r, L: Lanes>(simd: L, sets: &Sets<'_>, sector: SectorView<'_>, [recent, parents]: &'r mut [[u64; HINTED_WORDS]; 2]) -> Option<Hints<'r>> {
+fn find_hints<'r, L: Lanes>(
+    simd: L,
+    sets: &Sets<'_>,
+    sector: SectorView<'_>,
+    [recent, parents]: &'r mut [[u64; HINTED_WORDS]; 2],
+) -> Option<Hints<'r>> {
     let (sight, words, period) = (sets.sight, sector.used.len(), sets.recency.longest_period);
     let (recent, parents) = (recent.get_mut(..words)?, &mut parents[..words]);
     for (word, slots) in sector.slots.iter().enumerate() {
@@ -174,11 +231,20 @@ fn find_hints<'r, L: Lanes>(simd: L, sets: &Sets<'_>, sector: SectorView<'_>, [r
             parents[word] = simd.flagged(&marks, Marks::PARENT.bits());
         }
         if period > 1 {
-            let dates = slots.map(|slot| sight.entities.changed_at[slot as usize]);
+            let mut dates = [0; WORD];
+            dates
+                .iter_mut()
+                .zip(slots)
+                .for_each(|(date, &slot)| *date = sight.entities.changed_at[slot as usize]);
             [recent[word]] = simd.filter(
                 u64::MAX,
                 #[inline(always)]
-                |at| [simd.word(sight.tick as u32).minus(simd.load_words(&dates, at)).less(simd.word(period.into()))],
+                |at| {
+                    [simd
+                        .word(sight.tick as u32)
+                        .minus(simd.load_words(&dates, at))
+                        .less(simd.word(period.into()))]
+                },
             );
         }
     }

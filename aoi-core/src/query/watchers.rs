@@ -39,7 +39,9 @@ impl Sets<'_> {
             return self.watchers_around(root, visit);
         }
         let mut is_global = false;
-        sight.families.for_each_member(root, when, |member| is_global |= sight.traits(member, when).global);
+        sight
+            .families
+            .for_each_member(root, when, |member| is_global |= sight.traits(member, when).global);
         if is_global {
             return sight.entities.slots().filter(|&it| self.sees(it, root)).for_each(visit);
         }
@@ -53,7 +55,9 @@ impl Sets<'_> {
         // An observer with several links counts under the one that decides.
         sight.families.for_each_member(root, when, |member| {
             sight.for_each_tied_to(member, when, |observer, deciding| {
-                if viewer(observer).root_seen_for(member, deciding) == Some(root) && self.sees(observer, root) {
+                if viewer(observer).root_seen_for(member, deciding) == Some(root)
+                    && self.sees(observer, root)
+                {
                     visit(observer);
                 }
             });
@@ -64,13 +68,16 @@ impl Sets<'_> {
     fn watchers_around(&self, target: u32, visit: &mut dyn FnMut(u32)) {
         let mut probe = self.sight.probe(target, When::Last);
         if let Some(&exponent @ 1..) = self.lingers_within.get(target as usize) {
-            (probe.extent, probe.is_landmark) = (probe.extent + f32::from_bits(u32::from(exponent) << 23), true);
+            (probe.extent, probe.is_landmark) =
+                (probe.extent + f32::from_bits(u32::from(exponent) << 23), true);
         }
         let offer_loose = |observer: u32, visit: &mut dyn FnMut(u32)| {
             let is_child = self.sight.entities.has(target, Marks::CHILD);
             let viewer = Viewer::new(self.sight, observer, When::Last);
             let is_derived = !viewer.remembers_all() && !viewer.leaves_to_place(target);
-            if !(is_derived || is_child && !viewer.traits.rules.sensor) && self.sees(observer, target) {
+            if !(is_derived || is_child && !viewer.traits.rules.sensor)
+                && self.sees(observer, target)
+            {
                 visit(observer);
             }
         };
@@ -79,7 +86,9 @@ impl Sets<'_> {
             Near::Loose(observer) => offer_loose(observer, visit),
             Near::Team(team) => {
                 let sector = self.sectors.find(Key::of_team(team));
-                sector.into_iter().for_each(|it| self.watchers_in(self.sectors.get(it), target, visit));
+                sector
+                    .into_iter()
+                    .for_each(|it| self.watchers_in(self.sectors.get(it), target, visit));
                 if self.has_loose {
                     self.sight.for_each_member_of(team, When::Last, |member| {
                         if self.status(member).contains(Status::LOOSE_OBSERVER) {
@@ -95,7 +104,12 @@ impl Sets<'_> {
     fn watchers_in(&self, sector: SectorView<'_>, target: u32, visit: &mut dyn FnMut(u32)) {
         let lane = sector.lane_of(self.sight.machine, target).unwrap_or(usize::MAX);
         for (index, seat) in sector.seats().enumerate() {
-            let is_listed = || self.lists.list(seat.slot).state(target).is_some_and(|it| !it.contains(PairState::DWELLING));
+            let is_listed = || {
+                self.lists
+                    .list(seat.slot)
+                    .state(target)
+                    .is_some_and(|it| !it.contains(PairState::DWELLING))
+            };
             if has_bit(sector.row(0, index), lane) && seat.role() == Role::Observer
                 || seat.flags.contains(SeatFlags::HAS_LIST) && is_listed()
             {
@@ -107,7 +121,8 @@ impl Sets<'_> {
     /// Visits, each once, the observers that have a point in view through some eye.
     pub fn for_each_point_watcher(&self, probe: &Probe, layers: u32, visit: &mut dyn FnMut(u32)) {
         let sight = self.sight;
-        let has_in_view = |eye: u32| Eye::lent(sight, eye, When::Last).has_in_view(probe.position, probe.z);
+        let has_in_view =
+            |eye: u32| Eye::lent(sight, eye, When::Last).has_in_view(probe.position, probe.z);
         let mut offer = |observer: u32| {
             if sight.traits(observer, When::Last).rules.layers & layers != 0 {
                 visit(observer);
@@ -116,8 +131,11 @@ impl Sets<'_> {
         self.for_each_near(probe, has_in_view, &mut |near| match near {
             Near::Sector(sector) => {
                 // A cap shortens a seat's range, and caps do not count here.
-                let may_see = |seat: &crate::sectors::Seat| seat.flags.contains(SeatFlags::RANKS) || seat.has_in_range(probe);
-                let observers = sector.seats().filter(|seat| seat.role() == Role::Observer && may_see(seat));
+                let may_see = |seat: &crate::sectors::Seat| {
+                    seat.flags.contains(SeatFlags::RANKS) || seat.has_in_range(probe)
+                };
+                let observers =
+                    sector.seats().filter(|seat| seat.role() == Role::Observer && may_see(seat));
                 observers.map(|seat| seat.slot).filter(|&it| has_in_view(it)).for_each(&mut offer);
             }
             Near::Loose(observer) if has_in_view(observer) => offer(observer),
@@ -128,14 +146,21 @@ impl Sets<'_> {
 
     /// Visits the observers around `probe`, and once each the teams that have an eye there that `counts`.
     #[inline]
-    fn for_each_near(&self, probe: &Probe, counts: impl Fn(u32) -> bool, visit: &mut dyn FnMut(Near<'_>)) {
+    fn for_each_near(
+        &self,
+        probe: &Probe,
+        counts: impl Fn(u32) -> bool,
+        visit: &mut dyn FnMut(Near<'_>),
+    ) {
         let (sight, mut done) = (self.sight, None);
         loop {
             // The least teams that are still to do. A query has no other memory in which to tell repeats.
             let mut teams = heapless::Vec::<Team, TEAMS_AT_A_TIME>::new();
             let mut add_teams_of = |eye: u32| {
                 if counts(eye) {
-                    sight.for_each_team_of(eye, When::Last, |team| keep_least(&mut teams, team, done));
+                    sight.for_each_team_of(eye, When::Last, |team| {
+                        keep_least(&mut teams, team, done)
+                    });
                 }
             };
             self.search_around(probe, When::Last, |found| match found {
@@ -144,12 +169,19 @@ impl Sets<'_> {
                     if done.is_none() {
                         visit(Near::Sector(sector));
                     }
-                    let lenders = sector.seats().filter(|seat| seat.role() == Role::Lender && seat.has_in_range(probe));
-                    lenders.take(if sector.planes() > 1 { usize::MAX } else { 0 }).for_each(|seat| add_teams_of(seat.slot));
+                    let lenders = sector
+                        .seats()
+                        .filter(|seat| seat.role() == Role::Lender && seat.has_in_range(probe));
+                    lenders
+                        .take(if sector.planes() > 1 { usize::MAX } else { 0 })
+                        .for_each(|seat| add_teams_of(seat.slot));
                 }
                 Found::Loose(eye) => {
                     let status = self.status(eye);
-                    if done.is_none() && status.contains(Status::LOOSE_OBSERVER) && !sight.record(eye).borrows(When::Last) {
+                    if done.is_none()
+                        && status.contains(Status::LOOSE_OBSERVER)
+                        && !sight.record(eye).borrows(When::Last)
+                    {
                         visit(Near::Loose(eye));
                     }
                     if status.contains(Status::LOOSE_LENDER) {
@@ -176,7 +208,9 @@ enum Near<'a> {
 
 /// Keeps `teams` as the least that come after `done`, ascending and each once.
 fn keep_least(teams: &mut heapless::Vec<Team, TEAMS_AT_A_TIME>, team: Team, done: Option<Team>) {
-    if let Err(place @ ..TEAMS_AT_A_TIME) = teams.binary_search(&team) && Some(team) > done {
+    if let Err(place @ ..TEAMS_AT_A_TIME) = teams.binary_search(&team)
+        && Some(team) > done
+    {
         teams.truncate(TEAMS_AT_A_TIME - 1);
         let _ = teams.insert(place, team);
     }

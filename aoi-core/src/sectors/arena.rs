@@ -30,7 +30,13 @@ impl<S: Storage> Arena<S> {
 
     /// Returns the start of `len` new words, all zero. `moved` is told each owner's new start, if
     /// spans had to slide.
-    pub fn claim(&mut self, owner: u32, len: usize, limit: usize, moved: impl FnMut(u32, u32)) -> Option<u32> {
+    pub fn claim(
+        &mut self,
+        owner: u32,
+        len: usize,
+        limit: usize,
+        moved: impl FnMut(u32, u32),
+    ) -> Option<u32> {
         if len + 1 > self.free(limit) {
             return None;
         }

@@ -14,8 +14,8 @@ pub(crate) enum Team {
     Group(u64),
 }
 
-/// Names a sector. Keys sort row by row, so that neighbours come together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Names a sector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key {
     /// A [`Level`], or one of the two kinds of team.
     kind: u32,
@@ -64,6 +64,12 @@ impl Key {
         [self.place[2], self.place[1], self.place[0]]
     }
 
+    /// Sorts sectors row by row, so that most neighbours come together.
+    pub fn order(self) -> u32 {
+        let [z, y, x] = self.place;
+        (self.kind ^ z as u32) << 24 | (y as u32 & 0xfff) << 12 | x as u32 & 0xfff
+    }
+
     #[inline(always)]
     pub(super) fn hash(self) -> u64 {
         let part = |axis: usize| u64::from(self.place[axis] as u32);
@@ -105,7 +111,9 @@ impl<'a> Territory<'a> {
     fn square_of(&self, cell: [i32; 3]) -> [i32; 3] {
         let z = if self.level.has_floors() { cell[2].div_euclid(SECTOR_HEIGHT) } else { 0 };
         // The middle of a cell is so far from a sector's edge that the inverse's rounding is harmless.
-        let divided = |cell: i32| ((i128::from(2 * i64::from(cell) + 1) * i128::from(self.inverse)) >> 63) as i32;
+        let divided = |cell: i32| {
+            ((i128::from(2 * i64::from(cell) + 1) * i128::from(self.inverse)) >> 63) as i32
+        };
         [divided(cell[0]), divided(cell[1]), z]
     }
 
@@ -124,7 +132,11 @@ impl<'a> Territory<'a> {
         }
         let margin = |axis, extent| self.scale.margin(self.level, axis, extent);
         let height = if is_landmark { f32::INFINITY } else { extent };
-        CellBox { min: cell, max: cell }.grown_by([margin(0, extent), margin(1, extent), margin(2, height)])
+        CellBox { min: cell, max: cell }.grown_by([
+            margin(0, extent),
+            margin(1, extent),
+            margin(2, height),
+        ])
     }
 
     /// The squares of the sectors whose eyes can see `probe`. Those that exist list it.
@@ -152,7 +164,8 @@ impl<'a> Territory<'a> {
     /// A box in which the sector lists everyone, and which is nearly all of its reach.
     #[inline]
     pub fn heartland(&self, key: Key) -> Option<Bounds> {
-        let bounds = self.scale.bounds_within(self.level, self.cells_of(key).grown_by([REACH_IN_CELLS; 3]));
+        let bounds =
+            self.scale.bounds_within(self.level, self.cells_of(key).grown_by([REACH_IN_CELLS; 3]));
         // Cells never decrease along an axis, so two corners vouch for all between them.
         let lists = |corner| self.lists(key, &Probe::point(corner, 0.0));
         (!self.level.has_floors() && lists(bounds.min) && lists(bounds.max)).then_some(bounds)
@@ -162,7 +175,8 @@ impl<'a> Territory<'a> {
     #[inline(always)]
     pub fn lists(&self, key: Key, probe: &Probe) -> bool {
         let (own, around) = (self.cells_of(key), self.cells_around(probe));
-        let meets = |axis: usize| (around.min[axis] <= own.max[axis]) & (own.min[axis] <= around.max[axis]);
+        let meets =
+            |axis: usize| (around.min[axis] <= own.max[axis]) & (own.min[axis] <= around.max[axis]);
         meets(0) & meets(1) & meets(2) & probe.exists()
     }
 

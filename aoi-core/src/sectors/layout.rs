@@ -25,17 +25,27 @@ impl Size {
     /// Where the seats, the slots and the rows start, and where the span ends.
     #[inline(always)]
     pub fn offsets(self) -> [usize; 4] {
-        let (words, seats, planes) = (self.words as usize, self.seats as usize, self.planes as usize);
+        let (words, seats, planes) =
+            (self.words as usize, self.seats as usize, self.planes as usize);
         let slots = words + SEAT_WORDS * seats;
         let rows = slots + SLOT_WORDS * words;
-        [words, slots, rows, rows.saturating_add(words.saturating_mul(seats).saturating_mul(planes))]
+        [
+            words,
+            slots,
+            rows,
+            rows.saturating_add(words.saturating_mul(seats).saturating_mul(planes)),
+        ]
     }
 
     /// Where a seat is, and where its first row starts and ends.
     #[inline(always)]
     pub fn seat_and_row(self, seat: usize) -> [usize; 3] {
         let [seats, _, rows, _] = self.offsets();
-        [seats + SEAT_WORDS * seat, rows + self.row_start(0, seat), rows + self.row_start(0, seat + 1)]
+        [
+            seats + SEAT_WORDS * seat,
+            rows + self.row_start(0, seat),
+            rows + self.row_start(0, seat + 1),
+        ]
     }
 
     /// Where a row starts among the rows.
@@ -181,7 +191,13 @@ impl<'a> SectorMut<'a> {
     /// A copy that a loop can keep in registers.
     #[inline(always)]
     pub fn reborrow(&mut self) -> SectorMut<'_> {
-        SectorMut { used: self.used, slots: self.slots, seats: self.seats, rows: self.rows, room: self.room }
+        SectorMut {
+            used: self.used,
+            slots: self.slots,
+            seats: self.seats,
+            rows: self.rows,
+            room: self.room,
+        }
     }
 
     /// Puts the last seat, with its rows, in the place of `seat`, and clears the last rows.

@@ -87,7 +87,9 @@ pub(super) type StoredSeat = [u32; 8];
 
 impl Seat {
     #[inline(always)]
-    pub(super) fn load(&[slot, flags, own_lane, archetype, pairs, x, y, range]: &StoredSeat) -> Self {
+    pub(super) fn load(
+        &[slot, flags, own_lane, archetype, pairs, x, y, range]: &StoredSeat,
+    ) -> Self {
         let [x, y, range] = [x, y, range].map(f32::from_bits);
         let flags = SeatFlags::from_bits_retain(flags);
         Self { slot, flags, own_lane, archetype, pairs, position: Point::new(x, y), range }
@@ -109,12 +111,14 @@ impl Seat {
     #[inline(always)]
     pub fn has_in_range(&self, probe: &Probe) -> bool {
         let range = self.range + HEADROOM * probe.extent;
-        ((probe.position.x - self.position.x).abs() <= range) & ((probe.position.y - self.position.y).abs() <= range)
+        ((probe.position.x - self.position.x).abs() <= range)
+            & ((probe.position.y - self.position.y).abs() <= range)
     }
 
     /// Whether it is to be refreshed. In a busy tick every seat is, unless it is vacated.
     #[inline(always)]
     pub fn is_dirty(&self, is_busy: bool) -> bool {
-        (is_busy | self.flags.intersects(SeatFlags::DIRTY | SeatFlags::REFRESHED)) & !self.flags.contains(SeatFlags::VACATED)
+        (is_busy | self.flags.intersects(SeatFlags::DIRTY | SeatFlags::REFRESHED))
+            & !self.flags.contains(SeatFlags::VACATED)
     }
 }

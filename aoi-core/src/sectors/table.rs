@@ -162,7 +162,8 @@ impl<S: Storage> Sectors<S> {
     /// Makes a seat dirty, and sets further `flags` on it.
     #[inline]
     pub fn flag_seat(&mut self, Home { sector, seat }: Home, flags: SeatFlags) {
-        self.get_mut(sector).change_seat(seat as usize, |seat| seat.flags |= flags | SeatFlags::DIRTY);
+        self.get_mut(sector)
+            .change_seat(seat as usize, |seat| seat.flags |= flags | SeatFlags::DIRTY);
         self.flag(sector, SectorFlags::DIRTY);
     }
 
@@ -191,10 +192,15 @@ impl<S: Storage> Sectors<S> {
         } else {
             self.first_free = self.rows[sector as usize].start;
         }
-        self.rows[sector as usize] = Sector { key, flags: SectorFlags::OPEN, start, room, size, ..Sector::ZERO };
+        self.rows[sector as usize] =
+            Sector { key, flags: SectorFlags::OPEN, start, room, size, ..Sector::ZERO };
         let lanes = self.get_mut(sector);
         lanes.slots[..candidates.len()].copy_from_slice(candidates);
-        lanes.used.iter_mut().zip(candidates.chunks(WORD)).for_each(|(used, slots)| *used = low_bits(slots.len()));
+        lanes
+            .used
+            .iter_mut()
+            .zip(candidates.chunks(WORD))
+            .for_each(|(used, slots)| *used = low_bits(slots.len()));
         self.by_key.insert(key.hash(), sector);
         self.count_level(key, 1);
         self.flag(sector, SectorFlags::UNTIDY);
@@ -224,7 +230,8 @@ impl<S: Storage> Sectors<S> {
     pub fn add_candidate(&mut self, sector: u32, slot: u32) -> Option<usize> {
         let Sector { start, size, first_gap, .. } = self.rows[sector as usize];
         let used = &self.arena.words[start as usize..][..size.words as usize];
-        let word = (first_gap..size.words).find(|&it| used[it as usize] != u64::MAX).unwrap_or(size.words);
+        let word =
+            (first_gap..size.words).find(|&it| used[it as usize] != u64::MAX).unwrap_or(size.words);
         if word == size.words {
             self.resize(sector, Size { words: word + 1, ..size })?;
         }
@@ -246,7 +253,10 @@ impl<S: Storage> Sectors<S> {
     /// Adds a dirty seat, which needs this many planes.
     pub fn add_seat(&mut self, sector: u32, seat: Seat, planes: usize) -> Option<Home> {
         let size = self.rows[sector as usize].size;
-        self.resize(sector, Size { seats: size.seats + 1, planes: size.planes.max(planes as u32), ..size })?;
+        self.resize(
+            sector,
+            Size { seats: size.seats + 1, planes: size.planes.max(planes as u32), ..size },
+        )?;
         self.get_mut(sector).change_seat(size.seats as usize, |new| *new = seat);
         let home = Home { sector, seat: size.seats };
         self.flag_seat(home, SeatFlags::ARRIVED);
@@ -264,7 +274,8 @@ impl<S: Storage> Sectors<S> {
     fn resize(&mut self, sector: u32, size: Size) -> Option<()> {
         let room = self.rows[sector as usize].room;
         if size.words > room.words || size.seats > room.seats || size.planes > room.planes {
-            let grown = |needed: u32, room: u32, spare| if needed > room { needed + spare } else { room };
+            let grown =
+                |needed: u32, room: u32, spare| if needed > room { needed + spare } else { room };
             let words = grown(size.words, room.words, size.words / 8);
             let seats = grown(size.seats, room.seats, size.seats / 8 + 2);
             self.relocate(sector, Size { words, seats, planes: size.planes })?;
@@ -307,7 +318,8 @@ impl<S: Storage> Sectors<S> {
             let Level(level) = key.level();
             let count = &mut self.level_counts[level as usize];
             *count = count.wrapping_add_signed(change);
-            self.totals.levels = self.totals.levels & !(1 << level) | u64::from(*count > 0) << level;
+            self.totals.levels =
+                self.totals.levels & !(1 << level) | u64::from(*count > 0) << level;
         }
     }
 
@@ -343,14 +355,18 @@ impl<'a> SectorTable<'a> {
     #[inline(always)]
     pub fn prefetch(&self, sector: u32) {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        (0..room.offsets()[3].min(PREFETCHED_WORDS)).step_by(8).for_each(|word| prefetch(self.arena, start + word as u32));
+        (0..room.offsets()[3].min(PREFETCHED_WORDS))
+            .step_by(8)
+            .for_each(|word| prefetch(self.arena, start + word as u32));
     }
 
     /// Asks for a seat and its row.
     #[inline(always)]
     pub fn prefetch_seat(&self, Home { sector, seat }: Home) {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        room.seat_and_row(seat as usize).into_iter().for_each(|word| prefetch(self.arena, start + word as u32));
+        room.seat_and_row(seat as usize)
+            .into_iter()
+            .for_each(|word| prefetch(self.arena, start + word as u32));
     }
 
     #[inline(always)]
@@ -366,26 +382,45 @@ impl<'a> SectorTable<'a> {
 
     /// The numbers of all open sectors.
     pub fn open(&self) -> impl Iterator<Item = u32> + use<'a> {
-        self.rows.iter().zip(0..).filter(|(it, _)| it.flags.contains(SectorFlags::OPEN)).map(|it| it.1)
+        self.rows
+            .iter()
+            .zip(0..)
+            .filter(|(it, _)| it.flags.contains(SectorFlags::OPEN))
+            .map(|it| it.1)
     }
 
     /// Each level that has open sectors.
     #[inline(always)]
-    pub fn territories<'s>(&self, scale: &'s Scale) -> impl Iterator<Item = Territory<'s>> + use<'s> {
+    pub fn territories<'s>(
+        &self,
+        scale: &'s Scale,
+    ) -> impl Iterator<Item = Territory<'s>> + use<'s> {
         Bits(self.levels).map(|level| Territory::new(scale, Level(level as u32)))
     }
 
     /// Visits the open sectors of `level` that are among `squares` and not among `except`.
     #[inline(always)]
-    pub fn for_each_in(&self, level: Level, squares: CellBox, except: CellBox, mut visit: impl FnMut(u32)) {
+    pub fn for_each_in(
+        &self,
+        level: Level,
+        squares: CellBox,
+        except: CellBox,
+        mut visit: impl FnMut(u32),
+    ) {
         if squares.is_larger_than(self.rows.len().max(16)) {
-            let is_among = |key: Key| key.level() == level && squares.contains(key.square()) && !except.contains(key.square());
+            let is_among = |key: Key| {
+                key.level() == level
+                    && squares.contains(key.square())
+                    && !except.contains(key.square())
+            };
             return self.open().filter(|&it| is_among(self.rows[it as usize].key)).for_each(visit);
         }
         squares.for_each(
             #[inline(always)]
             |square| {
-                if !except.contains(square) && let Some(sector) = self.find(Key::at(level, square)) {
+                if !except.contains(square)
+                    && let Some(sector) = self.find(Key::at(level, square))
+                {
                     visit(sector);
                 }
             },

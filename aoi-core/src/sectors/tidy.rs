@@ -39,7 +39,8 @@ impl<S: Storage> Sectors<S> {
                 view.fill_with_last(seat, len);
                 if seat < len {
                     let (moved, home) = (view.seat(seat), Home { sector, seat: seat as u32 });
-                    self.homes[moved.role() as usize][moved.slot as usize] = StoredHome::new(Some(home));
+                    self.homes[moved.role() as usize][moved.slot as usize] =
+                        StoredHome::new(Some(home));
                 }
             }
         }
@@ -69,7 +70,8 @@ impl<S: Storage> Sectors<S> {
             for seat in 0..if moving == 0 { 0 } else { view.seat_count() } {
                 for plane in 0..view.planes() {
                     let row = view.row(plane, seat);
-                    Bits(core::mem::take(&mut row[word])).for_each(|bit| set_bit(row, moved_to[bit] as usize, true));
+                    Bits(core::mem::take(&mut row[word]))
+                        .for_each(|bit| set_bit(row, moved_to[bit] as usize, true));
                 }
                 let own = view.seat(seat).own_lane as usize;
                 if own / WORD == word {
@@ -85,7 +87,8 @@ impl<S: Storage> Sectors<S> {
     fn shrink(&mut self, sector: u32) {
         let Sector { room, size, .. } = self.rows[sector as usize];
         if room.words > 3 * size.words + 1 || room.seats > 3 * size.seats + 8 {
-            let room = Size { words: size.words + size.words / 8, seats: size.seats * 5 / 4 + 2, ..size };
+            let room =
+                Size { words: size.words + size.words / 8, seats: size.seats * 5 / 4 + 2, ..size };
             // If there is no room to move it, it stays as it is.
             let _ = self.relocate(sector, room);
         }

@@ -63,21 +63,45 @@ pub(crate) struct Candidates<'a> {
     pub places: &'a [Places],
     /// Empty unless the world [needs](Sight::needs_details) them.
     pub details: &'a [Details],
+    /// Their elevation, if it is known that they all have the same.
+    pub floor: Option<f32>,
 }
 
 impl<'a> Candidates<'a> {
     /// Gathers the next version of a sector's candidates into columns of the right length.
-    pub fn gather(sight: &Sight<'_>, sector: SectorView<'a>, places: &'a mut [Places], details: &'a mut [Details]) -> Self {
-        with_lanes!(sight.machine, |simd| {
+    pub fn gather(
+        sight: &Sight<'_>,
+        sector: SectorView<'a>,
+        places: &'a mut [Places],
+        details: &'a mut [Details],
+    ) -> Self {
+        let floor = with_lanes!(sight.machine, |simd| {
             for (places, slots) in places.iter_mut().zip(sector.slots) {
                 places.gather(sight.entities.positions[When::Next as usize], slots);
             }
             for ((details, slots), &used) in details.iter_mut().zip(sector.slots).zip(sector.used) {
                 details.gather(simd, sight, slots, used, When::Next);
             }
+            shared_floor(simd, details, sector.used)
         });
-        Self { used: sector.used, places, details }
+        Self { used: sector.used, places, details, floor }
     }
+}
+
+#[inline(always)]
+fn shared_floor<L: Lanes>(simd: L, details: &[Details], used: &[u64]) -> Option<f32> {
+    let floor = details.first()?.z[Bits(used[0]).next()?];
+    for (details, &used) in details.iter().zip(used) {
+        if simd.filter(
+            used,
+            #[inline(always)]
+            |at| [simd.splat(0.0).below((simd.load(&details.z, at) - simd.splat(floor)).abs())],
+        ) != [0]
+        {
+            return None;
+        }
+    }
+    Some(floor)
 }
 
 impl Places {
@@ -103,7 +127,14 @@ impl Places {
 
 impl Details {
     #[inline(always)]
-    pub fn gather<L: Lanes>(&mut self, simd: L, sight: &Sight<'_>, slots: &[u32], used: u64, when: When) {
+    pub fn gather<L: Lanes>(
+        &mut self,
+        simd: L,
+        sight: &Sight<'_>,
+        slots: &[u32],
+        used: u64,
+        when: When,
+    ) {
         if sight.in_use.elevations > 0 {
             let elevations = sight.entities.elevations[when as usize];
             self.z.iter_mut().zip(slots).for_each(|(z, &slot)| *z = elevations[slot as usize]);
@@ -114,7 +145,8 @@ impl Details {
         }
         if self.unusual != 0 {
             (self.radius, self.stealth) = (Zero::ZERO, Zero::ZERO);
-            (self.layers, self.precedence) = ([Traits::DEFAULT.layers; WORD], [precedence(0); WORD]);
+            (self.layers, self.precedence) =
+                ([Traits::DEFAULT.layers; WORD], [precedence(0); WORD]);
             for lane in Bits(self.unusual) {
                 self.describe(lane, sight.traits(slots[lane], when));
             }

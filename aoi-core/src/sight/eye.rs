@@ -7,8 +7,8 @@ use super::candidates::{Candidates, Details, Places};
 use super::{Sight, line_of_sight};
 use crate::geometry::{Bounds, Point};
 use crate::kernel::{
-    CircleTest, Lanes, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest, VECTORS, WORD, low_bits,
-    with_lanes,
+    CircleTest, Lanes, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest, VECTORS, WORD,
+    low_bits, with_lanes,
 };
 use crate::sectors::{Role, Seat};
 use crate::space::{Seek, Window};
@@ -44,15 +44,20 @@ macro_rules! with_simple_outline {
         let (centre, view) = ($eye.position, &$eye.archetype.view);
         match ($eye.archetype.class, view.shape()) {
             (ViewClass::Square, Shape::Rect { w, .. }) if VECTORS => {
-                let $regions = [0.0, view.band()].map(|band| SquareTest(RectTest::new(centre, w, w, band)));
+                let $regions =
+                    [0.0, view.band()].map(|band| SquareTest(RectTest::new(centre, w, w, band)));
                 $body
             }
             (ViewClass::Rect, Shape::Rect { w, h }) if VECTORS => {
                 let $regions = [0.0, view.band()].map(|band| RectTest::new(centre, w, h, band));
                 $body
             }
-            (_, Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. }) if VECTORS => {
-                let $regions = [radius, radius + view.band()].map(|radius| CircleTest { centre, radius });
+            (
+                _,
+                Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. },
+            ) if VECTORS => {
+                let $regions =
+                    [radius, radius + view.band()].map(|radius| CircleTest { centre, radius });
                 $body
             }
             _ => $other,
@@ -68,14 +73,31 @@ impl<'a> Eye<'a> {
 
     /// For a caller that has the archetype at hand.
     #[inline(always)]
-    pub fn with_archetype(sight: &'a Sight<'a>, slot: u32, archetype: &'a Archetype, when: When) -> Self {
-        Self { sight, slot, when, archetype, position: sight.entities.position(slot, when), is_lent: false }
+    pub fn with_archetype(
+        sight: &'a Sight<'a>,
+        slot: u32,
+        archetype: &'a Archetype,
+        when: When,
+    ) -> Self {
+        Self {
+            sight,
+            slot,
+            when,
+            archetype,
+            position: sight.entities.position(slot, when),
+            is_lent: false,
+        }
     }
 
     /// In the version that the running tick makes.
     #[inline(always)]
     pub fn of_seat(sight: &'a Sight<'a>, seat: &Seat) -> Self {
-        let eye = Self::with_archetype(sight, seat.slot, sight.archetypes.get(seat.archetype), When::Next);
+        let eye = Self::with_archetype(
+            sight,
+            seat.slot,
+            sight.archetypes.get(seat.archetype),
+            When::Next,
+        );
         Self { is_lent: seat.role() == Role::Lender, ..eye }
     }
 
@@ -108,12 +130,17 @@ impl<'a> Eye<'a> {
     #[inline]
     pub fn outlines(&self) -> [ShapeTest; 2] {
         let (view, cell) = (&self.archetype.view, self.sight.cell);
-        [false, true].map(|staying| ShapeTest::of(view, self.position, self.facing(), staying, cell))
+        [false, true]
+            .map(|staying| ShapeTest::of(view, self.position, self.facing(), staying, cell))
     }
 
     pub fn polygon(&self) -> Option<PolygonTest<'a>> {
         let Shape::Polygon { start, .. } = self.archetype.view.shape() else { return None };
-        Some(PolygonTest::new(self.sight.archetypes.points_from(start), self.position, self.facing()))
+        Some(PolygonTest::new(
+            self.sight.archetypes.points_from(start),
+            self.position,
+            self.facing(),
+        ))
     }
 
     /// The square of the distance, which includes z for a sphere.
@@ -131,7 +158,12 @@ impl<'a> Eye<'a> {
     /// Fills `zones` with a word for each word of candidates. `RULES` is false where the world has
     /// no further rules, so that firmware is built without them.
     #[inline(always)]
-    pub fn look<L: Lanes, const RULES: bool>(&self, simd: L, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+    pub fn look<L: Lanes, const RULES: bool>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        zones: &mut [Zones],
+    ) {
         if RULES && self.sight.in_use.bodies > 0 {
             simd.outlined(
                 #[inline(always)]
@@ -147,7 +179,7 @@ impl<'a> Eye<'a> {
                 )
             );
         }
-        if RULES && (self.archetype.narrowed || self.sight.in_use.unusual > 0) {
+        if RULES && self.is_narrowed_among(candidates) {
             simd.outlined(
                 #[inline(always)]
                 || {
@@ -161,27 +193,61 @@ impl<'a> Eye<'a> {
         }
     }
 
+    /// False if its outline alone decides, as it does for a height when all are on the eye's floor.
+    #[inline(always)]
+    fn is_narrowed_among(&self, candidates: &Candidates<'_>) -> bool {
+        let view = &self.archetype.view;
+        let is_level = || {
+            !(view.is_sphere() || view.is_polygon() || view.line_of_sight())
+                && candidates.floor == Some(self.z())
+        };
+        self.sight.in_use.unusual > 0 || self.archetype.narrowed && !is_level()
+    }
+
     /// The same, but it gives `take` each word's zones. Where the outline alone decides, they never
     /// leave the registers. Otherwise they pass through `room`.
     #[inline(always)]
-    pub fn look_word_by_word<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, room: &mut [Zones], mut take: impl FnMut(usize, Zones)) {
+    pub fn look_word_by_word<L: Lanes>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        room: &mut [Zones],
+        mut take: impl FnMut(usize, Zones),
+    ) {
         let words = candidates.used.len();
-        if !self.archetype.narrowed && self.sight.in_use.unusual == 0 {
-            with_simple_outline!(self, |regions| return test_outline(simd, &regions, candidates, &[], take), ());
+        if !self.is_narrowed_among(candidates) {
+            with_simple_outline!(
+                self,
+                |regions| return test_outline(simd, &regions, candidates, &[], take),
+                ()
+            );
         }
         let (eye, candidates, room) = (*self, *candidates, &mut room[..words]);
         let zones = &mut *room;
-        simd.outlined(#[inline(always)] move || eye.look::<_, true>(simd, &candidates, zones));
+        simd.outlined(
+            #[inline(always)]
+            move || eye.look::<_, true>(simd, &candidates, zones),
+        );
         for (word, &zones) in room.iter().enumerate() {
             take(word, zones);
         }
     }
 
     #[inline(always)]
-    pub(super) fn test_any_outline<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, bodies: &[Details], zones: &mut [Zones]) {
+    pub(super) fn test_any_outline<L: Lanes>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        bodies: &[Details],
+        zones: &mut [Zones],
+    ) {
         match self.outlines() {
-            [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, into(zones)),
-            [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => test_outline(simd, &[a, b], candidates, bodies, into(zones)),
+            [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => {
+                test_outline(simd, &[a, b], candidates, bodies, into(zones))
+            }
+            [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => {
+                test_outline(simd, &[a, b], candidates, bodies, into(zones))
+            }
             regions => test_outline(simd, &regions, candidates, bodies, into(zones)),
         }
     }
@@ -192,7 +258,14 @@ impl<'a> Eye<'a> {
         if self.archetype.narrowed {
             return None;
         }
-        with_simple_outline!(self, |regions| Some([regions[0].covers(x, y, None).into(), regions[1].covers(x, y, None).into()]), None)
+        with_simple_outline!(
+            self,
+            |regions| Some([
+                regions[0].covers(x, y, None).into(),
+                regions[1].covers(x, y, None).into()
+            ]),
+            None
+        )
     }
 
     /// [`look`](Self::look) at up to a word of entities that are not gathered yet.
@@ -208,7 +281,12 @@ impl<'a> Eye<'a> {
             if let Some(details) = details.as_mut().filter(|_| RULES) {
                 details.gather(simd, self.sight, slots, used, self.when);
             }
-            let candidates = Candidates { used: &[used], places: &places, details: details.as_slice() };
+            let candidates = Candidates {
+                used: &[used],
+                places: &places,
+                details: details.as_slice(),
+                floor: None,
+            };
             self.look::<_, RULES>(simd, &candidates, &mut zones);
         });
         zones[0]
@@ -218,7 +296,7 @@ impl<'a> Eye<'a> {
     pub fn has_in_view(&self, position: Point, z: f32) -> bool {
         let (mut places, mut details, mut zones) = ([Places::ZERO], [Details::ZERO], [[0; 2]]);
         (places[0].x[0], places[0].y[0], details[0].z[0]) = (position.x, position.y, z);
-        let candidates = Candidates { used: &[1], places: &places, details: &details };
+        let candidates = Candidates { used: &[1], places: &places, details: &details, floor: None };
         self.look::<_, true>(SCALAR, &candidates, &mut zones);
         zones[0][0] != 0
     }
@@ -231,7 +309,8 @@ impl<'a> Eye<'a> {
         }
         let (sight, band) = (self.sight, self.archetype.view.band());
         // A landmark's range counts from the eye, which a view with an offset need not cover.
-        let bounds = self.outlines()[1].outer().union(Bounds::around(self.position, Point::new(band, band)));
+        let bounds =
+            self.outlines()[1].outer().union(Bounds::around(self.position, Point::new(band, band)));
         let z = Window::z_within(self.z(), self.archetype.reach_in_z());
         let mut page = heapless::Vec::<u32, WORD>::new();
         let mut hand_over = |slots: &[u32]| visit(slots, self.look_at(slots));

@@ -16,7 +16,8 @@ impl Viewer<'_> {
         }
         let mut first = None;
         families.descend(root, self.when, &mut |member| {
-            let is_always = || self.may_be_tied_to(member) && self.own_gate(member, false).is_always();
+            let is_always =
+                || self.may_be_tied_to(member) && self.own_gate(member, false).is_always();
             first = first.or_else(|| is_always().then_some(member));
             first.is_none()
         });
@@ -34,7 +35,8 @@ impl Viewer<'_> {
         let decides = if root == member {
             deciding.is_always()
         } else {
-            self.own_gate(root, false) == Gate::ByPlace && self.deciding_member(root) == Some(member)
+            self.own_gate(root, false) == Gate::ByPlace
+                && self.deciding_member(root) == Some(member)
         };
         decides.then_some(root)
     }

@@ -50,7 +50,14 @@ impl<'a> Viewer<'a> {
     pub fn new(sight: &'a Sight<'a>, slot: u32, when: When) -> Self {
         let record = sight.record(slot);
         let key = record.archetype(when);
-        Self { sight, slot, when, record, archetype: sight.archetypes.get(key), traits: sight.archetypes.traits(key) }
+        Self {
+            sight,
+            slot,
+            when,
+            record,
+            archetype: sight.archetypes.get(key),
+            traits: sight.archetypes.traits(key),
+        }
     }
 
     #[inline(always)]
@@ -96,7 +103,9 @@ impl<'a> Viewer<'a> {
             if sight.links.contains(Link::new(Tie::Hides, slot, sight.id(target)), when) {
                 return Gate::Hidden;
             }
-            if !is_sensor && sight.links.contains(Link::new(Tie::Shows, slot, sight.id(target)), when) {
+            if !is_sensor
+                && sight.links.contains(Link::new(Tie::Shows, slot, sight.id(target)), when)
+            {
                 return Gate::Shown;
             }
         }
@@ -144,7 +153,12 @@ impl<'a> Viewer<'a> {
     /// The roots that it always sees, each once. To save time, the walk passes over a linked entity
     /// for which `matters` fails, and over all that are global unless it is `with_globals`.
     #[inline]
-    pub fn for_each_linked(&self, with_globals: bool, matters: impl Fn(u32) -> bool, mut visit: impl FnMut(u32)) {
+    pub fn for_each_linked(
+        &self,
+        with_globals: bool,
+        matters: impl Fn(u32) -> bool,
+        mut visit: impl FnMut(u32),
+    ) {
         let Self { sight, slot, when, .. } = *self;
         let links = sight.links;
         // Then no other gate comes before that of an owner.
@@ -154,7 +168,9 @@ impl<'a> Viewer<'a> {
             _ => self.root_seen_for(member, deciding),
         };
         let mut offer = |member: u32, deciding: Gate| {
-            if matters(member) && let Some(root) = root_for(member, deciding) {
+            if matters(member)
+                && let Some(root) = root_for(member, deciding)
+            {
                 visit(root);
             }
         };
@@ -163,7 +179,9 @@ impl<'a> Viewer<'a> {
         }
         if self.has_lists() {
             let shown = links.ends(Tie::Shows, slot.into(), when);
-            shown.filter_map(|id| sight.entities.find(id, when)).for_each(|it| offer(it, Gate::Shown));
+            shown
+                .filter_map(|id| sight.entities.find(id, when))
+                .for_each(|it| offer(it, Gate::Shown));
         }
         links.owned(sight.id(slot), when).for_each(|it| offer(it, Gate::Owned));
         if let Some(group) = self.traits.group {

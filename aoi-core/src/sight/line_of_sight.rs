@@ -34,9 +34,16 @@ struct Bundle {
 
 /// Takes the candidates that a wall hides out of `zones`.
 #[inline(always)]
-pub(super) fn narrow<L: Lanes>(simd: L, eye: &Eye<'_>, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+pub(super) fn narrow<L: Lanes>(
+    simd: L,
+    eye: &Eye<'_>,
+    candidates: &Candidates<'_>,
+    zones: &mut [Zones],
+) {
     let walls = eye.sight.walls[eye.when as usize];
-    let Some(vantage) = eye.archetype.view.line_of_sight().then(|| Vantage::new(walls, eye.position)).flatten() else {
+    let Some(vantage) =
+        eye.archetype.view.line_of_sight().then(|| Vantage::new(walls, eye.position)).flatten()
+    else {
         return;
     };
     let hide = |bundle: &mut Bundle, zones: &mut [Zones]| {
@@ -45,21 +52,29 @@ pub(super) fn narrow<L: Lanes>(simd: L, eye: &Eye<'_>, candidates: &Candidates<'
             || vantage.blocked(simd, walls, bundle),
         );
         for index in Bits(blocked).map(|index| index % BUNDLE) {
-            let (word, lane) = (bundle.lanes[index] as usize / WORD, bundle.lanes[index] as usize % WORD);
+            let (word, lane) =
+                (bundle.lanes[index] as usize / WORD, bundle.lanes[index] as usize % WORD);
             let sees_shoulder = eye.archetype.view.peek().is_some_and(|peek| {
                 let details = candidates.details.get(word).filter(|it| it.bodies != 0);
                 let reach = details.map_or(0.0, |it| it.radius[lane]) + peek;
-                is_shoulder_clear(walls, eye.position, Point::new(bundle.x[index], bundle.y[index]), reach)
+                is_shoulder_clear(
+                    walls,
+                    eye.position,
+                    Point::new(bundle.x[index], bundle.y[index]),
+                    reach,
+                )
             });
             zones[word] = zones[word].map(|lanes| lanes & !(u64::from(!sees_shoulder) << lane));
         }
         bundle.len = 0;
     };
-    let mut quadrants = [Bundle { x: [0.0; BUNDLE], y: [0.0; BUNDLE], lanes: [0; BUNDLE], len: 0 }; 4];
+    let mut quadrants =
+        [Bundle { x: [0.0; BUNDLE], y: [0.0; BUNDLE], lanes: [0; BUNDLE], len: 0 }; 4];
     for (word, places) in candidates.places.iter().enumerate() {
         for lane in Bits(zones[word][0] | zones[word][1]) {
             let (x, y) = (places.x[lane], places.y[lane]);
-            let bundle = &mut quadrants[usize::from(x < eye.position.x) + 2 * usize::from(y < eye.position.y)];
+            let bundle = &mut quadrants
+                [usize::from(x < eye.position.x) + 2 * usize::from(y < eye.position.y)];
             let at = bundle.len % BUNDLE;
             (bundle.x[at], bundle.y[at], bundle.lanes[at]) = (x, y, (word * WORD + lane) as u32);
             // Nothing lies between the eye and its own position.
@@ -200,8 +215,10 @@ impl Vantage {
         }
         let scale = simd.splat(self.tiles_per_unit);
         let is_used = simd.load_words(&LANE_NUMBERS, 0).less(simd.word(bundle.len as u32));
-        let dx = ((simd.load(&bundle.x, 0) - simd.splat(self.position.x)) * scale).only_where(is_used);
-        let dy = ((simd.load(&bundle.y, 0) - simd.splat(self.position.y)) * scale).only_where(is_used);
+        let dx =
+            ((simd.load(&bundle.x, 0) - simd.splat(self.position.x)) * scale).only_where(is_used);
+        let dy =
+            ((simd.load(&bundle.y, 0) - simd.splat(self.position.y)) * scale).only_where(is_used);
         // The tiles that the segments span, counted from the eye's.
         let span = |[least, greatest]: [f32; 2], offset: f32| {
             let first = floor((offset + smaller(least, 0.0) - DOUBT).into()) as f32;
@@ -260,7 +277,8 @@ impl Vantage {
             (lower_along, lower_bit) = (along, bit);
         }
         let margin = simd.splat(DOUBT) * (one + (dx * per_row).abs());
-        let (blocked, sure) = (L::bits(simd.word(0).less(hits)), L::bits((nearest_edge + margin).below(half)));
+        let (blocked, sure) =
+            (L::bits(simd.word(0).less(hits)), L::bits((nearest_edge + margin).below(half)));
         match lanes & !sure {
             0 => blocked & lanes,
             doubtful => blocked & lanes & sure | self.blocked_one_by_one(walls, bundle, doubtful),
@@ -269,7 +287,8 @@ impl Vantage {
 
     #[inline(never)]
     fn blocked_one_by_one(&self, walls: WallMap<'_>, bundle: &Bundle, lanes: u64) -> u64 {
-        let is_hidden = |&it: &usize| is_blocked(walls, self.position, Point::new(bundle.x[it], bundle.y[it]));
+        let is_hidden =
+            |&it: &usize| is_blocked(walls, self.position, Point::new(bundle.x[it], bundle.y[it]));
         Bits(lanes).filter(is_hidden).map(|it| 1 << it).sum()
     }
 }

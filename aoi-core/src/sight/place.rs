@@ -20,7 +20,12 @@ pub(crate) struct Verdicts {
 
 /// Keeps in `zones` the lanes that pass their test. The lanes outside `affected` stay as they are.
 #[inline(always)]
-fn narrow<L: Lanes>(simd: L, zones: &mut Zones, affected: u64, tests: impl FnMut(usize) -> [L::Mask; 2]) {
+fn narrow<L: Lanes>(
+    simd: L,
+    zones: &mut Zones,
+    affected: u64,
+    tests: impl FnMut(usize) -> [L::Mask; 2],
+) {
     let wanted = (zones[0] | zones[1]) & affected;
     if wanted != 0 {
         let passed = simd.filter(wanted, tests);
@@ -40,15 +45,30 @@ fn bodies<L: Lanes>(simd: L, details: Option<&Details>, at: usize) -> L {
 impl Eye<'_> {
     /// Whether the lanes from `at` on are within each of two distances.
     #[inline(always)]
-    fn within<L: Lanes>(&self, places: &Places, details: &Details, at: usize, [near, far]: [L; 2]) -> [L::Mask; 2] {
-        let (x, y, z) = (near.load(&places.x, at), near.load(&places.y, at), near.load(&details.z, at));
+    fn within<L: Lanes>(
+        &self,
+        places: &Places,
+        details: &Details,
+        at: usize,
+        [near, far]: [L; 2],
+    ) -> [L::Mask; 2] {
+        let (x, y, z) =
+            (near.load(&places.x, at), near.load(&places.y, at), near.load(&details.z, at));
         let squared = self.distance_squared(x, y, z);
         [squared.at_most(near * near), squared.at_most(far * far)]
     }
 
     #[inline(always)]
-    pub(super) fn narrow_to_polygon<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, zones: &mut [Zones]) {
-        let Some(polygon) = self.archetype.view.is_polygon().then(|| self.polygon()).flatten() else { return };
+    pub(super) fn narrow_to_polygon<L: Lanes>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        zones: &mut [Zones],
+    ) {
+        let Some(polygon) = self.archetype.view.is_polygon().then(|| self.polygon()).flatten()
+        else {
+            return;
+        };
         let band = simd.splat(self.archetype.view.band());
         for (word, (places, zones)) in candidates.places.iter().zip(zones).enumerate() {
             let wanted = zones[0] | zones[1];
@@ -63,7 +83,8 @@ impl Eye<'_> {
                         return [simd.none(); 2];
                     }
                     let body = bodies(simd, candidates.details.get(word), at);
-                    let squared = polygon.distance_squared(simd.load(&places.x, at), simd.load(&places.y, at));
+                    let squared = polygon
+                        .distance_squared(simd.load(&places.x, at), simd.load(&places.y, at));
                     [squared.at_most(body * body), squared.at_most((band + body) * (band + body))]
                 },
             );
@@ -72,11 +93,19 @@ impl Eye<'_> {
 
     /// A height, or a sphere.
     #[inline(always)]
-    pub(super) fn narrow_in_z<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+    pub(super) fn narrow_in_z<L: Lanes>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        zones: &mut [Zones],
+    ) {
         let view = &self.archetype.view;
         let Some(rise) = view.rise() else { return };
-        let (near, far, z) = (simd.splat(rise), simd.splat(rise + view.band()), simd.splat(self.z()));
-        for ((places, details), zones) in candidates.places.iter().zip(candidates.details).zip(zones) {
+        let (near, far, z) =
+            (simd.splat(rise), simd.splat(rise + view.band()), simd.splat(self.z()));
+        for ((places, details), zones) in
+            candidates.places.iter().zip(candidates.details).zip(zones)
+        {
             if view.is_sphere() {
                 narrow(
                     simd,
@@ -104,9 +133,16 @@ impl Eye<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn narrow_to_seen_within<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+    pub(super) fn narrow_to_seen_within<L: Lanes>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        zones: &mut [Zones],
+    ) {
         let band = simd.splat(self.archetype.view.band());
-        for ((places, details), zones) in candidates.places.iter().zip(candidates.details).zip(zones) {
+        for ((places, details), zones) in
+            candidates.places.iter().zip(candidates.details).zip(zones)
+        {
             if details.small != 0 && !self.is_sensor() {
                 narrow(
                     simd,
@@ -123,9 +159,16 @@ impl Eye<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn add_landmarks<L: Lanes>(&self, simd: L, candidates: &Candidates<'_>, zones: &mut [Zones]) {
+    pub(super) fn add_landmarks<L: Lanes>(
+        &self,
+        simd: L,
+        candidates: &Candidates<'_>,
+        zones: &mut [Zones],
+    ) {
         let band = simd.splat(self.archetype.view.band());
-        for ((places, details), zones) in candidates.places.iter().zip(candidates.details).zip(zones) {
+        for ((places, details), zones) in
+            candidates.places.iter().zip(candidates.details).zip(zones)
+        {
             if details.landmarks != 0 && !self.is_blind() && !self.is_sensor() {
                 let in_range = simd.filter(
                     details.landmarks,
@@ -145,7 +188,7 @@ impl Eye<'_> {
         let (mut places, mut details) = ([Places::ZERO], [Details::ZERO]);
         places[0].gather(self.sight.entities.positions[self.when as usize], &[target]);
         details[0].gather(SCALAR, self.sight, &[target], 1, self.when);
-        let one = &Candidates { used: &[1], places: &places, details: &details };
+        let one = &Candidates { used: &[1], places: &places, details: &details, floor: None };
         let run = |start: u64, step: &dyn Fn(&mut [Zones])| {
             let mut zones = [[start; 2]];
             step(&mut zones);

@@ -75,7 +75,8 @@ impl Schedule {
         let rules = &sight.traits(eye.slot, eye.when).rules;
         let wanted = || rules.tiers().iter().map(|tier| (tier.beyond * tier.beyond, tier.every));
         if !self.tiers.iter().map(|(beyond, period)| (*beyond, period.ticks as u16)).eq(wanted()) {
-            self.tiers = wanted().map(|(beyond, every)| (beyond, Period::new(every, sight.tick))).collect();
+            self.tiers =
+                wanted().map(|(beyond, every)| (beyond, Period::new(every, sight.tick))).collect();
         }
         let longest = rules.longest_period().max(sight.record(eye.slot).longest_period);
         if self.longest.ticks != longest.into() {
@@ -91,11 +92,15 @@ impl Schedule {
         for (lane, &target) in targets.iter().enumerate().take(WORD) {
             let position = entities.position(target, eye.when);
             (self.places.x[lane], self.places.y[lane]) = (position.x, position.y);
-            self.ages[lane] = (sight.tick as u32).wrapping_sub(entities.changed_at[target as usize]);
+            self.ages[lane] =
+                (sight.tick as u32).wrapping_sub(entities.changed_at[target as usize]);
             self.phases[lane] = (mix(entities.id(target)) >> 32) as u32;
         }
         if eye.archetype.view.is_sphere() {
-            self.z.iter_mut().zip(targets).for_each(|(z, &target)| *z = entities.z(target, eye.when));
+            self.z
+                .iter_mut()
+                .zip(targets)
+                .for_each(|(z, &target)| *z = entities.z(target, eye.when));
         }
         let record = sight.record(eye.slot);
         // A change older than this may have missed the turn of each tier in which it has been.
@@ -118,7 +123,8 @@ impl Schedule {
             // An observer that has moved since may have changed tiers and missed each tier's turn.
             // The longest period's turn makes up for that, at the price of one repeat.
             let unsure = recent | simd.word(settled_for).less(age);
-            let last_chance = age.less(simd.word(self.longest.ticks)) & self.longest.has_turn(simd, phase);
+            let last_chance =
+                age.less(simd.word(self.longest.ticks)) & self.longest.has_turn(simd, phase);
             let is_due = recent & has_turn | unsure & last_chance | age.less(simd.word(flushed));
             L::note(&mut found, [has_turn, is_due], at);
         }

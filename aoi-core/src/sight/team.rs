@@ -27,7 +27,9 @@ impl Sight<'_> {
     pub fn for_each_eye_of(&self, team: Team, when: When, mut visit: impl FnMut(u32)) {
         let mut lend_with_units = |holder: u32| {
             let own = Some(holder).filter(|&it| self.archetype(it, when).has_view);
-            own.into_iter().chain(self.links.slots(Tie::OwnsEye, self.id(holder), when)).for_each(&mut visit);
+            own.into_iter()
+                .chain(self.links.slots(Tie::OwnsEye, self.id(holder), when))
+                .for_each(&mut visit);
         };
         match team {
             Team::Owner(owner) => lend_with_units(owner),

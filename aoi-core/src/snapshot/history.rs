@@ -12,10 +12,16 @@ use crate::world::World;
 
 impl<S: Storage> World<S> {
     /// Returns the entity's slot. `previous` is that of the step before.
-    pub(super) fn play_history(&mut self, script: &mut Reader<'_>, previous: Option<u32>) -> Result<u32, Error> {
-        let (id, age, (moved, rescheduled, watched), whole, len): (_, u32, _, bool, u32) = script.get()?;
+    pub(super) fn play_history(
+        &mut self,
+        script: &mut Reader<'_>,
+        previous: Option<u32>,
+    ) -> Result<u32, Error> {
+        let (id, age, (moved, rescheduled, watched), whole, len): (_, u32, _, bool, u32) =
+            script.get()?;
         let slot = self.slot(id)?;
-        let (entities, recency, tick) = (&mut self.tables.entities, &mut self.store.recency, self.tables.tick);
+        let (entities, recency, tick) =
+            (&mut self.tables.entities, &mut self.store.recency, self.tables.tick);
         let earlier_age = entities.table().age(slot, tick);
         if let Some(changed_at) = entities.changed_at.get_mut(slot as usize) {
             *changed_at = (tick as u32).wrapping_sub(age);
@@ -50,14 +56,18 @@ impl<S: Storage> World<S> {
             let mut state = PairState::from_bits_retain(stored & !STORED_LINGERING);
             state.set(PairState::LINGERING, stored & STORED_LINGERING != 0);
             let target = sight.entities.find(u64::from_le_bytes(*id), When::Last)?;
-            (stored & PairState::LINGERING.bits() == 0 && may_remember(&viewer, target, whole, state)).then_some((target, state))
+            (stored & PairState::LINGERING.bits() == 0
+                && may_remember(&viewer, target, whole, state))
+            .then_some((target, state))
         };
         let pairs = pairs.chunks(if whole { 12 } else { 8 }).map(read);
 
         let [seen, places] = &mut self.scratch.lists;
         let (mut seen, mut counts) = (Slots::new(seen), [0; 2]);
         // Release 2 also stored targets that are now derived.
-        let is_kept = |&(target, _): &(u32, PairState)| viewer.remembers_all() || viewer.gate(target) == Gate::ByPlace;
+        let is_kept = |&(target, _): &(u32, PairState)| {
+            viewer.remembers_all() || viewer.gate(target) == Gate::ByPlace
+        };
         for pair in pairs.clone() {
             let pair @ (target, state) = pair.ok_or_else(impossible)?;
             if seen.as_slice().get(places[target as usize] as usize) == Some(&target) {
@@ -72,14 +82,18 @@ impl<S: Storage> World<S> {
                 store.recency.is_catching_up = true;
             }
         }
-        let is_listed = |slot: u32| seen.as_slice().get(places[slot as usize] as usize) == Some(&slot);
-        let mut parents = seen.as_slice().iter().filter_map(|&target| sight.families.parent(target, When::Last));
-        if viewer.sees_families() && parents.any(|parent| parent != observer && !is_listed(parent)) {
+        let is_listed =
+            |slot: u32| seen.as_slice().get(places[slot as usize] as usize) == Some(&slot);
+        let mut parents =
+            seen.as_slice().iter().filter_map(|&target| sight.families.parent(target, When::Last));
+        if viewer.sees_families() && parents.any(|parent| parent != observer && !is_listed(parent))
+        {
             return Err(damaged("it remembers a child without its parent"));
         }
 
         store.lists.discard(observer);
-        let (words, max_pairs) = (Pairs::<S>::words(1, counts[0], counts[1]), self.tables.config.max_pairs());
+        let (words, max_pairs) =
+            (Pairs::<S>::words(1, counts[0], counts[1]), self.tables.config.max_pairs());
         if store.len() + counts[0] + counts[1] > max_pairs || store.lists.make_room(words) < words {
             let limit = S::PairWords::FIXED_ROWS.map_or(max_pairs, |pairs| pairs.min(max_pairs));
             return Err(Error::Full { table: "pairs", limit });
@@ -87,8 +101,14 @@ impl<S: Storage> World<S> {
         if words > 0 {
             let (plain, noted) = store.lists.add(observer, counts[0], counts[1]);
             let kept = || pairs.clone().flatten().filter(is_kept);
-            plain.iter_mut().zip(kept().filter(|it| it.1.is_empty())).for_each(|(out, (target, _))| *out = target);
-            noted.iter_mut().zip(kept().filter(|it| !it.1.is_empty())).for_each(|(out, it)| *out = it.1.with_target(it.0));
+            plain
+                .iter_mut()
+                .zip(kept().filter(|it| it.1.is_empty()))
+                .for_each(|(out, (target, _))| *out = target);
+            noted
+                .iter_mut()
+                .zip(kept().filter(|it| !it.1.is_empty()))
+                .for_each(|(out, it)| *out = it.1.with_target(it.0));
             store.note_states(sight, &viewer);
         }
         Ok(())
@@ -99,9 +119,21 @@ impl<S: Storage> World<S> {
 fn may_remember(viewer: &Viewer<'_>, target: u32, whole: bool, state: PairState) -> bool {
     let (sight, gate) = (viewer.sight, viewer.gate(target));
     let is_possible = match (whole, state.contains(PairState::DWELLING)) {
-        (false, _) => gate == Gate::ByPlace && Eye::new(sight, viewer.slot, When::Last).look_at(&[target]) == [0, 1],
-        (true, true) => gate == Gate::ByPlace && viewer.traits.rules.dwell > 0 && (state - PairState::TICKS) == PairState::DWELLING,
-        (true, false) => viewer.archetype.limited && !gate.is_never() || state.is_empty() && (gate == Gate::ByPlace || gate.is_always()),
+        (false, _) => {
+            gate == Gate::ByPlace
+                && Eye::new(sight, viewer.slot, When::Last).look_at(&[target]) == [0, 1]
+        }
+        (true, true) => {
+            gate == Gate::ByPlace
+                && viewer.traits.rules.dwell > 0
+                && (state - PairState::TICKS) == PairState::DWELLING
+        }
+        (true, false) => {
+            viewer.archetype.limited && !gate.is_never()
+                || state.is_empty() && (gate == Gate::ByPlace || gate.is_always())
+        }
     };
-    is_possible && viewer.archetype.observes && whole == sight.remembers_whole_set(viewer.slot, When::Last)
+    is_possible
+        && viewer.archetype.observes
+        && whole == sight.remembers_whole_set(viewer.slot, When::Last)
 }

@@ -18,8 +18,7 @@ impl<S: Storage> World<S> {
 
     /// Hands a snapshot to `sink` a few bytes at a time, and allocates nothing.
     pub fn write_snapshot(&self, mut sink: impl FnMut(&[u8])) {
-        let mut saver =
-            Saver { world: self, out: Writer::begin(&mut sink), style: 0 };
+        let mut saver = Saver { world: self, out: Writer::begin(&mut sink), style: 0 };
         saver.script();
         saver.out.finish();
     }
@@ -53,8 +52,7 @@ impl<S: Storage> Saver<'_, S> {
             let record = entities.record(slot);
             let [last, next] = When::BOTH.map(|when| entities.seen(slot, when));
             record.exists(When::Next)
-                && (last != next
-                    || record.flags.intersects(Flags::REDEFINED | Flags::TOUCHED))
+                && (last != next || record.flags.intersects(Flags::REDEFINED | Flags::TOUCHED))
         });
         // Old parents go before any new entity or parent comes, so no loop or long chain arises.
         for existed in [true, false] {
@@ -71,7 +69,8 @@ impl<S: Storage> Saver<'_, S> {
 
     fn entity(&mut self, slot: u32, when: When) {
         let tables = &self.world.tables;
-        let (record, id) = (tables.entities.table().record(slot), tables.entities.ids[slot as usize]);
+        let (record, id) =
+            (tables.entities.table().record(slot), tables.entities.ids[slot as usize]);
         let entity @ Entity { position, z, facing, tag, .. } = self.world.describe(slot, when);
         if core::mem::replace(&mut self.style, record.archetype(when)) != self.style {
             self.out.put((step::STYLE, entity.view(), entity.traits));
@@ -112,8 +111,8 @@ impl<S: Storage> Saver<'_, S> {
     fn history(&mut self, sets: Sets<'_>, slot: u32) {
         let sight = sets.sight;
         let (record, id) = (sight.record(slot), sight.id(slot));
-        let [rescheduled, retimed, watched] =
-            [Flags::RESCHEDULED, Flags::RETIMED, Flags::WATCHED].map(|flag| record.flags.contains(flag));
+        let [rescheduled, retimed, watched] = [Flags::RESCHEDULED, Flags::RETIMED, Flags::WATCHED]
+            .map(|flag| record.flags.contains(flag));
         let rescheduled = rescheduled || sets.status(slot).contains(Status::CATCHING_UP);
         if record.longest_period > 0 {
             self.out.put((
@@ -131,7 +130,8 @@ impl<S: Storage> Saver<'_, S> {
         sets.for_each_remembered(slot, &mut |target, state| {
             self.out.put(sight.id(target));
             if whole {
-                let lingering = if state.contains(PairState::LINGERING) { STORED_LINGERING } else { 0 };
+                let lingering =
+                    if state.contains(PairState::LINGERING) { STORED_LINGERING } else { 0 };
                 self.out.put((state - PairState::LINGERING).bits() | lingering);
             }
         });

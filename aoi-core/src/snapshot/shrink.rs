@@ -21,7 +21,9 @@ impl World {
         let (old, entities) = (&self.tables.entities, &mut new.tables.entities);
         let mut forwarding = Vec::new();
         for slot in 0..entities.used {
-            if let Some(old_slot) = old.find(entities.ids[slot]).filter(|_| entities.lives[slot] != 0) {
+            if let Some(old_slot) =
+                old.find(entities.ids[slot]).filter(|_| entities.lives[slot] != 0)
+            {
                 entities.lives[slot] = old.lives[old_slot as usize];
                 forwarding.push([entities.lives[slot], slot as u32]);
             }
@@ -31,8 +33,11 @@ impl World {
         new.forwarding.0.grow(forwarding.len())?;
         new.forwarding.0.copy_from_slice(&forwarding);
 
-        let events = self.watch_events().filter_map(|it| new.tables.entities.table().find(it.id, When::Last));
-        new.watch.len = new.watch.slots.iter_mut().zip(events).map(|(out, slot)| *out = slot).count();
+        let events = self
+            .watch_events()
+            .filter_map(|it| new.tables.entities.table().find(it.id, When::Last));
+        new.watch.len =
+            new.watch.slots.iter_mut().zip(events).map(|(out, slot)| *out = slot).count();
         *self = new;
         Ok(())
     }

@@ -100,8 +100,14 @@ pub(crate) struct Index<S: Storage> {
 }
 
 impl<S: Storage> Index<S> {
-    const NOTHING: Summary =
-        Summary { levels: 0, with_bodies: 0, with_eyes: 0, floors: [0; 2], mask: 0, has_ghosts: false };
+    const NOTHING: Summary = Summary {
+        levels: 0,
+        with_bodies: 0,
+        with_eyes: 0,
+        floors: [0; 2],
+        mask: 0,
+        has_ghosts: false,
+    };
 
     pub const EMPTY: Self = Self {
         scale: Scale::ZERO,
@@ -119,7 +125,12 @@ impl<S: Storage> Index<S> {
 
     #[inline(always)]
     pub fn table(&self) -> IndexTable<'_> {
-        IndexTable { scale: &self.scale, summary: &self.summary, heads: &self.heads, next: &self.next }
+        IndexTable {
+            scale: &self.scale,
+            summary: &self.summary,
+            heads: &self.heads,
+            next: &self.next,
+        }
     }
 
     /// Whether the world has grown so much that its lists are long.
@@ -128,7 +139,12 @@ impl<S: Storage> Index<S> {
     }
 
     /// Takes a new scale, and files the last version of every entity by it.
-    pub fn recut(&mut self, scale: Scale, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>) {
+    pub fn recut(
+        &mut self,
+        scale: Scale,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+    ) {
         let mask = (1 << self.heads.len().max(1).ilog2()) - 1;
         (self.scale, self.summary) = (scale, Summary { mask, ..Self::NOTHING });
         self.heads.fill(0);
@@ -140,7 +156,12 @@ impl<S: Storage> Index<S> {
 
     /// Files an entity where its next version belongs.
     #[inline]
-    pub fn refile(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+    pub fn refile(
+        &mut self,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+        slot: u32,
+    ) {
         let cell = |when| self.scale.cell(entities.position(slot, when), entities.z(slot, when));
         let (from, to) = (cell(When::Last), cell(When::Next));
         let stays = (from[0] ^ to[0] | from[1] ^ to[1]) >> INDEX_SHIFT == 0 && from[2] == to[2];
@@ -149,7 +170,8 @@ impl<S: Storage> Index<S> {
         }
         let record = entities.record(slot);
         let last = self.table().square_of(entities, archetypes, slot, When::Last);
-        let next = record.exists(When::Next).then(|| self.note(entities, archetypes, slot, When::Next));
+        let next =
+            record.exists(When::Next).then(|| self.note(entities, archetypes, slot, When::Next));
         if last != next {
             last.into_iter().for_each(|square| self.unlink(slot, square));
             next.into_iter().for_each(|square| self.link(slot, square));
@@ -157,16 +179,27 @@ impl<S: Storage> Index<S> {
     }
 
     /// Gives a ghost to an entity that has the mark `REFILED`, once all such have been refiled.
-    pub fn add_ghost(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+    pub fn add_ghost(
+        &mut self,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+        slot: u32,
+    ) {
         self.summary.has_ghosts = true;
         if let Some(square) = self.table().square_of(entities, archetypes, slot, When::Last) {
             let bucket = self.table().bucket(square);
-            self.next[slot as usize][1] = core::mem::replace(&mut self.heads[bucket], GHOST | (slot + 1));
+            self.next[slot as usize][1] =
+                core::mem::replace(&mut self.heads[bucket], GHOST | (slot + 1));
         }
     }
 
     /// Takes away the ghost of `slot`, with all others of its list. They are at its front.
-    pub fn drop_ghost(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32) {
+    pub fn drop_ghost(
+        &mut self,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+        slot: u32,
+    ) {
         self.summary.has_ghosts = false;
         if let Some(square) = self.table().square_of(entities, archetypes, slot, When::Last) {
             let bucket = self.table().bucket(square);
@@ -178,7 +211,13 @@ impl<S: Storage> Index<S> {
 
     /// Adds an entity that exists to the summary, and returns its square.
     #[inline(always)]
-    fn note(&mut self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32, when: When) -> Square {
+    fn note(
+        &mut self,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+        slot: u32,
+        when: When,
+    ) -> Square {
         let key = entities.record(slot).archetype(when);
         let (archetype, traits) = (archetypes.get(key), archetypes.traits(key));
         let level = self.scale.level_in_index(archetype, traits);
@@ -256,17 +295,29 @@ impl IndexTable<'_> {
 
     #[inline(always)]
     fn bucket(&self, Square { level, cell: [x, y, z] }: Square) -> usize {
-        let parts = [(x, 0x9e37_79b9), (y, 0x85eb_ca6b), (z, 0xc2b2_ae35), (level.0 as i32, 0x27d4_eb2f)];
-        let sum = parts.iter().fold(0_u32, |sum, &(part, odd)| sum.wrapping_add((part as u32).wrapping_mul(odd)));
+        let parts =
+            [(x, 0x9e37_79b9), (y, 0x85eb_ca6b), (z, 0xc2b2_ae35), (level.0 as i32, 0x27d4_eb2f)];
+        let sum = parts
+            .iter()
+            .fold(0_u32, |sum, &(part, odd)| sum.wrapping_add((part as u32).wrapping_mul(odd)));
         ((sum ^ sum >> 15) & self.summary.mask) as usize
     }
 
     /// `None` if the entity does not exist in that version.
     #[inline(always)]
-    fn square_of(&self, entities: &EntityTable<'_>, archetypes: ArchetypeTable<'_>, slot: u32, when: When) -> Option<Square> {
+    fn square_of(
+        &self,
+        entities: &EntityTable<'_>,
+        archetypes: ArchetypeTable<'_>,
+        slot: u32,
+        when: When,
+    ) -> Option<Square> {
         let key = Some(entities.record(slot)).filter(|it| it.exists(when))?.archetype(when);
         let level = self.scale.level_in_index(archetypes.get(key), archetypes.traits(key));
-        Some(Square::holding(level, self.scale.cell(entities.position(slot, when), entities.z(slot, when))))
+        Some(Square::holding(
+            level,
+            self.scale.cell(entities.position(slot, when), entities.z(slot, when)),
+        ))
     }
 
     /// Visits every entity that touches `window` in that version, each once, among others.
@@ -284,7 +335,8 @@ impl IndexTable<'_> {
         for level in Bits(levels).map(|bit| Level(bit as u32)) {
             let (Bounds { min, max }, squares) = self.widen(window, level);
             // Integers compare as the floats do, and take far fewer instructions without an FPU.
-            let [left, right, bottom, top] = [min.x, max.x, min.y, max.y].map(|it| ordered(it + 0.0));
+            let [left, right, bottom, top] =
+                [min.x, max.x, min.y, max.y].map(|it| ordered(it + 0.0));
             let square_if_near = |slot: u32| {
                 let Point { x, y } = entities.position(slot, when);
                 let (x, y) = (ordered(x), ordered(y));
@@ -293,7 +345,8 @@ impl IndexTable<'_> {
                 is_near.then(|| self.square_of(entities, archetypes, slot, when)).flatten()
             };
             if squares.is_larger_than(entities.records.len()) {
-                let is_found = |&slot: &u32| square_if_near(slot).is_some_and(|it| it.level == level);
+                let is_found =
+                    |&slot: &u32| square_if_near(slot).is_some_and(|it| it.level == level);
                 entities.slots().filter(is_found).for_each(&mut *visit);
                 continue;
             }
@@ -319,7 +372,9 @@ impl IndexTable<'_> {
         let scale = self.scale;
         let margin = |axis: usize| match window.seek {
             Seek::Centres => 0.0,
-            Seek::Bodies if self.summary.with_bodies >> level.0 & 1 == 0 => HEADROOM * scale.small_body,
+            Seek::Bodies if self.summary.with_bodies >> level.0 & 1 == 0 => {
+                HEADROOM * scale.small_body
+            }
             _ if axis < 2 && level.is_top() => f32::INFINITY,
             Seek::Bodies | Seek::Eyes => scale.reach_of(level, axis) + HEADROOM * scale.small_body,
         };
@@ -327,6 +382,12 @@ impl IndexTable<'_> {
         let mut min = scale.cell(bounds.min, window.z[0] - margin(2));
         let mut max = scale.cell(bounds.max, window.z[1] + margin(2));
         (min[2], max[2]) = (min[2].max(self.summary.floors[0]), max[2].min(self.summary.floors[1]));
-        (bounds, CellBox { min: Square::holding(level, min).cell, max: Square::holding(level, max).cell })
+        (
+            bounds,
+            CellBox {
+                min: Square::holding(level, min).cell,
+                max: Square::holding(level, max).cell,
+            },
+        )
     }
 }

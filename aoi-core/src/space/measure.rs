@@ -6,8 +6,8 @@ use crate::kernel::WORD;
 use crate::storage::Storage;
 use crate::tables::{Archetype, Archetypes, EntityTable, When};
 use crate::tuning::{
-    MISFIT, MOST_SPACINGS_IN_CELL, REACH_IN_CELLS, SAMPLES, SECTOR_SIDES, SIMILAR_REACH, SMALL_BODY,
-    Stress, cost,
+    MISFIT, MOST_SPACINGS_IN_CELL, REACH_IN_CELLS, SAMPLES, SECTOR_SIDES, SIMILAR_REACH,
+    SMALL_BODY, Stress, cost,
 };
 
 /// A view that reaches less far than this is taken for a point, and says nothing of the scale.
@@ -44,7 +44,9 @@ pub(crate) fn measure<S: Storage>(
 ) -> Option<Scale> {
     let table = archetypes.table();
     let view_of = |slot| table.get(entities.record(slot).archetype(When::Next));
-    let eyes = Sample::of(entities, &|slot| reach(view_of(slot), 0).min(reach(view_of(slot), 1)) > LEAST_REACH);
+    let eyes = Sample::of(entities, &|slot| {
+        reach(view_of(slot), 0).min(reach(view_of(slot), 1)) > LEAST_REACH
+    });
     let everyone = Sample::of(entities, &|slot| entities.record(slot).exists(When::Next));
 
     // The typical reach is that of the largest view among those that are like the median.
@@ -54,7 +56,8 @@ pub(crate) fn measure<S: Storage>(
         reaches.filter(|&it| it <= most && most.is_finite()).fold(0.0, larger)
     });
     let bodies = archetypes.iter().map(|(key, _)| table.traits(key).radius);
-    let small_body = bodies.filter(|&it| it <= SMALL_BODY * smaller(typical[0], typical[1])).fold(0.0, larger);
+    let small_body =
+        bodies.filter(|&it| it <= SMALL_BODY * smaller(typical[0], typical[1])).fold(0.0, larger);
 
     let spacing = spacing(entities, &everyone);
     let mut cell_size = typical.map(|reach| {
@@ -76,7 +79,10 @@ pub(crate) fn measure<S: Storage>(
         best.sector_side = sector_side(entities, &eyes, everyone.among, &best);
     }
     if stress.contains(Stress::TINY) {
-        return Some(Scale { sector_side: 1, ..Scale::with_cells(cell_size.map(|size| size / 5.0)) });
+        return Some(Scale {
+            sector_side: 1,
+            ..Scale::with_cells(cell_size.map(|size| size / 5.0))
+        });
     }
     let median_eye = [0, 1].map(|axis| eyes.median(&|slot| reach(view_of(slot), axis)));
     (!suits(current, &best, median_eye)).then_some(best)
@@ -89,14 +95,16 @@ fn reach(archetype: &Archetype, axis: usize) -> f32 {
 /// Whether `current` is near enough to `best` not to be worth cutting space anew.
 fn suits(current: &Scale, best: &Scale, median_reach: [f32; 2]) -> bool {
     let is_near = |a: f32, b: f32| a <= MISFIT * b && b <= MISFIT * a;
-    let view_cell = |scale: &Scale, axis: usize| scale.cell_size[axis] * (1_u64 << scale.typical_shift) as f32;
+    let view_cell =
+        |scale: &Scale, axis: usize| scale.cell_size[axis] * (1_u64 << scale.typical_shift) as f32;
     let holds_median = |axis: usize| {
         let reach = median_reach[axis] + current.small_body;
         reach * CELL_HEADROOM <= REACH_IN_CELLS as f32 * view_cell(current, axis)
     };
     // Without views the cells only follow the spacing, which a sample tells roughly.
     if median_reach == [0.0; 2] {
-        return (current.cell_size[0] / 4.0..=current.cell_size[0] * 4.0).contains(&best.cell_size[0]);
+        return (current.cell_size[0] / 4.0..=current.cell_size[0] * 4.0)
+            .contains(&best.cell_size[0]);
     }
     (0..3).all(|axis| is_near(view_cell(current, axis), view_cell(best, axis)))
         && (0..2).all(holds_median)
@@ -115,8 +123,10 @@ fn spacing(entities: &EntityTable<'_>, everyone: &Sample) -> f32 {
         distances.reduce(smaller).unwrap_or(0.0)
     });
     // The sample is sparser than the world. Nor can neighbours be nearer than `f32` tells apart.
-    let spacing = 2.0 * in_sample / (everyone.among / everyone.slots.len().max(1)).max(1).isqrt() as f32;
-    let finest = Bounds::rounding(few.median(&|slot| position(slot).axis_distance(Point::default())));
+    let spacing =
+        2.0 * in_sample / (everyone.among / everyone.slots.len().max(1)).max(1).isqrt() as f32;
+    let finest =
+        Bounds::rounding(few.median(&|slot| position(slot).axis_distance(Point::default())));
     if spacing > 0.0 { larger(spacing, larger(finest, LEAST_REACH)) } else { 0.0 }
 }
 
@@ -130,13 +140,16 @@ fn sector_side(entities: &EntityTable<'_>, eyes: &Sample, population: usize, sca
         .collect();
     let near = |a: &[i32; 3], b: &[i32; 3]| (0..3).all(|axis| (a[axis] - b[axis]).abs() <= SPAN);
     let neighbours = |own| cells.iter().filter(|other| near(own, other)).count() - 1;
-    let share = cells.iter().map(neighbours).sum::<usize>() as f32 / larger((cells.len() * cells.len()) as f32, 1.0);
+    let share = cells.iter().map(neighbours).sum::<usize>() as f32
+        / larger((cells.len() * cells.len()) as f32, 1.0);
     let eyes_per_cell = share * eyes.among as f32 / ((2 * SPAN + 1) * (2 * SPAN + 1)) as f32;
     let entities_per_cell = eyes_per_cell * population as f32 / eyes.among.max(1) as f32;
 
     let cost_per_eye = |&side: &i32| {
-        let words = 0.5 + entities_per_cell * (side + 2 * REACH_IN_CELLS).pow(2) as f32 / WORD as f32;
-        let shared = (cost::SECTOR as f32 + words * cost::GATHER as f32) / (1.0 + eyes_per_cell * side.pow(2) as f32);
+        let words =
+            0.5 + entities_per_cell * (side + 2 * REACH_IN_CELLS).pow(2) as f32 / WORD as f32;
+        let shared = (cost::SECTOR as f32 + words * cost::GATHER as f32)
+            / (1.0 + eyes_per_cell * side.pow(2) as f32);
         ordered(words * cost::TEST as f32 + shared + cost::CROSSING as f32 / side as f32)
     };
     SECTOR_SIDES.into_iter().min_by_key(cost_per_eye).unwrap_or(REACH_IN_CELLS)

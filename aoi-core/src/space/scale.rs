@@ -66,7 +66,10 @@ impl CellBox {
     #[inline(always)]
     pub fn grown_by(self, [x, y, z]: [i32; 3]) -> Self {
         let Self { min, max } = self;
-        Self { min: [min[0] - x, min[1] - y, min[2] - z], max: [max[0] + x, max[1] + y, max[2] + z] }
+        Self {
+            min: [min[0] - x, min[1] - y, min[2] - z],
+            max: [max[0] + x, max[1] + y, max[2] + z],
+        }
     }
 
     /// Whether walking through its cells takes more than `steps`.
@@ -167,7 +170,7 @@ impl Scale {
     fn level_for(&self, reach: [f32; 3]) -> Level {
         let fits = |level, axis| reach[axis] * CELL_HEADROOM <= self.reach_of(level, axis);
         let mut level = Level(0);
-        while !level.is_top() && !(fits(level, 0) && fits(level, 1)) {
+        while !(level.is_top() || fits(level, 0) && fits(level, 1)) {
             level.0 += 2;
         }
         Level(level.0 + u32::from(self.has_floors() && fits(level, 2)))
@@ -195,7 +198,11 @@ impl Scale {
         // A landmark is seen from every floor.
         let height = if traits.seen_from.is_some() { f32::INFINITY } else { extent };
         let Point { x, y } = archetype.reach;
-        self.level_for([larger(x, extent), larger(y, extent), larger(archetype.reach_in_z(), height)])
+        self.level_for([
+            larger(x, extent),
+            larger(y, extent),
+            larger(archetype.reach_in_z(), height),
+        ])
     }
 
     /// Whether a target can be seen from farther than the three cells of a view allow for.
@@ -218,8 +225,11 @@ impl Scale {
     #[inline(always)]
     pub fn bounds_within(&self, level: Level, CellBox { min, max }: CellBox) -> Bounds {
         // A cell's number is that of its middle.
-        let edge = |axis: usize, cell: i32, by: f32| ((i64::from(cell) << level.shift()) as f32 + by) * self.cell_size[axis];
-        let (low, high) = (|axis| edge(axis, min[axis], -0.49), |axis: usize| edge(axis, max[axis] + 1, -0.51));
+        let edge = |axis: usize, cell: i32, by: f32| {
+            ((i64::from(cell) << level.shift()) as f32 + by) * self.cell_size[axis]
+        };
+        let (low, high) =
+            (|axis| edge(axis, min[axis], -0.49), |axis: usize| edge(axis, max[axis] + 1, -0.51));
         Bounds { min: Point::new(low(0), low(1)), max: Point::new(high(0), high(1)) }
     }
 

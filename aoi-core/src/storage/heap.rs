@@ -60,4 +60,3 @@ impl<T> DerefMut for Growing<T> {
         &mut self.0
     }
 }
-

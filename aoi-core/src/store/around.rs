@@ -22,7 +22,9 @@ impl Sets<'_> {
         let (index, Probe { position, z, extent, is_landmark }) = (&self.sight.index, *probe);
         for territory in self.sectors.territories(index.scale) {
             let squares = territory.squares_around(index, probe);
-            self.sectors.for_each_in(territory.level, squares, CellBox::EMPTY, |it| visit(Found::Sector(it)));
+            self.sectors.for_each_in(territory.level, squares, CellBox::EMPTY, |it| {
+                visit(Found::Sector(it))
+            });
         }
         if self.has_loose {
             let extent = HEADROOM * extent;

@@ -90,7 +90,13 @@ impl<S: Storage> PairStore<S> {
         loose: 0,
         pending: SlotList::EMPTY,
         lingers_within: Column::EMPTY,
-        recency: Recency { busy_at: 0, global_changed_at: 0, oldest_due: 0, longest_period: 0, is_catching_up: false },
+        recency: Recency {
+            busy_at: 0,
+            global_changed_at: 0,
+            oldest_due: 0,
+            longest_period: 0,
+            is_catching_up: false,
+        },
         reserved_below: 0,
     };
 
@@ -117,7 +123,8 @@ impl<S: Storage> PairStore<S> {
     pub fn reserve(&mut self, slots: usize, pairs: usize, list_words: usize) -> Result<(), Error> {
         use crate::tuning::{SECTOR_WORDS_PER_SLOT, SLOTS_PER_RESERVED_SECTOR};
         self.lists.reserve(list_words)?;
-        self.sectors.reserve(slots / SLOTS_PER_RESERVED_SECTOR + 16, slots * SECTOR_WORDS_PER_SLOT)?;
+        self.sectors
+            .reserve(slots / SLOTS_PER_RESERVED_SECTOR + 16, slots * SECTOR_WORDS_PER_SLOT)?;
         self.reserved_below = pairs as u32 + 1;
         Ok(())
     }
@@ -138,7 +145,8 @@ impl<S: Storage> PairStore<S> {
         let (before, mut after) = (self.status(slot), self.status(slot));
         after.set(status, value);
         self.status[slot as usize] = after.bits();
-        self.loose = self.loose + u32::from(after.intersects(Status::LOOSE)) - u32::from(before.intersects(Status::LOOSE));
+        self.loose = self.loose + u32::from(after.intersects(Status::LOOSE))
+            - u32::from(before.intersects(Status::LOOSE));
     }
 
     /// Has the running tick refresh an observer, wherever it is.
@@ -149,7 +157,9 @@ impl<S: Storage> PairStore<S> {
         }
         if self.status(observer).contains(Status::LOOSE_OBSERVER) {
             self.set_status(observer, Status::DIRTY, true);
-        } else if let Some(home) = self.sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE) {
+        } else if let Some(home) =
+            self.sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE)
+        {
             self.sectors.flag_seat(home, flags);
         }
     }
@@ -166,16 +176,22 @@ impl<S: Storage> PairStore<S> {
     /// Tells the readers of watchers and updates what they must know of an observer's new list.
     #[inline]
     pub fn note_states(&mut self, sight: &Sight<'_>, viewer: &Viewer<'_>) {
-        let (position, reach) = (sight.entities.position(viewer.slot, viewer.when), viewer.archetype.reach);
+        let (position, reach) =
+            (sight.entities.position(viewer.slot, viewer.when), viewer.archetype.reach);
         let mut oldest_due = self.recency.oldest_due;
         for (target, state) in self.lists.table().list(viewer.slot).noted() {
             if state.contains(PairState::LINGERING) {
-                let outside = position.axis_distance(sight.entities.position(target, viewer.when)) - smaller(reach.x, reach.y);
-                let exponent = (larger(outside, Bounds::rounding(reach.x + reach.y)).to_bits() >> 23) as u8 + 2;
+                let outside = position.axis_distance(sight.entities.position(target, viewer.when))
+                    - smaller(reach.x, reach.y);
+                let exponent = (larger(outside, Bounds::rounding(reach.x + reach.y)).to_bits()
+                    >> 23) as u8
+                    + 2;
                 let noted = &mut self.lingers_within[target as usize];
                 *noted = exponent.max(*noted);
             } else if state.contains(PairState::DUE) && sight.has_families {
-                sight.families.for_each_member(target, viewer.when, |it| oldest_due = oldest_due.max(sight.age(it)));
+                sight.families.for_each_member(target, viewer.when, |it| {
+                    oldest_due = oldest_due.max(sight.age(it))
+                });
             } else if state.contains(PairState::DUE) {
                 oldest_due = oldest_due.max(sight.age(target));
             }

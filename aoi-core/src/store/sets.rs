@@ -39,7 +39,8 @@ impl Seated<'_> {
     /// Visits the targets that it has in view and does not yet see, each with its state.
     pub fn for_each_dwelling(&self, mut visit: impl FnMut(u32, PairState)) {
         for (word, slots) in self.sector.slots.iter().enumerate() {
-            let planes = (1..self.sector.planes()).map(|plane| self.sector.row(plane, self.seat)[word]);
+            let planes =
+                (1..self.sector.planes()).map(|plane| self.sector.row(plane, self.seat)[word]);
             for bit in Bits(planes.fold(0, |any, lanes| any | lanes)) {
                 visit(slots[bit], PairState::DWELLING.with_ticks(self.dwelt(word * WORD + bit)));
             }
@@ -84,7 +85,11 @@ impl<'a> Sets<'a> {
     /// word of slots at a time.
     pub fn for_each_unlisted(&self, observer: u32, visit: &mut dyn FnMut(&[u32], u64)) {
         if let Some(Seated { sector, seat }) = self.seated(observer) {
-            sector.slots.iter().zip(sector.row(0, seat)).for_each(|(slots, &lanes)| visit(slots, lanes));
+            sector
+                .slots
+                .iter()
+                .zip(sector.row(0, seat))
+                .for_each(|(slots, &lanes)| visit(slots, lanes));
         } else if self.derives_view(observer) {
             let viewer = Viewer::new(self.sight, observer, When::Last);
             Eye::new(self.sight, observer, When::Last).search(&mut |slots, [inside, _]| {
@@ -116,23 +121,35 @@ impl<'a> Sets<'a> {
         if let Some(state) = self.lists.list(observer).state(target) {
             !state.contains(PairState::DWELLING)
         } else if let Some(seated) = self.seated(observer) {
-            seated.sector.lane_of(self.sight.machine, target).is_some_and(|lane| has_bit(seated.sector.row(0, seated.seat), lane))
+            seated
+                .sector
+                .lane_of(self.sight.machine, target)
+                .is_some_and(|lane| has_bit(seated.sector.row(0, seated.seat), lane))
         } else {
-            self.derives_view(observer) && Eye::new(self.sight, observer, When::Last).look_at(&[target])[0] != 0
+            self.derives_view(observer)
+                && Eye::new(self.sight, observer, When::Last).look_at(&[target])[0] != 0
         }
     }
 
     /// Empty if the pair has none. A child that lingers with its family has its root's state.
     pub fn state_of(&self, observer: u32, target: u32) -> PairState {
-        let (list, viewer) = (self.lists.list(observer), Viewer::new(self.sight, observer, When::Last));
+        let (list, viewer) =
+            (self.lists.list(observer), Viewer::new(self.sight, observer, When::Last));
         let dwelling = || {
             let seated = self.seated(observer).filter(|_| viewer.traits.rules.dwell > 0)?;
             let ticks = seated.dwelt(seated.sector.lane_of(self.sight.machine, target)?);
             (ticks > 0).then(|| PairState::DWELLING.with_ticks(ticks))
         };
         let inherited = || {
-            let root = self.sight.families.ancestors(target, When::Last).take_while(|&it| it != observer).last()?;
-            list.state(root).filter(|_| viewer.sees_families() && !viewer.remembers_all() && self.sees(observer, target))
+            let root = self
+                .sight
+                .families
+                .ancestors(target, When::Last)
+                .take_while(|&it| it != observer)
+                .last()?;
+            list.state(root).filter(|_| {
+                viewer.sees_families() && !viewer.remembers_all() && self.sees(observer, target)
+            })
         };
         list.state(target).or_else(dwelling).or_else(inherited).unwrap_or(PairState::empty())
     }
@@ -148,7 +165,9 @@ impl<'a> Sets<'a> {
         if let Some(seated @ Seated { sector, seat }) = self.seated(observer) {
             let eye = Eye::new(self.sight, observer, When::Last);
             let is_whole = self.sight.remembers_whole_set(observer, When::Last);
-            for (slots, &lanes) in sector.slots.iter().zip(sector.row(0, seat)).filter(|it| *it.1 != 0) {
+            for (slots, &lanes) in
+                sector.slots.iter().zip(sector.row(0, seat)).filter(|it| *it.1 != 0)
+            {
                 let inside = if is_whole { 0 } else { eye.look_at(slots)[0] };
                 Bits(lanes & !inside).for_each(|lane| visit(slots[lane], PairState::empty()));
             }
@@ -162,27 +181,47 @@ impl<'a> Sets<'a> {
     pub fn validate(&self, stored_pairs: usize) {
         use alloc::collections::BTreeSet;
         let (sight, mut counted) = (self.sight, 0);
-        let present = || sight.entities.slots().filter(|&slot| sight.record(slot).exists(When::Last));
+        let present =
+            || sight.entities.slots().filter(|&slot| sight.record(slot).exists(When::Last));
         for number in self.sectors.open() {
             let (sector, key) = (self.sectors.get(number), self.sectors.rows[number as usize].key);
-            let lanes = sector.slots.iter().zip(sector.used).flat_map(|(slots, &used)| Bits(used).map(|it| slots[it]));
+            let lanes = sector
+                .slots
+                .iter()
+                .zip(sector.used)
+                .flat_map(|(slots, &used)| Bits(used).map(|it| slots[it]));
             let listed: BTreeSet<_> = lanes.collect();
             assert_eq!(listed.len(), crate::kernel::count_bits(sector.used));
             if key.team().is_none() {
                 let territory = crate::sectors::Territory::new(sight.index.scale, key.level());
                 let lists = |&it: &u32| territory.lists(key, &sight.probe(it, When::Last));
-                assert_eq!(present().filter(lists).collect::<BTreeSet<_>>(), listed, "{key:?} {:?}", sight.index.scale);
+                assert_eq!(
+                    present().filter(lists).collect::<BTreeSet<_>>(),
+                    listed,
+                    "{key:?} {:?}",
+                    sight.index.scale
+                );
             }
             for (index, seat) in sector.seats().enumerate() {
-                let home = self.sectors.home(seat.role(), seat.slot).map(|it| (it.sector, it.seat as usize));
+                let home = self
+                    .sectors
+                    .home(seat.role(), seat.slot)
+                    .map(|it| (it.sector, it.seat as usize));
                 assert!(home == Some((number, index)) && !seat.is_dirty(false));
                 let rows = (0..sector.planes()).map(|plane| sector.row(plane, index));
-                assert!(rows.flat_map(|row| row.iter().zip(sector.used)).all(|(row, used)| row & !used == 0));
+                assert!(
+                    rows.flat_map(|row| row.iter().zip(sector.used))
+                        .all(|(row, used)| row & !used == 0)
+                );
             }
         }
         for slot in sight.entities.slots() {
-            let (is_loose, is_seated) = (self.status(slot).contains(Status::LOOSE_OBSERVER), self.seated(slot).is_some());
-            assert_eq!(u8::from(is_loose) + u8::from(is_seated), u8::from(sight.archetype(slot, When::Last).observes));
+            let (is_loose, is_seated) =
+                (self.status(slot).contains(Status::LOOSE_OBSERVER), self.seated(slot).is_some());
+            assert_eq!(
+                u8::from(is_loose) + u8::from(is_seated),
+                u8::from(sight.archetype(slot, When::Last).observes)
+            );
             let before = counted;
             self.for_each_remembered(slot, &mut |_, _| counted += 1);
             assert_eq!(counted - before, self.remembered_count(slot));

@@ -103,7 +103,12 @@ impl InUse {
     };
 
     /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
-    fn count(&mut self, Archetype { view, marks, limited, .. }: &Archetype, traits: &Traits, sign: i32) {
+    fn count(
+        &mut self,
+        Archetype { view, marks, limited, .. }: &Archetype,
+        traits: &Traits,
+        sign: i32,
+    ) {
         let rules = &traits.rules;
         for (count, used) in [
             (&mut self.elevations, view.rise().is_some()),
@@ -163,7 +168,9 @@ impl Archetype {
             Shape::Rect { .. } if view.offset() != Point::default() => ViewClass::Other,
             Shape::Rect { w, h } if w == h => ViewClass::Square,
             Shape::Rect { .. } => ViewClass::Rect,
-            Shape::Circle { .. } | Shape::Sphere { .. } | Shape::Polygon { .. } => ViewClass::Circle,
+            Shape::Circle { .. } | Shape::Sphere { .. } | Shape::Polygon { .. } => {
+                ViewClass::Circle
+            }
             Shape::Cone { .. } | Shape::Cells { .. } | Shape::None => ViewClass::Other,
         };
         let mut marks = Marks::empty();

@@ -349,8 +349,12 @@ impl<S: Storage> Entities<S> {
     /// Takes away the marks that told of the tick before.
     pub fn clear_marks(&mut self) {
         match self.marked.few() {
-            Some(few) => few.iter().for_each(|&slot| self.marks[slot as usize] &= Marks::LASTING.bits()),
-            None => self.marks[..self.used].iter_mut().for_each(|marks| *marks &= Marks::LASTING.bits()),
+            Some(few) => {
+                few.iter().for_each(|&slot| self.marks[slot as usize] &= Marks::LASTING.bits())
+            }
+            None => {
+                self.marks[..self.used].iter_mut().for_each(|marks| *marks &= Marks::LASTING.bits())
+            }
         }
         self.marked.clear();
     }
@@ -460,7 +464,8 @@ impl<'a> EntityTable<'a> {
     /// Only reading the id can panic, so the fields that a caller does not use cost nothing.
     #[inline(always)]
     pub fn seen(&self, slot: u32, when: When) -> Seen {
-        let position = self.positions[when as usize].get(slot as usize).copied().unwrap_or_default();
+        let position =
+            self.positions[when as usize].get(slot as usize).copied().unwrap_or_default();
         let Appearance { facing, tag } = self.appearance(slot, when);
         Seen { id: self.id(slot), position, z: self.z(slot, when), facing, tag }
     }

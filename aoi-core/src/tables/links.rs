@@ -69,7 +69,10 @@ pub(crate) fn links_of(
         (false, _) => Tie::GroupOther,
     };
     let origins = [
-        (if archetypes.get(archetype).has_view { Tie::OwnsEye } else { Tie::OwnsOther }, traits.owner),
+        (
+            if archetypes.get(archetype).has_view { Tie::OwnsEye } else { Tie::OwnsOther },
+            traits.owner,
+        ),
         (membership, traits.group),
         (Tie::Global, traits.global.then_some(0)),
     ];
@@ -316,6 +319,11 @@ impl<'a> LinkTable<'a> {
     #[inline(always)]
     pub fn has(self, tie: Tie) -> bool {
         self.counts[tie as usize] > 0
+    }
+
+    #[inline(always)]
+    pub fn has_only(self, tie: Tie) -> bool {
+        self.counts[tie as usize] == self.len
     }
 
     #[inline(always)]

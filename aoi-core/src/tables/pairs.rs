@@ -106,7 +106,12 @@ impl<S: Storage> Pairs<S> {
     /// Starts a list for an observer that has none, and returns its two parts to fill in. There must
     /// be room for it, and it must not be empty.
     #[inline]
-    pub fn add(&mut self, observer: u32, targets: usize, noted: usize) -> (&mut [u32], &mut [[u32; 2]]) {
+    pub fn add(
+        &mut self,
+        observer: u32,
+        targets: usize,
+        noted: usize,
+    ) -> (&mut [u32], &mut [[u32; 2]]) {
         let words = Self::words(1, targets, noted);
         if self.end + words > self.log.len() {
             self.slide();

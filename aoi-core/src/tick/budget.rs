@@ -15,11 +15,14 @@ impl Row<'_> {
     #[inline(always)]
     fn spend_with<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
         let (sight, mut len) = (eye.sight, 0);
-        let (before, now) = (&sight.traits(eye.slot, When::Last).rules, &sight.traits(eye.slot, When::Next).rules);
+        let (before, now) =
+            (&sight.traits(eye.slot, When::Last).rules, &sight.traits(eye.slot, When::Next).rules);
         // Tiers and lingering keep no account of what they put off.
-        let owes_all = if before.max_updates.is_none() && before.delays_updates() { u64::MAX } else { 0 };
+        let owes_all =
+            if before.max_updates.is_none() && before.delays_updates() { u64::MAX } else { 0 };
         for word in 0..self.words() {
-            let (kept, lingers) = (self.saw[word] & self.sees[word], self.lingers[word] & self.sees[word]);
+            let (kept, lingers) =
+                (self.saw[word] & self.sees[word], self.lingers[word] & self.sees[word]);
             let changed = (self.marked[word][CHANGED] | owes_all) & kept;
             let (mut owed, noted) = (changed & !lingers, self.noted[word] & kept & !lingers);
             lanes_of(word, changed & lingers).for_each(|lane| self.states[lane] |= PairState::OWED);
@@ -46,7 +49,7 @@ impl Row<'_> {
         if len > budget {
             // The n-th budgetful by rank must wait n times as long, so each one's time comes.
             let ranking = Ranking { eye: *eye, slots: self.slots, saw: self.saw };
-            ranking.rank(waiting, true);
+            ranking.rank(waiting);
             waiting.sort_unstable_by_key(|it| it.key());
             if !waiting.is_sorted_by(|a, b| a.key() < b.key()) {
                 waiting.sort_unstable_by_key(|it| (it.key(), ranking.tie_break(it)));
@@ -70,12 +73,16 @@ impl Row<'_> {
         schedule.follow(eye);
         for first in (0..len).step_by(WORD) {
             let page = first..len.min(first + WORD);
-            let targets: heapless::Vec<u32, WORD> = self.ranked[page.clone()].iter().map(|it| self.slots[it.lane as usize]).collect();
+            let targets: heapless::Vec<u32, WORD> =
+                self.ranked[page.clone()].iter().map(|it| self.slots[it.lane as usize]).collect();
             let [have_turn, _] = schedule.turns(simd, eye, &targets);
             for index in page {
                 let it = self.ranked[index];
                 self.ranked[kept] = it;
-                kept += usize::from(have_turn >> (index - first) & 1 != 0 || self.states[it.lane as usize].ticks() > 0);
+                kept += usize::from(
+                    have_turn >> (index - first) & 1 != 0
+                        || self.states[it.lane as usize].ticks() > 0,
+                );
             }
         }
         kept

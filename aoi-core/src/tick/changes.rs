@@ -19,7 +19,8 @@ pub(super) fn find_borrowers<S: Storage>(tables: &mut Tables<S>) {
             continue;
         }
         let owner = |when| {
-            let owner = sight.traits(slot, when).owner.filter(|_| sight.archetype(slot, when).has_view);
+            let owner =
+                sight.traits(slot, when).owner.filter(|_| sight.archetype(slot, when).has_view);
             sight.entities.find(owner?, When::Next)
         };
         let changes = [Some(slot), owner(When::Last), owner(When::Next)].map(|slot| {
@@ -35,7 +36,8 @@ pub(super) fn find_borrowers<S: Storage>(tables: &mut Tables<S>) {
 
 /// Marks all that is staged, and returns how many entities changed.
 pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
-    let (scale, tick, has_families) = (tables.index.scale, tables.tick as u32, tables.has_families());
+    let (scale, tick, has_families) =
+        (tables.index.scale, tables.tick as u32, tables.has_families());
     let Tables { entities, archetypes, families, config, .. } = tables;
     let (machine, mut changed) = (Machine::new(config.simd()), 0);
     if let Some(movers) = entities.movers.few().map(<[u32]>::len) {
@@ -46,7 +48,8 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
                 prefetch(&entities.marks, later);
             }
             let (slot, mut marks) = (movers[index] as usize, [0]);
-            Versions::of(&entities.positions, &entities.elevations, &scale).mark_moves(slot..slot + 1, &mut marks);
+            Versions::of(&entities.positions, &entities.elevations, &scale)
+                .mark_moves(slot..slot + 1, &mut marks);
             changed += usize::from(entities.mark(slot as u32, Marks::from_bits_retain(marks[0])));
         }
     } else {
@@ -57,7 +60,8 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
 
     for index in 0..entities.queued {
         let slot = entities.queue[index];
-        let (record, [last, next]) = (entities.records[slot as usize], entities.appearances[slot as usize]);
+        let (record, [last, next]) =
+            (entities.records[slot as usize], entities.appearances[slot as usize]);
         let mut marks = Marks::empty();
         if record.exists(When::Last) && record.exists(When::Next) {
             marks.set(Marks::MOVED | Marks::CHANGED, last.facing != next.facing);
@@ -66,7 +70,9 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
             }
         }
         if record.is_redefined() {
-            marks |= Marks::REDEFINED | Marks::REFILED | archetypes.table().get(record.archetype(When::Next)).marks;
+            marks |= Marks::REDEFINED
+                | Marks::REFILED
+                | archetypes.table().get(record.archetype(When::Next)).marks;
         }
         if has_families && record.flags.intersects(Flags::REGROUPED) {
             entities.marks[slot as usize] &= !Marks::CHILD.bits();
@@ -76,7 +82,13 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
         changed += usize::from(entities.mark(slot, marks));
     }
     if S::HAS_RULES && !entities.changed_at.is_empty() {
-        date_changes(machine, &mut entities.changed_at[..entities.used], &entities.marks, entities.marked.few(), tick);
+        date_changes(
+            machine,
+            &mut entities.changed_at[..entities.used],
+            &entities.marks,
+            entities.marked.few(),
+            tick,
+        );
     }
     changed
 }
@@ -91,8 +103,16 @@ struct Versions<'a> {
 
 impl<'a> Versions<'a> {
     #[inline(always)]
-    fn of(positions: &'a [impl Column<Point>; 2], elevations: &'a [impl Column<f32>; 2], scale: &'a Scale) -> Self {
-        Self { positions: [&positions[0], &positions[1]], elevations: [&elevations[0], &elevations[1]], scale }
+    fn of(
+        positions: &'a [impl Column<Point>; 2],
+        elevations: &'a [impl Column<f32>; 2],
+        scale: &'a Scale,
+    ) -> Self {
+        Self {
+            positions: [&positions[0], &positions[1]],
+            elevations: [&elevations[0], &elevations[1]],
+            scale,
+        }
     }
 
     /// Adds to the marks of all entities, and returns how many moved.
@@ -117,17 +137,24 @@ impl<'a> Versions<'a> {
     #[inline(always)]
     fn mark_moves(&self, slots: Range<usize>, marks: &mut [u8]) {
         let marks_of = |moved: bool, crossed: bool| {
-            u8::from(moved) * (Marks::MOVED | Marks::CHANGED).bits() + u8::from(moved & crossed) * Marks::REFILED.bits()
+            u8::from(moved) * (Marks::MOVED | Marks::CHANGED).bits()
+                + u8::from(moved & crossed) * Marks::REFILED.bits()
         };
         let (scale, [last, next]) = (self.scale, self.positions);
         let ends = || last[slots.clone()].iter().zip(&next[slots.clone()]);
         let gap = |a: &Point, b: &Point| (a.x - b.x).abs() + (a.y - b.y).abs();
         for (marks, (a, b)) in marks.iter_mut().zip(ends()) {
-            *marks = marks_of(gap(a, b) > 0.0, scale.separates(0, a.x, b.x) | scale.separates(1, a.y, b.y));
+            *marks = marks_of(
+                gap(a, b) > 0.0,
+                scale.separates(0, a.x, b.x) | scale.separates(1, a.y, b.y),
+            );
         }
         if let [Some(low), Some(high)] = self.elevations.map(|z| z.get(slots.clone())) {
-            for ((marks, (a, b)), (&low, &high)) in marks.iter_mut().zip(ends()).zip(low.iter().zip(high)) {
-                *marks |= marks_of((low != high) & (gap(a, b) >= 0.0), scale.separates(2, low, high));
+            for ((marks, (a, b)), (&low, &high)) in
+                marks.iter_mut().zip(ends()).zip(low.iter().zip(high))
+            {
+                *marks |=
+                    marks_of((low != high) & (gap(a, b) >= 0.0), scale.separates(2, low, high));
             }
         }
     }
@@ -138,7 +165,9 @@ fn date_changes(machine: Machine, dates: &mut [u32], marks: &[u8], few: Option<&
         *changed_at = if marks & Marks::CHANGED.bits() != 0 { tick } else { *changed_at };
     };
     match few {
-        Some(few) => few.iter().for_each(|&slot| date(&mut dates[slot as usize], marks[slot as usize])),
+        Some(few) => {
+            few.iter().for_each(|&slot| date(&mut dates[slot as usize], marks[slot as usize]))
+        }
         None => with_lanes!(machine, |_simd| {
             dates.iter_mut().zip(marks).for_each(|(changed_at, &marks)| date(changed_at, marks));
         }),
@@ -147,26 +176,48 @@ fn date_changes(machine: Machine, dates: &mut [u32], marks: &[u8], few: Option<&
 
 /// Visits the entities to which the running tick gave any of `wanted`.
 #[inline(always)]
-pub(super) fn for_each_marked<S: Storage>(entities: &Entities<S>, machine: Machine, wanted: Marks, mut visit: impl FnMut(u32)) {
+pub(super) fn for_each_marked<S: Storage>(
+    entities: &Entities<S>,
+    machine: Machine,
+    wanted: Marks,
+    mut visit: impl FnMut(u32),
+) {
     let (marks, mut page) = (&entities.marks[..entities.used], [0; QUERY_PAGE]);
     let (few, mut done) = (entities.marked.few(), 0);
     while done < few.map_or(marks.len(), <[u32]>::len) {
-        next_marked(machine, marks, few, wanted, &mut done, &mut page).iter().for_each(|&slot| visit(slot));
+        next_marked(machine, marks, few, wanted, &mut done, &mut page)
+            .iter()
+            .for_each(|&slot| visit(slot));
     }
 }
 
 /// Fills `page` from the slots of `few`, or else from all, and adds to `done` how many it went through.
-fn next_marked<'p>(machine: Machine, marks: &[u8], few: Option<&[u32]>, wanted: Marks, done: &mut usize, page: &'p mut [u32]) -> &'p [u32] {
+fn next_marked<'p>(
+    machine: Machine,
+    marks: &[u8],
+    few: Option<&[u32]>,
+    wanted: Marks,
+    done: &mut usize,
+    page: &'p mut [u32],
+) -> &'p [u32] {
     let mut found = Slots::new(page);
     with_lanes!(machine, |simd| {
-        while let Some(word) = marks.get(*done..).and_then(<[u8]>::first_chunk).filter(|_| few.is_none() && found.len + WORD <= found.room.len()) {
+        while let Some(word) = marks
+            .get(*done..)
+            .and_then(<[u8]>::first_chunk)
+            .filter(|_| few.is_none() && found.len + WORD <= found.room.len())
+        {
             let slots = core::array::from_fn::<u32, WORD, _>(|lane| (*done + lane) as u32);
             found.push_chosen(simd, &slots, simd.flagged(word, wanted.bits()));
             *done += WORD;
         }
     });
-    let end = few.map_or(if found.len == 0 { marks.len() } else { *done }, <[u32]>::len).min(*done + found.room.len());
-    for slot in (core::mem::replace(done, end)..end).map(|index| few.map_or(index as u32, |few| few[index])) {
+    let end = few
+        .map_or(if found.len == 0 { marks.len() } else { *done }, <[u32]>::len)
+        .min(*done + found.room.len());
+    for slot in
+        (core::mem::replace(done, end)..end).map(|index| few.map_or(index as u32, |few| few[index]))
+    {
         found.room[found.len] = slot;
         found.len += usize::from(marks[slot as usize] & wanted.bits() != 0);
     }

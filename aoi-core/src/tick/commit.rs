@@ -9,15 +9,24 @@ use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::{Flags, Marks, Record, Tie, When, links_of, list_links};
 
-pub(crate) fn commit<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, watch: &mut WatchList<S>) {
+pub(crate) fn commit<S: Storage>(
+    tables: &mut Tables<S>,
+    store: &mut PairStore<S>,
+    watch: &mut WatchList<S>,
+) {
     if S::HAS_SPARE {
         store.sectors.tidy();
     }
     if tables.index.table().has_ghosts() {
         let (entities, archetypes) = (tables.entities.table(), tables.archetypes.table());
-        for_each_marked(&tables.entities, Machine::new(tables.config.simd()), Marks::REFILED, |slot| {
-            tables.index.drop_ghost(&entities, archetypes, slot);
-        });
+        for_each_marked(
+            &tables.entities,
+            Machine::new(tables.config.simd()),
+            Marks::REFILED,
+            |slot| {
+                tables.index.drop_ghost(&entities, archetypes, slot);
+            },
+        );
     }
     tables.entities.commit_positions();
     if tables.has_rules() {
@@ -35,7 +44,12 @@ pub(crate) fn commit<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S
     }
 }
 
-fn commit_redefined<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, watch: &mut WatchList<S>, slot: u32) {
+fn commit_redefined<S: Storage>(
+    tables: &mut Tables<S>,
+    store: &mut PairStore<S>,
+    watch: &mut WatchList<S>,
+    slot: u32,
+) {
     let mut record = tables.entities.records[slot as usize];
     let [last, next] = record.archetypes;
     if tables.has_rules() {

@@ -31,8 +31,14 @@ impl<'a> Counters<'a> {
     }
 
     pub fn get(&self, lane: usize) -> u32 {
-        let bit = |plane: usize| u32::from(plane < self.planes && has_bit(&self.bits[plane * self.stride..], lane));
-        if bit(0) != 0 { Self::FULL } else { (1..self.planes).map(|plane| bit(plane) << (plane - 1)).sum() }
+        let bit = |plane: usize| {
+            u32::from(plane < self.planes && has_bit(&self.bits[plane * self.stride..], lane))
+        };
+        if bit(0) != 0 {
+            Self::FULL
+        } else {
+            (1..self.planes).map(|plane| bit(plane) << (plane - 1)).sum()
+        }
     }
 
     /// For a lane whose count is zero.
@@ -66,21 +72,29 @@ impl<'a> Counters<'a> {
             }
         }
         let full = self.plane(0, lanes.len());
-        lanes.iter_mut().zip(&*reached).zip(&*full).for_each(|((lanes, reached), full)| *lanes &= reached | full);
+        lanes
+            .iter_mut()
+            .zip(&*reached)
+            .zip(&*full)
+            .for_each(|((lanes, reached), full)| *lanes &= reached | full);
     }
 
     /// Adds one to the counts of `counted`, and sets the others to zero. `carries` is scratch, and as long.
     #[inline(always)]
     pub fn advance(&mut self, counted: &[u64], carries: &mut [u64]) {
         let words = counted.len();
-        for ((full, &counted), carry) in self.plane(0, words).iter_mut().zip(counted).zip(&mut *carries) {
+        for ((full, &counted), carry) in
+            self.plane(0, words).iter_mut().zip(counted).zip(&mut *carries)
+        {
             *full &= counted;
             *carry = counted & !*full;
         }
         let (mut plane, mut highest, mut has_carry) = (1, 0, true);
         while plane < Self::MOST_PLANES && (plane < self.planes || has_carry) {
             let (mut any, mut any_carry) = (0, 0);
-            for ((bits, &counted), carry) in self.plane(plane, words).iter_mut().zip(counted).zip(&mut *carries) {
+            for ((bits, &counted), carry) in
+                self.plane(plane, words).iter_mut().zip(counted).zip(&mut *carries)
+            {
                 (*bits, *carry) = (*bits & counted ^ *carry, *bits & *carry);
                 (any, any_carry) = (any | *bits, any_carry | *carry);
             }

@@ -45,7 +45,10 @@ impl<S: Storage> Visit<'_, S> {
     pub(super) fn capped_in_crowd(&mut self, sector: u32) -> Option<()> {
         let Self { pipeline, columns, own_zones: zones, is_busy, .. } = self;
         let (sight, view) = (pipeline.sight, pipeline.store.sectors.table().get(sector));
-        let (lanes, least) = (view.used.len() * WORD, if sight.stress.contains(Stress::LISTED) { 0 } else { LEAST_CAPS_IN_CROWD });
+        let (lanes, least) = (
+            view.used.len() * WORD,
+            if sight.stress.contains(Stress::LISTED) { 0 } else { LEAST_CAPS_IN_CROWD },
+        );
         let cap_of = |seat: Seat| {
             let is_wanted = seat.is_dirty(*is_busy) && seat.flags.contains(SeatFlags::RANKS);
             let viewer = is_wanted.then(|| Viewer::new(sight, seat.slot, When::Next));
@@ -56,18 +59,26 @@ impl<S: Storage> Visit<'_, S> {
             return None;
         }
         if lanes > columns.spots.len() {
-            (pipeline.store.sectors.limit > 0).then(|| columns.spots.grow(next_capacity(0, lanes + lanes / 4)).ok())??;
+            (pipeline.store.sectors.limit > 0)
+                .then(|| columns.spots.grow(next_capacity(0, lanes + lanes / 4)).ok())??;
         }
         let mut crowd = Crowd::new(sight, view, caps().max()?, &mut columns.spots);
         for index in 0..view.seat_count() {
-            let (seat, home) = (pipeline.store.sectors.table().get(sector).seat(index), Home { sector, seat: index as u32 });
+            let (seat, home) = (
+                pipeline.store.sectors.table().get(sector).seat(index),
+                Home { sector, seat: index as u32 },
+            );
             let Some(cap) = cap_of(seat) else { continue };
             let viewer = Viewer::new(sight, seat.slot, When::Next);
             pipeline.look_at_last_set(&viewer, zones);
             if crowd.add_nearest(&viewer, cap, &mut pipeline.row, zones) {
                 pipeline.row.leave_out(seat.slot, zones);
                 pipeline.refresh_alone(seat.slot, Some(home), zones);
-                pipeline.store.sectors.get_mut(sector).change_seat(index, |seat| seat.flags |= SeatFlags::REFRESHED);
+                pipeline
+                    .store
+                    .sectors
+                    .get_mut(sector)
+                    .change_seat(index, |seat| seat.flags |= SeatFlags::REFRESHED);
             }
         }
         Some(())
@@ -77,16 +88,33 @@ impl<S: Storage> Visit<'_, S> {
 impl<'a> Crowd<'a> {
     /// For observers whose caps are at most `cap`.
     fn new(sight: &Sight<'_>, sector: SectorView<'_>, cap: usize, room: &'a mut [Spot]) -> Self {
-        let slots = sector.slots.iter().zip(sector.used).flat_map(|(slots, &used)| Bits(used).map(|bit| slots[bit]));
+        let slots = sector
+            .slots
+            .iter()
+            .zip(sector.used)
+            .flat_map(|(slots, &used)| Bits(used).map(|bit| slots[bit]));
         let spot_of = |slot: u32| {
-            let priority = if sight.in_use.priorities > 0 { sight.traits(slot, When::Next).priority } else { 0 };
-            Spot { slot, precedence: precedence(priority), position: sight.entities.position(slot, When::Next), bottom: 0.0 }
+            let priority = if sight.in_use.priorities > 0 {
+                sight.traits(slot, When::Next).priority
+            } else {
+                0
+            };
+            Spot {
+                slot,
+                precedence: precedence(priority),
+                position: sight.entities.position(slot, When::Next),
+                bottom: 0.0,
+            }
         };
         let present = slots.map(spot_of).filter(|it| !it.position.x.is_nan());
         let len = present.zip(&mut *room).map(|(spot, room)| *room = spot).count();
         let place = |it: &Spot| (it.precedence, ordered(it.position.y), ordered(it.position.x));
         let z = |it: &Spot| sight.entities.z(it.slot, When::Next).to_bits();
-        room[..len].sort_unstable_by(|a, b| place(a).cmp(&place(b)).then_with(|| (z(a), sight.id(a.slot)).cmp(&(z(b), sight.id(b.slot)))));
+        room[..len].sort_unstable_by(|a, b| {
+            place(a)
+                .cmp(&place(b))
+                .then_with(|| (z(a), sight.id(a.slot)).cmp(&(z(b), sight.id(b.slot))))
+        });
 
         // Among those on one spot that no rule tells apart, only the least ids can win.
         let (mut kept, mut alike, mut previous) = (0, 0, None);
@@ -116,16 +144,31 @@ impl<'a> Crowd<'a> {
 
     /// Runs of spots that include all those in `bounds`.
     fn runs(&self, Bounds { min, max }: Bounds) -> impl Iterator<Item = &'a [Spot]> + use<'a> {
-        let start = self.strips.partition_point(|it| it.bottom < min.y).saturating_sub(1) / self.strip_len * self.strip_len;
-        let strips = self.strips[start..].chunks(self.strip_len).take_while(move |strip| strip[0].bottom <= max.y);
-        strips.map(move |strip| &strip[strip.partition_point(|it| it.position.x < min.x)..strip.partition_point(|it| it.position.x <= max.x)])
+        let start = self.strips.partition_point(|it| it.bottom < min.y).saturating_sub(1)
+            / self.strip_len
+            * self.strip_len;
+        let strips = self.strips[start..]
+            .chunks(self.strip_len)
+            .take_while(move |strip| strip[0].bottom <= max.y);
+        strips.map(move |strip| {
+            &strip[strip.partition_point(|it| it.position.x < min.x)
+                ..strip.partition_point(|it| it.position.x <= max.x)]
+        })
     }
 
     /// Gives lanes and zones to all that could be among the observer's best `cap`. Returns false if it
     /// sees so few of those around it that testing the whole sector is quicker.
-    fn add_nearest(&mut self, viewer: &Viewer<'_>, cap: usize, row: &mut Row<'_>, zones: &mut [Zones]) -> bool {
+    fn add_nearest(
+        &mut self,
+        viewer: &Viewer<'_>,
+        cap: usize,
+        row: &mut Row<'_>,
+        zones: &mut [Zones],
+    ) -> bool {
         let (eye, mut radius) = (viewer.eye(), self.radius);
-        let square = |radius: f32| Bounds::around(eye.position, Point::new(HEADROOM * radius, HEADROOM * radius));
+        let square = |radius: f32| {
+            Bounds::around(eye.position, Point::new(HEADROOM * radius, HEADROOM * radius))
+        };
         let count_within = |radius| self.runs(square(radius)).map(<[Spot]>::len).sum::<usize>();
         while radius > LEAST_RADIUS && count_within(radius) > 8 * (cap + 2) {
             radius = larger(radius / 4.0, LEAST_RADIUS);
@@ -137,23 +180,36 @@ impl<'a> Crowd<'a> {
                 let own = eye.look_at(page);
                 row.carry(page, own, zones);
                 let is_near = |target: u32| {
-                    let (Point { x, y }, z) = (eye.sight.entities.position(target, When::Next), eye.sight.entities.z(target, When::Next));
+                    let (Point { x, y }, z) = (
+                        eye.sight.entities.position(target, When::Next),
+                        eye.sight.entities.z(target, When::Next),
+                    );
                     eye.distance_squared(x, y, z) <= radius * radius
                 };
-                winners += Bits(own[0]).filter(|&bit| is_near(page[bit]) && viewer.leaves_to_place(page[bit])).count();
+                winners += Bits(own[0])
+                    .filter(|&bit| is_near(page[bit]) && viewer.leaves_to_place(page[bit]))
+                    .count();
             };
             let count = count_within(radius);
             if count + self.favoured.len() > cap {
                 let Some(left) = effort.checked_sub(count) else { return false };
                 effort = left;
-                let is_near = |it: &Spot| eye.distance_squared(it.position.x, it.position.y, eye.z()) <= limit * limit;
+                let is_near = |it: &Spot| {
+                    eye.distance_squared(it.position.x, it.position.y, eye.z()) <= limit * limit
+                };
                 in_pages(self.runs(square(radius)), is_near, |page| look_at(page, radius));
-                in_pages([self.favoured].into_iter(), |_| true, |page| look_at(page, f32::INFINITY));
+                in_pages(
+                    [self.favoured].into_iter(),
+                    |_| true,
+                    |page| look_at(page, f32::INFINITY),
+                );
             }
             if winners > cap {
                 self.radius = larger(radius * 0.97, LEAST_RADIUS);
                 return true;
-            } else if count == self.strips.len() && radius > larger(eye.archetype.reach.x, eye.archetype.reach.y) {
+            } else if count == self.strips.len()
+                && radius > larger(eye.archetype.reach.x, eye.archetype.reach.y)
+            {
                 return false;
             }
             radius *= 1.4;
@@ -163,7 +219,11 @@ impl<'a> Crowd<'a> {
 
 /// Hands over the slots of the spots that are `wanted`, up to a word at a time.
 #[inline(always)]
-fn in_pages<'a>(runs: impl Iterator<Item = &'a [Spot]>, wanted: impl Fn(&Spot) -> bool, mut visit: impl FnMut(&[u32])) {
+fn in_pages<'a>(
+    runs: impl Iterator<Item = &'a [Spot]>,
+    wanted: impl Fn(&Spot) -> bool,
+    mut visit: impl FnMut(&[u32]),
+) {
     let (mut page, mut len) = ([0; WORD], 0);
     for spot in runs.flatten() {
         page[len] = spot.slot;

@@ -16,13 +16,28 @@ use crate::tables::{Flags, Marks, PairState, Tie, WallEdits, When};
 use crate::tuning::{Stress, cost};
 
 /// Returns whether the tick is busy.
-pub(super) fn mark<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, store: &mut PairStore<S>, scratch: &mut Scratch<S>, changed: usize) -> bool {
+pub(super) fn mark<S: Storage>(
+    tables: &Tables<S>,
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    scratch: &mut Scratch<S>,
+    changed: usize,
+) -> bool {
     let totals = store.sectors.totals;
     let observers = store.loose as usize * cost::LOOSE_EYE;
-    let all = observers + totals.words * cost::GATHER + totals.row_words * cost::TEST + totals.seats * cost::EYE;
+    let all = observers
+        + totals.words * cost::GATHER
+        + totals.row_words * cost::TEST
+        + totals.seats * cost::EYE;
     let seats_around = totals.row_words.saturating_mul(WORD) / sight.entities.records.len().max(1);
-    let each = cost::SEARCH + cost::CHECK * seats_around + if store.loose > 0 { cost::LOOSE_EYE / 2 } else { 0 };
-    let budget = if sight.stress.contains(Stress::QUIET) { Some(usize::MAX) } else { all.checked_sub(changed.saturating_mul(each)) };
+    let each = cost::SEARCH
+        + cost::CHECK * seats_around
+        + if store.loose > 0 { cost::LOOSE_EYE / 2 } else { 0 };
+    let budget = if sight.stress.contains(Stress::QUIET) {
+        Some(usize::MAX)
+    } else {
+        all.checked_sub(changed.saturating_mul(each))
+    };
 
     let Scratch { slots: sectors, lists: [eyes, _], .. } = scratch;
     let mut dirty = Dirty { sight, store, sectors, eyes, budget };
@@ -32,7 +47,12 @@ pub(super) fn mark<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, store: &mu
         dirty.by_walls(tables.walls.edits);
     }
     if dirty.budget.is_some() {
-        for_each_marked(&tables.entities, sight.machine, Marks::CHANGED | Marks::REDEFINED, |slot| dirty.by_change(slot));
+        for_each_marked(
+            &tables.entities,
+            sight.machine,
+            Marks::CHANGED | Marks::REDEFINED,
+            |slot| dirty.by_change(slot),
+        );
     }
     let is_busy = dirty.budget.is_none();
     if is_busy {
@@ -47,7 +67,9 @@ pub(super) fn mark_team<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>,
         store.sectors.flag(sector, SectorFlags::RESIGHTED);
     }
     if store.loose > 0 {
-        sight.for_each_member_of(team, When::Next, |member| store.mark_dirty(member, SeatFlags::empty()));
+        sight.for_each_member_of(team, When::Next, |member| {
+            store.mark_dirty(member, SeatFlags::empty())
+        });
     }
 }
 
@@ -87,7 +109,9 @@ impl<S: Storage> Dirty<'_, S> {
         (store.recency.oldest_due, store.recency.is_catching_up) = (0, false);
         let mut pending = Slots::new(self.eyes);
         let listed = store.pending.iter(self.sight.entities.records.len());
-        listed.filter(|&it| store.status(it).contains(Status::PENDING)).for_each(|it| pending.push(it));
+        listed
+            .filter(|&it| store.status(it).contains(Status::PENDING))
+            .for_each(|it| pending.push(it));
         store.pending.clear();
         for &observer in pending.as_slice() {
             store.set_status(observer, Status::PENDING | Status::CATCHING_UP, false);
@@ -95,7 +119,9 @@ impl<S: Storage> Dirty<'_, S> {
                 store.mark_dirty(observer, SeatFlags::empty());
             }
             // Each of them notes its lingering targets anew.
-            for (target, state) in store.lists.table().list(observer).noted().filter(|_| S::HAS_RULES) {
+            for (target, state) in
+                store.lists.table().list(observer).noted().filter(|_| S::HAS_RULES)
+            {
                 if state.contains(PairState::LINGERING) {
                     store.lingers_within[target as usize] = 0;
                 }
@@ -107,26 +133,37 @@ impl<S: Storage> Dirty<'_, S> {
     /// gain or lose an eye.
     fn by_links(&mut self, queue: &[u32]) {
         let (sight, mut is_global) = (self.sight, false);
-        for &slot in queue.iter().filter(|&&slot| !sight.links.is_empty() && sight.record(slot).is_redefined()) {
+        for &slot in queue
+            .iter()
+            .filter(|&&slot| !sight.links.is_empty() && sight.record(slot).is_redefined())
+        {
             let is_relinked = is_relinked(sight, slot);
             for when in When::BOTH.into_iter().filter(|&when| sight.record(slot).exists(when)) {
                 is_global |= sight.traits(slot, when).global;
                 if is_relinked {
-                    sight.for_each_tied_to(slot, when, |observer, _| self.store.mark_dirty(observer, SeatFlags::RELINKED));
+                    sight.for_each_tied_to(slot, when, |observer, _| {
+                        self.store.mark_dirty(observer, SeatFlags::RELINKED)
+                    });
                 }
-                let owns_eyes = || sight.links.slots(Tie::OwnsEye, sight.id(slot), when).next().is_some();
+                let owns_eyes =
+                    || sight.links.slots(Tie::OwnsEye, sight.id(slot), when).next().is_some();
                 if self.budget.is_some() && (sight.archetype(slot, when).has_view || owns_eyes()) {
                     sight.for_each_team_of(slot, when, |team| mark_team(sight, self.store, team));
                 }
             }
         }
         if is_global {
-            sight.entities.slots().for_each(|slot| self.store.mark_dirty(slot, SeatFlags::RELINKED));
+            sight
+                .entities
+                .slots()
+                .for_each(|slot| self.store.mark_dirty(slot, SeatFlags::RELINKED));
         }
         let changes_global = |global| {
             let mut changes = false;
             let root = sight.families.root(global, When::Next);
-            sight.families.for_each_member(root, When::Next, |it| changes |= sight.entities.has(it, Marks::CHANGED));
+            sight.families.for_each_member(root, When::Next, |it| {
+                changes |= sight.entities.has(it, Marks::CHANGED)
+            });
             changes
         };
         if is_global || sight.links.slots(Tie::Global, 0, When::Next).any(changes_global) {
@@ -138,8 +175,11 @@ impl<S: Storage> Dirty<'_, S> {
     fn by_walls(&mut self, edits: WallEdits) {
         match edits {
             WallEdits::None => {}
-            WallEdits::Some { area, .. } if self.sight.in_use.bodies | self.sight.in_use.peeks == 0 => {
-                let middle = Point::new((area.min.x + area.max.x) / 2.0, (area.min.y + area.max.y) / 2.0);
+            WallEdits::Some { area, .. }
+                if self.sight.in_use.bodies | self.sight.in_use.peeks == 0 =>
+            {
+                let middle =
+                    Point::new((area.min.x + area.max.x) / 2.0, (area.min.y + area.max.y) / 2.0);
                 let extent = larger(middle.axis_distance(area.min), middle.axis_distance(area.max));
                 let probe = Probe { position: middle, z: 0.0, extent, is_landmark: true };
                 self.around(&probe, &Change { ends: [probe; 2], kind: Kind::Walls });
@@ -159,7 +199,11 @@ impl<S: Storage> Dirty<'_, S> {
         let is_point = !sight.entities.has(slot, Marks::REDEFINED | Marks::UNUSUAL);
         let change = Change { ends, kind: if is_point { Kind::Point } else { Kind::Any } };
         // Within one cell, both ends have the same sectors around them.
-        let searched = if sight.entities.has(slot, Marks::REFILED) || self.store.loose > 0 { &ends[..] } else { &ends[1..] };
+        let searched = if sight.entities.has(slot, Marks::REFILED) || self.store.loose > 0 {
+            &ends[..]
+        } else {
+            &ends[1..]
+        };
         for probe in searched.iter().filter(|probe| probe.exists()) {
             self.around(probe, &change);
         }
@@ -199,7 +243,8 @@ impl<S: Storage> Dirty<'_, S> {
                 self.budget = self.budget.and_then(|left| left.checked_sub(cost::EYE));
                 if sight.traits(observer, When::Next).rules.max_updates.is_some() {
                     self.store.mark_dirty(observer, SeatFlags::empty());
-                } else if let Some(home) = self.store.sectors.table().home(Role::Observer, observer) {
+                } else if let Some(home) = self.store.sectors.table().home(Role::Observer, observer)
+                {
                     self.store.sectors.header_mut(home.sector).changed_at = sight.tick as u32;
                 }
             });
@@ -230,13 +275,22 @@ impl<S: Storage> Dirty<'_, S> {
 }
 
 #[inline(always)]
-fn around_in_sector<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sector: u32, change: &Change) {
+fn around_in_sector<S: Storage>(
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    sector: u32,
+    change: &Change,
+) {
     // A priority can outrank targets that are far nearer.
     let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
-    let is_in_range = |seat: Seat| ignores_range | seat.has_in_range(&change.ends[0]) | seat.has_in_range(&change.ends[1]);
+    let is_in_range = |seat: Seat| {
+        ignores_range | seat.has_in_range(&change.ends[0]) | seat.has_in_range(&change.ends[1])
+    };
     for first in (0..store.sectors.table().get(sector).seat_count()).step_by(WORD) {
         let seats = store.sectors.table().get(sector).seats().skip(first).take(WORD);
-        let in_range = seats.enumerate().fold(0, |bits, (bit, seat)| bits | u64::from(is_in_range(seat)) << bit);
+        let in_range = seats
+            .enumerate()
+            .fold(0, |bits, (bit, seat)| bits | u64::from(is_in_range(seat)) << bit);
         if in_range != 0 {
             store.sectors.header_mut(sector).changed_at = sight.tick as u32;
         }
@@ -253,7 +307,9 @@ fn around_in_sector<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sec
             }
             // An eye that has moved from its seat's position is dirty anyway.
             let eye = Eye { position: seat.position, ..Eye::of_seat(sight, &seat) };
-            if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED) && change.matters_to(&eye, ranks) {
+            if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED)
+                && change.matters_to(&eye, ranks)
+            {
                 store.sectors.flag_seat(Home { sector, seat: index as u32 }, SeatFlags::empty());
             }
         }
@@ -268,7 +324,10 @@ impl Change {
             Kind::Walls => eye.archetype.view.line_of_sight(),
             Kind::Relative => ranks,
             Kind::Point => {
-                let (before, after) = (eye.simple_zones_of(self.ends[0].position), eye.simple_zones_of(self.ends[1].position));
+                let (before, after) = (
+                    eye.simple_zones_of(self.ends[0].position),
+                    eye.simple_zones_of(self.ends[1].position),
+                );
                 // Nobody enters by coming into the band, but a team's members have their own history.
                 let only_nears = (before, after) == (Some([0, 0]), Some([0, 1])) && !eye.is_lent;
                 ranks || before.is_none() || before != after && !only_nears

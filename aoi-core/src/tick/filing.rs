@@ -26,11 +26,17 @@ impl Drift {
 
 /// Cuts space anew if its cells or sectors no longer suit the world, as when most views have grown.
 /// That costs about what the world's first tick did.
-pub(super) fn recut_if_due<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, drift: &mut Drift, population: [usize; 2]) {
+pub(super) fn recut_if_due<S: Storage>(
+    tables: &mut Tables<S>,
+    store: &mut PairStore<S>,
+    drift: &mut Drift,
+    population: [usize; 2],
+) {
     let Tables { entities, archetypes, index, stress, tick, .. } = tables;
     let (size, now) = (entities.used as u32, population.map(|count| count as u32));
     let is_forced = stress.contains(Stress::RECUT) && tick.is_multiple_of(3);
-    let is_due = (0..2).any(|it| now[it] > 2 * drift.population[it] || 2 * now[it] < drift.population[it])
+    let is_due = (0..2)
+        .any(|it| now[it] > 2 * drift.population[it] || 2 * now[it] < drift.population[it])
         || drift.redefinitions > size + LEAST_DRIFT
         || drift.crossings / CROSSINGS_PER_REDEFINITION > size + LEAST_DRIFT;
     if !(is_due || is_forced) {
@@ -50,11 +56,20 @@ pub(super) fn recut_if_due<S: Storage>(tables: &mut Tables<S>, store: &mut PairS
 }
 
 /// `room` can list all sectors.
-pub(super) fn file<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>, room: &mut [u32], drift: &mut Drift) {
+pub(super) fn file<S: Storage>(
+    tables: &mut Tables<S>,
+    store: &mut PairStore<S>,
+    room: &mut [u32],
+    drift: &mut Drift,
+) {
     let machine = Machine::new(tables.config.simd());
     let (entities, archetypes) = (tables.entities.table(), tables.archetypes.table());
     for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
-        let count = if entities.has(slot, Marks::REDEFINED) { &mut drift.redefinitions } else { &mut drift.crossings };
+        let count = if entities.has(slot, Marks::REDEFINED) {
+            &mut drift.redefinitions
+        } else {
+            &mut drift.crossings
+        };
         *count = count.saturating_add(1);
         tables.index.refile(&entities, archetypes, slot);
     });
@@ -76,16 +91,28 @@ pub(super) fn file<S: Storage>(tables: &mut Tables<S>, store: &mut PairStore<S>,
 
 /// Tells the sectors of one level that an entity has come into their reach, or has left it.
 #[inline]
-fn relist<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, territory: &Territory<'_>, slot: u32, room: &mut [u32]) {
+fn relist<S: Storage>(
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    territory: &Territory<'_>,
+    slot: u32,
+    room: &mut [u32],
+) {
     let before = territory.squares_around(&sight.index, &sight.probe(slot, When::Last));
     let after = territory.squares_around(&sight.index, &sight.probe(slot, When::Next));
     if before == after {
         return;
     }
     let mut sectors = Slots::new(room);
-    store.sectors.table().for_each_in(territory.level, before, after, |sector| sectors.push(sector));
+    store
+        .sectors
+        .table()
+        .for_each_in(territory.level, before, after, |sector| sectors.push(sector));
     let left = sectors.len;
-    store.sectors.table().for_each_in(territory.level, after, before, |sector| sectors.push(sector));
+    store
+        .sectors
+        .table()
+        .for_each_in(territory.level, after, before, |sector| sectors.push(sector));
     for &sector in &sectors.as_slice()[..left] {
         store.sectors.flag(sector, SectorFlags::HAS_LEAVERS);
     }
@@ -98,7 +125,12 @@ fn relist<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, territory: &T
 
 /// Frees the lanes of the candidates that a sector no longer reaches. `gathered` has their places,
 /// or is empty.
-pub(super) fn drop_leavers<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, sector: u32, gathered: &[Places]) {
+pub(super) fn drop_leavers<S: Storage>(
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    sector: u32,
+    gathered: &[Places],
+) {
     let key = store.sectors.table().rows[sector as usize].key;
     if let Some(word) = free_lanes(sight, key, store.sectors.get_mut(sector), gathered) {
         store.sectors.note_free_lanes(sector, word);
@@ -106,19 +138,29 @@ pub(super) fn drop_leavers<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<
 }
 
 /// Returns the first word in which it freed a lane.
-fn free_lanes(sight: &Sight<'_>, key: Key, sector: SectorMut<'_>, gathered: &[Places]) -> Option<usize> {
+fn free_lanes(
+    sight: &Sight<'_>,
+    key: Key,
+    sector: SectorMut<'_>,
+    gathered: &[Places],
+) -> Option<usize> {
     let (territory, mut first) = (Territory::new(sight.index.scale, key.level()), None);
     let heartland = territory.heartland(key);
     with_lanes!(sight.machine, |simd| {
-        for (word, (slots, used)) in sector.slots.as_chunks::<WORD>().0.iter().zip(sector.used).enumerate() {
+        for (word, (slots, used)) in
+            sector.slots.as_chunks::<WORD>().0.iter().zip(sector.used).enumerate()
+        {
             let stay = match heartland.zip(gathered.get(word)) {
-                Some((bounds, Places { x, y })) => {
-                    simd.filter(*used, #[inline(always)] |at| [bounds.covers(simd.load(x, at), simd.load(y, at), None)])[0]
-                }
+                Some((bounds, Places { x, y })) => simd.filter(
+                    *used,
+                    #[inline(always)]
+                    |at| [bounds.covers(simd.load(x, at), simd.load(y, at), None)],
+                )[0],
                 None => !simd.flagged(&gather_marks(sight, slots), Marks::REFILED.bits()),
             };
             let stays = |bit: usize| territory.lists(key, &sight.probe(slots[bit], When::Next));
-            let left = Bits(*used & !stay).fold(0, |left, bit| left | u64::from(!stays(bit)) << bit);
+            let left =
+                Bits(*used & !stay).fold(0, |left, bit| left | u64::from(!stays(bit)) << bit);
             *used &= !left;
             first = first.or((left != 0).then_some(word));
         }

@@ -14,7 +14,8 @@ use crate::storage::Zero;
 use crate::tuning::FEW_FLIPS;
 
 /// A seat with any of these flags needs more steps than place, band and diff.
-const NEEDS_ALL_STEPS: SeatFlags = SeatFlags::ARRIVED.union(SeatFlags::RELINKED).union(SeatFlags::RULED).union(SeatFlags::LENDER);
+const NEEDS_ALL_STEPS: SeatFlags =
+    SeatFlags::ARRIVED.union(SeatFlags::RELINKED).union(SeatFlags::RULED).union(SeatFlags::LENDER);
 
 /// A word of a row in which some lanes left or entered.
 #[derive(Clone, Copy)]
@@ -45,7 +46,12 @@ impl InPlace<'_> {
     /// Returns the seats of `batch` that it left to the other steps.
     pub fn run(&mut self, batch: Batch, source: &Source<'_>, output: &mut Output<'_>) -> u64 {
         let (others, len) = with_lanes!(self.sight.machine, |simd| self.band(simd, batch, source));
-        with_lanes!(self.sight.machine, |simd| hand_out(simd, &self.flips[..len], self.sector.slots.as_chunks().0, output));
+        with_lanes!(self.sight.machine, |simd| hand_out(
+            simd,
+            &self.flips[..len],
+            self.sector.slots.as_chunks().0,
+            output
+        ));
         others
     }
 
@@ -64,25 +70,39 @@ impl InPlace<'_> {
             let eye = Eye::of_seat(sight, &seat);
             let (used, row) = sector.used_and_row(index);
             let derived = all_if(!seat.flags.contains(SeatFlags::WHOLE));
-            let (start, mut band) = (len, Band { seat, row, marked, flips, len, derived, pairs: 0, doubtful: 0 });
+            let (start, mut band) =
+                (len, Band { seat, row, marked, flips, len, derived, pairs: 0, doubtful: 0 });
             match source.given(batch, index, words) {
-                Some(zones) => (0..words).for_each(#[inline(always)] |word| band.apply(word, zones[word])),
+                Some(zones) => (0..words).for_each(
+                    #[inline(always)]
+                    |word| band.apply(word, zones[word]),
+                ),
                 None => {
                     let candidates = &Candidates { used, ..source.candidates };
-                    eye.look_word_by_word(simd, candidates, self.zones, #[inline(always)] |word, zones| band.apply(word, zones));
+                    eye.look_word_by_word(
+                        simd,
+                        candidates,
+                        self.zones,
+                        #[inline(always)]
+                        |word, zones| band.apply(word, zones),
+                    );
                 }
             }
             let Band { pairs, doubtful, .. } = band;
             len = band.len;
-            match (room + seat.pairs as usize).checked_sub(pairs as usize).filter(|_| doubtful == 0) {
+            match (room + seat.pairs as usize).checked_sub(pairs as usize).filter(|_| doubtful == 0)
+            {
                 Some(left) => {
                     room = left;
                     sector.change_seat(index, |seat| {
-                        (seat.flags, seat.pairs, seat.position) = (seat.flags - SeatFlags::DIRTY, pairs, eye.position);
+                        (seat.flags, seat.pairs, seat.position) =
+                            (seat.flags - SeatFlags::DIRTY, pairs, eye.position);
                     });
                 }
                 None => {
-                    flips[start..len].iter().for_each(|flip| row[flip.word as usize] ^= flip.flipped);
+                    flips[start..len]
+                        .iter()
+                        .for_each(|flip| row[flip.word as usize] ^= flip.flipped);
                     (others, len) = (others | 1 << (index % WORD), start);
                 }
             }
@@ -113,12 +133,14 @@ impl Band<'_> {
         let mut sees = visible(zones, saw) & !(u64::from(own / WORD == word) << (own % WORD));
         if let Some(marked) = self.marked.get(word) {
             sees &= !marked[CHILD];
-            self.doubtful |= (sees ^ saw | saw & marked[REDEFINED]) & (marked[UNUSUAL] | marked[LINKED]);
+            self.doubtful |=
+                (sees ^ saw | saw & marked[REDEFINED]) & (marked[UNUSUAL] | marked[LINKED]);
         }
         self.pairs += (sees & !(zones[0] & self.derived)).count_ones();
         self.row[word] = sees;
         // Whether a word changes is hard to predict, so this does not branch on it.
-        self.flips[self.len] = Flip { observer: self.seat.slot, word: word as u32, flipped: sees ^ saw, sees };
+        self.flips[self.len] =
+            Flip { observer: self.seat.slot, word: word as u32, flipped: sees ^ saw, sees };
         self.len += usize::from(sees != saw);
     }
 }
@@ -126,7 +148,8 @@ impl Band<'_> {
 #[inline(always)]
 fn hand_out<L: Lanes>(simd: L, flips: &[Flip], slots: &[[u32; WORD]], output: &mut Output<'_>) {
     let (sight, leave, enter) = (output.sight, &mut *output.leave.room, &mut *output.enter.room);
-    let is_dense = flips.iter().take(8).map(|flip| flip.flipped.count_ones()).sum::<u32>() > 8 * FEW_FLIPS;
+    let is_dense =
+        flips.iter().take(8).map(|flip| flip.flipped.count_ones()).sum::<u32>() > 8 * FEW_FLIPS;
     let (mut leave, mut enter) = (Slots::new(leave), Slots::new(enter));
     for (index, flip) in flips.iter().enumerate() {
         let slots = &slots[flip.word as usize];
@@ -143,7 +166,13 @@ fn hand_out<L: Lanes>(simd: L, flips: &[Flip], slots: &[[u32; WORD]], output: &m
         }
         if flips.get(index + 1).is_none_or(|next| next.observer != flip.observer) {
             let (leaves, enters) = (leave.as_slice(), enter.as_slice());
-            output.sinks.hand_out(Diff { sight, observer: flip.observer, leave: leaves, enter: enters, reparented: &[] });
+            output.sinks.hand_out(Diff {
+                sight,
+                observer: flip.observer,
+                leave: leaves,
+                enter: enters,
+                reparented: &[],
+            });
             (leave.len, enter.len) = (0, 0);
         }
     }

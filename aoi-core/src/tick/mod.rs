@@ -39,7 +39,7 @@
 //! | Recall | Finds what it saw: its row, its list, and the links that changed | [`recall`] |
 //! | Band | The formula above | [`visible`](crate::sight::visible) |
 //! | Gates | Layers, stealth, hidden ids, and those that it always sees | [`gates`] |
-//! | Limits | `linger` and `dwell`, then `max_enters` and `max_visible` | [`timers`], [`rank`] |
+//! | Limits | `linger` and `dwell`, then `max_enters` and `max_visible` | [`timers`], [`caps`] |
 //! | Budget | `max_updates` | [`budget`] |
 //! | Remember | Writes the row back, within `max_pairs` | [`remember`] |
 //! | Diff | Adds children, and hands out what flipped | [`output`] |
@@ -68,6 +68,7 @@
 //! from the last positions and the pairs that the band held. The same steps then give the same events.
 
 mod budget;
+mod caps;
 mod changes;
 mod commit;
 mod counters;
@@ -131,7 +132,14 @@ impl<S: Storage> Tick<'_, S> {
         let is_busy = dirty::mark(tables, sight, store, scratch, stats.changed);
 
         let watch = &mut |slot, reason| watch.add(slot, reason);
-        let mut visit = Visit::new(tables, sight, store, scratch, is_busy, output::Sinks { stats, watch, visit });
+        let mut visit = Visit::new(
+            tables,
+            sight,
+            store,
+            scratch,
+            is_busy,
+            output::Sinks { stats, watch, visit },
+        );
         visit.pipeline.dismiss();
         loop {
             if S::HAS_SPARE {

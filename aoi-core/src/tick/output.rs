@@ -75,20 +75,22 @@ impl Output<'_> {
     /// Adds the targets in which the two sides of `row` differ.
     pub fn add_flips(&mut self, row: &Row<'_>) {
         with_lanes!(self.sight.machine, |simd| {
-        for (word, (&saw, &sees)) in row.saw[..row.words()].iter().zip(&*row.sees).enumerate() {
-            if saw != sees {
-                self.leave.push_chosen(simd, row.slots_of(word), saw & !sees);
-                self.enter.push_chosen(simd, row.slots_of(word), sees & !saw);
+            for (word, (&saw, &sees)) in row.saw[..row.words()].iter().zip(&*row.sees).enumerate() {
+                if saw != sees {
+                    self.leave.push_chosen(simd, row.slots_of(word), saw & !sees);
+                    self.enter.push_chosen(simd, row.slots_of(word), sees & !saw);
+                }
             }
-        }
         });
     }
 
     /// A parent enters before its child, and leaves after it.
     pub fn order_by_depth(&mut self) {
         let families = self.sight.families;
-        self.leave.room[..self.leave.len].sort_unstable_by_key(|&it| Reverse(families.depth(it, When::Last)));
-        self.enter.room[..self.enter.len].sort_unstable_by_key(|&it| families.depth(it, When::Next));
+        self.leave.room[..self.leave.len]
+            .sort_unstable_by_key(|&it| Reverse(families.depth(it, When::Last)));
+        self.enter.room[..self.enter.len]
+            .sort_unstable_by_key(|&it| families.depth(it, When::Next));
     }
 
     /// Orders the diff by depth, and adds the changes of parent.
@@ -97,8 +99,11 @@ impl Output<'_> {
         let (families, enters) = (self.sight.families, self.enter.len);
         for word in 0..if viewer.sees_families() { row.words() } else { 0 } {
             let kept = lanes_of(word, row.saw[word] & row.sees[word] & row.marked[word][REDEFINED]);
-            let is_reparented = |&it: &u32| families.parent(it, When::Last) != families.parent(it, When::Next);
-            kept.map(|lane| row.slots[lane]).filter(is_reparented).for_each(|it| self.enter.push(it));
+            let is_reparented =
+                |&it: &u32| families.parent(it, When::Last) != families.parent(it, When::Next);
+            kept.map(|lane| row.slots[lane])
+                .filter(is_reparented)
+                .for_each(|it| self.enter.push(it));
         }
         self.reparented = self.enter.len - enters;
     }
@@ -110,7 +115,13 @@ impl Output<'_> {
         (self.leave.len, self.enter.len, self.reparented) = (0, 0, 0);
         if lens[0] + lens[1] > 0 {
             let (enter, reparented) = self.enter.room[..lens[1]].split_at(lens[1] - lens[2]);
-            self.sinks.hand_out(Diff { sight: self.sight, observer, leave: &self.leave.room[..lens[0]], enter, reparented });
+            self.sinks.hand_out(Diff {
+                sight: self.sight,
+                observer,
+                leave: &self.leave.room[..lens[0]],
+                enter,
+                reparented,
+            });
         }
     }
 }

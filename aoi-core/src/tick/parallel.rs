@@ -37,13 +37,18 @@ impl<S: Storage> Visit<'_, S> {
         if threads == 1 {
             return self.sectors();
         }
-        shares.resize_with(threads, || Share { sectors: Vec::new(), zones: Vec::new(), columns: Columns::EMPTY });
+        shares.resize_with(threads, || Share {
+            sectors: Vec::new(),
+            zones: Vec::new(),
+            columns: Columns::EMPTY,
+        });
         let mut position = 0;
         while self.sector_at(position).is_some() {
             for share in &mut *shares {
                 position = self.deal(share, position);
             }
-            let (sight, table, is_busy) = (self.pipeline.sight, self.pipeline.store.sectors.table(), self.is_busy);
+            let (sight, table, is_busy) =
+                (self.pipeline.sight, self.pipeline.store.sectors.table(), self.is_busy);
             if shares[1].sectors.is_empty() {
                 shares[0].test(sight, table, is_busy);
             } else {
@@ -52,7 +57,10 @@ impl<S: Storage> Visit<'_, S> {
             for share in &*shares {
                 let mut start = 0;
                 for &(sector, end) in &share.sectors {
-                    self.sector(sector, end.map(|end| &share.zones[core::mem::replace(&mut start, end)..end]));
+                    self.sector(
+                        sector,
+                        end.map(|end| &share.zones[core::mem::replace(&mut start, end)..end]),
+                    );
                 }
             }
         }
@@ -83,7 +91,12 @@ impl<S: Storage> Visit<'_, S> {
 impl Share {
     fn test(&mut self, sight: &Sight<'_>, table: SectorTable<'_>, is_busy: bool) {
         let mut zones = &mut self.zones[..];
-        for view in self.sectors.iter().filter(|(_, end)| end.is_some()).map(|&(sector, _)| table.get(sector)) {
+        for view in self
+            .sectors
+            .iter()
+            .filter(|(_, end)| end.is_some())
+            .map(|&(sector, _)| table.get(sector))
+        {
             let gathered = self.columns.gather(sight, view, true);
             let mut rest = 0..view.seat_count();
             while let Some(batch) = Batch::next(view, &mut rest, is_busy, usize::MAX / 2) {

@@ -1,5 +1,6 @@
 //! The steps that every observer goes through, in their order.
 
+use super::caps::Cap;
 use super::output::Output;
 use super::recall::Aside;
 use super::row::{REDEFINED, Row};
@@ -27,13 +28,27 @@ pub(crate) struct Pipeline<'a, S: Storage> {
 impl<'a, S: Storage> Pipeline<'a, S> {
     /// Takes one observer from its `zones` to its diff. `home` is its seat, if it has one, and
     /// `candidates` has the shared lanes if they are gathered.
-    pub(super) fn refresh(&mut self, observer: u32, home: Option<Home>, zones: &[Zones], candidates: &Candidates<'_>) {
+    pub(super) fn refresh(
+        &mut self,
+        observer: u32,
+        home: Option<Home>,
+        zones: &[Zones],
+        candidates: &Candidates<'_>,
+    ) {
         let sight = self.sight;
-        let (before, viewer) = (Viewer::new(sight, observer, When::Last), Viewer::new(sight, observer, When::Next));
+        let (before, viewer) =
+            (Viewer::new(sight, observer, When::Last), Viewer::new(sight, observer, When::Next));
         // Caps need nothing but the two sides of the row. The other rules have rows of their own.
-        let has_rules = S::HAS_RULES && sight.has_rules && (sight.has_gates() || before.keeps_states() || viewer.keeps_states() || viewer.is_picky());
+        let has_rules = S::HAS_RULES
+            && sight.has_rules
+            && (sight.has_gates()
+                || before.keeps_states()
+                || viewer.keeps_states()
+                || viewer.is_picky());
         // A new observer under an old id tells of the old one's leaves in its own first diff.
-        if !viewer.record.exists(When::Last) && let Some(old) = sight.entities.find(sight.id(observer), When::Last) {
+        if !viewer.record.exists(When::Last)
+            && let Some(old) = sight.entities.find(sight.id(observer), When::Last)
+        {
             self.leave_all(old);
         }
         let which = self.aside_of(&viewer);
@@ -41,7 +56,15 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         self.recall(&before, home, which, has_rules);
 
         self.row.apply_band(zones);
-        let mut outcome = Outcome { range: range_of(viewer.archetype), is_pending: false };
+        let (range, seat) = (
+            range_of(viewer.archetype),
+            home.map(|it| self.store.sectors.table().get(it.sector).seat(it.seat as usize)),
+        );
+        let mut outcome = Outcome {
+            range,
+            last_range: seat.map(|it| it.range).filter(|&it| it < range),
+            is_pending: false,
+        };
         if has_rules {
             self.row.apply_rules(&viewer, candidates, which, &mut outcome);
         } else if S::HAS_RULES && viewer.archetype.limited {
@@ -71,8 +94,14 @@ impl<'a, S: Storage> Pipeline<'a, S> {
     /// Starts the row with just the targets that an observer will recall, and fills in their zones.
     pub(super) fn look_at_last_set(&mut self, viewer: &Viewer<'_>, zones: &mut [Zones]) {
         self.row.clear();
-        self.recall(&Viewer::new(self.sight, viewer.slot, When::Last), None, self.aside_of(viewer), true);
-        for (zones, slots) in zones.iter_mut().zip(self.row.slots[self.row.private()].chunks(WORD)) {
+        self.recall(
+            &Viewer::new(self.sight, viewer.slot, When::Last),
+            None,
+            self.aside_of(viewer),
+            true,
+        );
+        for (zones, slots) in zones.iter_mut().zip(self.row.slots[self.row.private()].chunks(WORD))
+        {
             *zones = viewer.eye().look_at(slots);
         }
     }
@@ -87,7 +116,13 @@ impl<'a, S: Storage> Pipeline<'a, S> {
     }
 
     #[inline(always)]
-    fn recall(&mut self, before: &Viewer<'_>, home: Option<Home>, which: Aside<'_>, has_rules: bool) {
+    fn recall(
+        &mut self,
+        before: &Viewer<'_>,
+        home: Option<Home>,
+        which: Aside<'_>,
+        has_rules: bool,
+    ) {
         let sets = Sets::new(self.sight, self.store);
         self.row.begin(has_rules);
         self.row.recall(&sets, before.slot, home);
@@ -101,8 +136,16 @@ impl<'a, S: Storage> Pipeline<'a, S> {
     pub fn dismiss(&mut self) {
         let sight = self.sight;
         let observes = |slot, when| sight.archetype(slot, when).observes;
-        for &slot in self.queue.iter().filter(|&&slot| observes(slot, When::Last) && !observes(slot, When::Next)) {
-            if !sight.entities.find(sight.id(slot), When::Next).is_some_and(|it| observes(it, When::Next)) {
+        for &slot in self
+            .queue
+            .iter()
+            .filter(|&&slot| observes(slot, When::Last) && !observes(slot, When::Next))
+        {
+            if !sight
+                .entities
+                .find(sight.id(slot), When::Next)
+                .is_some_and(|it| observes(it, When::Next))
+            {
                 self.row.clear();
                 self.leave_all(slot);
                 if S::HAS_RULES && sight.has_families {
@@ -116,7 +159,12 @@ impl<'a, S: Storage> Pipeline<'a, S> {
     /// Adds all that an observer saw to the leaves of the next diff, and forgets it.
     #[inline(never)]
     fn leave_all(&mut self, observer: u32) {
-        self.recall(&Viewer::new(self.sight, observer, When::Last), None, Aside::All, self.sight.has_rules);
+        self.recall(
+            &Viewer::new(self.sight, observer, When::Last),
+            None,
+            Aside::All,
+            self.sight.has_rules,
+        );
         self.output.add_flips(&self.row);
         self.forget_pairs(observer);
     }
@@ -126,6 +174,8 @@ impl<'a, S: Storage> Pipeline<'a, S> {
 struct Outcome {
     /// No point that is farther than this along an axis can matter to the observer.
     range: f32,
+    /// The same for the last tick, if a cap shortened it.
+    last_range: Option<f32>,
     /// The next tick may give another set even if nothing changes.
     is_pending: bool,
 }
@@ -139,7 +189,13 @@ impl Row<'_> {
     }
 
     /// The gates, the limits and the budget.
-    fn apply_rules(&mut self, viewer: &Viewer<'_>, candidates: &Candidates<'_>, which: Aside<'_>, outcome: &mut Outcome) {
+    fn apply_rules(
+        &mut self,
+        viewer: &Viewer<'_>,
+        candidates: &Candidates<'_>,
+        which: Aside<'_>,
+        outcome: &mut Outcome,
+    ) {
         let rules = &viewer.traits.rules;
         self.apply_gates(viewer, candidates, which);
         if rules.linger > 0 {
@@ -165,13 +221,20 @@ impl Row<'_> {
         }
     }
 
-    fn apply_caps(&mut self, viewer: &Viewer<'_>, candidates: &Candidates<'_>, outcome: &mut Outcome) {
+    fn apply_caps(
+        &mut self,
+        viewer: &Viewer<'_>,
+        candidates: &Candidates<'_>,
+        outcome: &mut Outcome,
+    ) {
         let (sight, rules, eye) = (viewer.sight, &viewer.traits.rules, &viewer.eye());
         if let Some(limit) = rules.max_enters {
-            outcome.is_pending = self.keep_best(eye, candidates, limit as usize, false).is_some();
+            outcome.is_pending =
+                self.keep_best(eye, candidates, limit as usize, Cap::Enters).is_some();
         }
         if let Some(limit) = rules.max_visible {
-            let farthest = self.keep_best(eye, candidates, limit as usize, true);
+            let farthest =
+                self.keep_best(eye, candidates, limit as usize, Cap::Visible(outcome.last_range));
             let farthest = farthest.filter(|_| rules.dwell == 0 && sight.in_use.priorities == 0);
             outcome.range = smaller(outcome.range, farthest.unwrap_or(f32::INFINITY));
         }
@@ -181,18 +244,28 @@ impl Row<'_> {
     ///
     /// Returns whether a target is back from lingering and is now seen whatever its place. It is due
     /// an update, and no pair remembers that.
-    fn derive_children(&mut self, before: &Viewer<'_>, viewer: &Viewer<'_>, which: Aside<'_>) -> bool {
+    fn derive_children(
+        &mut self,
+        before: &Viewer<'_>,
+        viewer: &Viewer<'_>,
+        which: Aside<'_>,
+    ) -> bool {
         if viewer.remembers_all() || viewer.sight.links.is_empty() {
             return false;
         }
         if viewer.sees_families() {
             let is_all = matches!(which, Aside::All);
             if !is_all {
-                self.recall_children(before, |row, word| !row.sees[word] & !row.marked[word][REDEFINED]);
+                self.recall_children(before, |row, word| {
+                    !row.sees[word] & !row.marked[word][REDEFINED]
+                });
             }
-            self.add_children(viewer, is_all, |row, word| !row.saw[word] | row.marked[word][REDEFINED] | all_if(is_all));
+            self.add_children(viewer, is_all, |row, word| {
+                !row.saw[word] | row.marked[word][REDEFINED] | all_if(is_all)
+            });
         }
-        let is_back = |word: usize| self.was_lingering(word) & self.aside[word] & !self.lingers[word] != 0;
+        let is_back =
+            |word: usize| self.was_lingering(word) & self.aside[word] & !self.lingers[word] != 0;
         viewer.traits.rules.linger > 0 && (0..self.words()).any(is_back)
     }
 }

@@ -28,7 +28,9 @@ impl Row<'_> {
         } else {
             let (carried, words) = (core::mem::take(&mut self.spare), self.words());
             carried[..words].fill(0);
-            sets.for_each_unlisted(observer, &mut |slots, lanes| self.carry(slots, [lanes], carried.as_chunks_mut().0));
+            sets.for_each_unlisted(observer, &mut |slots, lanes| {
+                self.carry(slots, [lanes], carried.as_chunks_mut().0)
+            });
             let words = self.words();
             self.saw[..words].copy_from_slice(&carried[..words]);
             self.spare = carried;
@@ -54,17 +56,23 @@ impl Row<'_> {
                 row.note(lane, state);
             }
         };
-        if before.traits.rules.dwell > 0 && let Some(seated) = sets.seated(before.slot) {
+        if before.traits.rules.dwell > 0
+            && let Some(seated) = sets.seated(before.slot)
+        {
             if sets.sectors.home(Role::Observer, before.slot) == seat {
                 for plane in 1..seated.sector.planes() {
                     let stored = seated.sector.row(plane, seated.seat);
-                    self.dwelt.plane(plane - 1, self.words())[..stored.len()].copy_from_slice(stored);
+                    self.dwelt.plane(plane - 1, self.words())[..stored.len()]
+                        .copy_from_slice(stored);
                 }
             } else {
                 seated.for_each_dwelling(|target, state| recall(self, target, state));
             }
         }
-        sets.lists.list(before.slot).noted().for_each(|(target, state)| recall(self, target, state));
+        sets.lists
+            .list(before.slot)
+            .noted()
+            .for_each(|(target, state)| recall(self, target, state));
     }
 
     /// Adds what it saw whatever the place. A pair that was visible for any reason has the band's benefit.
@@ -75,7 +83,9 @@ impl Row<'_> {
         which.for_each_always(before, |root| _ = self.see_before(root));
         if before.sees_families() {
             let is_all = matches!(which, Aside::All);
-            self.recall_children(before, |row, word| if is_all { u64::MAX } else { row.marked[word][REDEFINED] });
+            self.recall_children(before, |row, word| {
+                if is_all { u64::MAX } else { row.marked[word][REDEFINED] }
+            });
             if is_all {
                 before.for_each_seen_with(before.slot, |child| _ = self.see_before(child));
             }
@@ -85,7 +95,9 @@ impl Row<'_> {
     /// Adds the children that it saw with those roots that `chosen` picks from each word.
     pub fn recall_children(&mut self, before: &Viewer<'_>, chosen: impl Fn(&Self, usize) -> u64) {
         for word in 0..self.words() {
-            for lane in lanes_of(word, self.saw[word] & self.marked[word][LINKED] & chosen(self, word)) {
+            for lane in
+                lanes_of(word, self.saw[word] & self.marked[word][LINKED] & chosen(self, word))
+            {
                 let (root, state) = (self.slots[lane], self.state(lane));
                 if before.sight.families.parent(root, before.when).is_none() {
                     before.for_each_seen_with(root, |child| {
@@ -110,10 +122,13 @@ impl Aside<'_> {
             _ if viewer.sight.links.is_empty() => {}
             Self::Unlinked => {}
             Self::Relinked(Some(few)) => {
-                let is_always = |&it: &u32| entities.has(it, Marks::REDEFINED) && viewer.gate(it).is_always();
+                let is_always =
+                    |&it: &u32| entities.has(it, Marks::REDEFINED) && viewer.gate(it).is_always();
                 few.iter().copied().filter(is_always).for_each(visit);
             }
-            Self::Relinked(None) => viewer.for_each_linked(true, |it| entities.has(it, Marks::REDEFINED), visit),
+            Self::Relinked(None) => {
+                viewer.for_each_linked(true, |it| entities.has(it, Marks::REDEFINED), visit)
+            }
             Self::All => viewer.for_each_linked(true, |_| true, visit),
         }
     }

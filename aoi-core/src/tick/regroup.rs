@@ -30,7 +30,9 @@ pub(super) fn regroup<S: Storage>(tables: &mut Tables<S>, room: &mut [u32]) {
 /// Lists the family that `slot` was in, and leaves its members with no relatives in the next version.
 fn dissolve<S: Storage>(tables: &mut Tables<S>, slot: u32, members: &mut Slots<'_>) {
     let families = tables.families.table();
-    families.for_each_member(families.root(slot, When::Last), When::Last, |member| members.push(member));
+    families.for_each_member(families.root(slot, When::Last), When::Last, |member| {
+        members.push(member)
+    });
     members.as_slice().iter().for_each(|&member| tables.families.isolate(member));
 }
 

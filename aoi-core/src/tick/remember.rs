@@ -36,30 +36,56 @@ impl Plan<'_> {
     #[inline(always)]
     fn parts(&self, row: &Row<'_>, word: usize) -> Parts {
         let (sees, inside) = (row.sees[word], self.zones.get(word).map_or(0, |zones| zones[0]));
-        let (aside, noted, dwelling) =
-            if self.has_rules { (row.aside[word], row.noted[word], row.dwelt.counted(word)) } else { (0, 0, 0) };
+        let (aside, noted, dwelling) = if self.has_rules {
+            (row.aside[word], row.noted[word], row.dwelt.counted(word))
+        } else {
+            (0, 0, 0)
+        };
         let visible = sees & (!aside | self.with_aside) & (!inside | self.is_whole);
         let in_row = sees & !aside & !noted & self.has_row;
-        Parts { counted: visible | dwelling, in_row, plain: visible & !in_row & !noted, noted: visible & noted | dwelling & !self.has_planes }
+        Parts {
+            counted: visible | dwelling,
+            in_row,
+            plain: visible & !in_row & !noted,
+            noted: visible & noted | dwelling & !self.has_planes,
+        }
     }
 
     /// The pairs that count, and the two parts of the list.
     fn count(&self, row: &Row<'_>) -> [usize; 3] {
         let mut counts = [0; 3];
         with_lanes!(row.sight.machine, |_simd| {
-            for Parts { counted, plain, noted, .. } in (0..row.words()).map(|word| self.parts(row, word)) {
-                counts = [counts[0] + counted.count_ones(), counts[1] + plain.count_ones(), counts[2] + noted.count_ones()];
+            for Parts { counted, plain, noted, .. } in
+                (0..row.words()).map(|word| self.parts(row, word))
+            {
+                counts = [
+                    counts[0] + counted.count_ones(),
+                    counts[1] + plain.count_ones(),
+                    counts[2] + noted.count_ones(),
+                ];
             }
         });
         counts.map(|count| count as usize)
     }
 
-    fn write_rows(&self, row: &mut Row<'_>, sector: &mut SectorMut<'_>, seat: usize, has_dwell: bool) {
-        sector.row(0, seat).iter_mut().enumerate().for_each(|(word, lanes)| *lanes = self.parts(row, word).in_row);
+    fn write_rows(
+        &self,
+        row: &mut Row<'_>,
+        sector: &mut SectorMut<'_>,
+        seat: usize,
+        has_dwell: bool,
+    ) {
+        sector
+            .row(0, seat)
+            .iter_mut()
+            .enumerate()
+            .for_each(|(word, lanes)| *lanes = self.parts(row, word).in_row);
         for plane in 1..if has_dwell { sector.planes() } else { 0 } {
             let stored = sector.row(plane, seat);
             match plane <= row.dwelt.planes && self.has_planes != 0 {
-                true => stored.copy_from_slice(&row.dwelt.plane(plane - 1, row.words())[..stored.len()]),
+                true => {
+                    stored.copy_from_slice(&row.dwelt.plane(plane - 1, row.words())[..stored.len()])
+                }
                 false => stored.fill(0),
             }
         }
@@ -69,7 +95,9 @@ impl Plan<'_> {
         let (mut targets, mut states) = (targets.iter_mut(), states.iter_mut());
         for word in 0..row.words() {
             let parts = self.parts(row, word);
-            lanes_of(word, parts.plain).zip(&mut targets).for_each(|(lane, stored)| *stored = row.slots[lane]);
+            lanes_of(word, parts.plain)
+                .zip(&mut targets)
+                .for_each(|(lane, stored)| *stored = row.slots[lane]);
             for (lane, stored) in lanes_of(word, parts.noted).zip(&mut states) {
                 let state = match has_bit(row.sees, lane) {
                     true => row.states[lane],
@@ -86,7 +114,9 @@ impl<S: Storage> Pipeline<'_, S> {
     #[inline(always)]
     pub(super) fn forget_pairs(&mut self, observer: u32) {
         let sectors = &mut self.store.sectors;
-        if let Some(Home { sector, seat }) = sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE) {
+        if let Some(Home { sector, seat }) =
+            sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE)
+        {
             sectors.totals.pairs -= sectors.table().get(sector).seat(seat as usize).pairs as usize;
             sectors.set_home(Role::Observer, observer, None);
         }
@@ -95,24 +125,50 @@ impl<S: Storage> Pipeline<'_, S> {
 
     /// Stores the set in the seat at `home`, if there is one, and in the observer's list.
     #[inline]
-    pub(super) fn remember(&mut self, viewer: &Viewer<'_>, home: Option<Home>, zones: &[Zones], range: f32) {
+    pub(super) fn remember(
+        &mut self,
+        viewer: &Viewer<'_>,
+        home: Option<Home>,
+        zones: &[Zones],
+        range: f32,
+    ) {
         self.forget_pairs(viewer.slot);
-        let (has_rules, store, row) = (S::HAS_RULES && self.row.has_rules, &mut *self.store, &mut self.row);
+        let (has_rules, store, row) =
+            (S::HAS_RULES && self.row.has_rules, &mut *self.store, &mut self.row);
         let plan = Plan {
             zones,
-            is_whole: all_if(S::HAS_RULES && self.sight.has_rules && self.sight.remembers_whole_set(viewer.slot, When::Next)),
+            is_whole: all_if(
+                S::HAS_RULES
+                    && self.sight.has_rules
+                    && self.sight.remembers_whole_set(viewer.slot, When::Next),
+            ),
             with_aside: all_if(has_rules && viewer.remembers_all()),
-            has_planes: all_if(row.dwelt.planes > 0 && home.is_some_and(|it| store.sectors.ensure_planes(it.sector, 1 + row.dwelt.planes))),
-            has_row: all_if(row.is_loaded && home.is_some_and(|it| store.sectors.table().get(it.sector).planes() > 0)),
+            has_planes: all_if(
+                row.dwelt.planes > 0
+                    && home.is_some_and(|it| {
+                        store.sectors.ensure_planes(it.sector, 1 + row.dwelt.planes)
+                    }),
+            ),
+            has_row: all_if(
+                row.is_loaded
+                    && home.is_some_and(|it| store.sectors.table().get(it.sector).planes() > 0),
+            ),
             has_rules,
         };
         let [mut counted, mut plain, mut noted] = plan.count(row);
         let words = Pairs::<S>::words(1, plain, noted);
         let over_limit = (store.len() + counted).saturating_sub(self.max_pairs);
-        let unlisted = if words > 0 { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
+        let unlisted =
+            if words > 0 { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
         if over_limit + unlisted > 0 {
             shed(row, &plan, self.output.sinks.stats, unlisted, |parts| parts.plain | parts.noted);
-            shed(row, &plan, self.output.sinks.stats, over_limit.saturating_sub(unlisted), |parts| parts.counted);
+            shed(
+                row,
+                &plan,
+                self.output.sinks.stats,
+                over_limit.saturating_sub(unlisted),
+                |parts| parts.counted,
+            );
             if has_rules && viewer.remembers_all() && viewer.sees_families() {
                 shed_orphans(row, viewer, self.output.sinks.stats);
             }
@@ -123,7 +179,8 @@ impl<S: Storage> Pipeline<'_, S> {
         }
 
         if let Some(home) = home.filter(|_| S::HAS_SPARE) {
-            let (mut sector, seat, pairs) = (store.sectors.get_mut(home.sector), home.seat as usize, counted - plain - noted);
+            let (mut sector, seat, pairs) =
+                (store.sectors.get_mut(home.sector), home.seat as usize, counted - plain - noted);
             plan.write_rows(row, &mut sector, seat, has_rules && viewer.traits.rules.dwell > 0);
             sector.change_seat(seat, |seat| {
                 (seat.pairs, seat.range) = (pairs as u32, range);
@@ -134,7 +191,9 @@ impl<S: Storage> Pipeline<'_, S> {
             store.sectors.totals.pairs += pairs;
             store.sectors.set_home(Role::Observer, viewer.slot, Some(home));
         }
-        if noted > 0 || row.dwelt.planes > 0 && (0..row.words()).any(|word| row.dwelt.counted(word) != 0) {
+        if noted > 0
+            || row.dwelt.planes > 0 && (0..row.words()).any(|word| row.dwelt.counted(word) != 0)
+        {
             store.mark_pending(viewer.slot);
         }
         if plain + noted > 0 {
@@ -149,7 +208,13 @@ impl<S: Storage> Pipeline<'_, S> {
 /// Gives up `excess` pairs of those that `part` picks. Enters are put off first, and then pairs leave
 /// early. In each round, those that are seen whatever their place go last.
 #[cold]
-fn shed(row: &mut Row<'_>, plan: &Plan<'_>, stats: &mut TickStats, mut excess: usize, part: fn(Parts) -> u64) {
+fn shed(
+    row: &mut Row<'_>,
+    plan: &Plan<'_>,
+    stats: &mut TickStats,
+    mut excess: usize,
+    part: fn(Parts) -> u64,
+) {
     for round in 0..4 {
         for word in 0..row.words() {
             let age = if round < 2 { !row.saw[word] } else { u64::MAX };

@@ -13,7 +13,13 @@ use crate::tables::{Marks, PairState};
 pub(super) type Marked = [u64; MARKS.len()];
 
 /// The marks that steps ask about, and the place of each in a [`Marked`].
-const MARKS: [Marks; 5] = [Marks::CHANGED, Marks::REDEFINED, Marks::UNUSUAL, Marks::TIED.union(Marks::PARENT), Marks::CHILD];
+const MARKS: [Marks; 5] = [
+    Marks::CHANGED,
+    Marks::REDEFINED,
+    Marks::UNUSUAL,
+    Marks::TIED.union(Marks::PARENT),
+    Marks::CHILD,
+];
 pub(super) const CHANGED: usize = 0;
 pub(super) const REDEFINED: usize = 1;
 pub(super) const UNUSUAL: usize = 2;
@@ -74,14 +80,33 @@ impl<'a> Row<'a> {
     ) -> (Self, &'a mut [Zones]) {
         let words = slots.len().div_ceil(WORD);
         let mut take = |rows: usize| bits.split_off_mut(..rows * words).unwrap_or_default();
-        let (zones, used, saw, sees, spare) = (take(2).as_chunks_mut().0, take(1), take(1), take(1), take(1));
+        let (zones, used, saw, sees, spare) =
+            (take(2).as_chunks_mut().0, take(1), take(1), take(1), take(1));
         let one = usize::from(sight.has_rules);
         let (aside, lingers, noted, in_view) = (take(one), take(one), take(one), take(one));
         let marked = take(one * MARKS.len()).as_chunks_mut().0;
         let dwelt = Counters::new(take(one * Counters::MOST_PLANES), words);
         let row = Self {
-            sight, slots, shared: 0, len: 0, used, lane_of, is_loaded: false, is_mapped: true, saw, sees, spare, has_rules: false, marked, aside, lingers,
-            noted, in_view, states, dwelt, ranked,
+            sight,
+            slots,
+            shared: 0,
+            len: 0,
+            used,
+            lane_of,
+            is_loaded: false,
+            is_mapped: true,
+            saw,
+            sees,
+            spare,
+            has_rules: false,
+            marked,
+            aside,
+            lingers,
+            noted,
+            in_view,
+            states,
+            dwelt,
+            ranked,
         };
         (row, zones)
     }
@@ -107,7 +132,8 @@ impl<'a> Row<'a> {
 
     fn copy_lanes(&mut self, sector: SectorView<'_>) {
         let words = sector.used.len();
-        (self.shared, self.len, self.is_loaded, self.is_mapped) = (words * WORD, words * WORD, true, false);
+        (self.shared, self.len, self.is_loaded, self.is_mapped) =
+            (words * WORD, words * WORD, true, false);
         self.used[..words].copy_from_slice(sector.used);
         self.slots[..words * WORD].copy_from_slice(sector.slots.as_flattened());
         let sight = self.sight;
@@ -154,7 +180,8 @@ impl<'a> Row<'a> {
     fn clear_word(&mut self, word: usize) {
         (self.saw[word], self.sees[word]) = (0, 0);
         if self.has_rules {
-            (self.aside[word], self.lingers[word], self.noted[word], self.in_view[word]) = (0, 0, 0, 0);
+            (self.aside[word], self.lingers[word], self.noted[word], self.in_view[word]) =
+                (0, 0, 0, 0);
         }
     }
 

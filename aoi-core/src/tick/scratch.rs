@@ -1,8 +1,8 @@
 //! Memory that means nothing between ticks.
 
 use super::crowd::Spot;
-use super::rank::Ranked;
 use super::in_place::Flip;
+use super::rank::Ranked;
 use crate::error::Error;
 use crate::kernel::WORD;
 use crate::sectors::SectorView;
@@ -47,7 +47,10 @@ impl<S: Storage> Scratch<S> {
     }
 
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
-        let (lanes, batch) = (Self::lanes(slots), (Self::lanes(slots) / WORD / 2).max(BATCH_WORDS.min(2 * slots)) + 1);
+        let (lanes, batch) = (
+            Self::lanes(slots),
+            (Self::lanes(slots) / WORD / 2).max(BATCH_WORDS.min(2 * slots)) + 1,
+        );
         self.lists.iter_mut().try_for_each(|list| list.grow(slots))?;
         self.lane_of.grow(slots)?;
         self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
@@ -79,7 +82,8 @@ pub(super) struct Columns<S: Storage> {
 }
 
 impl<S: Storage> Columns<S> {
-    pub const EMPTY: Self = Self { places: Column::EMPTY, details: Column::EMPTY, spots: Column::EMPTY };
+    pub const EMPTY: Self =
+        Self { places: Column::EMPTY, details: Column::EMPTY, spots: Column::EMPTY };
 
     fn grow(&mut self, words: usize, with_details: bool) -> Result<(), Error> {
         self.details.grow(if with_details { words } else { 0 })?;
@@ -88,11 +92,17 @@ impl<S: Storage> Columns<S> {
 
     /// Gathers nothing if there is no room, and it may not or cannot grow.
     #[inline(always)]
-    pub fn gather<'a>(&'a mut self, sight: &Sight<'_>, sector: SectorView<'a>, may_grow: bool) -> Option<Candidates<'a>> {
+    pub fn gather<'a>(
+        &'a mut self,
+        sight: &Sight<'_>,
+        sector: SectorView<'a>,
+        may_grow: bool,
+    ) -> Option<Candidates<'a>> {
         let words = sector.used.len();
         let detailed = if sight.needs_details() { words } else { 0 };
         if words > self.places.len() || detailed > self.details.len() {
-            may_grow.then(|| self.grow(next_capacity(0, words + words / 4), detailed > 0).ok())??;
+            may_grow
+                .then(|| self.grow(next_capacity(0, words + words / 4), detailed > 0).ok())??;
         }
         let (places, details) = (&mut self.places[..words], &mut self.details[..detailed]);
         Some(Candidates::gather(sight, sector, places, details))
@@ -101,6 +111,6 @@ impl<S: Storage> Columns<S> {
     /// What was last gathered, which had this many words. It does not say which lanes are used.
     pub fn gathered(&self, sight: &Sight<'_>, words: usize) -> Candidates<'_> {
         let details = &self.details[..if sight.needs_details() { words } else { 0 }];
-        Candidates { used: &[], places: &self.places[..words], details }
+        Candidates { used: &[], places: &self.places[..words], details, floor: None }
     }
 }

@@ -9,7 +9,9 @@ use crate::sight::{Sight, Tables, Viewer};
 use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::{Archetype, Marks, When};
-use crate::tuning::{LANES_PER_LISTED_TARGET, LEAST_SECTOR_WORDS, SECTOR_WORDS_PER_SLOT, SLOTS_PER_LISTED, Stress};
+use crate::tuning::{
+    LANES_PER_LISTED_TARGET, LEAST_SECTOR_WORDS, SECTOR_WORDS_PER_SLOT, SLOTS_PER_LISTED, Stress,
+};
 use crate::view::Shape;
 
 const ROLES: [Role; 2] = [Role::Observer, Role::Lender];
@@ -21,7 +23,10 @@ pub(super) fn set_limit<S: Storage>(tables: &Tables<S>, store: &mut PairStore<S>
     store.sectors.limit = match () {
         () if !S::HAS_SPARE || store.is_reserved() => 0,
         () if tables.stress.contains(Stress::CRAMPED) => 6 * slots as u32,
-        () => (LEAST_SECTOR_WORDS + slots * SECTOR_WORDS_PER_SLOT + tables.config.max_pairs() / 2) as u32,
+        () => {
+            (LEAST_SECTOR_WORDS + slots * SECTOR_WORDS_PER_SLOT + tables.config.max_pairs() / 2)
+                as u32
+        }
     };
 }
 
@@ -62,7 +67,12 @@ pub(crate) fn loosen_all<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>
 }
 
 /// Moves the eyes that have changed sector or were redefined, and tries again with those that are loose.
-pub(super) fn seat_changed<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, store: &mut PairStore<S>, scratch: &mut Scratch<S>) {
+pub(super) fn seat_changed<S: Storage>(
+    tables: &Tables<S>,
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    scratch: &mut Scratch<S>,
+) {
     let [loose, room] = &mut scratch.lists;
     let (was_any_loose, mut loose) = (store.loose > 0, Slots::new(loose));
     for_each_marked(&tables.entities, sight.machine, Marks::REFILED, |slot| {
@@ -75,7 +85,8 @@ pub(super) fn seat_changed<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, st
             let table = store.sectors.table();
             let home = table.home(role, slot).filter(|_| S::HAS_SPARE);
             let is_loose = store.status(slot).contains(Status::loose_as(role));
-            let stays = |home: Home| stays_in(sight, table.rows[home.sector as usize].key, slot, archetype);
+            let stays =
+                |home: Home| stays_in(sight, table.rows[home.sector as usize].key, slot, archetype);
             if !is_redefined && (is_loose || home.is_none_or(stays)) {
                 continue;
             }
@@ -99,12 +110,21 @@ pub(super) fn seat_changed<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, st
     }
     if was_any_loose {
         loose.len = 0;
-        sight.entities.slots().filter(|&it| store.status(it).intersects(Status::LOOSE)).for_each(|it| loose.push(it));
+        sight
+            .entities
+            .slots()
+            .filter(|&it| store.status(it).intersects(Status::LOOSE))
+            .for_each(|it| loose.push(it));
     }
     let loose = &mut loose.room[..loose.len];
-    if store.sectors.table().open().next().is_none() && loose.len() > sight.entities.records.len() / SLOTS_PER_LISTED {
+    if store.sectors.table().open().next().is_none()
+        && loose.len() > sight.entities.records.len() / SLOTS_PER_LISTED
+    {
         // Sectors are visited in the order in which they opened, and neighbours share candidates.
-        loose.sort_unstable_by_key(|&slot| (key_of(sight, Role::Lender, slot), slot));
+        loose
+            .iter()
+            .for_each(|&slot| room[slot as usize] = key_of(sight, Role::Lender, slot).order());
+        loose.sort_unstable_by_key(|&slot| (room[slot as usize], slot));
     }
     for (index, &slot) in loose.iter().enumerate() {
         if let Some(&later) = loose.get(index + crate::tuning::PREFETCH_AHEAD) {
@@ -122,7 +142,10 @@ pub(super) fn seat_changed<S: Storage>(tables: &Tables<S>, sight: &Sight<'_>, st
 #[inline(always)]
 fn stays_in(sight: &Sight<'_>, key: Key, slot: u32, archetype: &Archetype) -> bool {
     let (scale, cell) = (sight.index.scale, sight.cell_of(slot, When::Next));
-    let keeps_level = || !matches!(archetype.view.shape(), Shape::Cells { .. }) || scale.level_of_view(archetype, cell) == key.level();
+    let keeps_level = || {
+        !matches!(archetype.view.shape(), Shape::Cells { .. })
+            || scale.level_of_view(archetype, cell) == key.level()
+    };
     key.team().is_some() || Territory::new(scale, key.level()).home_of(cell) == key && keeps_level()
 }
 
@@ -138,13 +161,21 @@ fn key_of(sight: &Sight<'_>, role: Role, slot: u32) -> Key {
 }
 
 /// Seats a loose eye, unless there is no room. `room` can list all entities.
-pub(super) fn seat<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, role: Role, slot: u32, room: &mut [u32]) -> Option<()> {
+pub(super) fn seat<S: Storage>(
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    role: Role,
+    slot: u32,
+    room: &mut [u32],
+) -> Option<()> {
     let (key, viewer) = (key_of(sight, role, slot), Viewer::new(sight, slot, When::Next));
     let sector = store.sectors.table().find(key).or_else(|| open(sight, store, key, room))?;
     let view = store.sectors.table().get(sector);
     let (flags, planes) = match role {
         Role::Lender => (SeatFlags::LENDER, 2),
-        Role::Observer => (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none())),
+        Role::Observer => {
+            (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none()))
+        }
     };
     let own_lane = match key.team() {
         None if role == Role::Observer => view.lane_of(sight.machine, slot),
@@ -167,7 +198,12 @@ pub(super) fn seat<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, role
     Some(())
 }
 
-fn open<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, key: Key, room: &mut [u32]) -> Option<u32> {
+fn open<S: Storage>(
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    key: Key,
+    room: &mut [u32],
+) -> Option<u32> {
     if !store.sectors.has_room() {
         return None;
     }
@@ -187,7 +223,10 @@ fn flags_of(viewer: &Viewer<'_>) -> SeatFlags {
     let (rules, mut flags) = (&viewer.traits.rules, SeatFlags::empty());
     flags.set(SeatFlags::RULED, viewer.archetype.limited || viewer.is_picky() || rules.sensor);
     flags.set(SeatFlags::WHOLE, viewer.sight.remembers_whole_set(viewer.slot, When::Next));
-    flags.set(SeatFlags::RANKS, rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some());
+    flags.set(
+        SeatFlags::RANKS,
+        rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some(),
+    );
     flags.set(SeatFlags::SCHEDULED, !rules.tiers().is_empty() || rules.max_updates.is_some());
     flags
 }

@@ -14,10 +14,14 @@ impl<S: Storage> Visit<'_, S> {
     /// Refreshes the teams' sectors. The sectors of space must have been refreshed.
     pub(super) fn teams(&mut self) {
         let mut position = 0;
-        while let Some(sector) = self.sector_at(position).filter(|_| self.pipeline.sight.has_rules) {
+        while let Some(sector) = self.sector_at(position).filter(|_| self.pipeline.sight.has_rules)
+        {
             position += 1;
             let header = self.pipeline.store.sectors.header_mut(sector);
-            let Some(team) = header.key.team().filter(|_| header.flags.contains(SectorFlags::OPEN)) else { continue };
+            let Some(team) = header.key.team().filter(|_| header.flags.contains(SectorFlags::OPEN))
+            else {
+                continue;
+            };
             let is_resighted = self.is_busy || header.flags.contains(SectorFlags::RESIGHTED);
             if is_resighted || header.flags.contains(SectorFlags::DIRTY) {
                 header.flags -= SectorFlags::DIRTY | SectorFlags::RESIGHTED;
@@ -54,13 +58,20 @@ impl<S: Storage> Visit<'_, S> {
         row.share_words(words);
         if is_resighted {
             let used = store.sectors.get_mut(sector).used;
-            used.iter_mut().zip(&*zones).for_each(|(used, [inside, within_band])| *used &= inside | within_band);
+            used.iter_mut()
+                .zip(&*zones)
+                .for_each(|(used, [inside, within_band])| *used &= inside | within_band);
             store.sectors.note_free_lanes(sector, 0);
         }
         leave_out_members(team, row, zones);
 
-        let (source, room) = (Source { known: Some((&zones[..words], 0)), ..Source::default() }, self.flips.len() - 1);
-        while let Some(batch) = Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_resighted, room) {
+        let (source, room) = (
+            Source { known: Some((&zones[..words], 0)), ..Source::default() },
+            self.flips.len() - 1,
+        );
+        while let Some(batch) =
+            Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_resighted, room)
+        {
             pipeline.batch(sector, batch, &source, (self.flips, &mut []), true);
         }
         Some(())
@@ -68,19 +79,30 @@ impl<S: Storage> Visit<'_, S> {
 }
 
 /// Fills `zones` with what any eye of a team has in each of its own, by the lanes of `row`.
-pub(super) fn pool_zones<S: Storage>(sight: &Sight<'_>, store: &mut PairStore<S>, team: Team, row: &mut Row<'_>, zones: &mut [Zones]) {
+pub(super) fn pool_zones<S: Storage>(
+    sight: &Sight<'_>,
+    store: &mut PairStore<S>,
+    team: Team,
+    row: &mut Row<'_>,
+    zones: &mut [Zones],
+) {
     zones[..row.words()].fill([0; 2]);
-    sight.for_each_eye_of(team, When::Next, |eye| match store.sectors.table().home(Role::Lender, eye) {
-        Some(home) => {
-            let (sector, seat) = (store.sectors.table().get(home.sector), home.seat as usize);
-            for ((slots, &inside), &within_band) in sector.slots.iter().zip(sector.row(0, seat)).zip(sector.row(1, seat)) {
-                row.carry(slots, [inside, within_band], zones);
+    sight.for_each_eye_of(team, When::Next, |eye| {
+        match store.sectors.table().home(Role::Lender, eye) {
+            Some(home) => {
+                let (sector, seat) = (store.sectors.table().get(home.sector), home.seat as usize);
+                for ((slots, &inside), &within_band) in
+                    sector.slots.iter().zip(sector.row(0, seat)).zip(sector.row(1, seat))
+                {
+                    row.carry(slots, [inside, within_band], zones);
+                }
             }
-        }
-        None => {
-            // The next tick gives it a seat, if there is room.
-            store.set_status(eye, Status::LOOSE_LENDER, true);
-            Eye::lent(sight, eye, When::Next).search(&mut |slots, own| row.carry(slots, own, zones));
+            None => {
+                // The next tick gives it a seat, if there is room.
+                store.set_status(eye, Status::LOOSE_LENDER, true);
+                Eye::lent(sight, eye, When::Next)
+                    .search(&mut |slots, own| row.carry(slots, own, zones));
+            }
         }
     });
 }
@@ -94,7 +116,8 @@ pub(super) fn leave_out_members(team: Team, row: &mut Row<'_>, zones: &mut [Zone
     };
     for (word, zones) in zones[..row.words()].iter_mut().enumerate() {
         let linked = Bits((zones[0] | zones[1]) & row.marked[word][LINKED]);
-        let members = linked.fold(0, |members, bit| members | u64::from(is_member(row.slots_of(word)[bit])) << bit);
+        let members = linked
+            .fold(0, |members, bit| members | u64::from(is_member(row.slots_of(word)[bit])) << bit);
         *zones = [zones[0] & !members, zones[1] & !members];
     }
     if let Team::Owner(owner) = team {

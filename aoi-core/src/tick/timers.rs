@@ -11,9 +11,13 @@ impl Row<'_> {
         for word in 0..self.words() {
             for lane in lanes_of(word, self.lingers[word]) {
                 let before = self.state(lane);
-                let ticks = 1 + if before.contains(PairState::LINGERING) { before.ticks() } else { 0 };
+                let ticks =
+                    1 + if before.contains(PairState::LINGERING) { before.ticks() } else { 0 };
                 set_bit(self.lingers, lane, ticks <= limit.into());
-                self.note(lane, (before & PairState::OWED | PairState::LINGERING).with_ticks(ticks));
+                self.note(
+                    lane,
+                    (before & PairState::OWED | PairState::LINGERING).with_ticks(ticks),
+                );
             }
             self.sees[word] |= self.lingers[word];
         }
@@ -24,12 +28,13 @@ impl Row<'_> {
     pub fn dwell(&mut self, limit: u16) {
         let words = self.words();
         let (in_view, spare) = (&mut self.in_view[..words], &mut self.spare[..words]);
-        for word in 0..words {
-            in_view[word] = self.sees[word] & !self.saw[word];
-        }
+        in_view
+            .iter_mut()
+            .enumerate()
+            .for_each(|(word, newcomers)| *newcomers = self.sees[word] & !self.saw[word]);
         self.dwelt.keep_at_least(limit, in_view, spare);
-        for word in 0..words {
-            let admitted = core::mem::replace(&mut in_view[word], self.sees[word] & !self.lingers[word]);
+        for (word, in_view) in in_view.iter_mut().enumerate() {
+            let admitted = core::mem::replace(in_view, self.sees[word] & !self.lingers[word]);
             self.sees[word] &= self.saw[word] | admitted;
         }
     }
@@ -41,9 +46,9 @@ impl Row<'_> {
         let waiting = &mut self.in_view[..words];
         waiting.iter_mut().zip(&*self.sees).for_each(|(in_view, sees)| *in_view &= !sees);
         self.dwelt.advance(waiting, &mut self.spare[..words]);
-        for word in 0..words {
+        for (word, waiting) in waiting.iter().enumerate() {
             // One that a cap pushed out while it was in view need not dwell again.
-            let pushed_out = waiting[word] & self.saw[word];
+            let pushed_out = waiting & self.saw[word];
             if pushed_out != 0 {
                 self.dwelt.keep_in_word(word, !pushed_out);
                 self.dwelt.plane(0, words)[word] |= pushed_out;
@@ -67,7 +72,10 @@ impl Row<'_> {
             for lane in lanes_of(word, if has_linger { noted & !lingers } else { 0 }) {
                 if self.states[lane].contains(PairState::LINGERING) {
                     set_bit(self.in_view, lane, true);
-                    self.note(lane, if has_bit(self.sees, lane) { PairState::DUE } else { PairState::empty() });
+                    self.note(
+                        lane,
+                        if has_bit(self.sees, lane) { PairState::DUE } else { PairState::empty() },
+                    );
                 }
             }
         }

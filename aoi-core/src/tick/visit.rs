@@ -30,10 +30,16 @@ pub(super) struct Batch {
 impl Batch {
     /// The next batch among the seats of `rest`, if its zones may take `room` words.
     #[inline(always)]
-    pub fn next(sector: SectorView<'_>, rest: &mut Range<usize>, is_busy: bool, room: usize) -> Option<Self> {
+    pub fn next(
+        sector: SectorView<'_>,
+        rest: &mut Range<usize>,
+        is_busy: bool,
+        room: usize,
+    ) -> Option<Self> {
         let (first, most) = (rest.start / WORD * WORD, room / sector.used.len().max(1));
         let end = rest.end.min(first + WORD).min(rest.start + most);
-        let seats = (rest.start..end).fold(0, |bits, it| bits | u64::from(sector.seat(it).is_dirty(is_busy)) << (it % WORD));
+        let seats = (rest.start..end)
+            .fold(0, |bits, it| bits | u64::from(sector.seat(it).is_dirty(is_busy)) << (it % WORD));
         (core::mem::replace(&mut rest.start, end) < end).then_some(Self { first, seats })
     }
 
@@ -86,9 +92,16 @@ impl<'a, S: Storage> Visit<'a, S> {
         is_busy: bool,
         sinks: Sinks<'a>,
     ) -> Self {
-        let Scratch { lists: [leave, enter], slots, lane_of, bits, states, ranked, columns, flips } = scratch;
+        let Scratch { lists: [leave, enter], slots, lane_of, bits, states, ranked, columns, flips } =
+            scratch;
         let (row, own_zones) = Row::new(sight, [slots, lane_of], bits, states, ranked);
-        let output = Output { sight, sinks, leave: Slots::new(leave), enter: Slots::new(enter), reparented: 0 };
+        let output = Output {
+            sight,
+            sinks,
+            leave: Slots::new(leave),
+            enter: Slots::new(enter),
+            reparented: 0,
+        };
         let (queue, max_pairs) = (tables.entities.queue(), tables.config.max_pairs());
         let pipeline = Pipeline { sight, store, row, output, queue, max_pairs };
         Self { pipeline, tables, columns, flips, own_zones, is_busy }
@@ -134,26 +147,42 @@ impl<'a, S: Storage> Visit<'a, S> {
                 self.capped_in_crowd(sector);
             }
             let Self { pipeline, columns, own_zones, flips, .. } = self;
-            let (view, may_grow) = (pipeline.store.sectors.table().get(sector), pipeline.store.sectors.limit > 0);
+            let (view, may_grow) =
+                (pipeline.store.sectors.table().get(sector), pipeline.store.sectors.limit > 0);
             let (words, mut rest) = (view.used.len(), 0..view.seat_count());
             pipeline.row.clear();
             let is_read = tested.is_none() || sight.in_use.caps | sight.in_use.unusual != 0;
-            if is_read && columns.gather(sight, view, may_grow).is_some() {
-                gathered = words;
-            }
-            let candidates = columns.gathered(sight, gathered);
-            while let Some(batch) = Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_busy, flips.len() - 1) {
-                let known = tested.as_mut().and_then(|tested| tested.split_off(..batch.len() * words));
+            let floor = is_read.then(|| columns.gather(sight, view, may_grow)).flatten().and_then(
+                |candidates| {
+                    gathered = words;
+                    candidates.floor
+                },
+            );
+            let candidates = Candidates { floor, ..columns.gathered(sight, gathered) };
+            while let Some(batch) = Batch::next(
+                pipeline.store.sectors.table().get(sector),
+                &mut rest,
+                is_busy,
+                flips.len() - 1,
+            ) {
+                let known =
+                    tested.as_mut().and_then(|tested| tested.split_off(..batch.len() * words));
                 let source = Source { candidates, known: known.map(|zones| (zones, words)) };
                 pipeline.batch(sector, batch, &source, (flips, own_zones), is_busy);
             }
             let header = pipeline.store.sectors.header_mut(sector);
-            (header.flags, header.changed_at) = (header.flags - SectorFlags::DIRTY, sight.tick as u32);
+            (header.flags, header.changed_at) =
+                (header.flags - SectorFlags::DIRTY, sight.tick as u32);
         }
         let flags = &mut self.pipeline.store.sectors.header_mut(sector).flags;
         if flags.contains(SectorFlags::OPEN | SectorFlags::HAS_LEAVERS) {
             *flags -= SectorFlags::HAS_LEAVERS;
-            drop_leavers(sight, self.pipeline.store, sector, self.columns.gathered(sight, gathered).places);
+            drop_leavers(
+                sight,
+                self.pipeline.store,
+                sector,
+                self.columns.gathered(sight, gathered).places,
+            );
         }
     }
 
@@ -162,12 +191,15 @@ impl<'a, S: Storage> Visit<'a, S> {
     pub(super) fn loose_observers(&mut self) -> bool {
         let (sight, was_reserved) = (self.pipeline.sight, self.pipeline.store.sectors.limit == 0);
         let is_busy = core::mem::take(&mut self.is_busy);
-        let slots = 0..if self.pipeline.store.loose > 0 { sight.entities.records.len() as u32 } else { 0 };
+        let slots =
+            0..if self.pipeline.store.loose > 0 { sight.entities.records.len() as u32 } else { 0 };
         let mut is_seating = false;
         for slot in slots {
             let Pipeline { store, row, output, .. } = &mut self.pipeline;
             let status = store.status(slot);
-            if !status.contains(Status::LOOSE_OBSERVER) || !(is_busy || status.contains(Status::DIRTY)) {
+            if !status.contains(Status::LOOSE_OBSERVER)
+                || !(is_busy || status.contains(Status::DIRTY))
+            {
                 continue;
             }
             if S::HAS_SPARE && was_reserved && (is_seating || !store.is_reserved()) {
@@ -185,7 +217,8 @@ impl<'a, S: Storage> Visit<'a, S> {
                     leave_out_members(team, row, self.own_zones);
                 }
                 None => {
-                    Eye::new(sight, slot, When::Next).search(&mut |slots, zones| row.carry(slots, zones, self.own_zones));
+                    Eye::new(sight, slot, When::Next)
+                        .search(&mut |slots, zones| row.carry(slots, zones, self.own_zones));
                     row.leave_out(slot, self.own_zones);
                 }
             }
@@ -196,13 +229,23 @@ impl<'a, S: Storage> Visit<'a, S> {
 }
 
 /// The place step for a batch of seats. It only reads the world.
-pub(super) fn look(sight: &Sight<'_>, sector: SectorView<'_>, gathered: Option<Candidates<'_>>, batch: Batch, zones: &mut [Zones]) {
+pub(super) fn look(
+    sight: &Sight<'_>,
+    sector: SectorView<'_>,
+    gathered: Option<Candidates<'_>>,
+    batch: Batch,
+    zones: &mut [Zones],
+) {
     with_lanes!(sight.machine, |simd| {
         for (index, zones) in batch.seats().zip(zones.chunks_exact_mut(sector.used.len().max(1))) {
             let seat = sector.seat(index);
             let eye = Eye::of_seat(sight, &seat);
             match &gathered {
-                Some(candidates) => eye.look::<_, true>(simd, &Candidates { used: sector.used, ..*candidates }, zones),
+                Some(candidates) => eye.look::<_, true>(
+                    simd,
+                    &Candidates { used: sector.used, ..*candidates },
+                    zones,
+                ),
                 None => gather_and_look(&eye, sector, zones),
             }
             if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
@@ -222,31 +265,60 @@ fn gather_and_look(eye: &Eye<'_>, sector: SectorView<'_>, zones: &mut [Zones]) {
 
 impl<S: Storage> Pipeline<'_, S> {
     /// Takes a batch of seats to their diffs.
-    pub(super) fn batch(&mut self, sector: u32, batch: Batch, source: &Source<'_>, (flips, zones): (&mut [Flip], &mut [Zones]), is_busy: bool) {
+    pub(super) fn batch(
+        &mut self,
+        sector: u32,
+        batch: Batch,
+        source: &Source<'_>,
+        (flips, zones): (&mut [Flip], &mut [Zones]),
+        is_busy: bool,
+    ) {
         let (sight, view) = (self.sight, self.store.sectors.table().get(sector));
         let (words, mut others) = (view.used.len(), batch.seats);
         let gathered = Some(source.candidates).filter(|it| it.places.len() == words);
         if gathered.is_some() || source.known.is_some() {
             let marked = if sight.has_gates() { self.row.load(view) } else { &[] };
             let room = self.max_pairs.saturating_sub(self.store.len());
-            let mut in_place = InPlace { sight, sector: self.store.sectors.get_mut(sector), marked, flips, zones, room };
+            let mut in_place = InPlace {
+                sight,
+                sector: self.store.sectors.get_mut(sector),
+                marked,
+                flips,
+                zones,
+                room,
+            };
             others = in_place.run(batch, source, &mut self.output);
             let left = in_place.room;
             self.store.sectors.totals.pairs = self.store.sectors.totals.pairs + room - left;
         }
         let (others, table) = (Batch { seats: others, ..batch }, self.store.sectors.table());
-        let arrivals = others.seats().map(|index| table.get(sector).seat(index)).filter(|it| it.flags.contains(SeatFlags::ARRIVED));
-        arrivals.filter_map(|seat| table.home(Role::Observer, seat.slot)).for_each(|home| table.prefetch_seat(home));
+        let arrivals = others
+            .seats()
+            .map(|index| table.get(sector).seat(index))
+            .filter(|it| it.flags.contains(SeatFlags::ARRIVED));
+        arrivals
+            .filter_map(|seat| table.home(Role::Observer, seat.slot))
+            .for_each(|home| table.prefetch_seat(home));
         for index in others.seats() {
-            let (view, home) = (self.store.sectors.table().get(sector), Home { sector, seat: index as u32 });
+            let (view, home) =
+                (self.store.sectors.table().get(sector), Home { sector, seat: index as u32 });
             let seat = view.seat(index);
             if seat.flags.contains(SeatFlags::REFRESHED) {
-                self.store.sectors.get_mut(sector).change_seat(index, |seat| seat.flags -= SeatFlags::REFRESHED);
+                self.store
+                    .sectors
+                    .get_mut(sector)
+                    .change_seat(index, |seat| seat.flags -= SeatFlags::REFRESHED);
                 continue;
             }
             self.row.load(view);
             let zones = source.given(batch, index, words).unwrap_or_else(|| {
-                look(sight, view, gathered, Batch { seats: 1 << (index % WORD), ..batch }, &mut zones[..words]);
+                look(
+                    sight,
+                    view,
+                    gathered,
+                    Batch { seats: 1 << (index % WORD), ..batch },
+                    &mut zones[..words],
+                );
                 &zones[..words]
             });
             match seat.role() {
@@ -262,8 +334,11 @@ impl<S: Storage> Pipeline<'_, S> {
         let (sight, mut sector) = (self.sight, self.store.sectors.get_mut(home.sector));
         let mut news = 0;
         for zone in 0..2 {
-            for ((stored, zones), marked) in sector.row(zone, home.seat as usize).iter_mut().zip(zones).zip(&*self.row.marked) {
-                news |= core::mem::replace(stored, zones[zone]) ^ zones[zone] | zones[zone] & marked[REDEFINED];
+            for ((stored, zones), marked) in
+                sector.row(zone, home.seat as usize).iter_mut().zip(zones).zip(&*self.row.marked)
+            {
+                news |= core::mem::replace(stored, zones[zone]) ^ zones[zone]
+                    | zones[zone] & marked[REDEFINED];
             }
         }
         sector.change_seat(home.seat as usize, |seat| {
@@ -283,4 +358,3 @@ impl<S: Storage> Pipeline<'_, S> {
         }
     }
 }
-

@@ -45,7 +45,10 @@ impl<S: Storage> World<S> {
     /// # Ok::<(), aoi_core::Error>(())
     /// ```
     #[inline]
-    pub fn move_many<P: Into<Point>>(&mut self, moves: impl IntoIterator<Item = (Handle, P)>) -> Result<(), Error> {
+    pub fn move_many<P: Into<Point>>(
+        &mut self,
+        moves: impl IntoIterator<Item = (Handle, P)>,
+    ) -> Result<(), Error> {
         let entities = &mut self.tables.entities;
         let (lives, positions) = (&*entities.lives, &mut *entities.positions[When::Next as usize]);
         let forwarding = &*self.forwarding.0;
@@ -55,7 +58,12 @@ impl<S: Storage> World<S> {
                 slot = forwarded(forwarding, lives, life).ok_or(Error::StaleHandle { index })?;
             }
             if let Err(Error::Invalid { field, value, .. }) = position.check() {
-                return Err(Error::InvalidMove { index, id: entities.ids[slot as usize], field, value });
+                return Err(Error::InvalidMove {
+                    index,
+                    id: entities.ids[slot as usize],
+                    field,
+                    value,
+                });
             }
             positions[slot as usize] = position;
             entities.movers.push(slot);

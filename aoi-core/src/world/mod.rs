@@ -89,7 +89,11 @@ impl World {
         let (lists, noted) = (2 * entities, if self.tables.has_rules() { pairs } else { 0 });
         self.grow(entities)?;
         self.scratch.reserve(entities, self.tables.has_rules())?;
-        self.store.reserve(entities, pairs, crate::tables::Pairs::<Heap>::words(lists, pairs - noted, noted))
+        self.store.reserve(
+            entities,
+            pairs,
+            crate::tables::Pairs::<Heap>::words(lists, pairs - noted, noted),
+        )
     }
 }
 

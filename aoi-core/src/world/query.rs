@@ -30,7 +30,8 @@ impl<S: Storage> World<S> {
         let seats = sets.sectors.open().flat_map(|sector| sets.sectors.get(sector).seats());
         let seated = seats.filter(|seat| seat.role() == Role::Observer).map(|seat| seat.slot);
         let loose = sight.entities.slots().take(if sets.has_loose { usize::MAX } else { 0 });
-        let observers = seated.chain(loose.filter(|&slot| sets.status(slot).contains(Status::LOOSE_OBSERVER)));
+        let observers =
+            seated.chain(loose.filter(|&slot| sets.status(slot).contains(Status::LOOSE_OBSERVER)));
         sets.for_each_selected_of_all(observers, Select::Visible, &mut |observer, targets| {
             let id = sight.id(observer);
             sight.entities.all_seen(targets, When::Last).for_each(|seen| visit(id, seen));
@@ -57,7 +58,11 @@ impl<S: Storage> World<S> {
     ) -> Result<(), Error> {
         let (point, sight) = (point.into(), self.tables.sight());
         point.check().and(check_coordinate("z", z))?;
-        Sets::new(&sight, &self.store).for_each_point_watcher(&Probe::point(point, z), layers, &mut |observer| visit(sight.id(observer)));
+        Sets::new(&sight, &self.store).for_each_point_watcher(
+            &Probe::point(point, z),
+            layers,
+            &mut |observer| visit(sight.id(observer)),
+        );
         Ok(())
     }
 
@@ -93,11 +98,7 @@ impl<S: Storage> World<S> {
     ) -> Result<&'b [Neighbour], Error> {
         let point = point.into();
         point.check()?;
-        let len = self.tables.sight().nearest(
-            point,
-            buffer,
-            self.census.committed,
-        );
+        let len = self.tables.sight().nearest(point, buffer, self.census.committed);
         Ok(&buffer[..len])
     }
 
@@ -114,7 +115,8 @@ impl<S: Storage> World<S> {
     /// All entities of the last tick, as they were then, in no promised order.
     pub fn all_seen(&self) -> impl Iterator<Item = Seen> + '_ {
         let entities = self.tables.entities.table();
-        let present = entities.slots().filter(move |&slot| entities.record(slot).exists(When::Last));
+        let present =
+            entities.slots().filter(move |&slot| entities.record(slot).exists(When::Last));
         present.map(move |slot| entities.seen(slot, When::Last))
     }
 
@@ -143,7 +145,10 @@ impl<S: Storage> World<S> {
     pub fn watch_events(&self) -> impl ExactSizeIterator<Item = WatchEvent> + '_ {
         self.watch.slots[..self.watch.len].iter().map(|&slot| {
             let entities = self.tables.entities.table();
-            WatchEvent { id: entities.id(slot), watched: entities.record(slot).flags.contains(Flags::WATCHED) }
+            WatchEvent {
+                id: entities.id(slot),
+                watched: entities.record(slot).flags.contains(Flags::WATCHED),
+            }
         })
     }
 

@@ -8,7 +8,7 @@ use crate::error::{Error, check_coordinate, require};
 use crate::geometry::Point;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
 use crate::tables::{
-    Archetype, Flags, Appearance, Points, Record, Tie, WallLayout, When, links_of, list_links,
+    Appearance, Archetype, Flags, Points, Record, Tie, WallLayout, When, links_of, list_links,
 };
 use crate::view::View;
 
@@ -213,7 +213,12 @@ impl<S: Storage> World<S> {
     /// The ids of all entities, as staged, in no promised order.
     pub fn ids(&self) -> impl Iterator<Item = u64> + '_ {
         let entities = self.tables.entities.table();
-        entities.records.iter().zip(entities.ids).filter(|(record, _)| record.exists(When::Next)).map(|(_, &id)| id)
+        entities
+            .records
+            .iter()
+            .zip(entities.ids)
+            .filter(|(record, _)| record.exists(When::Next))
+            .map(|(_, &id)| id)
     }
 
     /// The number of entities that there will be after the next tick.
@@ -259,7 +264,8 @@ impl<S: Storage> World<S> {
 
     pub(crate) fn describe(&self, slot: u32, when: When) -> Entity {
         let (entities, archetypes) = (self.tables.entities.table(), self.tables.archetypes.table());
-        let (key, Seen { position, z, facing, tag, .. }) = (entities.record(slot).archetype(when), entities.seen(slot, when));
+        let (key, Seen { position, z, facing, tag, .. }) =
+            (entities.record(slot).archetype(when), entities.seen(slot, when));
         let (view, traits) = (Some(archetypes.get(key).view()), *archetypes.traits(key));
         Entity { position, z, facing, tag, view, parent: self.parent_of(slot, when), traits }
     }

@@ -49,7 +49,8 @@ impl<S: Storage> World<S> {
         let Self { tables, store, watch, census, .. } = self;
         (tables.tick, watch.len) = (tables.tick + 1, 0);
         tables.entities.clear_marks();
-        let mut stats = TickStats { tick: tables.tick, entities: census.entities, ..TickStats::default() };
+        let mut stats =
+            TickStats { tick: tables.tick, entities: census.entities, ..TickStats::default() };
         let is_still = tables.entities.movers.is_empty()
             && tables.entities.queued == 0
             && store.pending.is_empty()
@@ -63,7 +64,14 @@ impl<S: Storage> World<S> {
 
     pub(crate) fn begin_tick(&mut self) -> Tick<'_, S> {
         let Self { tables, store, scratch, watch, drift, census, .. } = self;
-        Tick { tables, store, scratch, watch, drift, population: [census.entities, census.observers] }
+        Tick {
+            tables,
+            store,
+            scratch,
+            watch,
+            drift,
+            population: [census.entities, census.observers],
+        }
     }
 
     pub(crate) fn commit(&mut self) {

@@ -25,7 +25,8 @@ impl<S: Storage> World<S> {
         mut visit: impl FnMut(Updates<'_>),
     ) {
         if part < parts {
-            Sets::new(&self.tables.sight(), &self.store).for_each_update::<S>(part, parts, &mut visit);
+            Sets::new(&self.tables.sight(), &self.store)
+                .for_each_update::<S>(part, parts, &mut visit);
         }
     }
 
@@ -40,7 +41,8 @@ impl<S: Storage> World<S> {
         let oldest = recency.oldest_due.max(recency.longest_period.saturating_sub(1).into());
         let oldest = if recency.is_catching_up { u32::MAX } else { oldest };
         if oldest > 0 {
-            let may_be_due = |&slot: &u32| sight.record(slot).exists(When::Last) && sight.age(slot) <= oldest;
+            let may_be_due =
+                |&slot: &u32| sight.record(slot).exists(When::Last) && sight.age(slot) <= oldest;
             sight.entities.slots().filter(may_be_due).for_each(show);
         } else {
             let marked = self.tables.entities.marked.iter(self.index_bound());

@@ -10,7 +10,8 @@ mod script;
 mod trial;
 
 use aoi_core::{
-    Config, DiffBuffer, Entity, InlineWorld, Simd, Storage, Stress, View, WallLayout, WithRules, World,
+    Config, DiffBuffer, Entity, InlineWorld, Simd, Storage, Stress, View, WallLayout, WithRules,
+    World,
 };
 use script::Script;
 use trial::{Tally, Trial};

@@ -101,7 +101,8 @@ impl Stage {
                 sides.iter().all(|&side| side > 0.0) || sides.iter().all(|&side| side < 0.0);
             overlaps(0)
                 && overlaps(1)
-                && !apart && exempt.iter().all(|at| tile != at.map(f64::floor))
+                && !apart
+                && exempt.iter().all(|at| tile != at.map(f64::floor))
         })
     }
 }

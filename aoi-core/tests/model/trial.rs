@@ -99,7 +99,9 @@ impl<S: Storage> Trial<S> {
             Change::Insert(id, entity, points) => world.insert_with_points(*id, **entity, points),
             Change::Attach(id, parent) => world.update(*id, |it| it.with_parent(*parent)),
             Change::Climb(id, to, z) => world.move_to_3d(*id, *to, *z),
-            Change::Move(id, to) if id % 3 == 0 => world.move_many([(world.handle(*id).unwrap(), *to)]),
+            Change::Move(id, to) if id % 3 == 0 => {
+                world.move_many([(world.handle(*id).unwrap(), *to)])
+            }
             Change::Move(id, to) => world.move_to(*id, *to),
             Change::Turn(id, facing) => world.turn_to(*id, *facing),
             Change::Touch(id) => world.touch(*id),
@@ -231,8 +233,10 @@ impl<S: Storage> Trial<S> {
     /// The targets that `id` goes on seeing and that hang from another entity now, each with that one.
     fn changed_parents(&self, before: &Sets, id: u64) -> Vec<(u64, Option<u64>)> {
         let set = self.sets.get(&id).filter(|_| !self.last.beings[&id].entity.rules().sensor());
-        let kept = set.into_iter().flat_map(BTreeMap::keys).filter(|&&it| self.kept(before, id, it));
-        let parent = |stage: &Stage, it| stage.ancestors(it).next().map(|id| (id, stage.beings[&id].life));
+        let kept =
+            set.into_iter().flat_map(BTreeMap::keys).filter(|&&it| self.kept(before, id, it));
+        let parent =
+            |stage: &Stage, it| stage.ancestors(it).next().map(|id| (id, stage.beings[&id].life));
         let changed = kept.filter(|&&it| parent(&self.earlier, it) != parent(&self.last, it));
         changed.map(|&it| (it, self.last.ancestors(it).next())).collect()
     }
@@ -265,7 +269,9 @@ impl<S: Storage> Trial<S> {
                 "{}",
                 self.describe(*id, diff.leave, leave)
             );
-            let flagged = leave.iter().map(|&id| (id, gone.contains(&id), self.earlier.ancestors(id).count()));
+            let flagged = leave
+                .iter()
+                .map(|&id| (id, gone.contains(&id), self.earlier.ancestors(id).count()));
             assert!(diff.leaves().map(|it| (it.id, it.gone, it.depth)).eq(flagged));
             let with_depths = enter.iter().map(|it| (*it, self.last.ancestors(it.id).count()));
             assert!(diff.enters().map(|it| (it.entity, it.depth)).eq(with_depths));

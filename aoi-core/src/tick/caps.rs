@@ -1,0 +1,181 @@
+//! The steps of the pipeline that keep only the best: `max_enters` and `max_visible`.
+
+use super::rank::{Ranked, Ranking};
+use super::row::Row;
+use crate::geometry::{Bounds, HEADROOM, larger};
+use crate::kernel::{CircleTest, Lanes, Region, all_if, lanes_of, set_bit, with_lanes};
+use crate::sight::{Candidates, Eye};
+use crate::tuning::{CUTOFF_DRIFT, LEAST_RADIUS};
+
+#[derive(Clone, Copy)]
+pub(super) enum Cap {
+    Enters,
+    /// With the distance that none of the best was past at the last tick, if that is known.
+    Visible(Option<f32>),
+}
+
+impl Row<'_> {
+    /// Keeps only the best `limit` of those that `cap` counts. If it drops any, it returns a distance
+    /// that none of the best is past.
+    pub fn keep_best(
+        &mut self,
+        eye: &Eye<'_>,
+        candidates: &Candidates<'_>,
+        limit: usize,
+        cap: Cap,
+    ) -> Option<f32> {
+        let (words, band) = (self.words(), eye.archetype.view.band());
+        let (ranking, spared) = (
+            Ranking { eye: *eye, slots: self.slots, saw: &self.saw[..words] },
+            all_if(matches!(cap, Cap::Enters)),
+        );
+        let mut contest = Contest {
+            ranking,
+            candidates,
+            sees: &mut self.sees[..words],
+            ranked: self.ranked,
+            limit,
+            spared,
+        };
+        let cutoff = with_lanes!(eye.sight.machine, |simd| match cap {
+            Cap::Visible(Some(range)) => match contest.near_last_cutoff(simd, range, self.spare) {
+                None => contest.among_all(simd),
+                found => found,
+            },
+            _ => contest.among_all(simd),
+        })?;
+        Some(HEADROOM * (cutoff.distance() + band) + Bounds::rounding(band))
+    }
+}
+
+/// Each of its two methods returns the worst of the winners, if any target lost.
+struct Contest<'a> {
+    ranking: Ranking<'a>,
+    candidates: &'a Candidates<'a>,
+    sees: &'a mut [u64],
+    ranked: &'a mut [Ranked],
+    limit: usize,
+    /// Every lane, if those that were visible take no part.
+    spared: u64,
+}
+
+impl Contest<'_> {
+    /// The cut-off moves little from tick to tick. So this ranks only the targets near the last one,
+    /// and changes nothing if the new one turns out not to be among them. `kept` is scratch.
+    #[inline(always)]
+    fn near_last_cutoff<L: Lanes>(
+        &mut self,
+        simd: L,
+        range: f32,
+        kept: &mut [u64],
+    ) -> Option<Ranked> {
+        let (Ranking { eye, saw, .. }, places) = (self.ranking, self.candidates.places);
+        let band = eye.archetype.view.band();
+        let (last, drift) =
+            (range / HEADROOM - band, CUTOFF_DRIFT * larger(range, larger(band, LEAST_RADIUS)));
+        let circle = |radius: f32| CircleTest { centre: eye.position, radius };
+        let (safe, hopeful) = (circle(last + band - drift), circle(last + drift));
+        if places.is_empty()
+            || safe.radius < 0.0
+            || eye.archetype.view.is_sphere()
+            || eye.sight.in_use.priorities > 0
+        {
+            return None;
+        }
+        let (mut len, mut winners, mut losers) = (0, 0, 0);
+        for (word, ((&sees, &saw), kept)) in self.sees.iter().zip(saw).zip(&mut *kept).enumerate() {
+            let [safe, hopeful] = match places.get(word) {
+                Some(places) => simd.filter(
+                    sees,
+                    #[inline(always)]
+                    |at| {
+                        let (x, y) = (simd.load(&places.x, at), simd.load(&places.y, at));
+                        [safe.covers(x, y, None), hopeful.covers(x, y, None)]
+                    },
+                ),
+                None => [0, sees],
+            };
+            *kept = sees & saw | hopeful;
+            (winners, losers) =
+                (winners + (safe & saw).count_ones() as usize, losers | sees & !*kept);
+            len = list(self.ranked, len, word, *kept & !(safe & saw));
+        }
+        let open = self
+            .limit
+            .checked_sub(winners)
+            .filter(|&open| 0 < open && open < len + usize::from(losers != 0))?;
+        self.ranking.rank(&mut self.ranked[..len]);
+        let cutoff = self.ranking.select(&mut self.ranked[..len], open);
+        // A tenth to spare covers all rounding.
+        ((cutoff.distance() - last).abs() <= 0.9 * drift).then(|| {
+            self.sees.copy_from_slice(&kept[..self.sees.len()]);
+            self.ranked[open..len]
+                .iter()
+                .for_each(|loser| set_bit(self.sees, loser.lane as usize, false));
+            cutoff
+        })
+    }
+
+    #[inline(always)]
+    fn among_all<L: Lanes>(&mut self, simd: L) -> Option<Ranked> {
+        let (saw, words, limit, spared) =
+            (self.ranking.saw, self.sees.len(), self.limit, self.spared);
+        let count: u32 = self
+            .sees
+            .iter()
+            .zip(saw)
+            .map(|(sees, saw)| (sees & !(saw & spared)).count_ones())
+            .sum();
+        if count as usize <= limit {
+            return None;
+        } else if limit == 0 {
+            self.sees.iter_mut().zip(saw).for_each(|(sees, saw)| *sees &= saw & spared);
+            return None;
+        }
+        // Those that were visible nearly always stay, so they give the first cut-off.
+        let mut len = (0..words).fold(0, |len, word| {
+            list(self.ranked, len, word, self.sees[word] & saw[word] & !spared)
+        });
+        let mut cutoff = None;
+        // Words go in a scattered order, so that no order of the lanes makes each beat the last.
+        let mask = words.next_power_of_two() - 1;
+        for word in (0..=mask)
+            .map(|step| step.wrapping_mul(0x9e37_79b9) & mask)
+            .filter(|&word| word < words)
+        {
+            if len >= if cutoff.is_some() { 2 * limit + 16 } else { limit } {
+                (cutoff, len) = (Some(self.cut(len, cutoff.is_some())), limit);
+            }
+            let mut newcomers = self.sees[word] & !saw[word];
+            if let Some(cutoff) = cutoff.as_ref().filter(|_| newcomers != 0) {
+                newcomers = self.ranking.rivals(simd, self.candidates, word, newcomers, cutoff);
+            }
+            len = list(self.ranked, len, word, newcomers);
+            self.sees[word] &= saw[word] | newcomers;
+        }
+        cutoff.filter(|_| len == limit).or_else(|| Some(self.cut(len, cutoff.is_some())))
+    }
+
+    /// Drops all but the best of the first `len`. The winners of an earlier cut have their keys.
+    fn cut(&mut self, len: usize, has_winners: bool) -> Ranked {
+        self.ranking.rank(&mut self.ranked[if has_winners { self.limit } else { 0 }..len]);
+        let cutoff = self.ranking.select(&mut self.ranked[..len], self.limit);
+        self.ranked[self.limit..len]
+            .iter()
+            .for_each(|loser| set_bit(self.sees, loser.lane as usize, false));
+        cutoff
+    }
+}
+
+/// Adds some `lanes` of one word to the first `len` of `ranked`, and returns the new length.
+#[inline(always)]
+fn list(ranked: &mut [Ranked], len: usize, word: usize, lanes: u64) -> usize {
+    // Most words have one lane or none, and writing the first in any case spares a branch.
+    if let Some(first) = ranked.get_mut(len) {
+        first.lane = word as u32 * u64::BITS + lanes.trailing_zeros();
+    }
+    lanes_of(word, lanes & lanes.wrapping_sub(1))
+        .zip(len + 1..)
+        .for_each(|(lane, at)| ranked[at].lane = lane as u32);
+    len + lanes.count_ones() as usize
+}
