@@ -69,7 +69,8 @@ impl<S: Storage> Pairs<S> {
 
     #[inline(always)]
     pub fn table(&self) -> PairTable<'_> {
-        PairTable { log: &self.log, starts: &self.starts }
+        // Most worlds have no lists, and need not wait for memory to find that out.
+        PairTable { log: &self.log, starts: if self.live_words > 0 { &self.starts } else { &[] } }
     }
 
     pub fn len(&self) -> usize {
@@ -128,7 +129,8 @@ impl<S: Storage> Pairs<S> {
 
     #[inline]
     pub fn discard(&mut self, observer: u32) {
-        let Some(start) = self.starts[observer as usize].checked_sub(1) else { return };
+        let start = self.table().starts.get(observer as usize).and_then(|it| it.checked_sub(1));
+        let Some(start) = start else { return };
         self.len -= self.table().list(observer).len();
         self.live_words -= HEADER + self.log[start as usize + 1] as usize;
         self.log[start as usize] = DEAD;
@@ -182,7 +184,7 @@ pub(crate) struct PairTable<'a> {
 impl<'a> PairTable<'a> {
     #[inline(always)]
     pub fn list(self, observer: u32) -> List<'a> {
-        let start = self.starts[observer as usize] as usize;
+        let start = self.starts.get(observer as usize).map_or(0, |&start| start as usize);
         if start == 0 {
             return List::default();
         }
