@@ -38,6 +38,8 @@ pub mod cost {
     pub const GATHER: usize = 35;
     /// Testing one eye against 64 candidates.
     pub const TEST: usize = 7;
+    /// What the other steps add to that for an observer with limits.
+    pub const LIMITS: usize = 25;
     /// The rest of refreshing one eye.
     pub const EYE: usize = 20;
     /// Refreshing an eye that has no seat in a sector.
@@ -63,6 +65,8 @@ pub const CROSSINGS_PER_REDEFINITION: u32 = 8;
 pub const LEAST_DRIFT: u32 = 512;
 /// How many items ahead a loop asks for memory.
 pub const PREFETCH_AHEAD: usize = 12;
+/// A column with more slots than this is taken not to fit in the processor's cache.
+pub const CACHED_SLOTS: usize = 1 << 15;
 /// How much of the next sector a tick asks for.
 pub const PREFETCHED_WORDS: usize = 512;
 /// The words of rows that are tested before their diffs are handed out.

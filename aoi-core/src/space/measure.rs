@@ -76,7 +76,9 @@ pub(crate) fn measure<S: Storage>(
     let mut best = Scale::with_cells(cell_size);
     (best.small_body, best.typical_shift) = (small_body, typical_shift);
     if S::HAS_SPARE {
-        best.sector_side = sector_side(entities, &eyes, everyone.among, &best);
+        let limited = eyes.slots.iter().filter(|&&slot| view_of(slot).limited).count();
+        let per_word = cost::TEST + cost::LIMITS * limited / eyes.slots.len().max(1);
+        best.sector_side = sector_side(entities, &eyes, everyone.among, per_word, &best);
     }
     if stress.contains(Stress::TINY) {
         return Some(Scale {
@@ -131,8 +133,14 @@ fn spacing(entities: &EntityTable<'_>, everyone: &Sample) -> f32 {
 }
 
 /// Larger sectors share each gathered position among more eyes, and fewer eyes cross their edges. But
-/// they give each eye more to test.
-fn sector_side(entities: &EntityTable<'_>, eyes: &Sample, population: usize, scale: &Scale) -> i32 {
+/// they give each eye more words, which cost `per_word` each.
+fn sector_side(
+    entities: &EntityTable<'_>,
+    eyes: &Sample,
+    population: usize,
+    per_word: usize,
+    scale: &Scale,
+) -> i32 {
     const SPAN: i32 = 4;
     let cells: heapless::Vec<[i32; 3], SAMPLES> = (eyes.slots.iter())
         .map(|&slot| scale.cell(entities.position(slot, When::Next), entities.z(slot, When::Next)))
@@ -150,7 +158,7 @@ fn sector_side(entities: &EntityTable<'_>, eyes: &Sample, population: usize, sca
             0.5 + entities_per_cell * (side + 2 * REACH_IN_CELLS).pow(2) as f32 / WORD as f32;
         let shared = (cost::SECTOR as f32 + words * cost::GATHER as f32)
             / (1.0 + eyes_per_cell * side.pow(2) as f32);
-        ordered(words * cost::TEST as f32 + shared + cost::CROSSING as f32 / side as f32)
+        ordered(words * per_word as f32 + shared + cost::CROSSING as f32 / side as f32)
     };
     SECTOR_SIDES.into_iter().min_by_key(cost_per_eye).unwrap_or(REACH_IN_CELLS)
 }

@@ -7,11 +7,11 @@ use super::output::Output;
 use super::row::{CHILD, LINKED, Marked, REDEFINED, UNUSUAL};
 use super::visit::{Batch, Source};
 use crate::diff::Diff;
-use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, with_lanes};
+use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, prefetch, with_lanes};
 use crate::sectors::{Seat, SeatFlags, SectorMut};
 use crate::sight::{Candidates, Eye, Sight, Zones, visible};
 use crate::storage::Zero;
-use crate::tuning::FEW_FLIPS;
+use crate::tuning::{CACHED_SLOTS, FEW_FLIPS};
 
 /// A seat with any of these flags needs more steps than place, band and diff.
 const NEEDS_ALL_STEPS: SeatFlags =
@@ -150,6 +150,12 @@ fn hand_out<L: Lanes>(simd: L, flips: &[Flip], slots: &[[u32; WORD]], output: &m
     let (sight, leave, enter) = (output.sight, &mut *output.leave.room, &mut *output.enter.room);
     let is_dense =
         flips.iter().take(8).map(|flip| flip.flipped.count_ones()).sum::<u32>() > 8 * FEW_FLIPS;
+    if sight.entities.ids.len() > CACHED_SLOTS {
+        // Every caller reads the targets' ids, and would wait for one after another.
+        let first_of =
+            |flip: &Flip| slots[flip.word as usize][flip.flipped.trailing_zeros() as usize % WORD];
+        flips.iter().for_each(|flip| prefetch(sight.entities.ids, first_of(flip)));
+    }
     let (mut leave, mut enter) = (Slots::new(leave), Slots::new(enter));
     for (index, flip) in flips.iter().enumerate() {
         let slots = &slots[flip.word as usize];
