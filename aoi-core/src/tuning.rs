@@ -5,9 +5,8 @@ use crate::kernel::VECTORS;
 /// A typical view reaches this many cells. Finer cells fit sectors more closely to the views in
 /// them, and make walkers change cells more often.
 pub const REACH_IN_CELLS: i32 = 3;
-/// The index files entities by squares of 2 to this power cells. Without vectors, each entity that
-/// a search comes upon costs more.
-pub const INDEX_SHIFT: u32 = if VECTORS { 2 } else { 1 };
+/// The index files entities by squares of 2 to this power cells.
+pub const INDEX_SHIFT: u32 = 2;
 /// The sides that a sector can have, in cells.
 pub const SECTOR_SIDES: [i32; 7] = [3, 4, 5, 6, 8, 10, 12];
 /// A sector's height, in cells, where space is cut into floors.

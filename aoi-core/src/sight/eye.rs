@@ -129,9 +129,18 @@ impl<'a> Eye<'a> {
     /// Its outline in the plane, without its band and with it.
     #[inline]
     pub fn outlines(&self) -> [ShapeTest; 2] {
-        let (view, cell) = (&self.archetype.view, self.sight.cell);
-        [false, true]
-            .map(|staying| ShapeTest::of(view, self.position, self.facing(), staying, cell))
+        [self.outline(false), self.outline(true)]
+    }
+
+    #[inline]
+    fn outline(&self, with_band: bool) -> ShapeTest {
+        ShapeTest::of(
+            &self.archetype.view,
+            self.position,
+            self.facing(),
+            with_band,
+            self.sight.cell,
+        )
     }
 
     pub fn polygon(&self) -> Option<PolygonTest<'a>> {
@@ -274,8 +283,25 @@ impl<'a> Eye<'a> {
     }
 
     pub(super) fn gather_and_look<const RULES: bool>(&self, slots: &[u32]) -> Zones {
+        if !(VECTORS || RULES) {
+            // Columns would only cost a small processor stack and time.
+            let (outlines, mut zones) = (self.outlines(), [0; 2]);
+            for &slot in slots.iter().take(WORD).rev() {
+                let Point { x, y } = self.sight.entities.position(slot, self.when);
+                let (inside, within_band) = match &outlines {
+                    // Side by side, the two tests share one distance.
+                    [ShapeTest::Circle(a), ShapeTest::Circle(b)] => {
+                        (a.covers(x, y, None), b.covers(x, y, None))
+                    }
+                    [a, b] => (a.covers(x, y, None), b.covers(x, y, None)),
+                };
+                zones = [zones[0] << 1 | u64::from(inside), zones[1] << 1 | u64::from(within_band)];
+            }
+            return zones;
+        }
         let (used, mut places, mut zones) = (low_bits(slots.len()), [Places::ZERO], [[0; 2]]);
-        let mut details = (RULES && self.sight.needs_details()).then_some(Details::ZERO);
+        let mut details =
+            if RULES && self.sight.needs_details() { Some(Details::ZERO) } else { None };
         with_lanes!(self.sight.machine, |simd| {
             places[0].gather(self.sight.entities.positions[self.when as usize], slots);
             if let Some(details) = details.as_mut().filter(|_| RULES) {
@@ -310,7 +336,7 @@ impl<'a> Eye<'a> {
         let (sight, band) = (self.sight, self.archetype.view.band());
         // A landmark's range counts from the eye, which a view with an offset need not cover.
         let bounds =
-            self.outlines()[1].outer().union(Bounds::around(self.position, Point::new(band, band)));
+            self.outline(true).outer().union(Bounds::around(self.position, Point::new(band, band)));
         let z = Window::z_within(self.z(), self.archetype.reach_in_z());
         let mut page = heapless::Vec::<u32, WORD>::new();
         let mut hand_over = |slots: &[u32]| visit(slots, self.look_at(slots));

@@ -263,6 +263,12 @@ impl<S: Storage> Index<S> {
 
 impl Square {
     #[inline(always)]
+    fn holds(self, cell: [i32; 3]) -> bool {
+        let ([a, b, c], [x, y, z]) = (self.cell, Self::holding(self.level, cell).cell);
+        (a == x) & (b == y) & (c == z)
+    }
+
+    #[inline(always)]
     fn holding(level: Level, cell: [i32; 3]) -> Self {
         let [x, y, z] = level.cell(cell);
         Self { level, cell: [x >> INDEX_SHIFT, y >> INDEX_SHIFT, z >> INDEX_SHIFT] }
@@ -295,12 +301,22 @@ impl IndexTable<'_> {
 
     #[inline(always)]
     fn bucket(&self, Square { level, cell: [x, y, z] }: Square) -> usize {
-        let parts =
-            [(x, 0x9e37_79b9), (y, 0x85eb_ca6b), (z, 0xc2b2_ae35), (level.0 as i32, 0x27d4_eb2f)];
-        let sum = parts
-            .iter()
-            .fold(0_u32, |sum, &(part, odd)| sum.wrapping_add((part as u32).wrapping_mul(odd)));
-        ((sum ^ sum >> 15) & self.summary.mask) as usize
+        // The squares of one tile get neighbouring buckets, so they share no list. Tiles are scattered.
+        let times = |part: i32, odd: u32| (part as u32).wrapping_mul(odd);
+        let tile = times(x >> 4, 0x9e37_79b9)
+            ^ times(y >> 4, 0x85eb_ca6b)
+            ^ times(z << 6 | level.0 as i32, 0xc2b2_ae35);
+        let within = (x & 15 | (y & 15) << 4) as u32;
+        (within.wrapping_add(tile ^ tile >> 15) & self.summary.mask) as usize
+    }
+
+    /// True only if no two of `squares` share a list, and they take in all of z.
+    #[inline(always)]
+    fn have_own_lists(&self, CellBox { min, max }: CellBox) -> bool {
+        let is_one_tile = (min[0] ^ max[0] | min[1] ^ max[1]) >> 4 == 0;
+        is_one_tile
+            && !self.scale.has_floors()
+            && (max[1] - min[1] + 1) << 4 <= self.summary.mask as i32 + 1
     }
 
     /// `None` if the entity does not exist in that version.
@@ -335,35 +351,54 @@ impl IndexTable<'_> {
         for level in Bits(levels).map(|bit| Level(bit as u32)) {
             let (Bounds { min, max }, squares) = self.widen(window, level);
             // Integers compare as the floats do, and take far fewer instructions without an FPU.
-            let [left, right, bottom, top] =
-                [min.x, max.x, min.y, max.y].map(|it| ordered(it + 0.0));
-            let square_if_near = |slot: u32| {
-                let Point { x, y } = entities.position(slot, when);
-                let (x, y) = (ordered(x), ordered(y));
-                // An entity at -0 is ordered just below 0.
-                let is_near = (left - 1 <= x) & (x <= right) & (bottom - 1 <= y) & (y <= top);
-                is_near.then(|| self.square_of(entities, archetypes, slot, when)).flatten()
+            // An entity at -0 is ordered just below 0.
+            let (left, bottom) = (ordered(min.x + 0.0) - 1, ordered(min.y + 0.0) - 1);
+            let (right, top) = (ordered(max.x + 0.0), ordered(max.y + 0.0));
+            let positions = entities.positions[when as usize];
+            let is_near = |slot: u32| {
+                let Point { x, y } = positions[slot as usize];
+                let within = |at: f32, low: i32, high: i32| {
+                    ordered(at).wrapping_sub(low) as u32 <= high.wrapping_sub(low) as u32
+                };
+                within(x, left, right) && within(y, bottom, top)
+            };
+            let is_of_level = |slot: u32| {
+                let key = entities.record(slot).archetype(when);
+                summary.levels.is_power_of_two()
+                    || self.scale.level_in_index(archetypes.get(key), archetypes.traits(key))
+                        == level
             };
             if squares.is_larger_than(entities.records.len()) {
-                let is_found =
-                    |&slot: &u32| square_if_near(slot).is_some_and(|it| it.level == level);
+                let is_found = |&slot: &u32| {
+                    is_near(slot) && entities.record(slot).exists(when) && is_of_level(slot)
+                };
                 entities.slots().filter(is_found).for_each(&mut *visit);
                 continue;
             }
-            squares.for_each(|cell| {
-                let square = Square { level, cell };
-                let mut node = self.heads[self.bucket(square)];
-                while let Some(slot) = (node & !GHOST).checked_sub(1) {
-                    let is_ghost = node & GHOST != 0;
-                    // Several squares can share a list, so each entity counts only under its own.
-                    if is_ghost == (seeks_ghosts && entities.has(slot, Marks::REFILED))
-                        && square_if_near(slot) == Some(square)
-                    {
-                        visit(slot);
+            let have_own_lists = self.have_own_lists(squares);
+            squares.for_each(
+                #[inline(always)]
+                |cell| {
+                    let square = Square { level, cell };
+                    let mut node = self.heads[self.bucket(square)];
+                    while let Some(slot) = (node & !GHOST).checked_sub(1) {
+                        let is_ghost = node & GHOST != 0;
+                        // Several squares can share a list, so each entity counts only under its own.
+                        if is_near(slot)
+                            && is_ghost == (seeks_ghosts && entities.has(slot, Marks::REFILED))
+                            && (have_own_lists
+                                || square.holds(
+                                    self.scale
+                                        .cell(positions[slot as usize], entities.z(slot, when)),
+                                ))
+                            && is_of_level(slot)
+                        {
+                            visit(slot);
+                        }
+                        node = self.next[slot as usize][usize::from(is_ghost)];
                     }
-                    node = self.next[slot as usize][usize::from(is_ghost)];
-                }
-            });
+                },
+            );
         }
     }
 

@@ -32,7 +32,7 @@ pub(super) fn mark<S: Storage>(
     let seats_around = totals.row_words.saturating_mul(WORD) / sight.entities.records.len().max(1);
     let each = cost::SEARCH
         + cost::CHECK * seats_around
-        + if store.loose > 0 { cost::LOOSE_EYE / 2 } else { 0 };
+        + if store.loose > 0 { 3 * cost::LOOSE_EYE } else { 0 };
     let budget = if sight.stress.contains(Stress::QUIET) {
         Some(usize::MAX)
     } else {

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::counters::Counters;
 use super::rank::Ranked;
-use crate::kernel::{Bits, Lanes, WORD, has_bit, set_bit, with_lanes};
+use crate::kernel::{Bits, Lanes, WORD, all_if, has_bit, set_bit, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Zones, gather_marks};
 use crate::tables::{Marks, PairState};
@@ -210,8 +210,9 @@ impl<'a> Row<'a> {
         let (own, lane_of, mut len) = (&mut *self.slots, &mut *self.lane_of, self.len);
         for bit in Bits(bits.iter().fold(0, |any, bits| any | bits)) {
             let lane = find_or_add(own, lane_of, &mut len, slots[bit]);
-            for (lanes, bits) in into[lane / WORD].iter_mut().zip(bits) {
-                *lanes |= (if N == 1 { 1 } else { bits >> bit & 1 }) << (lane % WORD);
+            let (from, to) = (1 << bit, 1 << (lane % WORD));
+            for (lanes, bits) in into[lane / WORD].iter_mut().zip(&bits) {
+                *lanes |= to & all_if(N == 1 || bits & from != 0);
             }
         }
         self.extend_to(len);
