@@ -1,6 +1,6 @@
 //! The watchers of an entity or of a point: the observers around it, and those linked to it.
 
-use crate::kernel::has_bit;
+use crate::kernel::{Bits, WORD};
 use crate::sectors::{Key, Role, SeatFlags, SectorView, Team};
 use crate::sight::{Eye, Viewer};
 use crate::space::Probe;
@@ -102,19 +102,22 @@ impl Sets<'_> {
 
     #[inline]
     fn watchers_in(&self, sector: SectorView<'_>, target: u32, visit: &mut dyn FnMut(u32)) {
-        let lane = sector.lane_of(self.sight.machine, target).unwrap_or(usize::MAX);
-        for (index, seat) in sector.seats().enumerate() {
-            let is_listed = || {
-                self.lists
-                    .list(seat.slot)
-                    .state(target)
-                    .is_some_and(|it| !it.contains(PairState::DWELLING))
-            };
-            if has_bit(sector.row(0, index), lane) && seat.role() == Role::Observer
-                || seat.flags.contains(SeatFlags::HAS_LIST) && is_listed()
-            {
-                visit(seat.slot);
+        let mut in_rows = sector.column(sector.lane_of(self.sight.machine, target));
+        for first in (0..sector.seat_count()).step_by(WORD) {
+            // Who sees it is hard to predict, so a word of seats is read before any is visited.
+            let (mut watching, mut with_lists) = (0, 0);
+            for (bit, seat) in sector.seats().skip(first).take(WORD).enumerate() {
+                watching |=
+                    u64::from(in_rows.next().unwrap_or(false) & (seat.role() == Role::Observer))
+                        << bit;
+                with_lists |= u64::from(seat.flags.contains(SeatFlags::HAS_LIST)) << bit;
             }
+            for bit in Bits(with_lists) {
+                let state = self.lists.list(sector.seat(first + bit).slot).state(target);
+                watching |=
+                    u64::from(state.is_some_and(|it| !it.contains(PairState::DWELLING))) << bit;
+            }
+            Bits(watching).for_each(|bit| visit(sector.seat(first + bit).slot));
         }
     }
 

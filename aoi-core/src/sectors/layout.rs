@@ -106,6 +106,14 @@ impl<'a> SectorView<'a> {
         self.rows.get(start..start + self.used.len()).unwrap_or_default()
     }
 
+    /// For one seat after another, whether its first row has `lane`. Empty if there is no such lane or row.
+    #[inline(always)]
+    pub fn column(&self, lane: Option<usize>) -> impl Iterator<Item = bool> + use<'a> {
+        let words = lane.and_then(|lane| self.rows.get(lane / WORD..)).unwrap_or_default();
+        let bit = lane.unwrap_or(0) % WORD;
+        words.iter().step_by(self.room.words.max(1) as usize).map(move |word| word >> bit & 1 != 0)
+    }
+
     /// The lane of a candidate, by looking through them all.
     pub fn lane_of(&self, machine: Machine, slot: u32) -> Option<usize> {
         with_lanes!(machine, |simd| self.find(simd, slot))
