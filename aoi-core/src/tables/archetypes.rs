@@ -77,6 +77,8 @@ pub(crate) struct InUse {
     pub unusual: u32,
     pub bodies: u32,
     pub peeks: u32,
+    /// Views with line of sight, and polygons.
+    pub slow_views: u32,
     pub priorities: u32,
     /// Caps, to which any move of a target in view matters.
     pub caps: u32,
@@ -94,6 +96,7 @@ impl InUse {
         unusual: 0,
         bodies: 0,
         peeks: 0,
+        slow_views: 0,
         priorities: 0,
         caps: 0,
         budgets: 0,
@@ -114,6 +117,7 @@ impl InUse {
             (&mut self.elevations, view.rise().is_some()),
             (&mut self.unusual, marks.contains(Marks::UNUSUAL)),
             (&mut self.bodies, traits.radius > 0.0),
+            (&mut self.slow_views, view.line_of_sight() || view.is_polygon()),
             (&mut self.peeks, view.peek().is_some()),
             (&mut self.priorities, traits.priority != 0),
             (&mut self.caps, rules.max_enters.or(rules.max_visible).is_some()),

@@ -6,8 +6,6 @@
 
 use alloc::vec::Vec;
 
-use rayon::prelude::*;
-
 use super::scratch::Columns;
 use super::visit::{Batch, Visit, look};
 use crate::sectors::SectorTable;
@@ -34,7 +32,8 @@ impl<S: Storage> Visit<'_, S> {
     /// [`sectors`](Self::sectors) on rayon's current thread pool.
     pub fn sectors_with(&mut self, Workers(shares): &mut Workers) {
         let threads = rayon::current_num_threads();
-        if threads == 1 {
+        // A plain outline is tested in less time than another core takes to hand its zones over.
+        if threads == 1 || self.pipeline.sight.in_use.slow_views == 0 {
             return self.sectors();
         }
         shares.resize_with(threads, || Share {
@@ -49,11 +48,16 @@ impl<S: Storage> Visit<'_, S> {
             }
             let (sight, table, is_busy) =
                 (self.pipeline.sight, self.pipeline.store.sectors.table(), self.is_busy);
-            if shares[1].sectors.is_empty() {
-                shares[0].test(sight, table, is_busy);
-            } else {
-                shares.par_iter_mut().for_each(|share| share.test(sight, table, is_busy));
-            }
+            // This thread takes a share too, and so does not sleep while the others wake.
+            rayon::in_place_scope(|scope| {
+                for (index, share) in shares.iter_mut().enumerate().rev() {
+                    if index == 0 {
+                        share.test(sight, table, is_busy);
+                    } else if !share.sectors.is_empty() {
+                        scope.spawn(move |_| share.test(sight, table, is_busy));
+                    }
+                }
+            });
             for share in &*shares {
                 let mut start = 0;
                 for &(sector, end) in &share.sectors {

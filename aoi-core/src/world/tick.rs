@@ -20,7 +20,8 @@ impl<S: Storage> World<S> {
     }
 
     /// [`tick`](Self::tick) on rayon's current thread pool, with the same diffs in the same order.
-    /// `visit` runs on the calling thread. It pays from some thousands of moving observers.
+    /// `visit` runs on the calling thread. Only the tests of place are shared, and only in a world that
+    /// has line of sight or polygons.
     #[cfg(feature = "parallel")]
     pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
         let mut workers = core::mem::replace(&mut self.workers, crate::tick::Workers::EMPTY);
