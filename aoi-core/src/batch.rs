@@ -6,9 +6,8 @@ use core::fmt;
 use core::ops::Range;
 
 use crate::entity::Entity;
-use crate::error::{Error, require};
+use crate::error::Error;
 use crate::geometry::Point;
-use crate::view::View;
 
 /// Removals and inserts that [`World::apply`](crate::World::apply) stages all together or not at all.
 ///
@@ -84,7 +83,7 @@ impl Batch {
     pub fn insert(&mut self, id: u64, entity: Entity) -> Result<(), Error> {
         entity.check()?;
         let change = self.put(id, Some(entity));
-        if !has_polygon(&entity) {
+        if !entity.has_polygon() {
             change.points = 0..0;
         }
         Ok(())
@@ -97,9 +96,7 @@ impl Batch {
         entity: Entity,
         points: &[impl Into<Point> + Copy],
     ) -> Result<(), Error> {
-        let expected = "absent unless the shape is a polygon";
-        require(has_polygon(&entity), "view.points", points.len() as f32, expected)?;
-        View::check_points(points)?;
+        entity.check_points(points)?;
         entity.check()?;
         let start = self.points.len();
         self.points.extend(points.iter().map(|&point| point.into()));
@@ -176,10 +173,6 @@ impl Batch {
         self.listed.extend_from_slice(ids);
         Ok(())
     }
-}
-
-pub(crate) fn has_polygon(entity: &Entity) -> bool {
-    entity.view().is_some_and(|view| view.is_polygon())
 }
 
 /// Why a [`Batch`] was refused, and which insert is at fault. If the world has no room for the batch

@@ -1,6 +1,6 @@
 //! An entity as callers describe it, and as observers are told of it.
 
-use crate::error::{Error, check_coordinate, check_size};
+use crate::error::{Error, check_coordinate, check_size, require};
 use crate::geometry::{Point, larger};
 use crate::rules::Rules;
 use crate::view::{View, split};
@@ -283,6 +283,17 @@ impl Entity {
     /// See [`with_watch_events`](Self::with_watch_events).
     pub const fn watch_events(&self) -> bool {
         self.traits.watch_events
+    }
+
+    pub(crate) fn has_polygon(&self) -> bool {
+        self.view().is_some_and(|view| view.is_polygon())
+    }
+
+    /// Checks that its view is a polygon, and that these can be its points.
+    pub(crate) fn check_points(&self, points: &[impl Into<Point> + Copy]) -> Result<(), Error> {
+        let expected = "absent unless the shape is a polygon";
+        require(self.has_polygon(), "view.points", points.len() as f32, expected)?;
+        View::check_points(points)
     }
 
     /// Checks the numbers as a world would, so that a batch can be vetted before any is staged.

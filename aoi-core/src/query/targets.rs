@@ -1,7 +1,7 @@
 //! One observer's targets: all that it sees, those that moved, or those that it is due.
 
 use crate::kernel::{Bits, Lanes, Slots, WORD, with_lanes};
-use crate::sight::{Eye, Schedule, Viewer};
+use crate::sight::{Schedule, Viewer};
 use crate::store::{Seated, Sets, Status};
 use crate::tables::{Flags, Marks, PairState, When};
 use crate::tuning::QUERY_PAGE;
@@ -275,8 +275,7 @@ impl Run<'_, '_> {
                 }
             }
             Filter::Tiers => {
-                let eye =
-                    Eye::with_archetype(viewer.sight, viewer.slot, viewer.archetype, When::Last);
+                let eye = viewer.eye();
                 let schedule = schedule.get_or_insert_with(Schedule::new);
                 schedule.follow(&eye);
                 for first in unsifted.clone().step_by(WORD) {

@@ -86,8 +86,6 @@ pub(crate) struct InUse {
     /// Observers that linger, dwell, cap or have a budget.
     pub limits: u32,
     pub watch_events: u32,
-    /// Tiers, budgets and lingering, by which an update can be due after the tick of its change.
-    pub delays: u32,
 }
 
 impl InUse {
@@ -102,7 +100,6 @@ impl InUse {
         budgets: 0,
         limits: 0,
         watch_events: 0,
-        delays: 0,
     };
 
     /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
@@ -124,7 +121,6 @@ impl InUse {
             (&mut self.budgets, rules.max_updates.is_some()),
             (&mut self.limits, *limited),
             (&mut self.watch_events, traits.watch_events),
-            (&mut self.delays, rules.delays_updates()),
         ] {
             *count = count.wrapping_add_signed(sign * i32::from(used));
         }

@@ -72,7 +72,7 @@ impl InPlace<'_> {
             let derived = all_if(!seat.flags.contains(SeatFlags::WHOLE));
             let (start, mut band) =
                 (len, Band { seat, row, marked, flips, len, derived, pairs: 0, doubtful: 0 });
-            match source.given(batch, index, words) {
+            match source.known_for(batch, index, words) {
                 Some(zones) => (0..words).for_each(
                     #[inline(always)]
                     |word| band.apply(word, zones[word]),

@@ -65,7 +65,7 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     #[inline(always)]
-    pub fn given(&self, batch: Batch, seat: usize, words: usize) -> Option<&'a [Zones]> {
+    pub fn known_for(&self, batch: Batch, seat: usize, words: usize) -> Option<&'a [Zones]> {
         let (zones, stride) = self.known?;
         let position = (batch.seats & low_bits(seat % WORD)).count_ones() as usize;
         Some(&zones[position * stride..][..words])
@@ -152,12 +152,10 @@ impl<'a, S: Storage> Visit<'a, S> {
             let (words, mut rest) = (view.used.len(), 0..view.seat_count());
             pipeline.row.clear();
             let is_read = tested.is_none() || sight.in_use.caps | sight.in_use.unusual != 0;
-            let floor = is_read.then(|| columns.gather(sight, view, may_grow)).flatten().and_then(
-                |candidates| {
-                    gathered = words;
-                    candidates.floor
-                },
-            );
+            let mut floor = None;
+            if is_read && let Some(candidates) = columns.gather(sight, view, may_grow) {
+                (gathered, floor) = (words, candidates.floor);
+            }
             let candidates = Candidates { floor, ..columns.gathered(sight, gathered) };
             while let Some(batch) = Batch::next(
                 pipeline.store.sectors.table().get(sector),
@@ -311,7 +309,7 @@ impl<S: Storage> Pipeline<'_, S> {
                 continue;
             }
             self.row.load(view);
-            let zones = source.given(batch, index, words).unwrap_or_else(|| {
+            let zones = source.known_for(batch, index, words).unwrap_or_else(|| {
                 look(
                     sight,
                     view,

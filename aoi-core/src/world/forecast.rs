@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::iter::successors;
 
 use super::World;
-use crate::batch::{Batch, BatchError, Change, has_polygon};
+use crate::batch::{Batch, BatchError, Change};
 use crate::entity::Entity;
 use crate::error::Error;
 use crate::tables::When;
@@ -50,7 +50,7 @@ impl<'a> Forecast<'a> {
     pub fn check(&self, batch: &Batch) -> Result<(), BatchError> {
         let outcome = Outcome { before: self, batch };
         for (change, entity) in batch.inserts().rev() {
-            if has_polygon(entity) && change.points.is_empty() && !self.keeps_polygon(change) {
+            if entity.has_polygon() && change.points.is_empty() && !self.keeps_polygon(change) {
                 View::check_point_count(0).map_err(|cause| change.refuse(cause))?;
             }
             if outcome.relinks(change) {
@@ -93,7 +93,7 @@ impl<'a> Forecast<'a> {
             .earlier
             .change(change.id)
             .map_or_else(|| self.world.get(change.id), |it| it.entity);
-        !change.removes && old.is_some_and(|it| has_polygon(&it))
+        !change.removes && old.is_some_and(|it| it.has_polygon())
     }
 
     /// The parent that the entity names, or `None` if there is no such entity.

@@ -4,7 +4,7 @@
 
 use super::World;
 use crate::entity::{Entity, Seen, Traits};
-use crate::error::{Error, check_coordinate, require};
+use crate::error::{Error, check_coordinate};
 use crate::geometry::Point;
 use crate::storage::{Column, PerEntity, Storage, next_capacity};
 use crate::tables::{
@@ -37,14 +37,7 @@ impl<S: Storage> World<S> {
         entity: Entity,
         points: &[impl Into<Point> + Copy],
     ) -> Result<(), Error> {
-        let is_polygon = entity.view().is_some_and(|view| view.is_polygon());
-        require(
-            is_polygon,
-            "view.points",
-            points.len() as f32,
-            "absent unless the shape is a polygon",
-        )?;
-        View::check_points(points)?;
+        entity.check_points(points)?;
         self.insert_from(
             id,
             entity,
