@@ -203,6 +203,12 @@ impl Rules {
         self.tiers().iter().map(|tier| tier.every).max().unwrap_or(1)
     }
 
+    /// Whether its pairs can have a state.
+    #[inline]
+    pub(crate) fn counts_ticks(&self) -> bool {
+        self.linger > 0 || self.dwell > 0 || self.max_updates.is_some()
+    }
+
     /// Whether an update can be due later than the tick of its change.
     pub(crate) fn delays_updates(&self) -> bool {
         self.tier_count > 0 || self.max_updates.is_some() || self.linger > 0

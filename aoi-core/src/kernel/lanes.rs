@@ -59,6 +59,25 @@ pub(crate) trait Lanes:
         passed
     }
 
+    /// [`filter`](Self::filter) for tests that the unwanted lanes fail anyway. Each mask then goes straight
+    /// to its place in memory.
+    #[inline(always)]
+    fn filter_into(
+        self,
+        wanted: u64,
+        passed: &mut [u64; 2],
+        mut tests: impl FnMut(usize) -> [Self::Mask; 2],
+    ) {
+        if Self::WIDTH == 1 || cfg!(target_endian = "big") {
+            return *passed = self.filter(wanted, tests);
+        }
+        let [first, second]: &mut [[u16; 4]; 2] = bytemuck::cast_mut(passed);
+        for part in 0..WORD / Self::WIDTH {
+            let [a, b] = tests(part * Self::WIDTH);
+            (first[part], second[part]) = (Self::bits(a) as u16, Self::bits(b) as u16);
+        }
+    }
+
     /// Sets in each word the bits that its mask has for the lanes from `at` on.
     #[inline(always)]
     fn note<const N: usize>(words: &mut [u64; N], masks: [Self::Mask; N], at: usize) {
@@ -94,6 +113,8 @@ pub(crate) trait Lanes:
     fn below(self, other: Self) -> Self::Mask;
     /// Zero where `mask` fails.
     fn only_where(self, mask: Self::Mask) -> Self;
+    /// NaN in the lanes whose bit is not among the low ones of `lanes`.
+    fn blank_unless(self, lanes: u64) -> Self;
     /// The least and the greatest of its numbers.
     fn range(self) -> [f32; 2];
     fn sqrt(self) -> Self;
@@ -158,6 +179,7 @@ impl Lanes for f32 {
         fn at_most(self, other: Self) -> bool { self <= other }
         fn below(self, other: Self) -> bool { self < other }
         fn only_where(self, mask: bool) -> Self { if mask { self } else { 0.0 } }
+        fn blank_unless(self, lanes: u64) -> Self { if lanes & 1 != 0 { self } else { f32::NAN } }
         fn range(self) -> [f32; 2] { [self; 2] }
         fn sqrt(self) -> Self { libm::sqrtf(self) }
         fn store(self, column: &mut [f32], lane: usize) { column[lane] = self }
@@ -243,6 +265,10 @@ impl<S: Simd> Lanes for f32x16<S> {
 
         fn only_where(self, mask: mask32x16<S>) -> Self {
             mask.select(self, Lanes::splat(self, 0.0))
+        }
+
+        fn blank_unless(self, lanes: u64) -> Self {
+            mask32x16::from_bitmask(self.simd, lanes & 0xffff).select(self, Lanes::splat(self, f32::NAN))
         }
 
         fn bits(mask: mask32x16<S>) -> u64 { mask.to_bitmask() }

@@ -10,16 +10,21 @@ use crate::view::Shape;
 
 impl Sets<'_> {
     pub fn explain(&self, observer: u32, target: u32) -> Explanation {
-        let (visible, state) = (self.sees(observer, target), self.state_of(observer, target));
+        let visible = self.sees(observer, target);
         let observer = Viewer::new(self.sight, observer, When::Last);
-        let (rules, ticks) = (&observer.traits.rules, state.ticks() as f32);
+        // A child lingers with its root, unless it has a state of its own.
+        let inherits = visible && observer.sees_families() && !observer.remembers_all();
+        let ancestors = self.sight.families.ancestors(target, When::Last);
+        let root = ancestors.take_while(|&it| inherits && it != observer.slot).last();
+        let state = self.state_of(observer.slot, root.unwrap_or(target));
+        let (rules, ticks) = (&observer.traits.rules, f32::from(state.ticks()));
         let rule = match observer.gate(target) {
             _ if state.contains(PairState::LINGERING) => {
                 let told =
                     Explanation::measuring(DecidingRule::Lingering, (ticks, rules.linger.into()));
                 return Explanation { visible, ..told };
             }
-            _ if state.contains(PairState::DWELLING) && ticks <= rules.dwell.into() => {
+            _ if !visible && (1..=rules.dwell).contains(&state.ticks()) => {
                 return Explanation::measuring(DecidingRule::Dwelling, (ticks, rules.dwell.into()));
             }
             Gate::Nobody => DecidingRule::Itself,

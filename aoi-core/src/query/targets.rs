@@ -1,6 +1,6 @@
 //! One observer's targets: all that it sees, those that moved, or those that it is due.
 
-use crate::kernel::{Bits, Lanes, Slots, WORD, with_lanes};
+use crate::kernel::{Bits, Lanes, SCALAR, Slots, WORD, with_lanes};
 use crate::sight::{Schedule, Viewer};
 use crate::store::{Seated, Sets, Status};
 use crate::tables::{Flags, Marks, PairState, When};
@@ -30,10 +30,8 @@ pub(super) type Flush<'a> = &'a mut dyn FnMut(&[u32]);
 pub(super) struct Hints<'a> {
     /// By word: the lanes that changed within the longest period of any tier.
     pub recent: &'a [u64],
-    /// By word: the lanes that have children. Empty if there are no families.
+    /// By word: the lanes that have children. It means nothing if there are no families.
     pub parents: &'a [u64],
-    /// No tier makes `recent` more than the changes of this tick.
-    pub is_exact: bool,
 }
 
 /// Gathers the selected targets of one observer after another.
@@ -119,29 +117,18 @@ impl<'a> Collector<'a> {
             Run { collector: self, viewer, filter, flush, derives: !viewer.remembers_all() };
         let hints = hints.filter(|_| !matches!(filter, Filter::All));
         match seated {
-            _ if matches!(filter, Filter::Nothing) => {}
             Some(Seated { sector, seat }) => {
-                for (word, (slots, &lanes)) in
-                    sector.slots.iter().zip(sector.row(0, seat)).enumerate()
-                {
-                    run.add_lanes(simd, slots, hints.map_or(lanes, |it| lanes & it.recent[word]));
-                }
-                if hints.is_some_and(|it| it.is_exact) && matches!(filter, Filter::Marked(_)) {
-                    run.collector.sifted = run.collector.list.len;
-                }
-                for (word, (slots, &lanes)) in sector
-                    .slots
-                    .iter()
-                    .zip(sector.row(0, seat))
-                    .enumerate()
-                    .filter(|_| sets.sight.has_families)
-                {
-                    run.add_children_of(slots, hints.map_or(lanes, |it| lanes & it.parents[word]));
+                for (word, (slots, stack)) in sector.stacks(seat).enumerate() {
+                    run.add_stack(
+                        simd,
+                        slots,
+                        stack,
+                        hints.map(|it| [it.recent[word], it.parents[word]]),
+                    );
                 }
             }
-            None => sets.for_each_unlisted(observer, &mut |slots, lanes| {
-                run.add_lanes(crate::kernel::SCALAR, slots, lanes);
-                run.add_children_of(slots, lanes);
+            None => sets.for_each_unlisted(observer, &mut |slots, stack| {
+                run.add_stack(SCALAR, slots, stack, None)
             }),
         }
         run.add_others();
@@ -177,16 +164,41 @@ struct Run<'r, 'a> {
 }
 
 impl Run<'_, '_> {
+    /// `hints` has the lanes that changed lately, and those that have children.
     #[inline(always)]
-    fn add_lanes<L: Lanes>(&mut self, simd: L, slots: &[u32], lanes: u64) {
-        self.make_room(lanes.count_ones() as usize);
-        self.collector.list.push_chosen(simd, slots, lanes);
+    fn add_stack<L: Lanes>(
+        &mut self,
+        simd: L,
+        slots: &[u32],
+        stack: &[u64],
+        hints: Option<[u64; 2]>,
+    ) {
+        let [recent, parents] = hints.unwrap_or([u64::MAX; 2]);
+        let (visible, due, lingering) = match *stack {
+            [visible, due, lingering, ..] => (visible, due, lingering),
+            _ => (stack[0], 0, 0),
+        };
+        let (due, lingering) = match self.collector.select {
+            Select::Visible => (0, 0),
+            Select::Moved => (0, lingering),
+            Select::Due => (due, lingering),
+        };
+        let others = visible & !due & !lingering;
+        if !matches!(self.filter, Filter::Nothing) {
+            self.make_room((others & recent).count_ones() as usize);
+            self.collector.list.push_chosen(simd, slots, others & recent);
+        }
+        Bits(due).for_each(|bit| self.add_family(slots[bit], PairState::DUE));
+        if self.viewer.sight.has_families {
+            Bits(others & parents)
+                .for_each(|bit| self.add_children(slots[bit], PairState::empty()));
+        }
     }
 
-    fn add_children_of(&mut self, slots: &[u32], lanes: u64) {
-        for bit in Bits(if self.viewer.sight.has_families { lanes } else { 0 }) {
-            self.add_children(slots[bit], PairState::empty());
-        }
+    #[inline(always)]
+    fn add_family(&mut self, root: u32, state: PairState) {
+        self.add(root, state);
+        self.add_children(root, state);
     }
 
     /// The targets in its list, those that it always sees, and its own descendants.
@@ -194,9 +206,8 @@ impl Run<'_, '_> {
     fn add_others(&mut self) {
         let (sets, viewer) = (self.collector.sets, self.viewer);
         for (target, state) in sets.lists.list(viewer.slot).all() {
-            if !state.contains(PairState::DWELLING) {
-                self.add(target, state);
-                self.add_children(target, state);
+            if state.contains(PairState::VISIBLE) {
+                self.add_family(target, state);
             }
         }
         if self.derives && !viewer.sight.links.is_empty() {
@@ -209,10 +220,7 @@ impl Run<'_, '_> {
             viewer.for_each_linked(
                 is_all || sets.is_recent(sets.recency.global_changed_at),
                 may_count,
-                |root| {
-                    self.add(root, PairState::empty());
-                    self.add_children(root, PairState::empty());
-                },
+                |root| self.add_family(root, PairState::empty()),
             );
             self.add_children(viewer.slot, PairState::empty());
         }

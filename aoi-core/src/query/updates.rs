@@ -6,7 +6,7 @@ use core::ops::Range;
 use super::Select;
 use super::targets::{Collector, Hints};
 use crate::entity::Seen;
-use crate::kernel::{Lanes, Slots, WORD, Words, count_bits, with_lanes};
+use crate::kernel::{Lanes, Slots, WORD, Words, all_if, count_bits, with_lanes};
 use crate::sectors::{Role, SeatFlags, SectorFlags, SectorView};
 use crate::sight::{Sight, Viewer, gather_marks};
 use crate::storage::{Column, PerEntity, Storage};
@@ -141,45 +141,51 @@ impl Reader<'_, '_> {
         room: &mut [[u64; HINTED_WORDS]; 2],
     ) {
         let (sets, sight) = (self.collector.sets, self.collector.sets.sight);
-        if sector.seats().all(|seat| seat.role() == Role::Lender) {
+        if sector.seats.iter().all(|seat| seat.role() == Role::Lender) {
             return;
         }
         let hints = find_hints(simd, sets, sector, room);
-        let changed = hints.map_or(usize::MAX, |it| count_bits(it.recent));
-        // Then most observers' updates are just `sees & changed`, and fit in the list.
-        let is_plain = hints.is_some_and(|it| it.is_exact)
-            && changed <= UPDATES_PAGE
-            && !sight.has_families
-            && !sets.recency.is_catching_up;
+        // Then most observers' updates are just `sees & changed`.
+        let is_plain =
+            sets.recency.longest_period <= 1 && !sight.has_families && !sets.recency.is_catching_up;
+        let changed = hints.filter(|_| is_plain).map(|it| it.recent);
         let with_globals = sets.is_recent(sets.recency.global_changed_at);
         let is_linked =
             !sight.links.is_empty() && (with_globals || !sight.links.has_only(Tie::Global));
-        let is_sparse = changed < 3 * sector.used.len();
-        for (index, seat) in sector.seats().enumerate() {
-            match hints.filter(|_| {
-                is_plain && !seat.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::SCHEDULED)
-            }) {
-                _ if seat.role() == Role::Lender => {}
-                Some(hints) => {
-                    let mut list = Slots::new(self.collector.list.room);
-                    for ((slots, sees), changed) in
-                        sector.slots.iter().zip(sector.row(0, index)).zip(hints.recent)
-                    {
-                        if !is_sparse || sees & changed != 0 {
-                            list.push_chosen(simd, slots, sees & changed);
-                        }
+        let is_sparse = changed.is_some_and(|it| count_bits(it) < 3 * it.len());
+        for (index, seat) in sector.seats.iter().enumerate() {
+            let Some(changed) =
+                changed.filter(|_| !seat.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::LENDER))
+            else {
+                if seat.role() == Role::Observer {
+                    self.observer(seat.slot, Some(Seated { sector, seat: index }), hints);
+                }
+                continue;
+            };
+            let (mut list, mut fits) = (Slots::new(self.collector.list.room), true);
+            let unbudgeted = all_if(!seat.flags.contains(SeatFlags::BUDGETED));
+            for ((slots, stack), changed) in sector.stacks(index).zip(changed) {
+                let lanes = match *stack {
+                    [visible, due, lingering, ..] => {
+                        visible & !lingering & changed & unbudgeted | due
                     }
-                    if is_linked && !add_linked(sight, seat.slot, with_globals, &mut list) {
-                        (self.too_many)(seat.slot, self.visit);
-                    } else if list.len > 0 {
-                        (self.visit)(Updates {
-                            sight,
-                            observer: seat.slot,
-                            targets: list.as_slice(),
-                        });
+                    _ => stack[0] & changed & unbudgeted,
+                };
+                if !is_sparse || lanes != 0 {
+                    match list.room[list.len..].first_chunk_mut() {
+                        Some(out) => list.len += simd.select(slots, lanes, out),
+                        None => fits = false,
                     }
                 }
-                None => self.observer(seat.slot, Some(Seated { sector, seat: index }), hints),
+            }
+            if !fits
+                || is_linked
+                    && unbudgeted != 0
+                    && !add_linked(sight, seat.slot, with_globals, &mut list)
+            {
+                (self.too_many)(seat.slot, self.visit);
+            } else if list.len > 0 {
+                (self.visit)(Updates { sight, observer: seat.slot, targets: list.as_slice() });
             }
         }
     }
@@ -248,5 +254,5 @@ fn find_hints<'r, L: Lanes>(
             );
         }
     }
-    Some(Hints { recent, parents, is_exact: period <= 1 })
+    Some(Hints { recent, parents })
 }

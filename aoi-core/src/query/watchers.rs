@@ -103,21 +103,20 @@ impl Sets<'_> {
     #[inline]
     fn watchers_in(&self, sector: SectorView<'_>, target: u32, visit: &mut dyn FnMut(u32)) {
         let mut in_rows = sector.column(sector.lane_of(self.sight.machine, target));
-        for first in (0..sector.seat_count()).step_by(WORD) {
+        for seats in sector.seats.chunks(WORD) {
             // Who sees it is hard to predict, so a word of seats is read before any is visited.
             let (mut watching, mut with_lists) = (0, 0);
-            for (bit, seat) in sector.seats().skip(first).take(WORD).enumerate() {
-                watching |=
-                    u64::from(in_rows.next().unwrap_or(false) & (seat.role() == Role::Observer))
-                        << bit;
+            for (bit, seat) in seats.iter().enumerate() {
+                let is_observer = seat.role() == Role::Observer;
+                watching |= u64::from(in_rows.next().unwrap_or(false) & is_observer) << bit;
                 with_lists |= u64::from(seat.flags.contains(SeatFlags::HAS_LIST)) << bit;
             }
             for bit in Bits(with_lists) {
-                let state = self.lists.list(sector.seat(first + bit).slot).state(target);
+                let state = self.lists.list(seats[bit].slot).state(target);
                 watching |=
-                    u64::from(state.is_some_and(|it| !it.contains(PairState::DWELLING))) << bit;
+                    u64::from(state.is_some_and(|it| it.contains(PairState::VISIBLE))) << bit;
             }
-            Bits(watching).for_each(|bit| visit(sector.seat(first + bit).slot));
+            Bits(watching).for_each(|bit| visit(seats[bit].slot));
         }
     }
 
@@ -137,8 +136,10 @@ impl Sets<'_> {
                 let may_see = |seat: &crate::sectors::Seat| {
                     seat.flags.contains(SeatFlags::RANKS) || seat.has_in_range(probe)
                 };
-                let observers =
-                    sector.seats().filter(|seat| seat.role() == Role::Observer && may_see(seat));
+                let observers = sector
+                    .seats
+                    .iter()
+                    .filter(|seat| seat.role() == Role::Observer && may_see(seat));
                 observers.map(|seat| seat.slot).filter(|&it| has_in_view(it)).for_each(&mut offer);
             }
             Near::Loose(observer) if has_in_view(observer) => offer(observer),
@@ -173,10 +174,11 @@ impl Sets<'_> {
                         visit(Near::Sector(sector));
                     }
                     let lenders = sector
-                        .seats()
+                        .seats
+                        .iter()
                         .filter(|seat| seat.role() == Role::Lender && seat.has_in_range(probe));
                     lenders
-                        .take(if sector.planes() > 1 { usize::MAX } else { 0 })
+                        .take(if sector.planes > 1 { usize::MAX } else { 0 })
                         .for_each(|seat| add_teams_of(seat.slot));
                 }
                 Found::Loose(eye) => {

@@ -1,5 +1,7 @@
 //! Which sector is where, and which entities it lists.
 
+use bytemuck::Zeroable;
+
 use crate::geometry::Bounds;
 use crate::space::{CellBox, IndexTable, Level, Probe, Scale, Seek, Window};
 use crate::tables::mix;
@@ -15,7 +17,7 @@ pub(crate) enum Team {
 }
 
 /// Names a sector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Zeroable)]
 pub(crate) struct Key {
     /// A [`Level`], or one of the two kinds of team.
     kind: u32,
@@ -26,7 +28,6 @@ pub(crate) struct Key {
 impl Key {
     const OWNER: u32 = 62;
     const GROUP: u32 = 63;
-    pub(super) const ZERO: Self = Self { kind: 0, place: [0; 3] };
 
     #[inline(always)]
     pub fn at(level: Level, [x, y, z]: [i32; 3]) -> Self {

@@ -1,57 +1,46 @@
 //! How one sector lies in its span of words: which lanes are used, the seats, the slots of the
-//! candidates, and the rows.
+//! candidates, and a row for each seat.
 //!
-//! Rows come in *planes*, each with a row for every seat. Plane 0 has what observers see. Lenders
-//! also use plane 1, and observers that dwell count their ticks in the planes from 1 on.
+//! For each word of lanes, a row has a *stack* of one word for each *plane*. Plane `n` holds bit `n`
+//! of every lane's [`PairState`]. Most sectors have only plane 0, which says what is visible.
 
-use super::seat::{Seat, StoredSeat};
+use bytemuck::Zeroable;
+
+use super::seat::Seat;
 use crate::kernel::{Lanes, Machine, WORD, Words, with_lanes};
+use crate::tables::PairState;
 
-const SEAT_WORDS: usize = size_of::<StoredSeat>() / 8;
+pub(super) const SEAT_WORDS: usize = size_of::<Seat>() / 8;
 const SLOT_WORDS: usize = WORD / 2;
 
 /// What a sector has, or has room for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Zeroable)]
 pub(super) struct Size {
-    /// The words in a row.
+    /// The words of lanes.
     pub words: u32,
     pub seats: u32,
     pub planes: u32,
 }
 
 impl Size {
-    pub const ZERO: Self = Self { words: 0, seats: 0, planes: 0 };
-
     /// Where the seats, the slots and the rows start, and where the span ends.
     #[inline(always)]
     pub fn offsets(self) -> [usize; 4] {
-        let (words, seats, planes) =
-            (self.words as usize, self.seats as usize, self.planes as usize);
+        let (words, seats) = (self.words as usize, self.seats as usize);
         let slots = words + SEAT_WORDS * seats;
         let rows = slots + SLOT_WORDS * words;
-        [
-            words,
-            slots,
-            rows,
-            rows.saturating_add(words.saturating_mul(seats).saturating_mul(planes)),
-        ]
+        [words, slots, rows, rows.saturating_add(self.stride().saturating_mul(seats))]
     }
 
-    /// Where a seat is, and where its first row starts and ends.
     #[inline(always)]
-    pub fn seat_and_row(self, seat: usize) -> [usize; 3] {
-        let [seats, _, rows, _] = self.offsets();
-        [
-            seats + SEAT_WORDS * seat,
-            rows + self.row_start(0, seat),
-            rows + self.row_start(0, seat + 1),
-        ]
+    pub fn seat_offset(self, seat: u32) -> usize {
+        self.words as usize + SEAT_WORDS * seat as usize
     }
 
-    /// Where a row starts among the rows.
+    /// The words from one row to the next.
     #[inline(always)]
-    fn row_start(self, plane: usize, seat: usize) -> usize {
-        (plane * self.seats as usize + seat) * self.words as usize
+    pub fn stride(self) -> usize {
+        self.words as usize * self.planes as usize
     }
 }
 
@@ -61,9 +50,10 @@ pub(crate) struct SectorView<'a> {
     /// The lanes that have a candidate. The slot in any other lane means nothing.
     pub used: &'a [u64],
     pub slots: &'a [[u32; WORD]],
-    seats: &'a [StoredSeat],
+    pub seats: &'a [Seat],
+    pub planes: usize,
     rows: &'a [u64],
-    room: Size,
+    stride: usize,
 }
 
 impl<'a> SectorView<'a> {
@@ -72,76 +62,72 @@ impl<'a> SectorView<'a> {
         let ([seats, slots, rows, end], words) = (room.offsets(), size.words as usize);
         Self {
             used: &span[..words],
-            seats: &bytemuck::cast_slice(&span[seats..slots]).as_chunks().0[..size.seats as usize],
-            slots: &bytemuck::cast_slice(&span[slots..rows]).as_chunks().0[..words],
+            seats: &bytemuck::cast_slice(&span[seats..slots])[..size.seats as usize],
+            slots: &bytemuck::cast_slice(&span[slots..rows])[..words],
+            planes: room.planes as usize,
             rows: &span[rows..end],
-            room,
+            stride: room.stride(),
         }
     }
 
     #[inline(always)]
-    pub fn seat(&self, seat: usize) -> Seat {
-        Seat::load(&self.seats[seat])
+    pub fn row(&self, seat: usize) -> &'a [u64] {
+        &self.rows[seat * self.stride..][..self.used.len() * self.planes]
+    }
+
+    /// The slots of each word, with the seat's stack for them. None if the sector has no planes.
+    #[inline(always)]
+    pub fn stacks(
+        &self,
+        seat: usize,
+    ) -> impl Iterator<Item = (&'a [u32; WORD], &'a [u64])> + use<'a> {
+        let (mut row, planes) = (self.row(seat), self.planes.max(1));
+        self.slots.iter().map_while(move |slots| Some((slots, row.split_off(..planes)?)))
     }
 
     #[inline(always)]
-    pub fn seat_count(&self) -> usize {
-        self.seats.len()
+    pub fn state(&self, seat: usize, lane: usize) -> PairState {
+        PairState::in_stack(
+            &self.row(seat)[lane / WORD * self.planes..][..self.planes],
+            lane % WORD,
+        )
     }
 
-    #[inline(always)]
-    pub fn seats(&self) -> impl ExactSizeIterator<Item = Seat> + use<'a> {
-        self.seats.iter().map(Seat::load)
-    }
-
-    #[inline(always)]
-    pub fn planes(&self) -> usize {
-        self.room.planes as usize
-    }
-
-    /// Empty if the sector does not have the plane.
-    #[inline(always)]
-    pub fn row(&self, plane: usize, seat: usize) -> &'a [u64] {
-        let start = self.room.row_start(plane, seat);
-        self.rows.get(start..start + self.used.len()).unwrap_or_default()
-    }
-
-    /// For one seat after another, whether its first row has `lane`. Empty if there is no such lane or row.
+    /// For one seat after another, whether it has `lane` in plane 0. Empty if there is no such lane or plane.
     #[inline(always)]
     pub fn column(&self, lane: Option<usize>) -> impl Iterator<Item = bool> + use<'a> {
-        let words = lane.and_then(|lane| self.rows.get(lane / WORD..)).unwrap_or_default();
-        let bit = lane.unwrap_or(0) % WORD;
-        words.iter().step_by(self.room.words.max(1) as usize).map(move |word| word >> bit & 1 != 0)
+        let words = lane.and_then(|lane| self.rows.get(lane / WORD * self.planes..));
+        let (words, bit) = (words.unwrap_or_default(), lane.unwrap_or(0) % WORD);
+        words.iter().step_by(self.stride.max(1)).map(move |word| word >> bit & 1 != 0)
     }
 
     /// The lane of a candidate, by looking through them all.
     pub fn lane_of(&self, machine: Machine, slot: u32) -> Option<usize> {
-        with_lanes!(machine, |simd| self.find(simd, slot))
-    }
-
-    #[inline(always)]
-    fn find<L: Lanes>(&self, simd: L, slot: u32) -> Option<usize> {
-        for (word, (slots, &used)) in self.slots.iter().zip(self.used).enumerate() {
-            let [found] = simd.filter(
-                used,
-                #[inline(always)]
-                |at| [simd.load_words(slots, at).equals(simd.word(slot))],
-            );
-            if found != 0 {
-                return Some(word * WORD + found.trailing_zeros() as usize);
+        with_lanes!(machine, |simd| {
+            for (word, (slots, &used)) in self.slots.iter().zip(self.used).enumerate() {
+                let [found] = simd.filter(
+                    used,
+                    #[inline(always)]
+                    |at| [simd.load_words(slots, at).equals(simd.word(slot))],
+                );
+                if found != 0 {
+                    return Some(word * WORD + found.trailing_zeros() as usize);
+                }
             }
-        }
-        None
+            None
+        })
     }
 }
 
 /// A sector, to change.
 pub(crate) struct SectorMut<'a> {
     pub used: &'a mut [u64],
-    pub slots: &'a mut [u32],
-    pub(super) seats: &'a mut [StoredSeat],
-    pub(super) rows: &'a mut [u64],
-    room: Size,
+    pub slots: &'a mut [[u32; WORD]],
+    pub seats: &'a mut [Seat],
+    pub planes: usize,
+    pub rows: &'a mut [u64],
+    /// The words from one row to the next.
+    pub stride: usize,
 }
 
 impl<'a> SectorMut<'a> {
@@ -153,79 +139,39 @@ impl<'a> SectorMut<'a> {
         let (used, seats) = span.split_at_mut(seats);
         Self {
             used: &mut used[..words],
-            slots: &mut bytemuck::cast_slice_mut(slots)[..words * WORD],
-            seats: &mut bytemuck::cast_slice_mut(seats).as_chunks_mut().0[..size.seats as usize],
+            slots: &mut bytemuck::cast_slice_mut(slots)[..words],
+            seats: &mut bytemuck::cast_slice_mut(seats)[..size.seats as usize],
+            planes: room.planes as usize,
             rows,
-            room,
+            stride: room.stride(),
         }
     }
 
     #[inline(always)]
-    pub fn seat_count(&self) -> usize {
-        self.seats.len()
+    pub fn row(&mut self, seat: usize) -> &mut [u64] {
+        &mut self.rows[seat * self.stride..][..self.used.len() * self.planes]
     }
 
-    #[inline(always)]
-    pub fn seat(&self, seat: usize) -> Seat {
-        Seat::load(&self.seats[seat])
-    }
-
-    #[inline(always)]
-    pub fn change_seat(&mut self, seat: usize, change: impl FnOnce(&mut Seat)) {
-        let stored = &mut self.seats[seat];
-        let mut seat = Seat::load(stored);
-        change(&mut seat);
-        *stored = seat.store();
-    }
-
-    #[inline(always)]
-    pub fn planes(&self) -> usize {
-        self.room.planes as usize
-    }
-
-    /// Empty if the sector does not have the plane.
-    #[inline(always)]
-    pub fn row(&mut self, plane: usize, seat: usize) -> &mut [u64] {
-        let start = self.room.row_start(plane, seat);
-        self.rows.get_mut(start..start + self.used.len()).unwrap_or_default()
-    }
-
-    /// The used lanes, and what the observer in `seat` sees.
-    #[inline(always)]
-    pub fn used_and_row(&mut self, seat: usize) -> (&[u64], &mut [u64]) {
-        (self.used, &mut self.rows[self.room.row_start(0, seat)..][..self.used.len()])
-    }
-
-    /// A copy that a loop can keep in registers.
-    #[inline(always)]
-    pub fn reborrow(&mut self) -> SectorMut<'_> {
-        SectorMut {
-            used: self.used,
-            slots: self.slots,
-            seats: self.seats,
-            rows: self.rows,
-            room: self.room,
-        }
-    }
-
-    /// Puts the last seat, with its rows, in the place of `seat`, and clears the last rows.
+    /// Puts the last seat, with its row, in the place of `seat`, and clears the last row.
     pub(super) fn fill_with_last(&mut self, seat: usize, last: usize) {
         self.seats[seat] = self.seats[last];
-        for plane in 0..self.planes() {
-            let from = self.room.row_start(plane, last);
-            self.rows.copy_within(from..from + self.used.len(), self.room.row_start(plane, seat));
-            self.row(plane, last).fill(0);
-        }
+        self.rows.copy_within(last * self.stride..(last + 1) * self.stride, seat * self.stride);
+        self.row(last).fill(0);
     }
 
     /// Copies in all of `other`, which has the same size and no more planes.
     pub(super) fn copy_from(&mut self, other: SectorView<'_>) {
         self.used.copy_from_slice(other.used);
-        self.slots.copy_from_slice(other.slots.as_flattened());
+        self.slots.copy_from_slice(other.slots);
         self.seats.copy_from_slice(other.seats);
-        for plane in 0..other.planes() {
-            for seat in 0..other.seats.len() {
-                self.row(plane, seat).copy_from_slice(other.row(plane, seat));
+        let planes = self.planes;
+        for seat in 0..other.seats.len() {
+            if planes == other.planes {
+                self.row(seat).copy_from_slice(other.row(seat));
+                continue;
+            }
+            for (own, (_, stack)) in self.row(seat).chunks_mut(planes).zip(other.stacks(seat)) {
+                own[..stack.len()].copy_from_slice(stack);
             }
         }
     }

@@ -1,15 +1,16 @@
 //! An eye's place in a sector.
 
-use crate::geometry::{HEADROOM, Point};
+use bytemuck::{Pod, Zeroable};
+
+use crate::geometry::HEADROOM;
 use crate::space::Probe;
-use crate::storage::Zero;
 
 /// An entity has at most one seat in each role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// It has a visible set. The seat is in its team's sector if it borrows eyes.
     Observer,
-    /// A team looks through it. Its two rows have the lanes in its view, and those in its band.
+    /// A team looks through it. Its two planes have the lanes in its view, and those in its band.
     Lender,
 }
 
@@ -21,17 +22,13 @@ pub(crate) struct Home {
 }
 
 /// An optional [`Home`] whose `None` is all zero.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub(super) struct StoredHome([u32; 2]);
-
-impl Zero for StoredHome {
-    const ZERO: Self = Self([0; 2]);
-}
 
 impl StoredHome {
     #[inline(always)]
     pub fn new(home: Option<Home>) -> Self {
-        home.map_or(Self::ZERO, |it| Self([it.sector + 1, it.seat]))
+        Self(home.map_or([0; 2], |it| [it.sector + 1, it.seat]))
     }
 
     #[inline(always)]
@@ -41,7 +38,8 @@ impl StoredHome {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+    #[repr(transparent)]
     pub(crate) struct SeatFlags: u32 {
         /// The running tick must refresh it.
         const DIRTY = 1;
@@ -60,47 +58,34 @@ bitflags::bitflags! {
         const WHOLE = 1 << 7;
         /// Every change of a target in view matters to it, as it has a cap or a budget.
         const RANKS = 1 << 8;
-        /// Its updates are not simply the changes of this tick among its row.
-        const SCHEDULED = 1 << 9;
+        /// It has a budget, so it is due only what its pairs' states say.
+        const BUDGETED = 1 << 9;
+        /// Some of its pairs have a state.
+        const NOTED = 1 << 11;
         /// The running tick has refreshed it ahead of its sector's other seats.
         const REFRESHED = 1 << 10;
     }
 }
 
-/// It is stored as eight words, since sectors keep all they have in one column of words.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Seat {
     pub slot: u32,
     pub flags: SeatFlags,
-    /// The eye's own lane, which it must not see. Past every lane in a team's sector.
+    /// The eye's own lane, which it must not see. [`NO_LANE`](Self::NO_LANE) until its first refresh
+    /// finds that, and always for a lender and in a team's sector.
     pub own_lane: u32,
     pub archetype: u32,
-    /// The pairs that its rows stand for, which count toward `max_pairs`.
+    /// The pairs that its row stands for, which count toward `max_pairs`.
     pub pairs: u32,
     /// Where the eye was when it was last refreshed.
-    pub position: Point,
+    pub position: [f32; 2],
     /// No point that is farther than this along an axis matters to it.
     pub range: f32,
 }
 
-pub(super) type StoredSeat = [u32; 8];
-
 impl Seat {
-    #[inline(always)]
-    pub(super) fn load(
-        &[slot, flags, own_lane, archetype, pairs, x, y, range]: &StoredSeat,
-    ) -> Self {
-        let [x, y, range] = [x, y, range].map(f32::from_bits);
-        let flags = SeatFlags::from_bits_retain(flags);
-        Self { slot, flags, own_lane, archetype, pairs, position: Point::new(x, y), range }
-    }
-
-    #[inline(always)]
-    pub(super) fn store(self) -> StoredSeat {
-        let Self { slot, flags, own_lane, archetype, pairs, position, range } = self;
-        let [x, y, range] = [position.x, position.y, range].map(f32::to_bits);
-        [slot, flags.bits(), own_lane, archetype, pairs, x, y, range]
-    }
+    pub const NO_LANE: u32 = u32::MAX;
 
     #[inline(always)]
     pub fn role(&self) -> Role {
@@ -111,8 +96,8 @@ impl Seat {
     #[inline(always)]
     pub fn has_in_range(&self, probe: &Probe) -> bool {
         let range = self.range + HEADROOM * probe.extent;
-        ((probe.position.x - self.position.x).abs() <= range)
-            & ((probe.position.y - self.position.y).abs() <= range)
+        ((probe.position.x - self.position[0]).abs() <= range)
+            & ((probe.position.y - self.position[1]).abs() <= range)
     }
 
     /// Whether it is to be refreshed. In a busy tick every seat is, unless it is vacated.

@@ -1,8 +1,10 @@
 //! All of a world's sectors: finding, opening and growing them.
 
+use bytemuck::Zeroable;
+
 use super::arena::Arena;
 use super::key::{Key, Territory};
-use super::layout::{SectorMut, SectorView, Size};
+use super::layout::{SEAT_WORDS, SectorMut, SectorView, Size};
 use super::seat::{Home, Role, Seat, SeatFlags, StoredHome};
 use crate::error::Error;
 use crate::kernel::{Bits, WORD, low_bits, prefetch};
@@ -12,7 +14,7 @@ use crate::tables::{ChainTable, Chains};
 use crate::tuning::PREFETCHED_WORDS;
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, Zeroable)]
     pub(crate) struct SectorFlags: u8 {
         /// It can be found by its key.
         const OPEN = 1;
@@ -29,7 +31,7 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub(crate) struct Sector {
     pub key: Key,
     pub flags: SectorFlags,
@@ -43,20 +45,8 @@ pub(crate) struct Sector {
     pub(super) first_gap: u32,
 }
 
-impl Zero for Sector {
-    const ZERO: Self = Self {
-        key: Key::ZERO,
-        flags: SectorFlags::empty(),
-        changed_at: 0,
-        start: 0,
-        room: Size::ZERO,
-        size: Size::ZERO,
-        first_gap: 0,
-    };
-}
-
 /// Sums over all sectors.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub(crate) struct Totals {
     /// A bit for each level that has open sectors.
     levels: u64,
@@ -66,10 +56,6 @@ pub(crate) struct Totals {
     pub row_words: usize,
     /// The pairs that rows stand for.
     pub pairs: usize,
-}
-
-impl Zero for Totals {
-    const ZERO: Self = Self { levels: 0, seats: 0, words: 0, row_words: 0, pairs: 0 };
 }
 
 pub(crate) struct Sectors<S: Storage> {
@@ -138,6 +124,13 @@ impl<S: Storage> Sectors<S> {
     }
 
     #[inline(always)]
+    pub fn seat_mut(&mut self, Home { sector, seat }: Home) -> &mut Seat {
+        let Sector { start, room, .. } = self.rows[sector as usize];
+        let words = &mut self.arena.words[start as usize + room.seat_offset(seat)..];
+        bytemuck::cast_mut(&mut words.as_chunks_mut::<SEAT_WORDS>().0[0])
+    }
+
+    #[inline(always)]
     pub fn set_home(&mut self, role: Role, slot: u32, home: Option<Home>) {
         if let Some(stored) = self.homes[role as usize].get_mut(slot as usize) {
             *stored = StoredHome::new(home);
@@ -161,15 +154,14 @@ impl<S: Storage> Sectors<S> {
 
     /// Makes a seat dirty, and sets further `flags` on it.
     #[inline]
-    pub fn flag_seat(&mut self, Home { sector, seat }: Home, flags: SeatFlags) {
-        self.get_mut(sector)
-            .change_seat(seat as usize, |seat| seat.flags |= flags | SeatFlags::DIRTY);
-        self.flag(sector, SectorFlags::DIRTY);
+    pub fn flag_seat(&mut self, home: Home, flags: SeatFlags) {
+        self.seat_mut(home).flags |= flags | SeatFlags::DIRTY;
+        self.flag(home.sector, SectorFlags::DIRTY);
     }
 
-    pub fn vacate(&mut self, Home { sector, seat }: Home) {
-        self.get_mut(sector).change_seat(seat as usize, |seat| seat.flags |= SeatFlags::VACATED);
-        self.flag(sector, SectorFlags::UNTIDY);
+    pub fn vacate(&mut self, home: Home) {
+        self.seat_mut(home).flags |= SeatFlags::VACATED;
+        self.flag(home.sector, SectorFlags::UNTIDY);
     }
 
     /// Whether there is enough memory for it to be worth trying to open a sector.
@@ -195,7 +187,7 @@ impl<S: Storage> Sectors<S> {
         self.rows[sector as usize] =
             Sector { key, flags: SectorFlags::OPEN, start, room, size, ..Sector::ZERO };
         let lanes = self.get_mut(sector);
-        lanes.slots[..candidates.len()].copy_from_slice(candidates);
+        lanes.slots.as_flattened_mut()[..candidates.len()].copy_from_slice(candidates);
         lanes
             .used
             .iter_mut()
@@ -239,7 +231,7 @@ impl<S: Storage> Sectors<S> {
         let (sector, word) = (self.get_mut(sector), word as usize);
         let bit = sector.used[word].trailing_ones() as usize;
         sector.used[word] |= 1 << bit;
-        sector.slots[word * WORD + bit] = slot;
+        sector.slots[word][bit] = slot;
         Some(word * WORD + bit)
     }
 
@@ -257,17 +249,18 @@ impl<S: Storage> Sectors<S> {
             sector,
             Size { seats: size.seats + 1, planes: size.planes.max(planes as u32), ..size },
         )?;
-        self.get_mut(sector).change_seat(size.seats as usize, |new| *new = seat);
         let home = Home { sector, seat: size.seats };
+        *self.seat_mut(home) = seat;
         self.flag_seat(home, SeatFlags::ARRIVED);
         Some(home)
     }
 
-    /// Returns whether the sector now has this many planes.
+    /// Whether the sector has rows with this many planes. It adds planes if it can, unless it has no rows.
     #[inline]
-    pub fn ensure_planes(&mut self, sector: u32, planes: usize) -> bool {
+    pub fn has_planes(&mut self, sector: u32, planes: usize) -> bool {
         let (size, planes) = (self.rows[sector as usize].size, planes as u32);
-        planes <= size.planes || self.resize(sector, Size { planes, ..size }).is_some()
+        planes <= size.planes
+            || size.planes > 0 && self.resize(sector, Size { planes, ..size }).is_some()
     }
 
     #[inline]
@@ -360,13 +353,14 @@ impl<'a> SectorTable<'a> {
             .for_each(|word| prefetch(self.arena, start + word as u32));
     }
 
-    /// Asks for a seat and its row.
+    /// Asks for a seat, its row and the slots that the row stands for.
     #[inline(always)]
     pub fn prefetch_seat(&self, Home { sector, seat }: Home) {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        room.seat_and_row(seat as usize)
-            .into_iter()
-            .for_each(|word| prefetch(self.arena, start + word as u32));
+        let [_, slots, rows, _] = room.offsets();
+        let own = [room.seat_offset(seat), rows + seat as usize * room.stride()];
+        let slots = (slots..rows.min(slots + PREFETCHED_WORDS)).step_by(8);
+        own.into_iter().chain(slots).for_each(|word| prefetch(self.arena, start + word as u32));
     }
 
     #[inline(always)]

@@ -34,11 +34,11 @@ impl<S: Storage> Sectors<S> {
         let mut view = SectorMut::new(&mut self.arena.words[start as usize..], room, size);
         let mut len = size.seats as usize;
         for seat in (0..len).rev() {
-            if view.seat(seat).flags.contains(SeatFlags::VACATED) {
+            if view.seats[seat].flags.contains(SeatFlags::VACATED) {
                 len -= 1;
                 view.fill_with_last(seat, len);
                 if seat < len {
-                    let (moved, home) = (view.seat(seat), Home { sector, seat: seat as u32 });
+                    let (moved, home) = (view.seats[seat], Home { sector, seat: seat as u32 });
                     self.homes[moved.role() as usize][moved.slot as usize] =
                         StoredHome::new(Some(home));
                 }
@@ -65,17 +65,20 @@ impl<S: Storage> Sectors<S> {
                 }
                 let to = gap * WORD + view.used[gap].trailing_ones() as usize;
                 set_bit(view.used, to, true);
-                (view.slots[to], moved_to[bit]) = (view.slots[word * WORD + bit], to as u32);
+                (view.slots[gap][to % WORD], moved_to[bit]) = (view.slots[word][bit], to as u32);
             }
-            for seat in 0..if moving == 0 { 0 } else { view.seat_count() } {
-                for plane in 0..view.planes() {
-                    let row = view.row(plane, seat);
-                    Bits(core::mem::take(&mut row[word]))
-                        .for_each(|bit| set_bit(row, moved_to[bit] as usize, true));
+            let planes = view.planes;
+            for seat in 0..if moving == 0 { 0 } else { view.seats.len() } {
+                let row = view.row(seat);
+                for plane in 0..planes {
+                    for bit in Bits(core::mem::take(&mut row[word * planes + plane])) {
+                        let to = moved_to[bit] as usize;
+                        row[to / WORD * planes + plane] |= 1 << (to % WORD);
+                    }
                 }
-                let own = view.seat(seat).own_lane as usize;
-                if own / WORD == word {
-                    view.change_seat(seat, |seat| seat.own_lane = moved_to[own % WORD]);
+                let own = &mut view.seats[seat].own_lane;
+                if *own as usize / WORD == word {
+                    *own = moved_to[*own as usize % WORD];
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! Candidates as columns, 64 to a word, so that vectors can test them.
 
+use bytemuck::Zeroable;
+
 use super::Sight;
 use crate::entity::Traits;
 use crate::geometry::Point;
@@ -8,20 +10,16 @@ use crate::sectors::SectorView;
 use crate::storage::Zero;
 use crate::tables::{Marks, When};
 
-/// The positions of one word of candidates.
-#[derive(Clone, Copy)]
+/// The positions of one word of candidates. Where vectors gathered them, a lane with no candidate has NaN.
+#[derive(Clone, Copy, Zeroable)]
 #[cfg_attr(not(target_os = "none"), repr(align(64)))]
 pub(crate) struct Places {
     pub x: [f32; WORD],
     pub y: [f32; WORD],
 }
 
-impl Zero for Places {
-    const ZERO: Self = Self { x: Zero::ZERO, y: Zero::ZERO };
-}
-
 /// What only the further rules read of one word of candidates.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 #[cfg_attr(not(target_os = "none"), repr(align(64)))]
 pub(crate) struct Details {
     pub z: [f32; WORD],
@@ -40,22 +38,6 @@ pub(crate) struct Details {
     pub precedence: [u32; WORD],
 }
 
-impl Zero for Details {
-    const ZERO: Self = Self {
-        z: Zero::ZERO,
-        unusual: 0,
-        bodies: 0,
-        landmarks: 0,
-        small: 0,
-        radius: Zero::ZERO,
-        seen_from: Zero::ZERO,
-        seen_within: Zero::ZERO,
-        layers: Zero::ZERO,
-        stealth: Zero::ZERO,
-        precedence: Zero::ZERO,
-    };
-}
-
 /// Some words of candidates, gathered.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Candidates<'a> {
@@ -68,23 +50,24 @@ pub(crate) struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
-    /// Gathers the next version of a sector's candidates into columns of the right length.
+    /// Gathers the next version of a sector's candidates into columns of the right length. The caller
+    /// fills in `used`, which can change meanwhile.
     pub fn gather(
         sight: &Sight<'_>,
-        sector: SectorView<'a>,
+        sector: SectorView<'_>,
         places: &'a mut [Places],
         details: &'a mut [Details],
     ) -> Self {
         let floor = with_lanes!(sight.machine, |simd| {
-            for (places, slots) in places.iter_mut().zip(sector.slots) {
-                places.gather(sight.entities.positions[When::Next as usize], slots);
+            for ((places, slots), &used) in places.iter_mut().zip(sector.slots).zip(sector.used) {
+                places.gather(simd, sight.entities.positions[When::Next as usize], slots, used);
             }
             for ((details, slots), &used) in details.iter_mut().zip(sector.slots).zip(sector.used) {
                 details.gather(simd, sight, slots, used, When::Next);
             }
             shared_floor(simd, details, sector.used)
         });
-        Self { used: sector.used, places, details, floor }
+        Self { used: &[], places, details, floor }
     }
 }
 
@@ -107,20 +90,25 @@ fn shared_floor<L: Lanes>(simd: L, details: &[Details], used: &[u64]) -> Option<
 impl Places {
     /// `slots` has at most a word's worth. Each must be one that the world has used.
     #[inline(always)]
-    pub fn gather(&mut self, positions: &[Point], slots: &[u32]) {
-        let Some(slots) = slots.first_chunk::<WORD>().filter(|_| crate::kernel::VECTORS) else {
+    pub fn gather<L: Lanes>(&mut self, simd: L, positions: &[Point], slots: &[u32], used: u64) {
+        if let Some(slots) = slots.first_chunk::<WORD>().filter(|_| L::WIDTH > 1) {
+            // Whole points are quicker to load, and vectors then part their coordinates.
+            let mut points = [Point::ZERO; WORD];
+            points
+                .iter_mut()
+                .zip(slots)
+                .for_each(|(point, &slot)| *point = positions[slot as usize]);
+            for (lane, point) in points.iter().enumerate() {
+                (self.x[lane], self.y[lane]) = (point.x, point.y);
+            }
+        } else {
             for (lane, &slot) in slots.iter().enumerate().take(WORD) {
                 Point { x: self.x[lane], y: self.y[lane] } = positions[slot as usize];
             }
-            return;
-        };
-        // Whole points are quicker to load, and vectors then part their coordinates.
-        let mut points = [Point::ZERO; WORD];
-        for (point, &slot) in points.iter_mut().zip(slots) {
-            *point = positions[slot as usize];
         }
-        for (lane, point) in points.iter().enumerate() {
-            (self.x[lane], self.y[lane]) = (point.x, point.y);
+        for at in (0..if L::WIDTH > 1 { WORD } else { 0 }).step_by(L::WIDTH) {
+            simd.load(&self.x, at).blank_unless(used >> at).store(&mut self.x, at);
+            simd.load(&self.y, at).blank_unless(used >> at).store(&mut self.y, at);
         }
     }
 }

@@ -173,33 +173,34 @@ impl<'a> Eye<'a> {
         candidates: &Candidates<'_>,
         zones: &mut [Zones],
     ) {
-        if RULES && self.sight.in_use.bodies > 0 {
-            simd.outlined(
-                #[inline(always)]
-                || self.test_any_outline(simd, candidates, candidates.details, zones),
-            );
-        } else {
+        if !(RULES && self.is_narrowed_among(candidates)) {
             with_simple_outline!(
                 self,
-                |regions| test_outline(simd, &regions, candidates, &[], into(zones)),
-                simd.outlined(
-                    #[inline(always)]
-                    || self.test_any_outline(simd, candidates, &[], zones)
-                )
+                |regions| return test_outline(simd, &regions, candidates, &[], zones),
+                ()
             );
         }
-        if RULES && self.is_narrowed_among(candidates) {
-            simd.outlined(
-                #[inline(always)]
-                || {
-                    self.narrow_to_polygon(simd, candidates, zones);
-                    self.narrow_in_z(simd, candidates, zones);
-                    self.narrow_to_seen_within(simd, candidates, zones);
-                    line_of_sight::narrow(simd, self, candidates, zones);
-                    self.add_landmarks(simd, candidates, zones);
-                },
-            );
-        }
+        // Copies, so that a loop over simple eyes can keep its own in registers.
+        let (eye, candidates) = (*self, *candidates);
+        simd.outlined(
+            #[inline(always)]
+            move || {
+                let has_bodies = RULES && eye.sight.in_use.bodies > 0;
+                eye.test_any_outline(
+                    simd,
+                    &candidates,
+                    if has_bodies { candidates.details } else { &[] },
+                    zones,
+                );
+                if RULES {
+                    eye.narrow_to_polygon(simd, &candidates, zones);
+                    eye.narrow_in_z(simd, &candidates, zones);
+                    eye.narrow_to_seen_within(simd, &candidates, zones);
+                    line_of_sight::narrow(simd, &eye, &candidates, zones);
+                    eye.add_landmarks(simd, &candidates, zones);
+                }
+            },
+        );
     }
 
     /// False if its outline alone decides, as it does for a height when all are on the eye's floor.
@@ -213,35 +214,6 @@ impl<'a> Eye<'a> {
         self.sight.in_use.unusual > 0 || self.archetype.narrowed && !is_level()
     }
 
-    /// The same, but it gives `take` each word's zones. Where the outline alone decides, they never
-    /// leave the registers. Otherwise they pass through `room`.
-    #[inline(always)]
-    pub fn look_word_by_word<L: Lanes>(
-        &self,
-        simd: L,
-        candidates: &Candidates<'_>,
-        room: &mut [Zones],
-        mut take: impl FnMut(usize, Zones),
-    ) {
-        let words = candidates.used.len();
-        if !self.is_narrowed_among(candidates) {
-            with_simple_outline!(
-                self,
-                |regions| return test_outline(simd, &regions, candidates, &[], take),
-                ()
-            );
-        }
-        let (eye, candidates, room) = (*self, *candidates, &mut room[..words]);
-        let zones = &mut *room;
-        simd.outlined(
-            #[inline(always)]
-            move || eye.look::<_, true>(simd, &candidates, zones),
-        );
-        for (word, &zones) in room.iter().enumerate() {
-            take(word, zones);
-        }
-    }
-
     #[inline(always)]
     pub(super) fn test_any_outline<L: Lanes>(
         &self,
@@ -252,12 +224,12 @@ impl<'a> Eye<'a> {
     ) {
         match self.outlines() {
             [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => {
-                test_outline(simd, &[a, b], candidates, bodies, into(zones))
+                test_outline(simd, &[a, b], candidates, bodies, zones)
             }
             [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => {
-                test_outline(simd, &[a, b], candidates, bodies, into(zones))
+                test_outline(simd, &[a, b], candidates, bodies, zones)
             }
-            regions => test_outline(simd, &regions, candidates, bodies, into(zones)),
+            regions => test_outline(simd, &regions, candidates, bodies, zones),
         }
     }
 
@@ -303,7 +275,7 @@ impl<'a> Eye<'a> {
         let mut details =
             if RULES && self.sight.needs_details() { Some(Details::ZERO) } else { None };
         with_lanes!(self.sight.machine, |simd| {
-            places[0].gather(self.sight.entities.positions[self.when as usize], slots);
+            places[0].gather(simd, self.sight.entities.positions[self.when as usize], slots, used);
             if let Some(details) = details.as_mut().filter(|_| RULES) {
                 details.gather(simd, self.sight, slots, used, self.when);
             }
@@ -358,12 +330,14 @@ fn test_outline<L: Lanes, R: Region>(
     [entering, staying]: &[R; 2],
     candidates: &Candidates<'_>,
     bodies: &[Details],
-    mut take: impl FnMut(usize, Zones),
+    zones: &mut [Zones],
 ) {
-    for (word, (places, &used)) in candidates.places.iter().zip(candidates.used).enumerate() {
+    let words = candidates.places.iter().zip(candidates.used).zip(zones);
+    for (word, ((places, &used), zones)) in words.enumerate() {
         let bodies = bodies.get(word).filter(|details| details.bodies != 0);
-        let zones = simd.filter(
+        simd.filter_into(
             used,
+            zones,
             #[inline(always)]
             |at| {
                 let (x, y, mut body) = (simd.load(&places.x, at), simd.load(&places.y, at), None);
@@ -373,12 +347,5 @@ fn test_outline<L: Lanes, R: Region>(
                 [entering.covers(x, y, body), staying.covers(x, y, body)]
             },
         );
-        take(word, zones);
     }
-}
-
-#[inline(always)]
-fn into(room: &mut [Zones]) -> impl FnMut(usize, Zones) {
-    #[inline(always)]
-    |word, zones| room[word] = zones
 }

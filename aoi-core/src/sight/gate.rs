@@ -65,13 +65,6 @@ impl<'a> Viewer<'a> {
         Eye::with_archetype(self.sight, self.slot, self.archetype, self.when)
     }
 
-    /// Whether its pairs can have a state.
-    #[inline(always)]
-    pub fn keeps_states(&self) -> bool {
-        let rules = &self.traits.rules;
-        rules.linger > 0 || rules.dwell > 0 || rules.max_updates.is_some()
-    }
-
     pub fn gate(&self, target: u32) -> Gate {
         let is_sensor = self.traits.rules.sensor;
         match self.own_gate(target, is_sensor) {

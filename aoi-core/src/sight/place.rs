@@ -186,7 +186,7 @@ impl Eye<'_> {
     /// Runs each step alone on one target, for an explanation.
     pub fn verdicts(&self, target: u32) -> Verdicts {
         let (mut places, mut details) = ([Places::ZERO], [Details::ZERO]);
-        places[0].gather(self.sight.entities.positions[self.when as usize], &[target]);
+        places[0].gather(SCALAR, self.sight.entities.positions[self.when as usize], &[target], 1);
         details[0].gather(SCALAR, self.sight, &[target], 1, self.when);
         let one = &Candidates { used: &[1], places: &places, details: &details, floor: None };
         let run = |start: u64, step: &dyn Fn(&mut [Zones])| {

@@ -7,7 +7,7 @@ use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{CellSize, Point};
 use crate::rules::Rules;
-use crate::tables::WallLayout;
+use crate::tables::{PairState, WallLayout};
 use crate::view::{Shape, View, split};
 
 const MAGIC: [u8; 4] = *b"AOIW";
@@ -260,5 +260,35 @@ impl Value for WallLayout {
     fn read(from: &mut Reader<'_>) -> Result<Self, Error> {
         let (columns, rows, tile, Point { x, y }) = from.get()?;
         Ok(Self::new(columns, rows, tile).with_origin(x, y))
+    }
+}
+
+/// The bits that stand for the flags of a visible pair. The ticks are in the bits below [`DWELLING`].
+const PAIR_FLAGS: [(u32, PairState); 3] =
+    [(1 << 31, PairState::LINGERING), (1 << 30, PairState::DUE), (1 << 29, PairState::OWED)];
+/// The target is not visible. If it need not dwell again, every bit of its ticks is set.
+const DWELLING: u32 = 1 << 27;
+
+pub(super) fn encode_state(state: PairState) -> u32 {
+    let flags = PAIR_FLAGS.iter().filter(|(_, flag)| state.contains(*flag)).map(|(bit, _)| bit);
+    match (state.contains(PairState::VISIBLE), state.contains(PairState::OWED)) {
+        (true, _) => flags.sum::<u32>() | u32::from(state.ticks()),
+        (false, true) => 2 * DWELLING - 1,
+        (false, false) => DWELLING | u32::from(state.ticks()),
+    }
+}
+
+/// `None` if no pair can have these bits.
+pub(super) fn decode_state(bits: u32) -> Option<PairState> {
+    let flags = PAIR_FLAGS.iter().filter(|(bit, _)| bits & bit != 0).map(|(_, flag)| *flag);
+    let ticks = u16::try_from(bits % DWELLING);
+    match (bits / DWELLING, ticks) {
+        (1, Ok(0)) => None,
+        (1, Ok(ticks)) => Some(PairState::empty().with_ticks(ticks)),
+        (1, Err(_)) => Some(PairState::OWED),
+        (high, _) if high % 4 != 0 => None,
+        _ => Some(
+            flags.fold(PairState::VISIBLE, PairState::union).with_ticks(ticks.unwrap_or(u16::MAX)),
+        ),
     }
 }

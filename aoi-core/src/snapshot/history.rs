@@ -1,7 +1,6 @@
 //! Restoring what positions cannot tell: when each entity changed, and its remembered pairs.
 
-use super::STORED_LINGERING;
-use super::codec::{Reader, damaged};
+use super::codec::{Reader, damaged, decode_state};
 use crate::error::Error;
 use crate::kernel::Slots;
 use crate::sight::{Eye, Gate, Viewer};
@@ -52,13 +51,9 @@ impl<S: Storage> World<S> {
         let impossible = || damaged("it remembers a pair that cannot be");
         let read = |pair: &[u8]| {
             let (id, state) = pair.split_first_chunk()?;
-            let stored = state.first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
-            let mut state = PairState::from_bits_retain(stored & !STORED_LINGERING);
-            state.set(PairState::LINGERING, stored & STORED_LINGERING != 0);
+            let state = decode_state(state.first_chunk().map_or(0, |&it| u32::from_le_bytes(it)))?;
             let target = sight.entities.find(u64::from_le_bytes(*id), When::Last)?;
-            (stored & PairState::LINGERING.bits() == 0
-                && may_remember(&viewer, target, whole, state))
-            .then_some((target, state))
+            may_remember(&viewer, target, whole, state).then_some((target, state))
         };
         let pairs = pairs.chunks(if whole { 12 } else { 8 }).map(read);
 
@@ -76,7 +71,10 @@ impl<S: Storage> World<S> {
             places[target as usize] = seen.len as u32;
             seen.push(target);
             if is_kept(&pair) {
-                counts[usize::from(!state.is_empty())] += 1;
+                counts[usize::from(state != PairState::VISIBLE)] += 1;
+                if state.contains(PairState::DUE) {
+                    store.note_due(sight, &[target], When::Last);
+                }
             } else if state.contains(PairState::DUE) {
                 store.set_status(observer, Status::CATCHING_UP, true);
                 store.recency.is_catching_up = true;
@@ -103,13 +101,13 @@ impl<S: Storage> World<S> {
             let kept = || pairs.clone().flatten().filter(is_kept);
             plain
                 .iter_mut()
-                .zip(kept().filter(|it| it.1.is_empty()))
+                .zip(kept().filter(|it| it.1 == PairState::VISIBLE))
                 .for_each(|(out, (target, _))| *out = target);
             noted
                 .iter_mut()
-                .zip(kept().filter(|it| !it.1.is_empty()))
+                .zip(kept().filter(|it| it.1 != PairState::VISIBLE))
                 .for_each(|(out, it)| *out = it.1.with_target(it.0));
-            store.note_states(sight, &viewer);
+            store.note_lingering(&viewer);
         }
         Ok(())
     }
@@ -118,19 +116,15 @@ impl<S: Storage> World<S> {
 /// Whether the last tick could have stored this pair.
 fn may_remember(viewer: &Viewer<'_>, target: u32, whole: bool, state: PairState) -> bool {
     let (sight, gate) = (viewer.sight, viewer.gate(target));
-    let is_possible = match (whole, state.contains(PairState::DWELLING)) {
+    let is_possible = match (whole, !state.contains(PairState::VISIBLE)) {
         (false, _) => {
             gate == Gate::ByPlace
                 && Eye::new(sight, viewer.slot, When::Last).look_at(&[target]) == [0, 1]
         }
-        (true, true) => {
-            gate == Gate::ByPlace
-                && viewer.traits.rules.dwell > 0
-                && (state - PairState::TICKS) == PairState::DWELLING
-        }
+        (true, true) => gate == Gate::ByPlace && viewer.traits.rules.dwell > 0,
         (true, false) => {
             viewer.archetype.limited && !gate.is_never()
-                || state.is_empty() && (gate == Gate::ByPlace || gate.is_always())
+                || state == PairState::VISIBLE && (gate == Gate::ByPlace || gate.is_always())
         }
     };
     is_possible

@@ -33,6 +33,3 @@ mod step {
     /// Gives an entity its parent. An `INSERT` takes that away.
     pub const PARENT: u8 = 12;
 }
-
-/// The bit of a stored state that stands for [`LINGERING`](crate::tables::PairState::LINGERING).
-const STORED_LINGERING: u32 = 1 << 31;

@@ -1,9 +1,9 @@
-use super::codec::Writer;
-use super::{STORED_LINGERING, step};
+use super::codec::{Writer, encode_state};
+use super::step;
 use crate::entity::Entity;
 use crate::storage::Storage;
 use crate::store::{Sets, Status};
-use crate::tables::{Flags, Marks, PairState, Tie, WallEdits, When};
+use crate::tables::{Flags, Marks, Tie, WallEdits, When};
 use crate::world::World;
 
 impl<S: Storage> World<S> {
@@ -130,9 +130,7 @@ impl<S: Storage> Saver<'_, S> {
         sets.for_each_remembered(slot, &mut |target, state| {
             self.out.put(sight.id(target));
             if whole {
-                let lingering =
-                    if state.contains(PairState::LINGERING) { STORED_LINGERING } else { 0 };
-                self.out.put((state - PairState::LINGERING).bits() | lingering);
+                self.out.put(encode_state(state));
             }
         });
     }

@@ -73,7 +73,7 @@ impl<
 {
     const AVAILABLE: bool = true;
     type PerEntity<T: Zero> = Fixed<T, 1, E>;
-    type Bits = FixedBits<8, E>;
+    type Bits = FixedBits<9, E>;
     type PerArchetype<T: Zero> = Fixed<T, 1, KINDS>;
     type PerLink<T: Zero> = Fixed<T, 1, LINKS>;
     type WallWords = Fixed<u32, 1, WALLS>;
@@ -83,7 +83,7 @@ impl<
 pub struct Fixed<T, const K: usize, const ROWS: usize>([[T; K]; ROWS]);
 
 impl<T: Zero, const K: usize, const ROWS: usize> Column<T> for Fixed<T, K, ROWS> {
-    const EMPTY: Self = Self(Zero::ZERO);
+    const EMPTY: Self = Self([[T::ZERO; K]; ROWS]);
     const FIXED_ROWS: Option<usize> = Some(ROWS);
 }
 

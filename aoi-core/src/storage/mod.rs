@@ -9,6 +9,7 @@ mod inline;
 
 use core::ops::DerefMut;
 
+use bytemuck::Zeroable;
 #[cfg(feature = "alloc")]
 pub use heap::Heap;
 pub use inline::{Inline, NoRules, WithRules};
@@ -36,7 +37,7 @@ pub trait Layout: 'static {
 
 pub trait RuleLayout<S: ?Sized>: 'static {
     const AVAILABLE: bool;
-    /// Scratch rows with a bit for each entity: at least 8 of them, and 32 if there are rules.
+    /// Scratch rows with a bit for each entity: at least 8 of them, and 36 if there are rules.
     type Bits: Column<u64>;
     type PerEntity<T: Zero>: Column<T>;
     type PerArchetype<T: Zero>: Column<T>;
@@ -72,26 +73,13 @@ pub trait Zero: Copy + Send + Sync + 'static {
     const ZERO: Self;
 }
 
-macro_rules! zero_integers {
-    ($($integer:ty),*) => {$(
-        impl Zero for $integer {
-            const ZERO: Self = 0;
-        }
-    )*};
+impl<T: Zeroable + Copy + Send + Sync + 'static> Zero for T {
+    const ZERO: Self = bytemuck::zeroed();
 }
 
-zero_integers!(u8, u32, u64, i32);
-
-impl Zero for f32 {
-    const ZERO: Self = 0.0;
-}
-
+// Public types name no trait of another crate, so those that columns hold say this for themselves.
 impl Zero for Point {
     const ZERO: Self = Self::new(0.0, 0.0);
-}
-
-impl<T: Zero, const N: usize> Zero for [T; N] {
-    const ZERO: Self = [T::ZERO; N];
 }
 
 /// How many rows a table of `rows` rows should grow to, to hold `needed`.

@@ -2,9 +2,9 @@
 //!
 //! An observer's visible set has up to three parts:
 //!
-//! - Its **row** in a sector has the targets that it sees by place.
-//! - Its **list** has the targets with a state, such as those that linger. If it has no row, the list
-//!   also has what cannot be derived: the pairs that the band holds, or else its whole set.
+//! - Its **row** in a sector has the state of each of the sector's candidates.
+//! - Its **list** has the states of the other targets, such as one that lingers far away. If it has no
+//!   row, the list has all that cannot be derived: the pairs that the band holds, or else its whole set.
 //! - The rest is **derived** when asked for: the targets that it always sees, the children of those
 //!   that it sees, and, if it has no row, the targets inside its view.
 //!
@@ -21,8 +21,8 @@ use crate::error::Error;
 use crate::geometry::{Bounds, larger, smaller};
 use crate::sectors::{Role, SeatFlags, Sectors};
 use crate::sight::{Sight, Viewer};
-use crate::storage::{Column, PerEntity, RulePerEntity, Storage};
-use crate::tables::{PairState, Pairs, SlotList};
+use crate::storage::{Column, PerEntity, RulePerEntity, Storage, Zero};
+use crate::tables::{PairState, Pairs, SlotList, When};
 
 bitflags::bitflags! {
     /// What the store notes about each eye.
@@ -51,7 +51,7 @@ impl Status {
 }
 
 /// How far back a reader of updates must look. Ticks are given by their low bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 pub(crate) struct Recency {
     /// The latest tick that refreshed every observer, and so dated no sector.
     pub busy_at: u32,
@@ -90,13 +90,7 @@ impl<S: Storage> PairStore<S> {
         loose: 0,
         pending: SlotList::EMPTY,
         lingers_within: Column::EMPTY,
-        recency: Recency {
-            busy_at: 0,
-            global_changed_at: 0,
-            oldest_due: 0,
-            longest_period: 0,
-            is_catching_up: false,
-        },
+        recency: Recency::ZERO,
         reserved_below: 0,
     };
 
@@ -173,29 +167,32 @@ impl<S: Storage> PairStore<S> {
         }
     }
 
-    /// Tells the readers of watchers and updates what they must know of an observer's new list.
+    /// Tells the search for watchers about the targets that linger in an observer's new list.
     #[inline]
-    pub fn note_states(&mut self, sight: &Sight<'_>, viewer: &Viewer<'_>) {
-        let (position, reach) =
-            (sight.entities.position(viewer.slot, viewer.when), viewer.archetype.reach);
-        let mut oldest_due = self.recency.oldest_due;
+    pub fn note_lingering(&mut self, viewer: &Viewer<'_>) {
+        let (eye, reach) = (viewer.eye(), viewer.archetype.reach);
         for (target, state) in self.lists.table().list(viewer.slot).noted() {
             if state.contains(PairState::LINGERING) {
-                let outside = position.axis_distance(sight.entities.position(target, viewer.when))
-                    - smaller(reach.x, reach.y);
-                let exponent = (larger(outside, Bounds::rounding(reach.x + reach.y)).to_bits()
-                    >> 23) as u8
-                    + 2;
+                let distance =
+                    eye.position.axis_distance(eye.sight.entities.position(target, eye.when));
+                let outside = larger(
+                    distance - smaller(reach.x, reach.y),
+                    Bounds::rounding(reach.x + reach.y),
+                );
                 let noted = &mut self.lingers_within[target as usize];
-                *noted = exponent.max(*noted);
-            } else if state.contains(PairState::DUE) && sight.has_families {
-                sight.families.for_each_member(target, viewer.when, |it| {
-                    oldest_due = oldest_due.max(sight.age(it))
-                });
-            } else if state.contains(PairState::DUE) {
-                oldest_due = oldest_due.max(sight.age(target));
+                *noted = ((outside.to_bits() >> 23) as u8 + 2).max(*noted);
             }
         }
-        self.recency.oldest_due = oldest_due;
+    }
+
+    /// Tells the readers of updates about targets whose state makes them due, with their families.
+    #[inline]
+    pub fn note_due(&mut self, sight: &Sight<'_>, targets: &[u32], when: When) {
+        let mut oldest = self.recency.oldest_due;
+        targets.iter().for_each(|&target| oldest = oldest.max(sight.age(target)));
+        for &target in targets.iter().filter(|_| sight.has_families) {
+            sight.families.for_each_member(target, when, |it| oldest = oldest.max(sight.age(it)));
+        }
+        self.recency.oldest_due = oldest;
     }
 }

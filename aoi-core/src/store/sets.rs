@@ -1,7 +1,7 @@
 //! Visible sets at the last tick, from rows, lists and the rules.
 
 use super::{PairStore, Recency, Status};
-use crate::kernel::{Bits, WORD, has_bit};
+use crate::kernel::Bits;
 use crate::sectors::{Role, SectorTable, SectorView};
 use crate::sight::{Eye, Gate, Sight, Viewer};
 use crate::storage::Storage;
@@ -24,28 +24,6 @@ pub(crate) struct Sets<'a> {
 pub(crate) struct Seated<'a> {
     pub sector: SectorView<'a>,
     pub seat: usize,
-}
-
-impl Seated<'_> {
-    /// The ticks for which the candidate in `lane` has been in view, if the observer dwells.
-    ///
-    /// Plane 1 has those that need not dwell again. The planes after it have the bits of the count.
-    pub fn dwelt(&self, lane: usize) -> u32 {
-        let bit = |plane| u32::from(has_bit(self.sector.row(plane, self.seat), lane));
-        let count: u32 = (2..self.sector.planes()).map(|plane| bit(plane) << (plane - 2)).sum();
-        if bit(1) != 0 { u16::MAX.into() } else { count }
-    }
-
-    /// Visits the targets that it has in view and does not yet see, each with its state.
-    pub fn for_each_dwelling(&self, mut visit: impl FnMut(u32, PairState)) {
-        for (word, slots) in self.sector.slots.iter().enumerate() {
-            let planes =
-                (1..self.sector.planes()).map(|plane| self.sector.row(plane, self.seat)[word]);
-            for bit in Bits(planes.fold(0, |any, lanes| any | lanes)) {
-                visit(slots[bit], PairState::DWELLING.with_ticks(self.dwelt(word * WORD + bit)));
-            }
-        }
-    }
 }
 
 impl<'a> Sets<'a> {
@@ -81,20 +59,16 @@ impl<'a> Sets<'a> {
             && !self.sight.remembers_whole_set(observer, When::Last)
     }
 
-    /// Visits the targets that it saw by place and that its list leaves out, as some lanes of up to a
-    /// word of slots at a time.
-    pub fn for_each_unlisted(&self, observer: u32, visit: &mut dyn FnMut(&[u32], u64)) {
+    /// Visits the pairs that its list leaves out and that no link derives, as a stack of their states for
+    /// up to a word of slots at a time.
+    pub fn for_each_unlisted(&self, observer: u32, visit: &mut dyn FnMut(&[u32], &[u64])) {
         if let Some(Seated { sector, seat }) = self.seated(observer) {
-            sector
-                .slots
-                .iter()
-                .zip(sector.row(0, seat))
-                .for_each(|(slots, &lanes)| visit(slots, lanes));
+            sector.stacks(seat).for_each(|(slots, stack)| visit(slots, stack));
         } else if self.derives_view(observer) {
             let viewer = Viewer::new(self.sight, observer, When::Last);
-            Eye::new(self.sight, observer, When::Last).search(&mut |slots, [inside, _]| {
+            viewer.eye().search(&mut |slots, [inside, _]| {
                 let passing = Bits(inside).filter(|&lane| viewer.leaves_to_place(slots[lane]));
-                visit(slots, passing.map(|lane| 1 << lane).sum());
+                visit(slots, &[passing.map(|lane| 1 << lane).sum()]);
             });
         }
     }
@@ -118,60 +92,37 @@ impl<'a> Sets<'a> {
 
     /// [`sees`](Self::sees), for a target that no gate decides about.
     fn holds(&self, observer: u32, target: u32) -> bool {
-        if let Some(state) = self.lists.list(observer).state(target) {
-            !state.contains(PairState::DWELLING)
-        } else if let Some(seated) = self.seated(observer) {
-            seated
-                .sector
-                .lane_of(self.sight.machine, target)
-                .is_some_and(|lane| has_bit(seated.sector.row(0, seated.seat), lane))
-        } else {
-            self.derives_view(observer)
+        self.state_of(observer, target).contains(PairState::VISIBLE)
+            || self.derives_view(observer)
                 && Eye::new(self.sight, observer, When::Last).look_at(&[target])[0] != 0
-        }
     }
 
-    /// Empty if the pair has none. A child that lingers with its family has its root's state.
+    /// What its list or its row has for the pair.
     pub fn state_of(&self, observer: u32, target: u32) -> PairState {
-        let (list, viewer) =
-            (self.lists.list(observer), Viewer::new(self.sight, observer, When::Last));
-        let dwelling = || {
-            let seated = self.seated(observer).filter(|_| viewer.traits.rules.dwell > 0)?;
-            let ticks = seated.dwelt(seated.sector.lane_of(self.sight.machine, target)?);
-            (ticks > 0).then(|| PairState::DWELLING.with_ticks(ticks))
+        let in_row = || {
+            let Seated { sector, seat } = self.seated(observer)?;
+            Some(sector.state(seat, sector.lane_of(self.sight.machine, target)?))
         };
-        let inherited = || {
-            let root = self
-                .sight
-                .families
-                .ancestors(target, When::Last)
-                .take_while(|&it| it != observer)
-                .last()?;
-            list.state(root).filter(|_| {
-                viewer.sees_families() && !viewer.remembers_all() && self.sees(observer, target)
-            })
-        };
-        list.state(target).or_else(dwelling).or_else(inherited).unwrap_or(PairState::empty())
+        self.lists.list(observer).state(target).or_else(in_row).unwrap_or(PairState::empty())
     }
 
     /// How many pairs of the observer count toward `max_pairs`.
     pub fn remembered_count(&self, observer: u32) -> usize {
-        let in_rows = self.seated(observer).map_or(0, |it| it.sector.seat(it.seat).pairs as usize);
+        let in_rows = self.seated(observer).map_or(0, |it| it.sector.seats[it.seat].pairs as usize);
         in_rows + self.lists.list(observer).len()
     }
 
     /// Those pairs, which its list would hold if it had no row.
     pub fn for_each_remembered(&self, observer: u32, visit: &mut dyn FnMut(u32, PairState)) {
-        if let Some(seated @ Seated { sector, seat }) = self.seated(observer) {
+        if let Some(Seated { sector, seat }) = self.seated(observer) {
             let eye = Eye::new(self.sight, observer, When::Last);
             let is_whole = self.sight.remembers_whole_set(observer, When::Last);
-            for (slots, &lanes) in
-                sector.slots.iter().zip(sector.row(0, seat)).filter(|it| *it.1 != 0)
-            {
-                let inside = if is_whole { 0 } else { eye.look_at(slots)[0] };
-                Bits(lanes & !inside).for_each(|lane| visit(slots[lane], PairState::empty()));
+            for (slots, stack) in sector.stacks(seat) {
+                let lanes = stack.iter().fold(0, |any, lanes| any | lanes);
+                let inside = if is_whole || lanes == 0 { 0 } else { eye.look_at(slots)[0] };
+                Bits(lanes & !inside)
+                    .for_each(|bit| visit(slots[bit], PairState::in_stack(stack, bit)));
             }
-            seated.for_each_dwelling(&mut *visit);
         }
         self.lists.list(observer).all().for_each(|(target, state)| visit(target, state));
     }
@@ -202,17 +153,15 @@ impl<'a> Sets<'a> {
                     sight.index.scale
                 );
             }
-            for (index, seat) in sector.seats().enumerate() {
+            for (index, seat) in sector.seats.iter().enumerate() {
                 let home = self
                     .sectors
                     .home(seat.role(), seat.slot)
                     .map(|it| (it.sector, it.seat as usize));
                 assert!(home == Some((number, index)) && !seat.is_dirty(false));
-                let rows = (0..sector.planes()).map(|plane| sector.row(plane, index));
-                assert!(
-                    rows.flat_map(|row| row.iter().zip(sector.used))
-                        .all(|(row, used)| row & !used == 0)
-                );
+                for ((_, stack), used) in sector.stacks(index).zip(sector.used) {
+                    assert!(stack.iter().all(|lanes| lanes & !used == 0));
+                }
             }
         }
         for slot in sight.entities.slots() {

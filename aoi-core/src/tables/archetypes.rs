@@ -2,6 +2,8 @@
 //!
 //! Archetype 0 has no view and default traits, and takes no row. Archetype `k` is in row `k - 1`.
 
+use bytemuck::Zeroable;
+
 use super::chains::{Chains, mix};
 use super::entities::Marks;
 use super::polygons::{Points, Polygons, run};
@@ -69,7 +71,7 @@ impl Zero for Traits {
 }
 
 /// How many archetypes use each feature, so that a tick can skip what none does.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
 pub(crate) struct InUse {
     /// Views with a height, and spheres.
     pub elevations: u32,
@@ -83,32 +85,14 @@ pub(crate) struct InUse {
     /// Caps, to which any move of a target in view matters.
     pub caps: u32,
     pub budgets: u32,
-    /// Observers that linger, dwell, cap or have a budget.
-    pub limits: u32,
+    /// Observers that linger, dwell or have a budget.
+    pub timers: u32,
     pub watch_events: u32,
 }
 
 impl InUse {
-    const NONE: Self = Self {
-        elevations: 0,
-        unusual: 0,
-        bodies: 0,
-        peeks: 0,
-        slow_views: 0,
-        priorities: 0,
-        caps: 0,
-        budgets: 0,
-        limits: 0,
-        watch_events: 0,
-    };
-
     /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
-    fn count(
-        &mut self,
-        Archetype { view, marks, limited, .. }: &Archetype,
-        traits: &Traits,
-        sign: i32,
-    ) {
+    fn count(&mut self, Archetype { view, marks, .. }: &Archetype, traits: &Traits, sign: i32) {
         let rules = &traits.rules;
         for (count, used) in [
             (&mut self.elevations, view.rise().is_some()),
@@ -119,7 +103,7 @@ impl InUse {
             (&mut self.priorities, traits.priority != 0),
             (&mut self.caps, rules.max_enters.or(rules.max_visible).is_some()),
             (&mut self.budgets, rules.max_updates.is_some()),
-            (&mut self.limits, *limited),
+            (&mut self.timers, rules.counts_ticks()),
             (&mut self.watch_events, traits.watch_events),
         ] {
             *count = count.wrapping_add_signed(sign * i32::from(used));
@@ -215,7 +199,7 @@ impl<S: Storage> Archetypes<S> {
         polygons: Polygons::EMPTY,
         used: 0,
         first_free: 0,
-        in_use: InUse::NONE,
+        in_use: InUse::ZERO,
     };
 
     #[inline(always)]
@@ -235,7 +219,7 @@ impl<S: Storage> Archetypes<S> {
         let mut holders = alloc::collections::BTreeMap::<u32, u32>::new();
         held.filter(|&it| it != 0).for_each(|it| *holders.entry(it).or_default() += 1);
         assert!(self.iter().eq(holders), "the counts of holders are wrong");
-        let mut in_use = InUse::NONE;
+        let mut in_use = InUse::ZERO;
         for (archetype, _) in self.iter() {
             let row = self.table().get(archetype);
             assert!(

@@ -3,6 +3,8 @@
 //! An entity keeps its *slot* for life. An id that is removed and added within a tick has two slots
 //! until then: the old entity exists only in the last version, and the new one only in the next.
 
+use bytemuck::Zeroable;
+
 use super::chains::{ChainTable, Chains};
 use super::slot_list::SlotList;
 use crate::entity::Seen;
@@ -26,14 +28,10 @@ impl When {
 }
 
 /// The fields of one version that few ticks change.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Zeroable)]
 pub(crate) struct Appearance {
     pub facing: f32,
     pub tag: u32,
-}
-
-impl Zero for Appearance {
-    const ZERO: Self = Self { facing: 0.0, tag: 0 };
 }
 
 bitflags::bitflags! {
@@ -62,7 +60,7 @@ bitflags::bitflags! {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, Zeroable)]
     pub(crate) struct Flags: u16 {
         /// It existed at the last tick.
         const EXISTED = 1;
@@ -96,17 +94,13 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Zeroable)]
 pub(crate) struct Record {
     /// By [`When`].
     pub archetypes: [u32; 2],
     pub flags: Flags,
     /// Zero until its tiers change, and from then on the longest period that it has had.
     pub longest_period: u16,
-}
-
-impl Zero for Record {
-    const ZERO: Self = Self { archetypes: [0; 2], flags: Flags::empty(), longest_period: 0 };
 }
 
 impl Record {

@@ -3,20 +3,18 @@
 //! The [links](super::links) hold the ids that entities name as their parents. A tick resolves the
 //! names that changed into these columns, so that walking a family looks up no id.
 
+use bytemuck::Zeroable;
+
 use super::entities::When;
 use crate::error::Error;
 use crate::storage::{Column, RulePerEntity, Storage, Zero};
 
 /// An entity's relatives, each as its slot plus one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 struct Kin {
     parent: u32,
     first_child: u32,
     next_sibling: u32,
-}
-
-impl Zero for Kin {
-    const ZERO: Self = Self { parent: 0, first_child: 0, next_sibling: 0 };
 }
 
 /// The columns stay empty until some entity names a parent. Both go by slot, and then by [`When`].

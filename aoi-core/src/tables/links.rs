@@ -4,6 +4,8 @@
 //! are tiny, all links from one origin are neighbours, and no operation is linear in the size of a
 //! group. Node `n` is in row `n - 1`, so that 0 is no node.
 
+use bytemuck::Zeroable;
+
 use super::archetypes::ArchetypeTable;
 use super::chains::{bucket, mix};
 use super::entities::When;
@@ -14,7 +16,7 @@ use crate::storage::{Column, PerLink, Storage, Zero, next_capacity};
 const MAX_LINKS: usize = 1 << 26;
 
 /// What a link says, and so what its two numbers are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Zeroable)]
 #[repr(u8)]
 pub(crate) enum Tie {
     /// An observer's slot, and an id that it hides.
@@ -89,7 +91,7 @@ pub(crate) fn list_links(tie: Tie, slot: u32, id: u64) -> impl Iterator<Item = L
     [Link::new(tie, slot, id)].into_iter().chain(reverse)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub(crate) struct Node {
     // The fields of its link, which pack more tightly apart.
     from: u64,
@@ -101,11 +103,6 @@ pub(crate) struct Node {
     children: [u32; 2],
     /// The next node of its tree in order, or the next free node.
     next: u32,
-}
-
-impl Zero for Node {
-    const ZERO: Self =
-        Self { from: 0, to: 0, tie: Tie::Hides, present: [false; 2], children: [0; 2], next: 0 };
 }
 
 impl Node {

@@ -7,34 +7,54 @@
 //! and both of its words are flagged.
 
 use crate::error::Error;
-use crate::storage::{Column, PerEntity, Storage, Zero, next_capacity};
+use crate::kernel::Bits;
+use crate::storage::{Column, PerEntity, Storage, next_capacity};
 
 const HEADER: usize = 2;
 const DEAD: u32 = u32::MAX;
 const NOTED: u32 = 1 << 31;
 
 bitflags::bitflags! {
-    /// What linger, dwell and a budget remember about one pair. Snapshots store these bits.
+    /// All that is remembered of one pair. A pair with more than `VISIBLE` is *noted*.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub(crate) struct PairState: u32 {
+        const VISIBLE = 1;
         /// An update of the target is due at this tick.
-        const DUE = 1 << 30;
-        /// The target has changed since its last update.
-        const OWED = 1 << 29;
+        const DUE = 1 << 1;
         /// The target is visible only because of `linger`.
-        const LINGERING = 1 << 28;
-        /// The target is in view but not yet visible, because the observer has `dwell`.
-        const DWELLING = 1 << 27;
-        /// The ticks for which the target has lingered or dwelt, or else for which its update has
-        /// waited.
-        const TICKS = (1 << 27) - 1;
+        const LINGERING = 1 << 2;
+        /// A visible target has changed since its last update. Any other need not dwell again.
+        const OWED = 1 << 3;
+        /// The ticks for which the target has lingered or dwelt, or else for which its update has waited.
+        const TICKS = 0xffff << Self::FLAGS;
     }
 }
 
 impl PairState {
+    /// The bits below the ticks.
+    pub const FLAGS: usize = 4;
+
     #[inline(always)]
-    pub fn ticks(self) -> u32 {
-        (self & Self::TICKS).bits()
+    pub fn ticks(self) -> u16 {
+        (self.bits() >> Self::FLAGS) as u16
+    }
+
+    #[inline(always)]
+    pub fn with_ticks(self, ticks: u16) -> Self {
+        (self - Self::TICKS) | Self::from_bits_retain(u32::from(ticks) << Self::FLAGS)
+    }
+
+    /// The state of one lane. Word `n` of a *stack* has bit `n` of the states of 64 lanes.
+    #[inline(always)]
+    pub fn in_stack(stack: &[u64], bit: usize) -> Self {
+        let push = |state: u32, lanes: &u64| state << 1 | (lanes >> bit & 1) as u32;
+        Self::from_bits_retain(stack.iter().rev().fold(0, push))
+    }
+
+    /// Sets its bits in one lane of a stack.
+    #[inline(always)]
+    pub fn add_to(self, stack: &mut [u64], bit: usize) {
+        Bits(self.bits().into()).for_each(|plane| stack[plane] |= 1 << bit);
     }
 
     /// How a list holds a target with this state.
@@ -42,15 +62,6 @@ impl PairState {
     pub fn with_target(self, target: u32) -> [u32; 2] {
         [target | NOTED, self.bits() | NOTED]
     }
-
-    #[inline(always)]
-    pub fn with_ticks(self, ticks: u32) -> Self {
-        (self - Self::TICKS) | Self::from_bits_retain(ticks.min(Self::TICKS.bits()))
-    }
-}
-
-impl Zero for PairState {
-    const ZERO: Self = Self::empty();
 }
 
 pub(crate) struct Pairs<S: Storage> {
@@ -206,7 +217,7 @@ fn targets_in(body: &[u32]) -> usize {
 /// The listed pairs of one observer.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct List<'a> {
-    /// The visible targets that have no state.
+    /// The targets that are visible and not noted.
     pub targets: &'a [u32],
     noted: &'a [[u32; 2]],
 }
@@ -217,7 +228,6 @@ impl<'a> List<'a> {
         self.targets.len() + self.noted.len()
     }
 
-    /// The targets that have a state, each with it.
     #[inline(always)]
     pub fn noted(self) -> impl ExactSizeIterator<Item = (u32, PairState)> + 'a {
         let decode = |&[target, state]: &[u32; 2]| {
@@ -226,14 +236,13 @@ impl<'a> List<'a> {
         self.noted.iter().map(decode)
     }
 
-    /// Every listed target, with an empty state if it has none.
     pub fn all(self) -> impl Iterator<Item = (u32, PairState)> + 'a {
-        self.targets.iter().map(|&target| (target, PairState::empty())).chain(self.noted())
+        self.targets.iter().map(|&target| (target, PairState::VISIBLE)).chain(self.noted())
     }
 
     /// `None` if the target is not listed.
     pub fn state(self, target: u32) -> Option<PairState> {
         let noted = || self.noted().find(|&(it, _)| it == target).map(|(_, state)| state);
-        if self.targets.contains(&target) { Some(PairState::empty()) } else { noted() }
+        if self.targets.contains(&target) { Some(PairState::VISIBLE) } else { noted() }
     }
 }

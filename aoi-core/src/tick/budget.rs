@@ -1,90 +1,148 @@
 //! The step of the pipeline that spends `max_updates`.
+//!
+//! If `n` budgetfuls of updates wait, the worst ranked must wait `n` times as long as the best, and the
+//! others in proportion. So each one's time comes. Among targets of one priority, the square of the
+//! distance stands in for the rank, which spares a sort.
 
-use super::rank::Ranking;
-use super::row::{CHANGED, Row};
-use crate::kernel::{Lanes, WORD, lanes_of, with_lanes};
-use crate::sight::{Eye, Schedule};
-use crate::tables::{PairState, When};
+use super::caps::Cap;
+use super::row::Row;
+use crate::geometry::{Point, larger};
+use crate::kernel::{Bits, Lanes, WORD, all_if, count_bits, set_bit};
+use crate::sight::{Candidates, Eye, Schedule, precedence};
+use crate::tables::When;
 
 impl Row<'_> {
-    /// Notes which visible targets are owed an update, and makes up to `budget` of them due.
-    pub fn spend(&mut self, eye: &Eye<'_>, budget: usize) {
-        with_lanes!(eye.sight.machine, |simd| self.spend_with(simd, eye, budget));
-    }
-
+    /// Notes which visible targets are owed an update, and makes up to `budget` of them due. Leaves in
+    /// `spare` those that go on waiting.
     #[inline(always)]
-    fn spend_with<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
-        let (sight, mut len) = (eye.sight, 0);
-        let (before, now) =
-            (&sight.traits(eye.slot, When::Last).rules, &sight.traits(eye.slot, When::Next).rules);
+    pub fn spend<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
+        let words = self.words();
+        let [before, now] = When::BOTH.map(|when| &eye.sight.traits(eye.slot, when).rules);
         // Tiers and lingering keep no account of what they put off.
-        let owes_all =
-            if before.max_updates.is_none() && before.delays_updates() { u64::MAX } else { 0 };
-        for word in 0..self.words() {
-            let (kept, lingers) =
-                (self.saw[word] & self.sees[word], self.lingers[word] & self.sees[word]);
-            let changed = (self.marked[word][CHANGED] | owes_all) & kept;
-            let (mut owed, noted) = (changed & !lingers, self.noted[word] & kept & !lingers);
-            lanes_of(word, changed & lingers).for_each(|lane| self.states[lane] |= PairState::OWED);
-            for lane in lanes_of(word, noted) {
-                owed |= u64::from(self.states[lane].contains(PairState::OWED)) << (lane % WORD);
-            }
-            for lane in lanes_of(word, owed) {
-                let state = self.state(lane);
-                let waited = if state.contains(PairState::LINGERING) { 0 } else { state.ticks() };
-                self.states[lane] = PairState::OWED.with_ticks(waited);
-                self.ranked[len].lane = lane as u32;
-                len += 1;
-            }
-            self.noted[word] = lingers | owed;
+        let owes_all = all_if(before.max_updates.is_none() && before.delays_updates());
+        for (word, notes) in self.notes[..words].iter_mut().enumerate() {
+            let kept = self.saw[word] & self.sees[word];
+            let owed = (notes.owed | self.marked[word].changed | owes_all) & kept;
+            notes.owed = notes.owed & !kept | owed;
+            self.spare[word] = owed & !notes.lingering;
         }
         if !now.tiers().is_empty() {
-            len = self.keep_those_with_a_turn(simd, eye, len);
+            simd.outlined(
+                #[inline(always)]
+                || self.keep_those_with_a_turn(simd, eye),
+            );
         }
-
-        let waiting = &mut self.ranked[..len];
-        for state in waiting.iter().map(|it| it.lane as usize) {
-            self.states[state] = self.states[state].with_ticks(self.states[state].ticks() + 1);
+        self.notes
+            .iter_mut()
+            .zip(&self.spare[..words])
+            .for_each(|(notes, &waiting)| notes.due = waiting);
+        if count_bits(&self.spare[..words]) > budget {
+            self.keep_most_urgent(eye, budget);
         }
-        if len > budget {
-            // The n-th budgetful by rank must wait n times as long, so each one's time comes.
-            let ranking = Ranking { eye: *eye, slots: self.slots, saw: self.saw };
-            ranking.rank(waiting);
-            waiting.sort_unstable_by_key(|it| it.key());
-            if !waiting.is_sorted_by(|a, b| a.key() < b.key()) {
-                waiting.sort_unstable_by_key(|it| (it.key(), ranking.tie_break(it)));
-            }
-            for (round, budgetful) in waiting.chunks_mut(budget).enumerate() {
-                for (it, place) in budgetful.iter_mut().zip(round * budget..) {
-                    let urgency = self.states[it.lane as usize].ticks() as f32 / (1 + round) as f32;
-                    it.halves = [place as u32, !urgency.to_bits()];
-                }
-            }
-            waiting.select_nth_unstable_by_key(budget, |it| it.key());
+        for (notes, waiting) in self.notes.iter_mut().zip(&mut self.spare[..words]) {
+            (notes.owed, *waiting) = (notes.owed & !notes.due, *waiting & !notes.due);
         }
-        waiting.iter().take(budget).for_each(|it| self.states[it.lane as usize] = PairState::DUE);
     }
 
-    /// An update starts to wait only when its tier gives it a turn. Returns how many of the first
-    /// `len` in `ranked` now wait.
+    /// An update starts to wait only when its tier gives it a turn.
     #[inline(always)]
-    fn keep_those_with_a_turn<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, len: usize) -> usize {
-        let (mut schedule, mut kept) = (Schedule::new(), 0);
+    fn keep_those_with_a_turn<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>) {
+        let mut schedule = Schedule::new();
         schedule.follow(eye);
-        for first in (0..len).step_by(WORD) {
-            let page = first..len.min(first + WORD);
+        for word in 0..self.words() {
+            let notes = &self.notes[word];
+            let fresh = Bits(self.spare[word] & (notes.lingered | !notes.at_least(self.depth, 1)));
             let targets: heapless::Vec<u32, WORD> =
-                self.ranked[page.clone()].iter().map(|it| self.slots[it.lane as usize]).collect();
+                fresh.map(|bit| self.slots_of(word)[bit]).collect();
             let [have_turn, _] = schedule.turns(simd, eye, &targets);
-            for index in page {
-                let it = self.ranked[index];
-                self.ranked[kept] = it;
-                kept += usize::from(
-                    have_turn >> (index - first) & 1 != 0
-                        || self.states[it.lane as usize].ticks() > 0,
+            fresh.zip(0..).for_each(|(bit, at)| self.spare[word] ^= (!have_turn >> at & 1) << bit);
+        }
+    }
+
+    /// Takes all but `budget` out of those that are due.
+    #[inline(always)]
+    fn keep_most_urgent(&mut self, eye: &Eye<'_>, budget: usize) {
+        let (words, depth, room, mut len) = (self.words(), self.depth, self.ranked.len(), 0);
+        let (lanes, rest) = bytemuck::cast_slice_mut::<_, u32>(self.ranked).split_at_mut(room);
+        let (ranks, waits) = bytemuck::cast_slice_mut::<_, f32>(rest).split_at_mut(room);
+        let entities = &eye.sight.entities;
+        for (word, notes) in self.notes[..words].iter().enumerate() {
+            for bit in Bits(notes.due) {
+                let (lane, ticks) = (word * WORD + bit, &notes.ticks[..depth]);
+                let waited = ticks
+                    .iter()
+                    .rev()
+                    .fold(0, |sum, bits| sum << 1 | (bits & !notes.lingered) >> bit & 1);
+                let (Point { x, y }, z) = (
+                    entities.position(self.slots[lane], eye.when),
+                    entities.z(self.slots[lane], eye.when),
                 );
+                (lanes[len], ranks[len], waits[len]) =
+                    (lane as u32, eye.distance_squared(x, y, z), (waited as u32 + 1) as f32);
+                len += 1;
             }
         }
-        kept
+        let (lanes, ranks, keys) = (&lanes[..len], &mut ranks[..len], &mut self.keys[..len]);
+        if eye.sight.in_use.priorities > 0 {
+            let priority =
+                |at: usize| eye.sight.traits(self.slots[lanes[at] as usize], eye.when).priority;
+            if (1..len).any(|at| priority(at) != priority(0)) {
+                keys.iter_mut().zip(0..).for_each(|(key, at)| *key = at);
+                keys.sort_unstable_by_key(|&at| {
+                    let (at, id) =
+                        (at as usize, entities.id(self.slots[lanes[at as usize] as usize]));
+                    (precedence(priority(at)), ranks[at].to_bits(), id)
+                });
+                keys.iter().zip(0..).for_each(|(&at, rank)| ranks[at as usize] = rank as f32);
+            }
+        }
+        // Numbers that are not negative compare as their bits do.
+        let worst = f32::from_bits(ranks.iter().map(|rank| rank.to_bits()).max().unwrap_or(0));
+        let per_rank = (len.div_ceil(budget) - 1) as f32 / larger(worst, 1e-20);
+        for ((key, &rank), &wait) in keys.iter_mut().zip(&*ranks).zip(&*waits) {
+            *key = ((1.0 + per_rank * rank) / wait).to_bits();
+        }
+
+        let (cutoff, within) = threshold(keys, budget);
+        self.notes[..words].iter_mut().for_each(|notes| notes.due = 0);
+        let (mut winners, winning) = (0, bytemuck::cast_slice_mut::<_, u32>(ranks));
+        for (&lane, &key) in lanes.iter().zip(&*keys) {
+            winning[winners] = lane;
+            winners += usize::from(key < cutoff + u32::from(within == budget));
+        }
+        for &lane in &winning[..winners] {
+            self.notes[lane as usize / WORD].due |= 1 << (lane as usize % WORD);
+        }
+        if winners < budget {
+            // Those at the cut-off go by rank. The caps choose from `sees`, so they take its place for that.
+            self.notes
+                .iter_mut()
+                .zip(&mut self.sees[..words])
+                .for_each(|(notes, sees)| notes.noted = core::mem::take(sees));
+            let tied = lanes.iter().zip(&*keys).filter(|(_, key)| **key == cutoff);
+            tied.for_each(|(&lane, _)| set_bit(self.sees, lane as usize, true));
+            self.keep_best(eye, &Candidates::default(), budget - winners, Cap::Visible(None));
+            for (notes, sees) in self.notes.iter_mut().zip(&mut self.sees[..words]) {
+                notes.due |= core::mem::replace(sees, notes.noted);
+            }
+        }
     }
+}
+
+/// A number that `count` of `keys` are at most, by halving, with how many are. Only ties make it more.
+#[inline(always)]
+fn threshold(keys: &[u32], count: usize) -> (u32, usize) {
+    let (mut low, mut high) =
+        keys.iter().fold((u32::MAX, 0), |(low, high), &key| (low.min(key), high.max(key)));
+    let mut within_high = keys.len();
+    while low < high && within_high != count {
+        let middle = low.midpoint(high);
+        let within = keys.iter().map(|&key| u32::from(key <= middle)).sum::<u32>() as usize;
+        (low, high, within_high) = core::hint::select_unpredictable(
+            within < count,
+            (middle + 1, high, within_high),
+            (low, middle, within),
+        );
+    }
+    (high, within_high)
 }

@@ -49,13 +49,13 @@ impl<S: Storage> Visit<'_, S> {
             view.used.len() * WORD,
             if sight.stress.contains(Stress::LISTED) { 0 } else { LEAST_CAPS_IN_CROWD },
         );
-        let cap_of = |seat: Seat| {
+        let cap_of = |seat: &Seat| {
             let is_wanted = seat.is_dirty(*is_busy) && seat.flags.contains(SeatFlags::RANKS);
             let viewer = is_wanted.then(|| Viewer::new(sight, seat.slot, When::Next));
             sparse_cap(&viewer.filter(|it| !it.is_picky())?, lanes)
         };
-        let caps = || view.seats().filter_map(cap_of);
-        if view.seat_count() < least || caps().count() < least {
+        let caps = || view.seats.iter().filter_map(cap_of);
+        if view.seats.len() < least || caps().count() < least {
             return None;
         }
         if lanes > columns.spots.len() {
@@ -63,22 +63,16 @@ impl<S: Storage> Visit<'_, S> {
                 .then(|| columns.spots.grow(next_capacity(0, lanes + lanes / 4)).ok())??;
         }
         let mut crowd = Crowd::new(sight, view, caps().max()?, &mut columns.spots);
-        for index in 0..view.seat_count() {
-            let (seat, home) = (
-                pipeline.store.sectors.table().get(sector).seat(index),
-                Home { sector, seat: index as u32 },
-            );
-            let Some(cap) = cap_of(seat) else { continue };
+        for index in 0..view.seats.len() {
+            let home = Home { sector, seat: index as u32 };
+            let seat = *pipeline.store.sectors.seat_mut(home);
+            let Some(cap) = cap_of(&seat) else { continue };
             let viewer = Viewer::new(sight, seat.slot, When::Next);
             pipeline.look_at_last_set(&viewer, zones);
             if crowd.add_nearest(&viewer, cap, &mut pipeline.row, zones) {
                 pipeline.row.leave_out(seat.slot, zones);
                 pipeline.refresh_alone(seat.slot, Some(home), zones);
-                pipeline
-                    .store
-                    .sectors
-                    .get_mut(sector)
-                    .change_seat(index, |seat| seat.flags |= SeatFlags::REFRESHED);
+                pipeline.store.sectors.seat_mut(home).flags |= SeatFlags::REFRESHED;
             }
         }
         Some(())

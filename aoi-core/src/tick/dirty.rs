@@ -283,11 +283,11 @@ fn around_in_sector<S: Storage>(
 ) {
     // A priority can outrank targets that are far nearer.
     let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
-    let is_in_range = |seat: Seat| {
+    let is_in_range = |seat: &Seat| {
         ignores_range | seat.has_in_range(&change.ends[0]) | seat.has_in_range(&change.ends[1])
     };
-    for first in (0..store.sectors.table().get(sector).seat_count()).step_by(WORD) {
-        let seats = store.sectors.table().get(sector).seats().skip(first).take(WORD);
+    for first in (0..store.sectors.table().get(sector).seats.len()).step_by(WORD) {
+        let seats = store.sectors.table().get(sector).seats[first..].iter().take(WORD);
         let in_range = seats
             .enumerate()
             .fold(0, |bits, (bit, seat)| bits | u64::from(is_in_range(seat)) << bit);
@@ -295,7 +295,7 @@ fn around_in_sector<S: Storage>(
             store.sectors.header_mut(sector).changed_at = sight.tick as u32;
         }
         for index in crate::kernel::lanes_of(first / WORD, in_range) {
-            let seat = store.sectors.table().get(sector).seat(index);
+            let seat = store.sectors.table().get(sector).seats[index];
             let mut ranks = seat.flags.contains(SeatFlags::RANKS);
             if seat.role() == Role::Lender {
                 ranks = sight.in_use.caps | sight.in_use.budgets != 0;
@@ -306,7 +306,7 @@ fn around_in_sector<S: Storage>(
                 });
             }
             // An eye that has moved from its seat's position is dirty anyway.
-            let eye = Eye { position: seat.position, ..Eye::of_seat(sight, &seat) };
+            let eye = Eye { position: seat.position.into(), ..Eye::of_seat(sight, &seat) };
             if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED)
                 && change.matters_to(&eye, ranks)
             {

@@ -2,7 +2,7 @@
 
 use super::changes::for_each_marked;
 use super::seating::evict;
-use crate::kernel::{Bits, Lanes, Machine, Region, Slots, WORD, with_lanes};
+use crate::kernel::{Bits, Lanes, Machine, Region, Slots, with_lanes};
 use crate::sectors::{Key, SectorFlags, SectorMut, Territory};
 use crate::sight::{Places, Sight, Tables, gather_marks};
 use crate::space::measure;
@@ -147,9 +147,7 @@ fn free_lanes(
     let (territory, mut first) = (Territory::new(sight.index.scale, key.level()), None);
     let heartland = territory.heartland(key);
     with_lanes!(sight.machine, |simd| {
-        for (word, (slots, used)) in
-            sector.slots.as_chunks::<WORD>().0.iter().zip(sector.used).enumerate()
-        {
+        for (word, (slots, used)) in sector.slots.iter().zip(sector.used).enumerate() {
             let stay = match heartland.zip(gathered.get(word)) {
                 Some((bounds, Places { x, y })) => simd.filter(
                     *used,

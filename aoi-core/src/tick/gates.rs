@@ -1,63 +1,65 @@
 //! The step of the pipeline at which gates overrule place, and the one that adds children.
 
 use super::recall::Aside;
-use super::row::{CHILD, LINKED, REDEFINED, Row, UNUSUAL};
-use crate::kernel::{Lanes, WORD, Words, all_if, has_bit, lanes_of, set_bit, with_lanes};
+use super::row::Row;
+use crate::kernel::{Bits, Lanes, WORD, Words, all_if, lanes_of, set_bit};
 use crate::sight::{Candidates, Details, Gate, Viewer};
 use crate::tables::PairState;
 
 impl Row<'_> {
-    /// Leaves in `sees` the targets that no gate decides about, and puts those that it always sees in
-    /// `aside`. If it has `linger`, `lingers` gets those that it saw and that fail only by place.
-    pub fn apply_gates(
+    /// Leaves in `sees` the targets that no gate decides about, and notes those that it always sees as
+    /// aside. If it has `linger`, those that it saw and that fail only by place may go on lingering.
+    #[inline(always)]
+    pub fn apply_gates<L: Lanes>(
         &mut self,
+        simd: L,
         viewer: &Viewer<'_>,
         candidates: &Candidates<'_>,
         which: Aside<'_>,
     ) {
-        which.for_each_always(viewer, |root| {
-            let lane = self.lane(root);
-            set_bit(self.aside, lane, true);
-        });
-        let rules = &viewer.traits.rules;
+        which.for_each_always(viewer, |root| _ = self.set_aside(root));
+        let (rules, words) = (&viewer.traits.rules, self.words());
         let (lingers, sees_families) = (all_if(rules.linger > 0), all_if(viewer.sees_families()));
         let (is_redefined, has_lists) =
             (all_if(viewer.record.is_redefined()), all_if(viewer.has_lists()));
-        for word in 0..self.words() {
-            let (marked, saw) = (self.marked[word], self.saw[word]);
-            let mut passing = (self.sees[word] | saw & lingers)
-                & !self.aside[word]
-                & !(marked[CHILD] & sees_families);
+        let sides = self.saw[..words].iter().zip(&mut *self.sees).zip(&*self.marked);
+        for (word, (((&saw, sees), marked), notes)) in sides.zip(&mut *self.notes).enumerate() {
+            let mut passing =
+                (*sees | saw & lingers) & !notes.aside & !(marked.child & sees_families);
             // A target that it saw by place passes again, unless one of the two is redefined.
-            let untested = passing & (!saw | marked[REDEFINED] | is_redefined);
-            let mut doubtful = untested & (marked[LINKED] | marked[REDEFINED] | has_lists);
-            let picked_out = untested & (marked[UNUSUAL] | all_if(rules.layers & 1 == 0));
-            match candidates
-                .details
-                .get(word)
-                .filter(|details| details.unusual != 0 && picked_out != 0)
-            {
+            let untested = passing & (!saw | marked.redefined | is_redefined);
+            let mut doubtful = untested & (marked.linked | marked.redefined | has_lists);
+            let picked_out = untested & (marked.unusual | all_if(rules.layers & 1 == 0));
+            match candidates.details.get(word).filter(|it| it.unusual != 0 && picked_out != 0) {
                 Some(details) => {
-                    passing &= !picked_out
-                        | with_lanes!(viewer.sight.machine, |simd| pass_layers(
-                            simd, viewer, details, picked_out
-                        ))
+                    passing &= !picked_out | pass_layers(simd, viewer, details, picked_out)
                 }
                 None => doubtful |= picked_out,
             }
-            for lane in lanes_of(word, doubtful & passing) {
+            for bit in Bits(doubtful & passing) {
                 passing ^=
-                    u64::from(viewer.gate(self.slots[lane]) != Gate::ByPlace) << (lane % WORD);
+                    u64::from(viewer.gate(self.slots[word * WORD + bit]) != Gate::ByPlace) << bit;
             }
-            self.lingers[word] = saw & lingers & passing & !self.sees[word];
-            self.sees[word] &= passing;
+            notes.lingered = core::mem::replace(&mut notes.lingering, passing & !*sees);
+            *sees &= passing;
         }
+    }
+
+    /// Returns the target's lane.
+    fn set_aside(&mut self, target: u32) -> usize {
+        let lane = self.lane(target);
+        self.notes[lane / WORD].aside |= 1 << (lane % WORD);
+        lane
     }
 
     /// Once the limits have counted the others, adds those that it always sees.
     #[inline(always)]
     pub fn add_aside(&mut self) {
-        (0..self.words()).for_each(|word| self.sees[word] |= self.aside[word]);
+        let words = self.words();
+        self.sees[..words]
+            .iter_mut()
+            .zip(&*self.notes)
+            .for_each(|(sees, notes)| *sees |= notes.aside);
     }
 
     /// Adds the children that it sees with those roots that `chosen` picks from each word, and its
@@ -68,28 +70,28 @@ impl Row<'_> {
         with_own: bool,
         chosen: impl Fn(&Self, usize) -> u64,
     ) {
-        let add_below = |row: &mut Self, root: u32, lingered: Option<u32>| {
+        let add_below = |row: &mut Self, root: u32, lingering: Option<u16>| {
             viewer.for_each_seen_with(root, |child| {
-                let lane = row.lane(child);
+                let lane = row.set_aside(child);
                 set_bit(row.sees, lane, true);
-                set_bit(row.aside, lane, true);
-                if let Some(ticks) = lingered {
-                    set_bit(row.lingers, lane, true);
-                    row.note(
-                        lane,
-                        (row.state(lane) & PairState::OWED | PairState::LINGERING)
-                            .with_ticks(ticks),
-                    );
+                if let Some(ticks) = lingering {
+                    let (notes, bit) = (&mut row.notes[lane / WORD], 1 << (lane % WORD));
+                    notes.ticks.iter_mut().for_each(|lanes| *lanes &= !bit);
+                    notes.lingered |= bit;
+                    row.note(lane, PairState::LINGERING.with_ticks(ticks));
                 }
             });
         };
         for word in 0..self.words() {
-            let roots = self.sees[word] & self.marked[word][LINKED] & !self.marked[word][CHILD];
+            let roots = self.sees[word] & self.marked[word].linked & !self.marked[word].child;
             for lane in lanes_of(word, roots & chosen(self, word)) {
+                let (state, had_lingered) =
+                    (self.state(lane), self.notes[word].lingered >> (lane % WORD) & 1 != 0);
+                let ticks = if had_lingered { state.ticks() } else { 0 };
                 add_below(
                     self,
                     self.slots[lane],
-                    has_bit(self.lingers, lane).then(|| self.states[lane].ticks()),
+                    state.contains(PairState::LINGERING).then_some(ticks),
                 );
             }
         }

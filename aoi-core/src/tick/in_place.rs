@@ -1,16 +1,18 @@
-//! Place, band and diff for a batch of seats, in the sector's own rows.
+//! Band and diff for a batch of seats, in the sector's own rows.
 //!
 //! This is all that most observers need at most ticks. A seat for which another step has work to do
 //! is left as it was.
 
+use bytemuck::Zeroable;
+
+use super::batch::Batch;
 use super::output::Output;
-use super::row::{CHILD, LINKED, Marked, REDEFINED, UNUSUAL};
-use super::visit::{Batch, Source};
+use super::row::Marked;
 use crate::diff::Diff;
 use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, prefetch, with_lanes};
-use crate::sectors::{Seat, SeatFlags, SectorMut};
-use crate::sight::{Candidates, Eye, Sight, Zones, visible};
-use crate::storage::Zero;
+use crate::sectors::{SeatFlags, SectorMut};
+use crate::sight::{Sight, Zones, visible};
+use crate::tables::When;
 use crate::tuning::{CACHED_SLOTS, FEW_FLIPS};
 
 /// A seat with any of these flags needs more steps than place, band and diff.
@@ -18,16 +20,12 @@ const NEEDS_ALL_STEPS: SeatFlags =
     SeatFlags::ARRIVED.union(SeatFlags::RELINKED).union(SeatFlags::RULED).union(SeatFlags::LENDER);
 
 /// A word of a row in which some lanes left or entered.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub(super) struct Flip {
     observer: u32,
     word: u32,
     flipped: u64,
     sees: u64,
-}
-
-impl Zero for Flip {
-    const ZERO: Self = Self { observer: 0, word: 0, flipped: 0, sees: 0 };
 }
 
 pub(super) struct InPlace<'a> {
@@ -36,113 +34,80 @@ pub(super) struct InPlace<'a> {
     /// Empty if no target has a gate or a family.
     pub marked: &'a [Marked],
     pub flips: &'a mut [Flip],
-    /// Room for one eye's zones.
-    pub zones: &'a mut [Zones],
     /// The pairs that can still be stored.
     pub room: usize,
 }
 
 impl InPlace<'_> {
-    /// Returns the seats of `batch` that it left to the other steps.
-    pub fn run(&mut self, batch: Batch, source: &Source<'_>, output: &mut Output<'_>) -> u64 {
-        let (others, len) = with_lanes!(self.sight.machine, |simd| self.band(simd, batch, source));
-        with_lanes!(self.sight.machine, |simd| hand_out(
-            simd,
-            &self.flips[..len],
-            self.sector.slots.as_chunks().0,
-            output
-        ));
-        others
+    /// Takes each eye's own lane out of its zones, and the seats that it refreshes out of `batch`.
+    pub fn run(&mut self, batch: &mut Batch<'_>, output: &mut Output<'_>) {
+        let len = with_lanes!(self.sight.machine, |_simd| self.band(batch));
+        if len > 0 {
+            with_lanes!(self.sight.machine, |simd| hand_out(
+                simd,
+                &self.flips[..len],
+                self.sector.slots,
+                output
+            ));
+        }
     }
 
-    /// Returns the seats that it left, and the number of flips.
+    /// Returns the number of flips.
     #[inline(always)]
-    fn band<L: Lanes>(&mut self, simd: L, batch: Batch, source: &Source<'_>) -> (u64, usize) {
-        let Self { sight, marked, mut room, .. } = *self;
-        let (mut sector, flips) = (self.sector.reborrow(), &mut *self.flips);
-        let (mut others, mut len, words) = (0, 0, sector.used.len());
-        for index in batch.seats() {
-            let seat = sector.seat(index);
-            if seat.flags.intersects(NEEDS_ALL_STEPS) {
-                others |= 1 << (index % WORD);
+    fn band(&mut self, batch: &mut Batch<'_>) -> usize {
+        let Self { marked, mut room, .. } = *self;
+        let SectorMut { planes, stride, .. } = self.sector;
+        let (seats, rows) =
+            (&mut self.sector.seats[batch.first..], &mut self.sector.rows[batch.first * stride..]);
+        let (flips, positions) =
+            (&mut *self.flips, self.sight.entities.positions[When::Next as usize]);
+        let (all_zones, zone_stride) = (&mut *batch.zones, batch.stride);
+        let (words, mut len, mut others) = (self.sector.used.len(), 0, 0);
+        for index in Bits(batch.seats) {
+            let (seat, row) = (&mut seats[index], &mut rows[index * stride..]);
+            let zones = &mut all_zones[index * zone_stride..][..words];
+            if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
+                *own = own.map(|lanes| lanes & !(1 << (seat.own_lane as usize % WORD)));
+            }
+            if seat.flags.intersects(NEEDS_ALL_STEPS)
+                || room < words * WORD
+                || !marked.is_empty() && is_gated(zones, row, planes, marked)
+            {
+                others |= 1 << index;
                 continue;
             }
-            let eye = Eye::of_seat(sight, &seat);
-            let (used, row) = sector.used_and_row(index);
-            let derived = all_if(!seat.flags.contains(SeatFlags::WHOLE));
-            let (start, mut band) =
-                (len, Band { seat, row, marked, flips, len, derived, pairs: 0, doubtful: 0 });
-            match source.known_for(batch, index, words) {
-                Some(zones) => (0..words).for_each(
-                    #[inline(always)]
-                    |word| band.apply(word, zones[word]),
-                ),
-                None => {
-                    let candidates = &Candidates { used, ..source.candidates };
-                    eye.look_word_by_word(
-                        simd,
-                        candidates,
-                        self.zones,
-                        #[inline(always)]
-                        |word, zones| band.apply(word, zones),
-                    );
-                }
+            let (observer, derived, mut pairs) =
+                (seat.slot, all_if(!seat.flags.contains(SeatFlags::WHOLE)), 0);
+            for (word, &zones) in zones.iter().enumerate() {
+                let stored = &mut row[word * planes];
+                let (saw, sees) = (*stored, visible(zones, *stored));
+                *stored = sees;
+                pairs += (sees & !(zones[0] & derived)).count_ones();
+                // Whether a word changes is hard to predict, so this does not branch on it.
+                flips[len] = Flip { observer, word: word as u32, flipped: sees ^ saw, sees };
+                len += usize::from(sees != saw);
             }
-            let Band { pairs, doubtful, .. } = band;
-            len = band.len;
-            match (room + seat.pairs as usize).checked_sub(pairs as usize).filter(|_| doubtful == 0)
-            {
-                Some(left) => {
-                    room = left;
-                    sector.change_seat(index, |seat| {
-                        (seat.flags, seat.pairs, seat.position) =
-                            (seat.flags - SeatFlags::DIRTY, pairs, eye.position);
-                    });
-                }
-                None => {
-                    flips[start..len]
-                        .iter()
-                        .for_each(|flip| row[flip.word as usize] ^= flip.flipped);
-                    (others, len) = (others | 1 << (index % WORD), start);
-                }
-            }
+            room = room + seat.pairs as usize - pairs as usize;
+            let position = positions[observer as usize];
+            (seat.pairs, seat.position) = (pairs, [position.x, position.y]);
+            seat.flags -= SeatFlags::DIRTY;
         }
-        self.room = room;
-        (others, len)
+        (self.room, batch.seats) = (room, others);
+        len
     }
 }
 
-/// The band step for one seat.
-struct Band<'a> {
-    seat: Seat,
-    row: &'a mut [u64],
-    marked: &'a [Marked],
-    flips: &'a mut [Flip],
-    len: usize,
-    /// Every lane, unless the targets inside its view count as pairs too.
-    derived: u64,
-    pairs: u32,
-    /// Not zero if a gate or a family may have a say.
-    doubtful: u64,
-}
-
-impl Band<'_> {
-    #[inline(always)]
-    fn apply(&mut self, word: usize, zones: Zones) {
-        let (saw, own) = (self.row[word], self.seat.own_lane as usize);
-        let mut sees = visible(zones, saw) & !(u64::from(own / WORD == word) << (own % WORD));
-        if let Some(marked) = self.marked.get(word) {
-            sees &= !marked[CHILD];
-            self.doubtful |=
-                (sees ^ saw | saw & marked[REDEFINED]) & (marked[UNUSUAL] | marked[LINKED]);
-        }
-        self.pairs += (sees & !(zones[0] & self.derived)).count_ones();
-        self.row[word] = sees;
-        // Whether a word changes is hard to predict, so this does not branch on it.
-        self.flips[self.len] =
-            Flip { observer: self.seat.slot, word: word as u32, flipped: sees ^ saw, sees };
-        self.len += usize::from(sees != saw);
+/// Takes children out of `zones`, and returns whether a gate or a family may have a say about the rest.
+#[inline(always)]
+fn is_gated(zones: &mut [Zones], row: &[u64], planes: usize, marked: &[Marked]) -> bool {
+    let mut doubtful = 0;
+    for (word, (zones, marked)) in zones.iter_mut().zip(marked).enumerate() {
+        let saw = row[word * planes];
+        *zones = zones.map(|lanes| lanes & !marked.child);
+        doubtful |= (visible(*zones, saw) ^ saw | saw & marked.redefined)
+            & (marked.unusual | marked.linked);
     }
+    doubtful != 0
 }
 
 #[inline(always)]

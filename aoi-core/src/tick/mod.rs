@@ -67,16 +67,17 @@
 //! *loose*. The index finds its candidates, they all get private lanes, and what it saw is worked out
 //! from the last positions and the pairs that the band held. The same steps then give the same events.
 
+mod batch;
 mod budget;
 mod caps;
 mod changes;
 mod commit;
-mod counters;
 mod crowd;
 mod dirty;
 mod filing;
 mod gates;
 mod in_place;
+mod notes;
 mod output;
 #[cfg(feature = "parallel")]
 mod parallel;

@@ -2,7 +2,7 @@
 
 use core::cmp::Reverse;
 
-use super::row::{REDEFINED, Row};
+use super::row::Row;
 use crate::diff::{Diff, TickStats};
 use crate::error::Error;
 use crate::kernel::{Slots, lanes_of, with_lanes};
@@ -98,7 +98,7 @@ impl Output<'_> {
         self.order_by_depth();
         let (families, enters) = (self.sight.families, self.enter.len);
         for word in 0..if viewer.sees_families() { row.words() } else { 0 } {
-            let kept = lanes_of(word, row.saw[word] & row.sees[word] & row.marked[word][REDEFINED]);
+            let kept = lanes_of(word, row.saw[word] & row.sees[word] & row.marked[word].redefined);
             let is_reparented =
                 |&it: &u32| families.parent(it, When::Last) != families.parent(it, When::Next);
             kept.map(|lane| row.slots[lane])

@@ -6,8 +6,10 @@
 
 use alloc::vec::Vec;
 
+use super::batch::Batch;
 use super::scratch::Columns;
-use super::visit::{Batch, Visit, look};
+use super::visit::Visit;
+use crate::kernel::WORD;
 use crate::sectors::SectorTable;
 use crate::sight::{Sight, Zones};
 use crate::storage::{Heap, Storage};
@@ -58,12 +60,12 @@ impl<S: Storage> Visit<'_, S> {
                     }
                 }
             });
-            for share in &*shares {
+            for share in &mut *shares {
                 let mut start = 0;
                 for &(sector, end) in &share.sectors {
                     self.sector(
                         sector,
-                        end.map(|end| &share.zones[core::mem::replace(&mut start, end)..end]),
+                        end.map(|end| &mut share.zones[core::mem::replace(&mut start, end)..end]),
                     );
                 }
             }
@@ -79,7 +81,7 @@ impl<S: Storage> Visit<'_, S> {
             let mut end = None;
             if self.has_eyes_to_test(sector) {
                 let view = self.pipeline.store.sectors.table().get(sector);
-                let seats = view.seats().filter(|seat| seat.is_dirty(self.is_busy)).count();
+                let seats = view.seats.len();
                 // The zones of a vast sector are left to the calling thread, which does them in batches.
                 let len = Some(seats * view.used.len()).filter(|&len| len <= 16 * WORDS_PER_THREAD);
                 end = len.map(|len| words + len);
@@ -101,11 +103,15 @@ impl Share {
             .filter(|(_, end)| end.is_some())
             .map(|&(sector, _)| table.get(sector))
         {
-            let gathered = self.columns.gather(sight, view, true);
-            let mut rest = 0..view.seat_count();
-            while let Some(batch) = Batch::next(view, &mut rest, is_busy, usize::MAX / 2) {
-                let own = zones.split_off_mut(..batch.len() * view.used.len()).unwrap_or_default();
-                look(sight, view, gathered, batch, own);
+            let (candidates, words) =
+                (self.columns.gather(sight, view, true).unwrap_or_default(), view.used.len());
+            let own = zones.split_off_mut(..view.seats.len() * words).unwrap_or_default();
+            for first in (0..view.seats.len()).step_by(WORD) {
+                Batch::new(view, first, WORD, is_busy, &mut own[first * words..], words).look(
+                    sight,
+                    view,
+                    &candidates,
+                );
             }
         }
     }

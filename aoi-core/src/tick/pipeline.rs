@@ -3,10 +3,10 @@
 use super::caps::Cap;
 use super::output::Output;
 use super::recall::Aside;
-use super::row::{REDEFINED, Row};
+use super::row::Row;
 use super::seating::range_of;
 use crate::geometry::smaller;
-use crate::kernel::{WORD, all_if};
+use crate::kernel::{Lanes, WORD, all_if, with_lanes};
 use crate::sectors::Home;
 use crate::sight::{Candidates, Sight, Viewer, Zones, visible};
 use crate::storage::Storage;
@@ -42,8 +42,8 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         let has_rules = S::HAS_RULES
             && sight.has_rules
             && (sight.has_gates()
-                || before.keeps_states()
-                || viewer.keeps_states()
+                || before.traits.rules.counts_ticks()
+                || viewer.traits.rules.counts_ticks()
                 || viewer.is_picky());
         // A new observer under an old id tells of the old one's leaves in its own first diff.
         if !viewer.record.exists(When::Last)
@@ -55,27 +55,28 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
         self.recall(&before, home, which, has_rules);
 
+        let range = range_of(viewer.archetype);
+        let last_range =
+            home.map(|it| self.store.sectors.seat_mut(it).range).filter(|&it| it < range);
+        let mut outcome = Outcome { range, last_range, is_pending: false, is_noted: false };
         self.row.apply_band(zones);
-        let (range, seat) = (
-            range_of(viewer.archetype),
-            home.map(|it| self.store.sectors.table().get(it.sector).seat(it.seat as usize)),
-        );
-        let mut outcome = Outcome {
-            range,
-            last_range: seat.map(|it| it.range).filter(|&it| it < range),
-            is_pending: false,
-        };
         if has_rules {
-            self.row.apply_rules(&viewer, candidates, which, &mut outcome);
+            with_lanes!(sight.machine, |simd| self.row.apply_rules(
+                simd,
+                &viewer,
+                candidates,
+                which,
+                &mut outcome
+            ));
         } else if S::HAS_RULES && viewer.archetype.limited {
             self.row.apply_caps(&viewer, candidates, &mut outcome);
         }
-        self.remember(&viewer, home, zones, outcome.range);
+        self.remember(&viewer, home, zones, &outcome);
         if has_rules && self.row.derive_children(&before, &viewer, which) {
             self.store.set_status(observer, Status::CATCHING_UP, true);
             (self.store.recency.is_catching_up, outcome.is_pending) = (true, true);
         }
-        if outcome.is_pending {
+        if outcome.is_pending || outcome.is_noted {
             self.store.mark_pending(observer);
         }
         self.output.add_flips(&self.row);
@@ -127,7 +128,6 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         self.row.begin(has_rules);
         self.row.recall(&sets, before.slot, home);
         if S::HAS_RULES && has_rules {
-            self.row.recall_states(&sets, before, home);
             self.row.recall_aside(before, which);
         }
     }
@@ -171,13 +171,15 @@ impl<'a, S: Storage> Pipeline<'a, S> {
 }
 
 /// What the rules say besides who is visible.
-struct Outcome {
+pub(super) struct Outcome {
     /// No point that is farther than this along an axis can matter to the observer.
-    range: f32,
+    pub range: f32,
     /// The same for the last tick, if a cap shortened it.
     last_range: Option<f32>,
     /// The next tick may give another set even if nothing changes.
     is_pending: bool,
+    /// Some pair has a state.
+    pub is_noted: bool,
 }
 
 impl Row<'_> {
@@ -189,36 +191,29 @@ impl Row<'_> {
     }
 
     /// The gates, the limits and the budget.
-    fn apply_rules(
+    #[inline(always)]
+    fn apply_rules<L: Lanes>(
         &mut self,
+        simd: L,
         viewer: &Viewer<'_>,
         candidates: &Candidates<'_>,
         which: Aside<'_>,
         outcome: &mut Outcome,
     ) {
         let rules = &viewer.traits.rules;
-        self.apply_gates(viewer, candidates, which);
-        if rules.linger > 0 {
-            self.linger(rules.linger);
-        }
-        if rules.dwell > 0 {
-            self.dwell(rules.dwell);
-        }
-        self.apply_caps(viewer, candidates, outcome);
-        match rules.dwell {
-            0 => self.dwelt.planes = 0,
-            _ => self.count_dwelling(),
+        self.apply_gates(simd, viewer, candidates, which);
+        self.apply_timers(rules);
+        if rules.max_enters.or(rules.max_visible).is_some() {
+            self.apply_caps(viewer, candidates, outcome);
         }
         self.add_aside();
-        match rules.max_updates {
-            Some(budget) => {
-                if viewer.sees_families() {
-                    self.add_children(viewer, true, |_, _| u64::MAX);
-                }
-                self.spend(&viewer.eye(), budget as usize);
+        if let Some(budget) = rules.max_updates {
+            if viewer.sees_families() {
+                self.add_children(viewer, true, |_, _| u64::MAX);
             }
-            None => self.settle_states(rules.linger > 0),
+            self.spend(simd, &viewer.eye(), budget as usize);
         }
+        outcome.is_noted = self.settle(rules);
     }
 
     fn apply_caps(
@@ -257,15 +252,15 @@ impl Row<'_> {
             let is_all = matches!(which, Aside::All);
             if !is_all {
                 self.recall_children(before, |row, word| {
-                    !row.sees[word] & !row.marked[word][REDEFINED]
+                    !row.sees[word] & !row.marked[word].redefined
                 });
             }
             self.add_children(viewer, is_all, |row, word| {
-                !row.saw[word] | row.marked[word][REDEFINED] | all_if(is_all)
+                !row.saw[word] | row.marked[word].redefined | all_if(is_all)
             });
         }
-        let is_back =
-            |word: usize| self.was_lingering(word) & self.aside[word] & !self.lingers[word] != 0;
-        viewer.traits.rules.linger > 0 && (0..self.words()).any(is_back)
+        let mut notes = self.notes[..self.words()].iter();
+        viewer.traits.rules.linger > 0
+            && notes.any(|it| it.lingered & it.aside & !it.lingering != 0)
     }
 }

@@ -1,20 +1,19 @@
 //! The order of an observer's targets, by which caps and budgets choose.
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::geometry::{Point, ordered};
 use crate::kernel::{Lanes, WORD, Words, has_bit, lanes_of, with_lanes};
 use crate::sight::{Candidates, Eye, Places, precedence};
 use crate::storage::Zero;
 
 /// A target in the running.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Ranked {
     /// The two halves of its [`key`](Self::key), the low one first.
     pub halves: [u32; 2],
     pub lane: u32,
-}
-
-impl Zero for Ranked {
-    const ZERO: Self = Self { halves: [0; 2], lane: 0 };
 }
 
 impl Ranked {

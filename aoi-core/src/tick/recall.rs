@@ -1,10 +1,11 @@
 //! The first step of the pipeline: what an observer saw at the last tick.
 
-use super::row::{LINKED, REDEFINED, Row};
-use crate::kernel::{has_bit, lanes_of, set_bit};
-use crate::sectors::{Home, Role};
+use super::notes::{FIRST_PLANES, copy_stack};
+use super::row::Row;
+use crate::kernel::{Bits, WORD, lanes_of};
+use crate::sectors::{Home, Role, SeatFlags, SectorView};
 use crate::sight::Viewer;
-use crate::store::Sets;
+use crate::store::{Seated, Sets};
 use crate::tables::{Marks, PairState};
 
 /// Which of the targets that an observer sees whatever their place are brought into its row. The
@@ -19,60 +20,56 @@ pub(super) enum Aside<'a> {
 }
 
 impl Row<'_> {
-    /// Fills `saw` from the observer's row and list. `seat` is where it is now refreshed.
+    /// Fills `saw` and the states from the observer's row and list. `seat` is where it is now refreshed.
+    #[inline(always)]
     pub fn recall(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
-        let home = sets.sectors.home(Role::Observer, observer);
-        if let Some(home) = home.filter(|_| home == seat && self.is_loaded) {
-            let row = sets.sectors.get(home.sector).row(0, home.seat as usize);
-            self.saw.iter_mut().zip(row).for_each(|(saw, &row)| *saw = row);
-        } else {
-            let (carried, words) = (core::mem::take(&mut self.spare), self.words());
-            carried[..words].fill(0);
-            sets.for_each_unlisted(observer, &mut |slots, lanes| {
-                self.carry(slots, [lanes], carried.as_chunks_mut().0)
-            });
-            let words = self.words();
-            self.saw[..words].copy_from_slice(&carried[..words]);
-            self.spare = carried;
+        match sets.sectors.home(Role::Observer, observer) {
+            Some(home) if Some(home) == seat && self.is_loaded => {
+                self.copy_row(sets.sectors.get(home.sector), home.seat as usize);
+            }
+            _ => self.carry_row(sets, observer),
         }
-        sets.lists.list(observer).targets.iter().for_each(|&target| _ = self.see_before(target));
+        sets.lists.list(observer).all().for_each(|(target, state)| self.recall_pair(target, state));
     }
 
     #[inline(always)]
-    fn see_before(&mut self, target: u32) -> usize {
-        let lane = self.lane(target);
-        set_bit(self.saw, lane, true);
-        lane
-    }
-
-    /// Adds the pairs that have a state.
-    pub fn recall_states(&mut self, sets: &Sets<'_>, before: &Viewer<'_>, seat: Option<Home>) {
-        let recall = |row: &mut Self, target: u32, state: PairState| {
-            if state.contains(PairState::DWELLING) {
-                let lane = row.lane(target);
-                row.dwelt.set(lane, state.ticks(), row.words());
-            } else {
-                let lane = row.see_before(target);
-                row.note(lane, state);
-            }
-        };
-        if before.traits.rules.dwell > 0
-            && let Some(seated) = sets.seated(before.slot)
-        {
-            if sets.sectors.home(Role::Observer, before.slot) == seat {
-                for plane in 1..seated.sector.planes() {
-                    let stored = seated.sector.row(plane, seated.seat);
-                    self.dwelt.plane(plane - 1, self.words())[..stored.len()]
-                        .copy_from_slice(stored);
-                }
-            } else {
-                seated.for_each_dwelling(|target, state| recall(self, target, state));
+    fn copy_row(&mut self, sector: SectorView<'_>, seat: usize) {
+        self.saw.iter_mut().zip(sector.stacks(seat)).for_each(|(saw, (_, stack))| *saw = stack[0]);
+        if sector.seats[seat].flags.contains(SeatFlags::NOTED) && sector.planes >= FIRST_PLANES {
+            self.depth = sector.planes - PairState::FLAGS;
+            for (notes, (_, stack)) in self.notes.iter_mut().zip(sector.stacks(seat)) {
+                copy_stack(notes.stack(), stack, u64::MAX);
             }
         }
-        sets.lists
-            .list(before.slot)
-            .noted()
-            .for_each(|(target, state)| recall(self, target, state));
+    }
+
+    /// From the lanes of another sector, or from its view if it had no seat.
+    #[inline(never)]
+    fn carry_row(&mut self, sets: &Sets<'_>, observer: u32) {
+        let (carried, words) = (core::mem::take(&mut self.spare), self.words());
+        carried[..words].fill(0);
+        sets.for_each_unlisted(observer, &mut |slots, stack| {
+            self.carry(slots, [stack[0]], carried.as_chunks_mut().0)
+        });
+        let words = self.words();
+        self.saw[..words].copy_from_slice(&carried[..words]);
+        self.spare = carried;
+        if let Some(Seated { sector, seat }) = sets.seated(observer).filter(|_| self.has_rules) {
+            for (slots, stack) in sector.stacks(seat) {
+                let noted = stack[1..].iter().fold(0, |any, lanes| any | lanes);
+                Bits(noted)
+                    .for_each(|bit| self.recall_pair(slots[bit], PairState::in_stack(stack, bit)));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn recall_pair(&mut self, target: u32, state: PairState) {
+        let lane = self.lane(target);
+        self.saw[lane / WORD] |= u64::from(state.contains(PairState::VISIBLE)) << (lane % WORD);
+        if state != PairState::VISIBLE && self.has_rules {
+            self.note(lane, state);
+        }
     }
 
     /// Adds what it saw whatever the place. A pair that was visible for any reason has the band's benefit.
@@ -80,14 +77,16 @@ impl Row<'_> {
         if !before.archetype.observes || before.remembers_all() {
             return;
         }
-        which.for_each_always(before, |root| _ = self.see_before(root));
+        which.for_each_always(before, |root| self.recall_pair(root, PairState::VISIBLE));
         if before.sees_families() {
             let is_all = matches!(which, Aside::All);
             self.recall_children(before, |row, word| {
-                if is_all { u64::MAX } else { row.marked[word][REDEFINED] }
+                if is_all { u64::MAX } else { row.marked[word].redefined }
             });
             if is_all {
-                before.for_each_seen_with(before.slot, |child| _ = self.see_before(child));
+                before.for_each_seen_with(before.slot, |child| {
+                    self.recall_pair(child, PairState::VISIBLE)
+                });
             }
         }
     }
@@ -96,17 +95,14 @@ impl Row<'_> {
     pub fn recall_children(&mut self, before: &Viewer<'_>, chosen: impl Fn(&Self, usize) -> u64) {
         for word in 0..self.words() {
             for lane in
-                lanes_of(word, self.saw[word] & self.marked[word][LINKED] & chosen(self, word))
+                lanes_of(word, self.saw[word] & self.marked[word].linked & chosen(self, word))
             {
                 let (root, state) = (self.slots[lane], self.state(lane));
+                // A family lingers as one, and a child that leaves it goes on counting.
+                let lingers = state.contains(PairState::LINGERING);
+                let state = if lingers { state | PairState::VISIBLE } else { PairState::VISIBLE };
                 if before.sight.families.parent(root, before.when).is_none() {
-                    before.for_each_seen_with(root, |child| {
-                        let lane = self.see_before(child);
-                        // A family lingers as one, and a child that leaves it goes on counting.
-                        if state.contains(PairState::LINGERING) && !has_bit(self.noted, lane) {
-                            self.note(lane, state);
-                        }
-                    });
+                    before.for_each_seen_with(root, |child| self.recall_pair(child, state));
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! The step of the pipeline that stores an observer's set, and makes the diff agree with what fitted.
 
-use super::pipeline::Pipeline;
+use super::notes::{FIRST_PLANES, copy_stack};
+use super::pipeline::{Outcome, Pipeline};
 use super::row::Row;
 use crate::diff::TickStats;
-use crate::kernel::{WORD, all_if, has_bit, lanes_of, with_lanes};
-use crate::sectors::{Home, Role, SeatFlags, SectorMut};
+use crate::kernel::{Slots, WORD, all_if, has_bit, lanes_of, set_bit, with_lanes};
+use crate::sectors::{Home, Role, SeatFlags};
 use crate::sight::{Viewer, Zones};
 use crate::storage::Storage;
 use crate::tables::{PairState, Pairs, When};
@@ -12,97 +13,76 @@ use crate::tables::{PairState, Pairs, When};
 /// Which of an observer's pairs count, and where they go.
 #[derive(Clone, Copy)]
 struct Plan<'a> {
-    zones: &'a [Zones],
-    /// Each of these is all ones or all zeros.
-    is_whole: u64,
+    /// Empty if the targets inside its view count too.
+    derived: &'a [Zones],
+    /// Every lane, if it remembers the targets that it sees whatever their place.
     with_aside: u64,
-    has_row: u64,
-    has_planes: u64,
-    has_rules: bool,
+    /// The lanes that its row can hold.
+    in_row: &'a [u64],
 }
 
 /// One word of an observer's pairs.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Parts {
-    /// Those that count toward `max_pairs`.
-    counted: u64,
-    in_row: u64,
-    /// The two parts of its list.
-    plain: u64,
+    visible: u64,
     noted: u64,
+    /// Those that count toward `max_pairs`, and those of them that go in its list.
+    counted: u64,
+    listed: u64,
 }
 
 impl Plan<'_> {
     #[inline(always)]
     fn parts(&self, row: &Row<'_>, word: usize) -> Parts {
-        let (sees, inside) = (row.sees[word], self.zones.get(word).map_or(0, |zones| zones[0]));
-        let (aside, noted, dwelling) = if self.has_rules {
-            (row.aside[word], row.noted[word], row.dwelt.counted(word))
-        } else {
-            (0, 0, 0)
-        };
-        let visible = sees & (!aside | self.with_aside) & (!inside | self.is_whole);
-        let in_row = sees & !aside & !noted & self.has_row;
-        Parts {
-            counted: visible | dwelling,
-            in_row,
-            plain: visible & !in_row & !noted,
-            noted: visible & noted | dwelling & !self.has_planes,
-        }
+        let notes = row.notes.get(word).filter(|_| row.has_rules);
+        let (aside, noted) = notes.map_or((0, 0), |it| (it.aside, it.noted));
+        let visible = row.sees[word] & (!aside | self.with_aside);
+        let counted = (visible | noted) & !self.derived.get(word).map_or(0, |zones| zones[0]);
+        Parts { visible, noted, counted, listed: counted & !self.in_row.get(word).unwrap_or(&0) }
     }
 
-    /// The pairs that count, and the two parts of the list.
+    /// The pairs that count, those in the list, and those there that are noted.
+    #[inline(always)]
     fn count(&self, row: &Row<'_>) -> [usize; 3] {
         let mut counts = [0; 3];
-        with_lanes!(row.sight.machine, |_simd| {
-            for Parts { counted, plain, noted, .. } in
-                (0..row.words()).map(|word| self.parts(row, word))
-            {
-                counts = [
-                    counts[0] + counted.count_ones(),
-                    counts[1] + plain.count_ones(),
-                    counts[2] + noted.count_ones(),
-                ];
-            }
-        });
-        counts.map(|count| count as usize)
+        for Parts { noted, counted, listed, .. } in
+            (0..row.words()).map(|word| self.parts(row, word))
+        {
+            counts[0] += counted.count_ones() as usize;
+            counts[1] += listed.count_ones() as usize;
+            counts[2] += (listed & noted).count_ones() as usize;
+        }
+        counts
     }
 
-    fn write_rows(
+    #[inline(always)]
+    fn write_row(
         &self,
         row: &mut Row<'_>,
-        sector: &mut SectorMut<'_>,
-        seat: usize,
-        has_dwell: bool,
+        mut stored: &mut [u64],
+        planes: usize,
+        with_notes: bool,
     ) {
-        sector
-            .row(0, seat)
-            .iter_mut()
-            .enumerate()
-            .for_each(|(word, lanes)| *lanes = self.parts(row, word).in_row);
-        for plane in 1..if has_dwell { sector.planes() } else { 0 } {
-            let stored = sector.row(plane, seat);
-            match plane <= row.dwelt.planes && self.has_planes != 0 {
-                true => {
-                    stored.copy_from_slice(&row.dwelt.plane(plane - 1, row.words())[..stored.len()])
-                }
-                false => stored.fill(0),
+        let mut word = 0;
+        while let Some(stack) = stored.split_off_mut(..planes.max(1)) {
+            let lanes = self.in_row.get(word).copied().unwrap_or(0);
+            if with_notes {
+                copy_stack(stack, row.notes[word].stack(), lanes);
             }
+            stack[0] = self.parts(row, word).visible & lanes;
+            word += 1;
         }
     }
 
-    fn write_list(&self, row: &Row<'_>, (targets, states): (&mut [u32], &mut [[u32; 2]])) {
+    fn write_list(&self, row: &mut Row<'_>, (targets, states): (&mut [u32], &mut [[u32; 2]])) {
         let (mut targets, mut states) = (targets.iter_mut(), states.iter_mut());
         for word in 0..row.words() {
-            let parts = self.parts(row, word);
-            lanes_of(word, parts.plain)
-                .zip(&mut targets)
-                .for_each(|(lane, stored)| *stored = row.slots[lane]);
-            for (lane, stored) in lanes_of(word, parts.noted).zip(&mut states) {
-                let state = match has_bit(row.sees, lane) {
-                    true => row.states[lane],
-                    false => PairState::DWELLING.with_ticks(row.dwelt.get(lane)),
-                };
+            let Parts { visible, noted, listed, .. } = self.parts(row, word);
+            let plain = lanes_of(word, listed & !noted);
+            plain.zip(&mut targets).for_each(|(lane, stored)| *stored = row.slots[lane]);
+            for (lane, stored) in lanes_of(word, listed & noted).zip(&mut states) {
+                let mut state = row.state(lane);
+                state.set(PairState::VISIBLE, visible >> (lane % WORD) & 1 != 0);
                 *stored = state.with_target(row.slots[lane]);
             }
         }
@@ -114,10 +94,9 @@ impl<S: Storage> Pipeline<'_, S> {
     #[inline(always)]
     pub(super) fn forget_pairs(&mut self, observer: u32) {
         let sectors = &mut self.store.sectors;
-        if let Some(Home { sector, seat }) =
-            sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE)
+        if let Some(home) = sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE)
         {
-            sectors.totals.pairs -= sectors.table().get(sector).seat(seat as usize).pairs as usize;
+            sectors.totals.pairs -= sectors.seat_mut(home).pairs as usize;
             sectors.set_home(Role::Observer, observer, None);
         }
         self.store.lists.discard(observer);
@@ -130,78 +109,80 @@ impl<S: Storage> Pipeline<'_, S> {
         viewer: &Viewer<'_>,
         home: Option<Home>,
         zones: &[Zones],
-        range: f32,
+        outcome: &Outcome,
     ) {
         self.forget_pairs(viewer.slot);
-        let (has_rules, store, row) =
-            (S::HAS_RULES && self.row.has_rules, &mut *self.store, &mut self.row);
+        let Self { sight, store, row, output, .. } = self;
+        let (home, is_noted) = (home.filter(|_| S::HAS_SPARE), S::HAS_RULES && outcome.is_noted);
+        let is_whole =
+            S::HAS_RULES && sight.has_rules && sight.remembers_whole_set(viewer.slot, When::Next);
+
+        let (in_row, mut words) = (core::mem::take(&mut row.spare), 0);
+        if let Some(Home { sector, .. }) = home.filter(|_| row.is_loaded)
+            && store
+                .sectors
+                .has_planes(sector, if is_noted { PairState::FLAGS + row.depth } else { 1 })
+        {
+            let used = store.sectors.table().get(sector).used;
+            words = used.len();
+            in_row[..words].copy_from_slice(used);
+        }
         let plan = Plan {
-            zones,
-            is_whole: all_if(
-                S::HAS_RULES
-                    && self.sight.has_rules
-                    && self.sight.remembers_whole_set(viewer.slot, When::Next),
-            ),
-            with_aside: all_if(has_rules && viewer.remembers_all()),
-            has_planes: all_if(
-                row.dwelt.planes > 0
-                    && home.is_some_and(|it| {
-                        store.sectors.ensure_planes(it.sector, 1 + row.dwelt.planes)
-                    }),
-            ),
-            has_row: all_if(
-                row.is_loaded
-                    && home.is_some_and(|it| store.sectors.table().get(it.sector).planes() > 0),
-            ),
-            has_rules,
+            derived: if is_whole { &[] } else { zones },
+            with_aside: all_if(S::HAS_RULES && viewer.remembers_all()),
+            in_row: &in_row[..words],
         };
-        let [mut counted, mut plain, mut noted] = plan.count(row);
-        let words = Pairs::<S>::words(1, plain, noted);
+        let count = |row: &Row<'_>| with_lanes!(sight.machine, |_simd| plan.count(row));
+        let [mut counted, mut listed, mut noted] = count(row);
+        let words = Pairs::<S>::words(1, listed - noted, noted);
         let over_limit = (store.len() + counted).saturating_sub(self.max_pairs);
         let unlisted =
             if words > 0 { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
         if over_limit + unlisted > 0 {
-            shed(row, &plan, self.output.sinks.stats, unlisted, |parts| parts.plain | parts.noted);
-            shed(
-                row,
-                &plan,
-                self.output.sinks.stats,
-                over_limit.saturating_sub(unlisted),
-                |parts| parts.counted,
-            );
-            if has_rules && viewer.remembers_all() && viewer.sees_families() {
-                shed_orphans(row, viewer, self.output.sinks.stats);
+            let stats = &mut *output.sinks.stats;
+            shed(row, &plan, stats, unlisted, |parts| parts.listed);
+            shed(row, &plan, stats, over_limit.saturating_sub(unlisted), |parts| parts.counted);
+            if S::HAS_RULES && viewer.remembers_all() && viewer.sees_families() {
+                shed_orphans(row, viewer, stats);
             }
-            [counted, plain, noted] = plan.count(row);
-            if plan.is_whole != 0 {
+            [counted, listed, noted] = count(row);
+            if is_whole {
                 store.mark_pending(viewer.slot);
             }
         }
 
-        if let Some(home) = home.filter(|_| S::HAS_SPARE) {
-            let (mut sector, seat, pairs) =
-                (store.sectors.get_mut(home.sector), home.seat as usize, counted - plain - noted);
-            plan.write_rows(row, &mut sector, seat, has_rules && viewer.traits.rules.dwell > 0);
-            sector.change_seat(seat, |seat| {
-                (seat.pairs, seat.range) = (pairs as u32, range);
-                seat.position = self.sight.entities.position(viewer.slot, When::Next);
-                seat.flags -= SeatFlags::DIRTY | SeatFlags::ARRIVED | SeatFlags::RELINKED;
-                seat.flags.set(SeatFlags::HAS_LIST, plain + noted > 0);
-            });
-            store.sectors.totals.pairs += pairs;
+        if let Some(home) = home {
+            let mut sector = store.sectors.get_mut(home.sector);
+            let (seat, planes) = (&mut sector.seats[home.seat as usize], sector.planes);
+            let with_notes =
+                (is_noted || seat.flags.contains(SeatFlags::NOTED)) && planes >= FIRST_PLANES;
+            let position = sight.entities.position(viewer.slot, When::Next);
+            (seat.pairs, seat.position, seat.range) =
+                ((counted - listed) as u32, [position.x, position.y], outcome.range);
+            seat.flags -= SeatFlags::DIRTY | SeatFlags::ARRIVED | SeatFlags::RELINKED;
+            seat.flags.set(SeatFlags::HAS_LIST, listed > 0);
+            seat.flags.set(SeatFlags::NOTED, is_noted);
+            let stored = sector.row(home.seat as usize);
+            with_lanes!(sight.machine, |_simd| plan.write_row(row, stored, planes, with_notes));
+            store.sectors.totals.pairs += counted - listed;
             store.sectors.set_home(Role::Observer, viewer.slot, Some(home));
         }
-        if noted > 0
-            || row.dwelt.planes > 0 && (0..row.words()).any(|word| row.dwelt.counted(word) != 0)
-        {
-            store.mark_pending(viewer.slot);
+        if listed > 0 {
+            plan.write_list(row, store.lists.add(viewer.slot, listed - noted, noted));
         }
-        if plain + noted > 0 {
-            plan.write_list(row, store.lists.add(viewer.slot, plain, noted));
+        if is_noted {
+            store.note_lingering(viewer);
+            let mut due = Slots::new(row.keys);
+            with_lanes!(sight.machine, |simd| {
+                for (word, notes) in row.notes[..row.len.div_ceil(WORD)].iter().enumerate() {
+                    if notes.due != 0 {
+                        due.push_chosen(simd, &row.slots[word * WORD..], notes.due);
+                    }
+                }
+            });
+            store.note_due(sight, due.as_slice(), When::Next);
         }
-        if S::HAS_RULES && noted > 0 {
-            store.note_states(self.sight, viewer);
-        }
+        row.spare = in_row;
     }
 }
 
@@ -218,7 +199,8 @@ fn shed(
     for round in 0..4 {
         for word in 0..row.words() {
             let age = if round < 2 { !row.saw[word] } else { u64::MAX };
-            let kind = if round % 2 == 0 && plan.has_rules { !row.aside[word] } else { u64::MAX };
+            let kind =
+                if round % 2 == 0 && row.has_rules { !row.notes[word].aside } else { u64::MAX };
             for lane in lanes_of(word, part(plan.parts(row, word)) & age & kind).take(excess) {
                 give_up(row, lane, stats);
                 excess -= 1;
@@ -245,8 +227,11 @@ fn shed_orphans(row: &mut Row<'_>, viewer: &Viewer<'_>, stats: &mut TickStats) {
 }
 
 fn give_up(row: &mut Row<'_>, lane: usize, stats: &mut TickStats) {
-    let kept = !(1 << (lane % WORD));
-    row.sees[lane / WORD] &= kept;
-    row.dwelt.keep_in_word(lane / WORD, kept);
+    set_bit(row.sees, lane, false);
+    if row.has_rules {
+        let (notes, kept) = (&mut row.notes[lane / WORD], !(1 << (lane % WORD)));
+        notes.stack().iter_mut().for_each(|lanes| *lanes &= kept);
+        notes.noted &= kept;
+    }
     *if has_bit(row.saw, lane) { &mut stats.early_leaves } else { &mut stats.deferred_enters } += 1;
 }

@@ -1,31 +1,45 @@
-//! One observer's rows in scratch, while the steps of the pipeline work on them.
+//! One observer's row in scratch, while the steps of the pipeline work on it.
 
 use core::ops::Range;
 
-use super::counters::Counters;
+use bytemuck::{Pod, Zeroable};
+
+use super::notes::{FIRST_PLANES, Notes};
 use super::rank::Ranked;
-use crate::kernel::{Bits, Lanes, WORD, all_if, has_bit, set_bit, with_lanes};
+use crate::kernel::{Bits, Lanes, WORD, all_if, set_bit, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Zones, gather_marks};
+use crate::storage::Zero;
 use crate::tables::{Marks, PairState};
 
-/// For one word, the lanes that have each of [`MARKS`].
-pub(super) type Marked = [u64; MARKS.len()];
+/// For one word, the lanes that have each of the [`Marks`] that steps ask about.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Marked {
+    pub changed: u64,
+    pub redefined: u64,
+    pub unusual: u64,
+    /// It has ties or children.
+    pub linked: u64,
+    pub child: u64,
+}
 
-/// The marks that steps ask about, and the place of each in a [`Marked`].
-const MARKS: [Marks; 5] = [
-    Marks::CHANGED,
-    Marks::REDEFINED,
-    Marks::UNUSUAL,
-    Marks::TIED.union(Marks::PARENT),
-    Marks::CHILD,
-];
-pub(super) const CHANGED: usize = 0;
-pub(super) const REDEFINED: usize = 1;
-pub(super) const UNUSUAL: usize = 2;
-/// It has ties or children.
-pub(super) const LINKED: usize = 3;
-pub(super) const CHILD: usize = 4;
+impl Marked {
+    /// `lanes_with` gives the lanes that have any of some marks.
+    #[inline(always)]
+    fn new(lanes_with: impl Fn(Marks) -> u64) -> Self {
+        Self {
+            changed: lanes_with(Marks::CHANGED),
+            redefined: lanes_with(Marks::REDEFINED),
+            unusual: lanes_with(Marks::UNUSUAL),
+            linked: lanes_with(Marks::TIED | Marks::PARENT),
+            child: lanes_with(Marks::CHILD),
+        }
+    }
+}
+
+/// The rows of bits that a [`Row`] needs: without rules, and with them.
+pub(super) const BIT_ROWS: [usize; 2] = [6, 6 + (size_of::<Marked>() + size_of::<Notes>()) / 8];
 
 /// Stands in a free lane, so that no slot is found there.
 const NOBODY: u32 = u32::MAX;
@@ -35,8 +49,8 @@ pub(super) struct Row<'a> {
     /// By lane. The first `shared` lanes serve several observers, and the rest up to `len` are private.
     pub slots: &'a mut [u32],
     pub shared: usize,
-    len: usize,
-    /// Which of a sector's lanes have a candidate.
+    pub len: usize,
+    /// Which of a sector's lanes had a candidate when its visit began.
     used: &'a mut [u64],
     /// By slot. An entry counts only if its lane has that slot, so it is never cleared.
     lane_of: &'a mut [u32],
@@ -51,41 +65,29 @@ pub(super) struct Row<'a> {
     /// For any step to use while it runs.
     pub spare: &'a mut [u64],
 
-    /// Whether the rows below mean anything for this observer. Without rules they are empty.
+    /// Whether `notes` mean anything for this observer. Without rules, all that is below is empty.
     pub has_rules: bool,
     pub marked: &'a mut [Marked],
-    /// Visible whatever their place: always, or as children.
-    pub aside: &'a mut [u64],
-    /// Visible only because they linger.
-    pub lingers: &'a mut [u64],
-    /// Those that have a state.
-    pub noted: &'a mut [u64],
-    /// Those that pass by place, whatever the limits then say. Only `dwell` fills it in.
-    pub in_view: &'a mut [u64],
-    /// By lane.
-    pub states: &'a mut [PairState],
-    /// The ticks for which each target that is not yet visible has been in view.
-    pub dwelt: Counters<'a>,
+    pub notes: &'a mut [Notes],
+    /// The planes of ticks in use. The others are zero.
+    pub depth: usize,
     pub ranked: &'a mut [Ranked],
+    pub keys: &'a mut [u32],
 }
 
 impl<'a> Row<'a> {
     /// Cuts its rows from `bits`. It also returns a row of zones, for eyes that have no others.
     pub fn new(
         sight: &'a Sight<'a>,
-        [slots, lane_of]: [&'a mut [u32]; 2],
+        [slots, lane_of, keys]: [&'a mut [u32]; 3],
         mut bits: &'a mut [u64],
-        states: &'a mut [PairState],
         ranked: &'a mut [Ranked],
     ) -> (Self, &'a mut [Zones]) {
         let words = slots.len().div_ceil(WORD);
         let mut take = |rows: usize| bits.split_off_mut(..rows * words).unwrap_or_default();
         let (zones, used, saw, sees, spare) =
             (take(2).as_chunks_mut().0, take(1), take(1), take(1), take(1));
-        let one = usize::from(sight.has_rules);
-        let (aside, lingers, noted, in_view) = (take(one), take(one), take(one), take(one));
-        let marked = take(one * MARKS.len()).as_chunks_mut().0;
-        let dwelt = Counters::new(take(one * Counters::MOST_PLANES), words);
+        let mut take = |bytes: usize| take(usize::from(sight.has_rules) * bytes / 8);
         let row = Self {
             sight,
             slots,
@@ -99,14 +101,11 @@ impl<'a> Row<'a> {
             sees,
             spare,
             has_rules: false,
-            marked,
-            aside,
-            lingers,
-            noted,
-            in_view,
-            states,
-            dwelt,
+            marked: bytemuck::cast_slice_mut(take(size_of::<Marked>())),
+            notes: bytemuck::cast_slice_mut(take(size_of::<Notes>())),
+            depth: 0,
             ranked,
+            keys,
         };
         (row, zones)
     }
@@ -121,33 +120,40 @@ impl<'a> Row<'a> {
         (self.shared, self.len, self.is_loaded, self.is_mapped) = (0, 0, false, true);
     }
 
-    /// Takes the lanes of a sector, unless it has them since it was cleared. Returns their marks.
+    /// Starts the visit of a sector, before that frees the lanes of its leavers. Rows still have those.
+    #[inline(always)]
+    pub fn visit(&mut self, sector: SectorView<'_>) {
+        self.clear();
+        self.used[..sector.used.len()].copy_from_slice(sector.used);
+    }
+
+    /// Takes the lanes of the sector that it visits, unless it has them. Returns their marks.
     #[inline(always)]
     pub fn load(&mut self, sector: SectorView<'_>) -> &[Marked] {
         if !self.is_loaded {
-            self.copy_lanes(sector);
+            self.copy_lanes(sector.slots);
         }
         self.marked
     }
 
-    fn copy_lanes(&mut self, sector: SectorView<'_>) {
-        let words = sector.used.len();
+    fn copy_lanes(&mut self, slots: &[[u32; WORD]]) {
+        let (sight, lanes) = (self.sight, slots.as_flattened());
         (self.shared, self.len, self.is_loaded, self.is_mapped) =
-            (words * WORD, words * WORD, true, false);
-        self.used[..words].copy_from_slice(sector.used);
-        self.slots[..words * WORD].copy_from_slice(sector.slots.as_flattened());
-        let sight = self.sight;
-        let is_read = sight.in_use.unusual | sight.in_use.limits != 0 || !sight.links.is_empty();
-        match self.marked.get_mut(..words) {
-            Some(marked) if is_read => with_lanes!(sight.machine, |simd| {
-                for (marked, slots) in marked.iter_mut().zip(sector.slots) {
-                    let marks = gather_marks(sight, slots);
-                    for (lanes, mark) in marked.iter_mut().zip(MARKS) {
-                        *lanes = simd.flagged(&marks, mark.bits());
+            (lanes.len(), lanes.len(), true, false);
+        self.slots[..lanes.len()].copy_from_slice(lanes);
+        match self.marked.get_mut(..slots.len()) {
+            Some(marked) if sight.has_gates() || sight.in_use.timers > 0 => {
+                with_lanes!(sight.machine, |simd| {
+                    for (marked, slots) in marked.iter_mut().zip(slots) {
+                        let marks = gather_marks(sight, slots);
+                        *marked = Marked::new(
+                            #[inline(always)]
+                            |wanted| simd.flagged(&marks, wanted.bits()),
+                        );
                     }
-                }
-            }),
-            marked => marked.unwrap_or_default().fill([0; MARKS.len()]),
+                })
+            }
+            marked => marked.unwrap_or_default().fill(Marked::ZERO),
         }
     }
 
@@ -170,18 +176,19 @@ impl<'a> Row<'a> {
     }
 
     /// Drops the private lanes, and forgets all that the last observer saw.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, has_rules: bool) {
-        (self.len, self.has_rules, self.dwelt.planes) = (self.shared, has_rules, 0);
-        (0..self.words()).for_each(|word| self.clear_word(word));
+        (self.len, self.has_rules, self.depth) =
+            (self.shared, has_rules, FIRST_PLANES - PairState::FLAGS);
+        self.clear_words(0..self.words());
     }
 
     #[inline(always)]
-    fn clear_word(&mut self, word: usize) {
-        (self.saw[word], self.sees[word]) = (0, 0);
+    fn clear_words(&mut self, words: Range<usize>) {
+        self.saw[words.clone()].fill(0);
+        self.sees[words.clone()].fill(0);
         if self.has_rules {
-            (self.aside[word], self.lingers[word], self.noted[word], self.in_view[word]) =
-                (0, 0, 0, 0);
+            self.notes[words].fill(Notes::ZERO);
         }
     }
 
@@ -218,12 +225,12 @@ impl<'a> Row<'a> {
         self.extend_to(len);
     }
 
-    /// Takes an entity out of `zones`.
-    pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) {
+    /// Takes an entity out of `zones`, and returns its lane.
+    pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) -> Option<usize> {
         self.map();
-        if let Some(lane) = find(&self.slots[..self.len], self.lane_of, slot) {
-            zones[lane / WORD].iter_mut().for_each(|lanes| *lanes &= !(1 << (lane % WORD)));
-        }
+        let lane = find(&self.slots[..self.len], self.lane_of, slot)?;
+        zones[lane / WORD].iter_mut().for_each(|lanes| *lanes &= !(1 << (lane % WORD)));
+        Some(lane)
     }
 
     #[inline(always)]
@@ -240,17 +247,17 @@ impl<'a> Row<'a> {
         if len > self.len {
             let (word, first) = (self.words(), core::mem::replace(&mut self.len, len));
             if word < self.words() {
-                self.clear_word(word);
-                self.dwelt.keep_in_word(word, 0);
+                self.clear_words(word..word + 1);
             }
             (first..if self.marked.is_empty() { 0 } else { len }).for_each(|lane| self.mark(lane));
         }
     }
 
     fn mark(&mut self, lane: usize) {
-        let slot = self.slots[lane];
-        for (lanes, mark) in self.marked[lane / WORD].iter_mut().zip(MARKS) {
-            set_bit(core::slice::from_mut(lanes), lane % WORD, self.sight.entities.has(slot, mark));
+        let own = Marked::new(|wanted| self.sight.entities.has(self.slots[lane], wanted).into());
+        let marked: &mut [u64; 5] = bytemuck::cast_mut(&mut self.marked[lane / WORD]);
+        for (lanes, own) in marked.iter_mut().zip(bytemuck::cast::<_, [u64; 5]>(own)) {
+            set_bit(core::slice::from_mut(lanes), lane % WORD, own != 0);
         }
     }
 
@@ -260,16 +267,17 @@ impl<'a> Row<'a> {
         &self.slots[word * WORD..]
     }
 
-    /// Empty unless the lane is noted.
+    /// The state of a lane, less `VISIBLE`.
     #[inline(always)]
-    pub fn state(&self, lane: usize) -> PairState {
-        if has_bit(self.noted, lane) { self.states[lane] } else { PairState::empty() }
+    pub fn state(&mut self, lane: usize) -> PairState {
+        self.notes[lane / WORD].state(self.depth, lane % WORD)
     }
 
+    /// Adds to the state of a lane.
     #[inline(always)]
     pub fn note(&mut self, lane: usize, state: PairState) {
-        self.states[lane] = state;
-        set_bit(self.noted, lane, !state.is_empty());
+        self.depth = self.depth.max((u16::BITS - state.ticks().leading_zeros()) as usize);
+        state.add_to(self.notes[lane / WORD].stack(), lane % WORD);
     }
 }
 

@@ -3,16 +3,13 @@
 use super::crowd::Spot;
 use super::in_place::Flip;
 use super::rank::Ranked;
+use super::row::BIT_ROWS;
 use crate::error::Error;
 use crate::kernel::WORD;
 use crate::sectors::SectorView;
-use crate::sight::{Candidates, Details, Places, Sight};
+use crate::sight::{Candidates, Details, Places, Sight, Zones};
 use crate::storage::{BitColumn, Column, PerEntity, RulePerEntity, Spare, Storage, next_capacity};
-use crate::tables::PairState;
 use crate::tuning::BATCH_WORDS;
-
-/// The scratch rows of bits that a [`Row`](super::row::Row) needs: without rules, and with them.
-const BIT_ROWS: [usize; 2] = [6, 32];
 
 pub(crate) struct Scratch<S: Storage> {
     /// Room for the leaves and the enters of a diff, or for any other two lists of slots.
@@ -21,12 +18,12 @@ pub(crate) struct Scratch<S: Storage> {
     pub(super) slots: PerEntity<S, u32>,
     pub(super) lane_of: PerEntity<S, u32>,
     pub(super) bits: BitColumn<S>,
-    /// By lane.
-    pub(super) states: RulePerEntity<S, PairState>,
+    pub(super) keys: RulePerEntity<S, u32>,
     pub(super) ranked: RulePerEntity<S, Ranked>,
     pub(super) columns: Columns<S>,
     /// For a batch of seats.
     pub(super) flips: Spare<S, Flip>,
+    pub(super) zones: Spare<S, Zones>,
 }
 
 impl<S: Storage> Scratch<S> {
@@ -35,10 +32,11 @@ impl<S: Storage> Scratch<S> {
         slots: Column::EMPTY,
         lane_of: Column::EMPTY,
         bits: Column::EMPTY,
-        states: Column::EMPTY,
+        keys: Column::EMPTY,
         ranked: Column::EMPTY,
         columns: Columns::EMPTY,
         flips: Column::EMPTY,
+        zones: Column::EMPTY,
     };
 
     /// A sector's lanes may all be free, and then every entity may take a private one.
@@ -54,6 +52,7 @@ impl<S: Storage> Scratch<S> {
         self.lists.iter_mut().try_for_each(|list| list.grow(slots))?;
         self.lane_of.grow(slots)?;
         self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
+        self.zones.grow(batch)?;
         self.flips.grow(batch)?;
         // The rows of bits are as long as this says, so it grows last.
         self.slots.grow(lanes)
@@ -61,7 +60,7 @@ impl<S: Storage> Scratch<S> {
 
     pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
         self.bits.grow(BIT_ROWS[1] * Self::lanes(slots) / WORD)?;
-        self.states.grow(Self::lanes(slots))?;
+        self.keys.grow(slots)?;
         self.ranked.grow(slots)
     }
 
@@ -95,7 +94,7 @@ impl<S: Storage> Columns<S> {
     pub fn gather<'a>(
         &'a mut self,
         sight: &Sight<'_>,
-        sector: SectorView<'a>,
+        sector: SectorView<'_>,
         may_grow: bool,
     ) -> Option<Candidates<'a>> {
         let words = sector.used.len();
@@ -106,11 +105,5 @@ impl<S: Storage> Columns<S> {
         }
         let (places, details) = (&mut self.places[..words], &mut self.details[..detailed]);
         Some(Candidates::gather(sight, sector, places, details))
-    }
-
-    /// What was last gathered, which had this many words. It does not say which lanes are used.
-    pub fn gathered(&self, sight: &Sight<'_>, words: usize) -> Candidates<'_> {
-        let details = &self.details[..if sight.needs_details() { words } else { 0 }];
-        Candidates { used: &[], places: &self.places[..words], details, floor: None }
     }
 }

@@ -34,8 +34,8 @@ pub(super) fn set_limit<S: Storage>(tables: &Tables<S>, store: &mut PairStore<S>
 #[cold]
 pub(super) fn evict<S: Storage>(store: &mut PairStore<S>, sector: u32) {
     store.sectors.retire(sector);
-    for index in 0..store.sectors.table().get(sector).seat_count() {
-        let seat = store.sectors.table().get(sector).seat(index);
+    for index in 0..store.sectors.table().get(sector).seats.len() {
+        let seat = store.sectors.table().get(sector).seats[index];
         if !seat.flags.contains(SeatFlags::VACATED) {
             unseat(store, seat.role(), seat.slot, Home { sector, seat: index as u32 });
             loosen(store, seat.role(), seat.slot);
@@ -177,17 +177,14 @@ pub(super) fn seat<S: Storage>(
             (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none()))
         }
     };
-    let own_lane = match key.team() {
-        None if role == Role::Observer => view.lane_of(sight.machine, slot),
-        _ => None,
-    };
+    let position = sight.entities.position(slot, When::Next);
     let seat = Seat {
         slot,
         flags,
-        own_lane: own_lane.map_or(u32::MAX, |lane| lane as u32),
+        own_lane: Seat::NO_LANE,
         archetype: viewer.record.archetype(When::Next),
         pairs: 0,
-        position: sight.entities.position(slot, When::Next),
+        position: [position.x, position.y],
         range: range_of(viewer.archetype),
     };
     let home = store.sectors.add_seat(sector, seat, planes)?;
@@ -227,7 +224,7 @@ fn flags_of(viewer: &Viewer<'_>) -> SeatFlags {
         SeatFlags::RANKS,
         rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some(),
     );
-    flags.set(SeatFlags::SCHEDULED, !rules.tiers().is_empty() || rules.max_updates.is_some());
+    flags.set(SeatFlags::BUDGETED, rules.max_updates.is_some());
     flags
 }
 

@@ -1,11 +1,12 @@
 //! Refreshing the observers that borrow eyes. A team's zones are the union of its eyes' zones.
 
-use super::row::{LINKED, Row};
+use super::batch::Source;
+use super::row::Row;
 use super::seating::evict;
-use super::visit::{Batch, Source, Visit};
+use super::visit::Visit;
 use crate::kernel::{Bits, WORD};
 use crate::sectors::{Role, SectorFlags, Team};
-use crate::sight::{Eye, Sight, Zones};
+use crate::sight::{Candidates, Eye, Sight, Zones};
 use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::When;
@@ -37,7 +38,7 @@ impl<S: Storage> Visit<'_, S> {
     fn team(&mut self, sector: u32, team: Team, is_resighted: bool) -> Option<()> {
         let (pipeline, zones) = (&mut self.pipeline, &mut *self.own_zones);
         let (sight, store, row) = (pipeline.sight, &mut *pipeline.store, &mut pipeline.row);
-        row.clear();
+        row.visit(store.sectors.table().get(sector));
         row.load(store.sectors.table().get(sector));
         pool_zones(sight, store, team, row, zones);
 
@@ -53,9 +54,7 @@ impl<S: Storage> Visit<'_, S> {
             }
             row.adopt(lane, to);
         }
-        let view = store.sectors.table().get(sector);
-        let (words, mut rest) = (view.used.len(), 0..view.seat_count());
-        row.share_words(words);
+        row.share_words(store.sectors.table().get(sector).used.len());
         if is_resighted {
             let used = store.sectors.get_mut(sector).used;
             used.iter_mut()
@@ -65,15 +64,13 @@ impl<S: Storage> Visit<'_, S> {
         }
         leave_out_members(team, row, zones);
 
-        let (source, room) = (
-            Source { known: Some((&zones[..words], 0)), ..Source::default() },
-            self.flips.len() - 1,
+        pipeline.seats(
+            sector,
+            Source::Pooled(zones),
+            &Candidates::default(),
+            self.flips,
+            is_resighted,
         );
-        while let Some(batch) =
-            Batch::next(pipeline.store.sectors.table().get(sector), &mut rest, is_resighted, room)
-        {
-            pipeline.batch(sector, batch, &source, (self.flips, &mut []), true);
-        }
         Some(())
     }
 }
@@ -90,11 +87,10 @@ pub(super) fn pool_zones<S: Storage>(
     sight.for_each_eye_of(team, When::Next, |eye| {
         match store.sectors.table().home(Role::Lender, eye) {
             Some(home) => {
-                let (sector, seat) = (store.sectors.table().get(home.sector), home.seat as usize);
-                for ((slots, &inside), &within_band) in
-                    sector.slots.iter().zip(sector.row(0, seat)).zip(sector.row(1, seat))
+                for (slots, stack) in
+                    store.sectors.table().get(home.sector).stacks(home.seat as usize)
                 {
-                    row.carry(slots, [inside, within_band], zones);
+                    row.carry(slots, [stack[0], stack[1]], zones);
                 }
             }
             None => {
@@ -115,7 +111,7 @@ pub(super) fn leave_out_members(team: Team, row: &mut Row<'_>, zones: &mut [Zone
         Team::Group(group) => sight.traits(target, When::Next).group == Some(group),
     };
     for (word, zones) in zones[..row.words()].iter_mut().enumerate() {
-        let linked = Bits((zones[0] | zones[1]) & row.marked[word][LINKED]);
+        let linked = Bits((zones[0] | zones[1]) & row.marked[word].linked);
         let members = linked
             .fold(0, |members, bit| members | u64::from(is_member(row.slots_of(word)[bit])) << bit);
         *zones = [zones[0] & !members, zones[1] & !members];

@@ -27,7 +27,7 @@ impl<S: Storage> World<S> {
     pub fn for_each_pair(&self, mut visit: impl FnMut(u64, Seen)) {
         let sight = self.tables.sight();
         let sets = Sets::new(&sight, &self.store);
-        let seats = sets.sectors.open().flat_map(|sector| sets.sectors.get(sector).seats());
+        let seats = sets.sectors.open().flat_map(|sector| sets.sectors.get(sector).seats);
         let seated = seats.filter(|seat| seat.role() == Role::Observer).map(|seat| seat.slot);
         let loose = sight.entities.slots().take(if sets.has_loose { usize::MAX } else { 0 });
         let observers =
