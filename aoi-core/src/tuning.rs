@@ -34,11 +34,11 @@ pub mod cost {
     /// What an eye's walking would cost at each tick, if sectors were one cell wide.
     pub const CROSSING: usize = 110;
     /// Gathering the positions of 64 candidates.
-    pub const GATHER: usize = 35;
+    pub const GATHER: usize = 50;
     /// Testing one eye against 64 candidates.
-    pub const TEST: usize = 7;
+    pub const TEST: usize = 6;
     /// What the other steps add to that for an observer with limits.
-    pub const LIMITS: usize = 25;
+    pub const LIMITS: usize = 30;
     /// The rest of refreshing one eye.
     pub const EYE: usize = 20;
     /// Refreshing an eye that has no seat in a sector.
@@ -77,7 +77,7 @@ pub const LANES_PER_LISTED_TARGET: usize = 96;
 /// For this many such observers it is worth sorting the sector's candidates.
 pub const LEAST_CAPS_IN_CROWD: usize = 64;
 /// A cap's cut-off seldom moves by more than this share of its range in one tick.
-pub const CUTOFF_DRIFT: f32 = 0.1;
+pub const CUTOFF_DRIFT: f32 = 0.05;
 /// No search for the nearest is smaller. The square of this is a normal number, and so is rounded finely.
 pub const LEAST_RADIUS: f32 = 1e-15;
 /// Up to this many redefined entities are checked one by one, rather than all of an observer's links.

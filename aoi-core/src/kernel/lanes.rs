@@ -113,8 +113,10 @@ pub(crate) trait Lanes:
     fn below(self, other: Self) -> Self::Mask;
     /// Zero where `mask` fails.
     fn only_where(self, mask: Self::Mask) -> Self;
-    /// NaN in the lanes whose bit is not among the low ones of `lanes`.
-    fn blank_unless(self, lanes: u64) -> Self;
+    /// The inverse of [`bits`](Self::bits), which ignores the bits past its width.
+    fn mask(self, bits: u64) -> Self::Mask;
+    /// NaN where `mask` fails.
+    fn blank_unless(self, mask: Self::Mask) -> Self;
     /// The least and the greatest of its numbers.
     fn range(self) -> [f32; 2];
     fn sqrt(self) -> Self;
@@ -145,6 +147,7 @@ pub(crate) trait Words: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
     fn equals(self, other: Self) -> Self::Mask;
     /// `self` where `mask` holds, and `other` elsewhere.
     fn or_else(self, mask: Self::Mask, other: Self) -> Self;
+    fn store(self, column: &mut [u32], lane: usize);
 }
 
 /// Implements methods that must be inlined, to inherit their caller's instruction set.
@@ -179,7 +182,8 @@ impl Lanes for f32 {
         fn at_most(self, other: Self) -> bool { self <= other }
         fn below(self, other: Self) -> bool { self < other }
         fn only_where(self, mask: bool) -> Self { if mask { self } else { 0.0 } }
-        fn blank_unless(self, lanes: u64) -> Self { if lanes & 1 != 0 { self } else { f32::NAN } }
+        fn mask(self, bits: u64) -> bool { bits & 1 != 0 }
+        fn blank_unless(self, mask: bool) -> Self { if mask { self } else { f32::NAN } }
         fn range(self) -> [f32; 2] { [self; 2] }
         fn sqrt(self) -> Self { libm::sqrtf(self) }
         fn store(self, column: &mut [f32], lane: usize) { column[lane] = self }
@@ -199,6 +203,7 @@ impl Words for u32 {
         fn less(self, other: Self) -> bool { self < other }
         fn equals(self, other: Self) -> bool { self == other }
         fn or_else(self, mask: bool, other: Self) -> Self { if mask { self } else { other } }
+        fn store(self, column: &mut [u32], lane: usize) { column[lane] = self }
     }
 }
 
@@ -267,10 +272,8 @@ impl<S: Simd> Lanes for f32x16<S> {
             mask.select(self, Lanes::splat(self, 0.0))
         }
 
-        fn blank_unless(self, lanes: u64) -> Self {
-            mask32x16::from_bitmask(self.simd, lanes & 0xffff).select(self, Lanes::splat(self, f32::NAN))
-        }
-
+        fn blank_unless(self, mask: mask32x16<S>) -> Self { mask.select(self, Lanes::splat(self, f32::NAN)) }
+        fn mask(self, bits: u64) -> mask32x16<S> { mask32x16::from_bitmask(self.simd, bits & 0xffff) }
         fn bits(mask: mask32x16<S>) -> u64 { mask.to_bitmask() }
         fn range(self) -> [f32; 2] { [self.reduce_min(), self.reduce_max()] }
         fn sqrt(self) -> Self { SimdFloat::sqrt(self) }
@@ -299,5 +302,6 @@ impl<S: Simd> Words for u32x16<S> {
         fn less(self, other: Self) -> mask32x16<S> { self.simd_lt(other) }
         fn equals(self, other: Self) -> mask32x16<S> { self.simd_eq(other) }
         fn or_else(self, mask: mask32x16<S>, other: Self) -> Self { mask.select(self, other) }
+        fn store(self, column: &mut [u32], lane: usize) { self.store_slice(&mut column[lane..][..16]) }
     }
 }

@@ -164,18 +164,22 @@ impl Reader<'_, '_> {
             };
             let (mut list, mut fits) = (Slots::new(self.collector.list.room), true);
             let unbudgeted = all_if(!seat.flags.contains(SeatFlags::BUDGETED));
-            for ((slots, stack), changed) in sector.stacks(index).zip(changed) {
-                let lanes = match *stack {
-                    [visible, due, lingering, ..] => {
-                        visible & !lingering & changed & unbudgeted | due
-                    }
-                    _ => stack[0] & changed & unbudgeted,
-                };
-                if !is_sparse || lanes != 0 {
-                    match list.room[list.len..].first_chunk_mut() {
-                        Some(out) => list.len += simd.select(slots, lanes, out),
-                        None => fits = false,
-                    }
+            if sector.planes == 1 {
+                for ((slots, visible), changed) in
+                    sector.slots.iter().zip(sector.row(index)).zip(changed)
+                {
+                    fits &= add(simd, &mut list, slots, visible & changed & unbudgeted, is_sparse);
+                }
+            } else {
+                for ((slots, stack), changed) in sector.stacks(index).zip(changed) {
+                    let [due, lingering] = stack[1..].first_chunk().copied().unwrap_or([0; 2]);
+                    fits &= add(
+                        simd,
+                        &mut list,
+                        slots,
+                        stack[0] & !lingering & changed & unbudgeted | due,
+                        is_sparse,
+                    );
                 }
             }
             if !fits
@@ -201,6 +205,22 @@ impl Reader<'_, '_> {
             (self.visit)(Updates { sight: sets.sight, observer, targets: list.as_slice() });
         }
     }
+}
+
+/// Adds some `lanes` of one word, and returns whether they fitted. Most words have none if it `is_sparse`.
+#[inline(always)]
+fn add<L: Lanes>(
+    simd: L,
+    list: &mut Slots<'_>,
+    slots: &[u32; WORD],
+    lanes: u64,
+    is_sparse: bool,
+) -> bool {
+    let Some(out) = list.room[list.len..].first_chunk_mut() else { return false };
+    if !is_sparse || lanes != 0 {
+        list.len += simd.select(slots, lanes, out);
+    }
+    true
 }
 
 /// Adds the changed targets that an observer always sees. Returns whether they fitted.

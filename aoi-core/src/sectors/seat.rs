@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::geometry::HEADROOM;
+use crate::geometry::{HEADROOM, Point};
 use crate::space::Probe;
 
 /// An entity has at most one seat in each role.
@@ -40,7 +40,7 @@ impl StoredHome {
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
     #[repr(transparent)]
-    pub(crate) struct SeatFlags: u32 {
+    pub(crate) struct SeatFlags: u16 {
         /// The running tick must refresh it.
         const DIRTY = 1;
         /// Its eye has gone elsewhere. The seat stays until the end of the tick.
@@ -72,6 +72,8 @@ bitflags::bitflags! {
 pub(crate) struct Seat {
     pub slot: u32,
     pub flags: SeatFlags,
+    /// In 65,536ths of `range`: a bare point that moves within this much along each axis makes no difference.
+    pub core: u16,
     /// The eye's own lane, which it must not see. [`NO_LANE`](Self::NO_LANE) until its first refresh
     /// finds that, and always for a lender and in a team's sector.
     pub own_lane: u32,
@@ -92,12 +94,22 @@ impl Seat {
         if self.flags.contains(SeatFlags::LENDER) { Role::Lender } else { Role::Observer }
     }
 
+    /// How far a position is from it, along the axis on which that is farther.
+    #[inline(always)]
+    pub fn distance(&self, position: Point) -> f32 {
+        position.axis_distance(self.position.into())
+    }
+
     /// False only if `probe` cannot matter to it.
     #[inline(always)]
     pub fn has_in_range(&self, probe: &Probe) -> bool {
-        let range = self.range + HEADROOM * probe.extent;
-        ((probe.position.x - self.position[0]).abs() <= range)
-            & ((probe.position.y - self.position[1]).abs() <= range)
+        self.distance(probe.position) <= self.range + HEADROOM * probe.extent
+    }
+
+    /// Whether all within `spread` of a position is in its [`core`](Self::core).
+    #[inline(always)]
+    pub fn has_in_core(&self, position: Point, spread: f32) -> bool {
+        self.distance(position) + spread < self.range * (f32::from(self.core) / 65_536.0)
     }
 
     /// Whether it is to be refreshed. In a busy tick every seat is, unless it is vacated.

@@ -107,8 +107,8 @@ impl Places {
             }
         }
         for at in (0..if L::WIDTH > 1 { WORD } else { 0 }).step_by(L::WIDTH) {
-            simd.load(&self.x, at).blank_unless(used >> at).store(&mut self.x, at);
-            simd.load(&self.y, at).blank_unless(used >> at).store(&mut self.y, at);
+            simd.load(&self.x, at).blank_unless(simd.mask(used >> at)).store(&mut self.x, at);
+            simd.load(&self.y, at).blank_unless(simd.mask(used >> at)).store(&mut self.y, at);
         }
     }
 }

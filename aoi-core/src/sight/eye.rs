@@ -173,26 +173,33 @@ impl<'a> Eye<'a> {
         candidates: &Candidates<'_>,
         zones: &mut [Zones],
     ) {
-        if !(RULES && self.is_narrowed_among(candidates)) {
-            with_simple_outline!(
+        let is_tested = !(RULES && self.sight.in_use.bodies > 0)
+            && with_simple_outline!(
                 self,
-                |regions| return test_outline(simd, &regions, candidates, &[], zones),
-                ()
+                |regions| {
+                    test_outline(simd, &regions, candidates, &[], zones);
+                    true
+                },
+                false
             );
+        let is_narrowed = RULES && self.is_narrowed_among(candidates);
+        if is_tested && !is_narrowed {
+            return;
         }
         // Copies, so that a loop over simple eyes can keep its own in registers.
         let (eye, candidates) = (*self, *candidates);
         simd.outlined(
             #[inline(always)]
             move || {
-                let has_bodies = RULES && eye.sight.in_use.bodies > 0;
-                eye.test_any_outline(
-                    simd,
-                    &candidates,
-                    if has_bodies { candidates.details } else { &[] },
-                    zones,
-                );
-                if RULES {
+                if !is_tested {
+                    eye.test_any_outline(
+                        simd,
+                        &candidates,
+                        if RULES { candidates.details } else { &[] },
+                        zones,
+                    );
+                }
+                if RULES && is_narrowed {
                     eye.narrow_to_polygon(simd, &candidates, zones);
                     eye.narrow_in_z(simd, &candidates, zones);
                     eye.narrow_to_seen_within(simd, &candidates, zones);

@@ -46,45 +46,41 @@ pub(super) fn narrow<L: Lanes>(
     else {
         return;
     };
-    let hide = |bundle: &mut Bundle, zones: &mut [Zones]| {
-        let blocked = simd.outlined(
-            #[inline(always)]
-            || vantage.blocked(simd, walls, bundle),
-        );
-        for index in Bits(blocked).map(|index| index % BUNDLE) {
-            let (word, lane) =
-                (bundle.lanes[index] as usize / WORD, bundle.lanes[index] as usize % WORD);
-            let sees_shoulder = eye.archetype.view.peek().is_some_and(|peek| {
-                let details = candidates.details.get(word).filter(|it| it.bodies != 0);
-                let reach = details.map_or(0.0, |it| it.radius[lane]) + peek;
-                is_shoulder_clear(
-                    walls,
-                    eye.position,
-                    Point::new(bundle.x[index], bundle.y[index]),
-                    reach,
-                )
-            });
-            zones[word] = zones[word].map(|lanes| lanes & !(u64::from(!sees_shoulder) << lane));
-        }
-        bundle.len = 0;
-    };
     let mut quadrants =
         [Bundle { x: [0.0; BUNDLE], y: [0.0; BUNDLE], lanes: [0; BUNDLE], len: 0 }; 4];
+    let Point { x: own_x, y: own_y } = eye.position;
     for (word, places) in candidates.places.iter().enumerate() {
-        for lane in Bits(zones[word][0] | zones[word][1]) {
-            let (x, y) = (places.x[lane], places.y[lane]);
-            let bundle = &mut quadrants
-                [usize::from(x < eye.position.x) + 2 * usize::from(y < eye.position.y)];
+        // A hidden target leaves the wider zone first, and the narrower one at the end.
+        zones[word][1] |= zones[word][0];
+        let [left, right, below, above] = simd.filter(
+            zones[word][1],
+            #[inline(always)]
+            |at| {
+                let (x, y, own_x, own_y) = (
+                    simd.load(&places.x, at),
+                    simd.load(&places.y, at),
+                    simd.splat(own_x),
+                    simd.splat(own_y),
+                );
+                [x.below(own_x), own_x.below(x), y.below(own_y), own_y.below(y)]
+            },
+        );
+        // Nothing lies between the eye and its own position.
+        for lane in Bits(left | right | below | above) {
+            let bundle = &mut quadrants[(left >> lane & 1 | (below >> lane & 1) << 1) as usize];
             let at = bundle.len % BUNDLE;
-            (bundle.x[at], bundle.y[at], bundle.lanes[at]) = (x, y, (word * WORD + lane) as u32);
-            // Nothing lies between the eye and its own position.
-            bundle.len += usize::from(Point::new(x, y) != eye.position);
+            (bundle.x[at], bundle.y[at], bundle.lanes[at]) =
+                (places.x[lane], places.y[lane], (word * WORD + lane) as u32);
+            bundle.len += 1;
             if bundle.len == BUNDLE {
-                hide(bundle, zones);
+                vantage.hide(simd, eye, candidates, bundle, zones);
             }
         }
     }
-    quadrants.iter_mut().filter(|bundle| bundle.len > 0).for_each(|bundle| hide(bundle, zones));
+    for bundle in quadrants.iter_mut().filter(|bundle| bundle.len > 0) {
+        vantage.hide(simd, eye, candidates, bundle, zones);
+    }
+    zones.iter_mut().for_each(|zones| zones[0] &= zones[1]);
 }
 
 fn in_tiles(walls: WallMap<'_>, point: Point) -> [f64; 2] {
@@ -205,6 +201,42 @@ impl Vantage {
         Some(Self { position, tile, offset, tiles_per_unit: 1.0 / walls.layout.tile() })
     }
 
+    /// Takes those of `bundle` that a wall hides out of the wider of `zones`, and empties the bundle.
+    #[inline(always)]
+    fn hide<L: Lanes>(
+        &self,
+        simd: L,
+        eye: &Eye<'_>,
+        candidates: &Candidates<'_>,
+        bundle: &mut Bundle,
+        zones: &mut [Zones],
+    ) {
+        simd.outlined(
+            #[inline(always)]
+            || {
+                let walls = eye.sight.walls[eye.when as usize];
+                let mut blocked = self.blocked(simd, walls, bundle);
+                if let Some(peek) = eye.archetype.view.peek() {
+                    for index in Bits(blocked) {
+                        let (lane, target) = (
+                            bundle.lanes[index] as usize,
+                            Point::new(bundle.x[index], bundle.y[index]),
+                        );
+                        let details =
+                            candidates.details.get(lane / WORD).filter(|it| it.bodies != 0);
+                        let reach = details.map_or(0.0, |it| it.radius[lane % WORD]) + peek;
+                        blocked ^= u64::from(is_shoulder_clear(walls, eye.position, target, reach))
+                            << index;
+                    }
+                }
+                for lane in Bits(blocked).map(|index| bundle.lanes[index % BUNDLE] as usize) {
+                    zones[lane / WORD][1] &= !(1 << (lane % WORD));
+                }
+            },
+        );
+        bundle.len = 0;
+    }
+
     /// A bit for each target of `bundle` that a wall hides. All of their segments are walked at once,
     /// a row of tiles at a time.
     #[inline(always)]
@@ -221,8 +253,9 @@ impl Vantage {
             ((simd.load(&bundle.y, 0) - simd.splat(self.position.y)) * scale).only_where(is_used);
         // The tiles that the segments span, counted from the eye's.
         let span = |[least, greatest]: [f32; 2], offset: f32| {
-            let first = floor((offset + smaller(least, 0.0) - DOUBT).into()) as f32;
-            (first, offset + larger(greatest, 0.0) + DOUBT - first)
+            let start = offset + smaller(least, 0.0) - DOUBT;
+            let first = if start < 0.0 { (start as i32).saturating_sub(1) } else { 0 };
+            (first, offset + larger(greatest, 0.0) + DOUBT - first as f32)
         };
         let (left, width) = span(dx.range(), self.offset[0]);
         let (bottom, height) = span(dy.range(), self.offset[1]);
@@ -234,20 +267,23 @@ impl Vantage {
             return self.blocked_one_by_one(walls, bundle, lanes);
         }
 
-        let (mut strips, mut walled_rows) = ([0; MOST_ROWS], 0_u64);
-        let (columns, own_tile) = (u32::MAX >> (31 - width as u32), 1 << -left as u32);
-        for (row, strip) in strips[..=height as usize].iter_mut().enumerate() {
-            *strip = walls
-                .strip(self.tile[0] + left as i64, self.tile[1] + bottom as i64 + row as i64)
-                & columns;
-            *strip &= if row == -bottom as usize { !own_tile } else { u32::MAX };
-            walled_rows |= u64::from(*strip != 0) << row;
+        let (mut strips, columns) = ([0; MOST_ROWS], u32::MAX >> (31 - width as i32));
+        walls.strips(
+            self.tile[0] + i64::from(left),
+            self.tile[1] + i64::from(bottom),
+            &mut strips[..=height as i32 as usize],
+        );
+        strips[-bottom as usize] &= !(1 << -left);
+        let mut walled_rows = 0_u64;
+        for strip in strips[..=height as i32 as usize].iter_mut().rev() {
+            *strip &= columns;
+            walled_rows = walled_rows << 1 | u64::from(*strip != 0);
         }
         if walled_rows == 0 {
             return 0;
         }
 
-        let [x0, y0] = [self.offset[0] - left, self.offset[1] - bottom];
+        let [x0, y0] = [self.offset[0] - left as f32, self.offset[1] - bottom as f32];
         let (zero, half, one) = (simd.splat(0.0), simd.splat(0.5), simd.splat(1.0));
         let (_, end_column) = (simd.splat(x0) + dx).truncate();
         let (whole, end_row) = (simd.splat(y0) + dy).truncate();
@@ -258,7 +294,8 @@ impl Vantage {
         // How far along each segment meets the lower edge of the row, and in which column.
         let (mut lower_along, mut lower_bit) = (zero, simd.word(0));
         let mut edges = walled_rows | walled_rows << 1;
-        while edges != 0 {
+        // It can stop once a wall hides every target.
+        while edges != 0 && L::bits(hits.equals(simd.word(0)) & is_used) != 0 {
             let edge = edges.trailing_zeros() as usize;
             edges &= edges - 1;
             let along = (simd.splat(edge as f32 - y0) * per_row).max(zero).min(one);

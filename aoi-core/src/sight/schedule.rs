@@ -6,6 +6,7 @@
 
 use super::Eye;
 use super::candidates::Places;
+use crate::geometry::Point;
 use crate::kernel::{Lanes, WORD, Words, low_bits};
 use crate::rules::Rules;
 use crate::storage::Zero;
@@ -58,14 +59,14 @@ pub(crate) struct Schedule {
     // The targets at hand, as columns.
     places: Places,
     z: [f32; WORD],
-    ages: [u32; WORD],
+    dates: [u32; WORD],
     phases: [u32; WORD],
 }
 
 impl Schedule {
     pub fn new() -> Self {
-        let (places, z, ages, phases) = (Zero::ZERO, Zero::ZERO, Zero::ZERO, Zero::ZERO);
-        Self { tiers: heapless::Vec::new(), longest: Period::default(), places, z, ages, phases }
+        let (places, z, dates, phases) = (Zero::ZERO, Zero::ZERO, Zero::ZERO, Zero::ZERO);
+        Self { tiers: heapless::Vec::new(), longest: Period::default(), places, z, dates, phases }
     }
 
     /// Takes the tiers of the observer that `eye` belongs to, unless they are those that it has.
@@ -89,12 +90,16 @@ impl Schedule {
     #[inline(always)]
     pub fn turns<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, targets: &[u32]) -> [u64; 2] {
         let (sight, entities) = (eye.sight, eye.sight.entities);
+        // Loads come first, so that vectors can do the rest.
+        let (mut points, mut ids) = ([Point::ZERO; WORD], [0; WORD]);
+        let positions = entities.positions[eye.when as usize];
         for (lane, &target) in targets.iter().enumerate().take(WORD) {
-            let position = entities.position(target, eye.when);
-            (self.places.x[lane], self.places.y[lane]) = (position.x, position.y);
-            self.ages[lane] =
-                (sight.tick as u32).wrapping_sub(entities.changed_at[target as usize]);
-            self.phases[lane] = (mix(entities.id(target)) >> 32) as u32;
+            (points[lane], ids[lane]) = (positions[target as usize], entities.id(target));
+            self.dates[lane] = entities.changed_at[target as usize];
+        }
+        for lane in 0..if L::WIDTH == 1 { targets.len().min(WORD) } else { WORD } {
+            (self.places.x[lane], self.places.y[lane]) = (points[lane].x, points[lane].y);
+            self.phases[lane] = (mix(ids[lane]) >> 32) as u32;
         }
         if eye.archetype.view.is_sphere() {
             self.z
@@ -112,7 +117,10 @@ impl Schedule {
         for at in (0..targets.len().min(WORD)).step_by(L::WIDTH) {
             let (x, y) = (simd.load(&self.places.x, at), simd.load(&self.places.y, at));
             let squared = eye.distance_squared(x, y, simd.load(&self.z, at));
-            let (age, phase) = (simd.load_words(&self.ages, at), simd.load_words(&self.phases, at));
+            let (age, phase) = (
+                simd.word(sight.tick as u32).minus(simd.load_words(&self.dates, at)),
+                simd.load_words(&self.phases, at),
+            );
             let (mut ticks, mut has_turn) = (simd.word(1), !simd.none());
             for (beyond, period) in &self.tiers {
                 let in_tier = simd.splat(*beyond).below(squared);

@@ -79,6 +79,7 @@ pub(crate) struct InUse {
     pub unusual: u32,
     pub bodies: u32,
     pub peeks: u32,
+    pub cell_views: u32,
     /// Views with line of sight, and polygons.
     pub slow_views: u32,
     pub priorities: u32,
@@ -91,7 +92,7 @@ pub(crate) struct InUse {
 }
 
 impl InUse {
-    /// Counts a ruled archetype in, with `sign` 1, or out, with -1.
+    /// Counts an archetype in, with `sign` 1, or out, with -1.
     fn count(&mut self, Archetype { view, marks, .. }: &Archetype, traits: &Traits, sign: i32) {
         let rules = &traits.rules;
         for (count, used) in [
@@ -99,6 +100,7 @@ impl InUse {
             (&mut self.unusual, marks.contains(Marks::UNUSUAL)),
             (&mut self.bodies, traits.radius > 0.0),
             (&mut self.slow_views, view.line_of_sight() || view.is_polygon()),
+            (&mut self.cell_views, matches!(view.shape(), Shape::Cells { .. })),
             (&mut self.peeks, view.peek().is_some()),
             (&mut self.priorities, traits.priority != 0),
             (&mut self.caps, rules.max_enters.or(rules.max_visible).is_some()),
@@ -225,9 +227,7 @@ impl<S: Storage> Archetypes<S> {
             assert!(
                 self.by_value.table().find(row.hash.into(), |it| it + 1 == archetype).is_some()
             );
-            if row.ruled {
-                in_use.count(row, self.table().traits(archetype), 1);
-            }
+            in_use.count(row, self.table().traits(archetype), 1);
         }
         assert_eq!(in_use, self.in_use);
         let start = |(key, _)| Some((key, self.table().start_of_points(key)?));
@@ -268,8 +268,8 @@ impl<S: Storage> Archetypes<S> {
                 self.rows[row as usize] = Archetype::new(view, traits, cell, hash);
                 if ruled {
                     self.traits[row as usize] = *traits;
-                    self.in_use.count(&self.rows[row as usize], traits, 1);
                 }
+                self.in_use.count(&self.rows[row as usize], traits, 1);
                 self.by_value.insert(hash.into(), row);
                 row
             }
@@ -289,11 +289,13 @@ impl<S: Storage> Archetypes<S> {
         let entry = &mut self.rows[row as usize];
         entry.holders -= 1;
         if entry.holders == 0 {
-            if entry.ruled {
-                self.in_use.count(entry, &self.traits[row as usize], -1);
-                if let Shape::Polygon { start, .. } = entry.view.shape() {
-                    self.polygons.release(start);
-                }
+            self.in_use.count(
+                entry,
+                if entry.ruled { &self.traits[row as usize] } else { &Traits::DEFAULT },
+                -1,
+            );
+            if let Shape::Polygon { start, .. } = entry.view.shape() {
+                self.polygons.release(start);
             }
             self.by_value.remove(entry.hash.into(), row);
             *entry = Archetype {

@@ -181,17 +181,34 @@ impl WallMap<'_> {
         self.layout.bit(column, row).is_some_and(|bit| self.bits[bit / 32] >> (bit % 32) & 1 != 0)
     }
 
-    /// The 32 tiles of `row` from `column` on, the first in the low bit. Outside, all is open.
+    /// Fills `strips` with the 32 tiles from `column` on, for one row after another from `row` on. The
+    /// first tile is in the low bit. Outside, all is open.
+    #[inline(always)]
+    pub fn strips(&self, column: i64, row: i64, strips: &mut [u32]) {
+        let (columns, len) = (i64::from(self.layout.columns), strips.len() as i64);
+        let [first, past] = [column.max(0), (column + 32).min(columns)];
+        let rows = (-row).max(0)..len.min(i64::from(self.layout.rows) - row);
+        strips.fill(0);
+        if first >= past || rows.is_empty() {
+            return;
+        }
+        let (mut bit, within) =
+            (((row + rows.start) * columns + first) as usize, (1 << (past - first)) - 1);
+        for strip in &mut strips[rows.start as usize..rows.end as usize] {
+            let tiles = match self.bits[bit / 32..] {
+                [low, high, ..] => u64::from(high) << 32 | u64::from(low),
+                _ => self.bits[bit / 32].into(),
+            };
+            *strip = ((tiles >> (bit % 32) & within) << (first - column)) as u32;
+            bit += columns as usize;
+        }
+    }
+
+    /// One row of [`strips`](Self::strips).
     #[inline(always)]
     pub fn strip(&self, column: i64, row: i64) -> u32 {
-        let columns = i64::from(self.layout.columns);
-        let [first, past] = [column.max(0), (column + 32).min(columns)];
-        if first >= past || !(0..self.layout.rows.into()).contains(&row) {
-            return 0;
-        }
-        let bit = (row * columns + first) as usize;
-        let word = |index: usize| u64::from(self.bits.get(index).copied().unwrap_or(0));
-        let tiles = (word(bit / 32 + 1) << 32 | word(bit / 32)) >> (bit % 32);
-        ((tiles & ((1 << (past - first)) - 1)) << (first - column)) as u32
+        let mut strip = [0];
+        self.strips(column, row, &mut strip);
+        strip[0]
     }
 }

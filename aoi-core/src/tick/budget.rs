@@ -6,8 +6,9 @@
 
 use super::caps::Cap;
 use super::row::Row;
+use super::timers::for_each_plane;
 use crate::geometry::{Point, larger};
-use crate::kernel::{Bits, Lanes, WORD, all_if, count_bits, set_bit};
+use crate::kernel::{Bits, Lanes, Slots, WORD, Words, all_if, count_bits, set_bit};
 use crate::sight::{Candidates, Eye, Schedule, precedence};
 use crate::tables::When;
 
@@ -20,24 +21,24 @@ impl Row<'_> {
         let [before, now] = When::BOTH.map(|when| &eye.sight.traits(eye.slot, when).rules);
         // Tiers and lingering keep no account of what they put off.
         let owes_all = all_if(before.max_updates.is_none() && before.delays_updates());
-        for (word, notes) in self.notes[..words].iter_mut().enumerate() {
-            let kept = self.saw[word] & self.sees[word];
-            let owed = (notes.owed | self.marked[word].changed | owes_all) & kept;
-            notes.owed = notes.owed & !kept | owed;
-            self.spare[word] = owed & !notes.lingering;
+        let (saw, sees, marked) = (&self.saw[..words], &self.sees[..words], &self.marked[..words]);
+        for (word, (notes, waiting)) in
+            self.notes[..words].iter_mut().zip(&mut *self.spare).enumerate()
+        {
+            let kept = saw[word] & sees[word];
+            notes.owed |= (marked[word].changed | owes_all) & kept;
+            (notes.due, *waiting) = (0, notes.owed & kept & !notes.lingering);
         }
         if !now.tiers().is_empty() {
-            simd.outlined(
-                #[inline(always)]
-                || self.keep_those_with_a_turn(simd, eye),
-            );
+            self.keep_those_with_a_turn(simd, eye);
         }
-        self.notes
-            .iter_mut()
-            .zip(&self.spare[..words])
-            .for_each(|(notes, &waiting)| notes.due = waiting);
         if count_bits(&self.spare[..words]) > budget {
-            self.keep_most_urgent(eye, budget);
+            self.choose_most_urgent(simd, eye, budget);
+        } else {
+            self.notes
+                .iter_mut()
+                .zip(&self.spare[..words])
+                .for_each(|(notes, &all)| notes.due = all);
         }
         for (notes, waiting) in self.notes.iter_mut().zip(&mut self.spare[..words]) {
             (notes.owed, *waiting) = (notes.owed & !notes.due, *waiting & !notes.due);
@@ -59,30 +60,43 @@ impl Row<'_> {
         }
     }
 
-    /// Takes all but `budget` out of those that are due.
+    /// Makes `budget` of those that wait due.
     #[inline(always)]
-    fn keep_most_urgent(&mut self, eye: &Eye<'_>, budget: usize) {
-        let (words, depth, room, mut len) = (self.words(), self.depth, self.ranked.len(), 0);
+    fn choose_most_urgent<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
+        let (words, depth, room) = (self.words(), self.depth, self.ranked.len());
         let (lanes, rest) = bytemuck::cast_slice_mut::<_, u32>(self.ranked).split_at_mut(room);
-        let (ranks, waits) = bytemuck::cast_slice_mut::<_, f32>(rest).split_at_mut(room);
-        let entities = &eye.sight.entities;
-        for (word, notes) in self.notes[..words].iter().enumerate() {
-            for bit in Bits(notes.due) {
-                let (lane, ticks) = (word * WORD + bit, &notes.ticks[..depth]);
-                let waited = ticks
-                    .iter()
-                    .rev()
-                    .fold(0, |sum, bits| sum << 1 | (bits & !notes.lingered) >> bit & 1);
-                let (Point { x, y }, z) = (
-                    entities.position(self.slots[lane], eye.when),
-                    entities.z(self.slots[lane], eye.when),
+        let (waits, ranks) = rest.split_at_mut(room);
+        let (mut lanes, mut waits) = (Slots::new(lanes), Slots::new(waits));
+        for (word, (notes, &waiting)) in self.notes.iter().zip(&self.spare[..words]).enumerate() {
+            let mut waited = [0; WORD];
+            for at in (0..WORD).step_by(L::WIDTH) {
+                let mut sum = simd.word(1);
+                for_each_plane(
+                    depth,
+                    #[inline(always)]
+                    |plane| {
+                        let has_bit = simd.mask((notes.ticks[plane] & !notes.lingered) >> at);
+                        sum = sum.plus(simd.word(1 << plane)).or_else(has_bit, sum);
+                    },
                 );
-                (lanes[len], ranks[len], waits[len]) =
-                    (lane as u32, eye.distance_squared(x, y, z), (waited as u32 + 1) as f32);
-                len += 1;
+                sum.store(&mut waited, at);
             }
+            waits.push_chosen(simd, &waited, waiting);
+            lanes.push_chosen(
+                simd,
+                &core::array::from_fn::<u32, WORD, _>(|bit| (word * WORD + bit) as u32),
+                waiting,
+            );
         }
-        let (lanes, ranks, keys) = (&lanes[..len], &mut ranks[..len], &mut self.keys[..len]);
+        let (len, lanes, waits, entities) =
+            (lanes.len, lanes.as_slice(), waits.as_slice(), eye.sight.entities);
+        let (ranks, keys) =
+            (bytemuck::cast_slice_mut::<_, f32>(&mut ranks[..len]), &mut self.keys[..len]);
+        let (eye, slots) = (&{ *eye }, &*self.slots);
+        for (rank, &lane) in ranks.iter_mut().zip(lanes) {
+            let Point { x, y } = entities.position(slots[lane as usize], eye.when);
+            *rank = eye.distance_squared(x, y, entities.z(slots[lane as usize], eye.when));
+        }
         if eye.sight.in_use.priorities > 0 {
             let priority =
                 |at: usize| eye.sight.traits(self.slots[lanes[at] as usize], eye.when).priority;
@@ -99,12 +113,11 @@ impl Row<'_> {
         // Numbers that are not negative compare as their bits do.
         let worst = f32::from_bits(ranks.iter().map(|rank| rank.to_bits()).max().unwrap_or(0));
         let per_rank = (len.div_ceil(budget) - 1) as f32 / larger(worst, 1e-20);
-        for ((key, &rank), &wait) in keys.iter_mut().zip(&*ranks).zip(&*waits) {
-            *key = ((1.0 + per_rank * rank) / wait).to_bits();
+        for ((key, &rank), &wait) in keys.iter_mut().zip(&*ranks).zip(waits) {
+            *key = ((1.0 + per_rank * rank) / wait as i32 as f32).to_bits();
         }
 
         let (cutoff, within) = threshold(keys, budget);
-        self.notes[..words].iter_mut().for_each(|notes| notes.due = 0);
         let (mut winners, winning) = (0, bytemuck::cast_slice_mut::<_, u32>(ranks));
         for (&lane, &key) in lanes.iter().zip(&*keys) {
             winning[winners] = lane;

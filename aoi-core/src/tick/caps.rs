@@ -3,7 +3,7 @@
 use super::rank::{Ranked, Ranking};
 use super::row::Row;
 use crate::geometry::{Bounds, HEADROOM, larger};
-use crate::kernel::{CircleTest, Lanes, Region, all_if, lanes_of, set_bit, with_lanes};
+use crate::kernel::{Bits, CircleTest, Lanes, Region, WORD, all_if, lanes_of, set_bit, with_lanes};
 use crate::sight::{Candidates, Eye};
 use crate::tuning::{CUTOFF_DRIFT, LEAST_RADIUS};
 
@@ -83,22 +83,42 @@ impl Contest<'_> {
             return None;
         }
         let (mut len, mut winners, mut losers) = (0, 0, 0);
-        for (word, ((&sees, &saw), kept)) in self.sees.iter().zip(saw).zip(&mut *kept).enumerate() {
-            let [safe, hopeful] = match places.get(word) {
-                Some(places) => simd.filter(
-                    sees,
+        for first in (0..self.sees.len()).step_by(WORD) {
+            // A private lane has no gathered place, and so is neither safe nor hopeless.
+            let mut circles = [[0, u64::MAX]; WORD];
+            for (circles, places) in circles.iter_mut().zip(places.get(first..).unwrap_or_default())
+            {
+                simd.filter_into(
+                    u64::MAX,
+                    circles,
                     #[inline(always)]
                     |at| {
                         let (x, y) = (simd.load(&places.x, at), simd.load(&places.y, at));
                         [safe.covers(x, y, None), hopeful.covers(x, y, None)]
                     },
-                ),
-                None => [0, sees],
-            };
-            *kept = sees & saw | hopeful;
-            (winners, losers) =
-                (winners + (safe & saw).count_ones() as usize, losers | sees & !*kept);
-            len = list(self.ranked, len, word, *kept & !(safe & saw));
+                );
+            }
+            let sides = self.sees[first..].iter().zip(&saw[first..]).zip(&mut kept[first..]);
+            let mut contested = [0; WORD];
+            for ((((&sees, &saw), kept), [safe, hopeful]), contested) in
+                sides.zip(&circles).zip(&mut contested)
+            {
+                *kept = sees & (saw | hopeful);
+                (winners, losers) =
+                    (winners + (sees & saw & safe).count_ones() as usize, losers | sees & !*kept);
+                *contested = *kept & !(saw & safe);
+            }
+            // Most words have one such lane or none, so this goes round them all until each is empty.
+            let mut words =
+                contested.iter().rev().fold(0, |words, &lanes| words << 1 | u64::from(lanes != 0));
+            while words != 0 {
+                for word in Bits(words) {
+                    self.ranked[len].lane =
+                        ((first + word) * WORD) as u32 + contested[word].trailing_zeros();
+                    contested[word] &= contested[word] - 1;
+                    (len, words) = (len + 1, words ^ u64::from(contested[word] == 0) << word);
+                }
+            }
         }
         let open = self
             .limit
@@ -170,12 +190,6 @@ impl Contest<'_> {
 /// Adds some `lanes` of one word to the first `len` of `ranked`, and returns the new length.
 #[inline(always)]
 fn list(ranked: &mut [Ranked], len: usize, word: usize, lanes: u64) -> usize {
-    // Most words have one lane or none, and writing the first in any case spares a branch.
-    if let Some(first) = ranked.get_mut(len) {
-        first.lane = word as u32 * u64::BITS + lanes.trailing_zeros();
-    }
-    lanes_of(word, lanes & lanes.wrapping_sub(1))
-        .zip(len + 1..)
-        .for_each(|(lane, at)| ranked[at].lane = lane as u32);
+    lanes_of(word, lanes).zip(len..).for_each(|(lane, at)| ranked[at].lane = lane as u32);
     len + lanes.count_ones() as usize
 }

@@ -6,8 +6,8 @@
 use super::Scratch;
 use super::changes::for_each_marked;
 use crate::geometry::{Point, larger};
-use crate::kernel::{Slots, WORD};
-use crate::sectors::{Home, Key, Role, Seat, SeatFlags, SectorFlags, Team};
+use crate::kernel::{Slots, WORD, lanes_of};
+use crate::sectors::{Home, Key, Role, SeatFlags, SectorFlags, Team};
 use crate::sight::{Eye, Sight, Tables};
 use crate::space::Probe;
 use crate::storage::Storage;
@@ -182,7 +182,7 @@ impl<S: Storage> Dirty<'_, S> {
                     Point::new((area.min.x + area.max.x) / 2.0, (area.min.y + area.max.y) / 2.0);
                 let extent = larger(middle.axis_distance(area.min), middle.axis_distance(area.max));
                 let probe = Probe { position: middle, z: 0.0, extent, is_landmark: true };
-                self.around(&probe, &Change { ends: [probe; 2], kind: Kind::Walls });
+                self.around(&probe, 0.0, &Change { ends: [probe; 2], kind: Kind::Walls });
             }
             // The line to a body's centre or to a shoulder can end outside the view.
             WallEdits::Some { .. } | WallEdits::All => self.budget = None,
@@ -199,13 +199,10 @@ impl<S: Storage> Dirty<'_, S> {
         let is_point = !sight.entities.has(slot, Marks::REDEFINED | Marks::UNUSUAL);
         let change = Change { ends, kind: if is_point { Kind::Point } else { Kind::Any } };
         // Within one cell, both ends have the same sectors around them.
-        let searched = if sight.entities.has(slot, Marks::REFILED) || self.store.loose > 0 {
-            &ends[..]
+        if sight.entities.has(slot, Marks::REFILED) || self.store.loose > 0 {
+            ends.iter().filter(|it| it.exists()).for_each(|probe| self.around(probe, 0.0, &change));
         } else {
-            &ends[1..]
-        };
-        for probe in searched.iter().filter(|probe| probe.exists()) {
-            self.around(probe, &change);
+            self.around(&ends[1], ends[0].position.axis_distance(ends[1].position), &change);
         }
         if sight.archetype(slot, When::Next).has_view {
             self.by_own_change(slot);
@@ -236,7 +233,7 @@ impl<S: Storage> Dirty<'_, S> {
         let (sight, root) = (self.sight, self.sight.families.root(slot, When::Next));
         if root != slot {
             let probe = sight.probe(root, When::Next);
-            self.around(&probe, &Change { ends: [probe; 2], kind: Kind::Relative });
+            self.around(&probe, 0.0, &Change { ends: [probe; 2], kind: Kind::Relative });
         }
         sight.families.for_each_member(root, When::Next, |member| {
             sight.for_each_tied_to(member, When::Next, |observer, _| {
@@ -252,16 +249,20 @@ impl<S: Storage> Dirty<'_, S> {
     }
 
     /// Marks the eyes around `probe` to which `change` matters, and dates the sectors that are in range.
+    /// The change is within `spread` of the probe.
     #[inline]
-    fn around(&mut self, probe: &Probe, change: &Change) {
+    fn around(&mut self, probe: &Probe, spread: f32, change: &Change) {
         let (sight, store) = (self.sight, &mut *self.store);
         let (mut sectors, mut eyes) = (Slots::new(self.sectors), Slots::new(self.eyes));
         Sets::new(sight, store).search_around(probe, When::Next, |found| match found {
             Found::Sector(sector) => sectors.push(sector),
             Found::Loose(eye) => eyes.push(eye),
         });
+        // A priority can outrank targets that are far nearer, so then no seat is out of range.
+        let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
+        let extent = if ignores_range { f32::INFINITY } else { probe.extent + spread };
         for &sector in sectors.as_slice().iter().filter(|_| S::HAS_SPARE) {
-            around_in_sector(sight, store, sector, change);
+            around_in_sector(sight, store, sector, &Probe { extent, ..*probe }, change);
         }
         for &eye in eyes.as_slice() {
             if change.matters_to(&Eye::new(sight, eye, When::Next), true) {
@@ -279,22 +280,25 @@ fn around_in_sector<S: Storage>(
     sight: &Sight<'_>,
     store: &mut PairStore<S>,
     sector: u32,
+    probe: &Probe,
     change: &Change,
 ) {
-    // A priority can outrank targets that are far nearer.
-    let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
-    let is_in_range = |seat: &Seat| {
-        ignores_range | seat.has_in_range(&change.ends[0]) | seat.has_in_range(&change.ends[1])
-    };
+    let step = change.ends[0].position.axis_distance(change.ends[1].position);
+    let spread = if change.kind == Kind::Point { step } else { f32::INFINITY };
     for first in (0..store.sectors.table().get(sector).seats.len()).step_by(WORD) {
-        let seats = store.sectors.table().get(sector).seats[first..].iter().take(WORD);
-        let in_range = seats
-            .enumerate()
-            .fold(0, |bits, (bit, seat)| bits | u64::from(is_in_range(seat)) << bit);
-        if in_range != 0 {
+        let (mut in_range, mut near_edge) = (false, 0);
+        for (bit, seat) in
+            store.sectors.table().get(sector).seats[first..].iter().take(WORD).enumerate()
+        {
+            in_range |= seat.has_in_range(probe);
+            near_edge |=
+                u64::from(seat.has_in_range(probe) & !seat.has_in_core(probe.position, spread))
+                    << bit;
+        }
+        if in_range {
             store.sectors.header_mut(sector).changed_at = sight.tick as u32;
         }
-        for index in crate::kernel::lanes_of(first / WORD, in_range) {
+        for index in lanes_of(first / WORD, near_edge) {
             let seat = store.sectors.table().get(sector).seats[index];
             let mut ranks = seat.flags.contains(SeatFlags::RANKS);
             if seat.role() == Role::Lender {

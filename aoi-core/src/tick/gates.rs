@@ -1,65 +1,71 @@
 //! The step of the pipeline at which gates overrule place, and the one that adds children.
 
-use super::recall::Aside;
-use super::row::Row;
+use super::row::{Marked, Row};
 use crate::kernel::{Bits, Lanes, WORD, Words, all_if, lanes_of, set_bit};
 use crate::sight::{Candidates, Details, Gate, Viewer};
 use crate::tables::PairState;
 
-impl Row<'_> {
-    /// Leaves in `sees` the targets that no gate decides about, and notes those that it always sees as
-    /// aside. If it has `linger`, those that it saw and that fail only by place may go on lingering.
+/// What the gates must know of an observer. Each mask is all ones or all zeros.
+pub(super) struct Gates<'a> {
+    viewer: &'a Viewer<'a>,
+    details: &'a [Details],
+    sees_families: u64,
+    is_redefined: u64,
+    has_lists: u64,
+    lacks_first_layer: u64,
+}
+
+impl<'a> Gates<'a> {
     #[inline(always)]
-    pub fn apply_gates<L: Lanes>(
-        &mut self,
-        simd: L,
-        viewer: &Viewer<'_>,
-        candidates: &Candidates<'_>,
-        which: Aside<'_>,
-    ) {
-        which.for_each_always(viewer, |root| _ = self.set_aside(root));
-        let (rules, words) = (&viewer.traits.rules, self.words());
-        let (lingers, sees_families) = (all_if(rules.linger > 0), all_if(viewer.sees_families()));
-        let (is_redefined, has_lists) =
-            (all_if(viewer.record.is_redefined()), all_if(viewer.has_lists()));
-        let sides = self.saw[..words].iter().zip(&mut *self.sees).zip(&*self.marked);
-        for (word, (((&saw, sees), marked), notes)) in sides.zip(&mut *self.notes).enumerate() {
-            let mut passing =
-                (*sees | saw & lingers) & !notes.aside & !(marked.child & sees_families);
-            // A target that it saw by place passes again, unless one of the two is redefined.
-            let untested = passing & (!saw | marked.redefined | is_redefined);
-            let mut doubtful = untested & (marked.linked | marked.redefined | has_lists);
-            let picked_out = untested & (marked.unusual | all_if(rules.layers & 1 == 0));
-            match candidates.details.get(word).filter(|it| it.unusual != 0 && picked_out != 0) {
-                Some(details) => {
-                    passing &= !picked_out | pass_layers(simd, viewer, details, picked_out)
-                }
-                None => doubtful |= picked_out,
-            }
-            for bit in Bits(doubtful & passing) {
-                passing ^=
-                    u64::from(viewer.gate(self.slots[word * WORD + bit]) != Gate::ByPlace) << bit;
-            }
-            notes.lingered = core::mem::replace(&mut notes.lingering, passing & !*sees);
-            *sees &= passing;
+    pub fn new(viewer: &'a Viewer<'a>, candidates: &Candidates<'a>) -> Self {
+        Self {
+            viewer,
+            details: candidates.details,
+            sees_families: all_if(viewer.sees_families()),
+            is_redefined: all_if(viewer.record.is_redefined()),
+            has_lists: all_if(viewer.has_lists()),
+            lacks_first_layer: all_if(viewer.traits.rules.layers & 1 == 0),
         }
     }
 
+    /// Those of `lanes` in one word that the gates leave to place.
+    #[inline(always)]
+    pub fn passing<L: Lanes>(
+        &self,
+        simd: L,
+        word: usize,
+        slots: &[u32],
+        marked: &Marked,
+        [saw, lanes]: [u64; 2],
+    ) -> u64 {
+        let mut passing = lanes & !(marked.child & self.sees_families);
+        // A target that it saw by place passes again, unless one of the two is redefined.
+        let untested = passing & (!saw | marked.redefined | self.is_redefined);
+        let mut doubtful = untested & (marked.linked | marked.redefined | self.has_lists);
+        let picked_out = untested & (marked.unusual | self.lacks_first_layer);
+        if doubtful | picked_out == 0 {
+            return passing;
+        }
+        match self.details.get(word).filter(|it| it.unusual != 0 && picked_out != 0) {
+            Some(details) => {
+                passing &= !picked_out | pass_layers(simd, self.viewer, details, picked_out)
+            }
+            None => doubtful |= picked_out,
+        }
+        for bit in Bits(doubtful & passing) {
+            passing ^=
+                u64::from(self.viewer.gate(slots[word * WORD + bit]) != Gate::ByPlace) << bit;
+        }
+        passing
+    }
+}
+
+impl Row<'_> {
     /// Returns the target's lane.
-    fn set_aside(&mut self, target: u32) -> usize {
+    pub fn set_aside(&mut self, target: u32) -> usize {
         let lane = self.lane(target);
         self.notes[lane / WORD].aside |= 1 << (lane % WORD);
         lane
-    }
-
-    /// Once the limits have counted the others, adds those that it always sees.
-    #[inline(always)]
-    pub fn add_aside(&mut self) {
-        let words = self.words();
-        self.sees[..words]
-            .iter_mut()
-            .zip(&*self.notes)
-            .for_each(|(sees, notes)| *sees |= notes.aside);
     }
 
     /// Adds the children that it sees with those roots that `chosen` picks from each word, and its

@@ -6,7 +6,7 @@
 use bytemuck::Zeroable;
 
 use super::batch::Batch;
-use super::output::Output;
+use super::output::{Output, list_flips};
 use super::row::Marked;
 use crate::diff::Diff;
 use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, prefetch, with_lanes};
@@ -22,10 +22,9 @@ const NEEDS_ALL_STEPS: SeatFlags =
 /// A word of a row in which some lanes left or entered.
 #[derive(Clone, Copy, Zeroable)]
 pub(super) struct Flip {
-    observer: u32,
-    word: u32,
+    /// The seat in the batch, and the word.
+    place: [u32; 2],
     flipped: u64,
-    sees: u64,
 }
 
 pub(super) struct InPlace<'a> {
@@ -41,12 +40,18 @@ pub(super) struct InPlace<'a> {
 impl InPlace<'_> {
     /// Takes each eye's own lane out of its zones, and the seats that it refreshes out of `batch`.
     pub fn run(&mut self, batch: &mut Batch<'_>, output: &mut Output<'_>) {
-        let len = with_lanes!(self.sight.machine, |_simd| self.band(batch));
+        let (machine, first) = (self.sight.machine, batch.first);
+        // Most sectors have one plane, and the loop is shorter if the compiler knows that.
+        let len = match self.sector.planes {
+            1 => with_lanes!(machine, |_simd| self.band(batch, 1)),
+            planes => with_lanes!(machine, |_simd| self.band(batch, planes)),
+        };
         if len > 0 {
-            with_lanes!(self.sight.machine, |simd| hand_out(
+            with_lanes!(machine, |simd| hand_out(
                 simd,
                 &self.flips[..len],
-                self.sector.slots,
+                &self.sector,
+                first,
                 output
             ));
         }
@@ -54,9 +59,9 @@ impl InPlace<'_> {
 
     /// Returns the number of flips.
     #[inline(always)]
-    fn band(&mut self, batch: &mut Batch<'_>) -> usize {
+    fn band(&mut self, batch: &mut Batch<'_>, planes: usize) -> usize {
         let Self { marked, mut room, .. } = *self;
-        let SectorMut { planes, stride, .. } = self.sector;
+        let stride = self.sector.stride;
         let (seats, rows) =
             (&mut self.sector.seats[batch.first..], &mut self.sector.rows[batch.first * stride..]);
         let (flips, positions) =
@@ -64,7 +69,7 @@ impl InPlace<'_> {
         let (all_zones, zone_stride) = (&mut *batch.zones, batch.stride);
         let (words, mut len, mut others) = (self.sector.used.len(), 0, 0);
         for index in Bits(batch.seats) {
-            let (seat, row) = (&mut seats[index], &mut rows[index * stride..]);
+            let (seat, row) = (&mut seats[index], &mut rows[index * stride..][..words * planes]);
             let zones = &mut all_zones[index * zone_stride..][..words];
             if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
                 *own = own.map(|lanes| lanes & !(1 << (seat.own_lane as usize % WORD)));
@@ -84,7 +89,7 @@ impl InPlace<'_> {
                 *stored = sees;
                 pairs += (sees & !(zones[0] & derived)).count_ones();
                 // Whether a word changes is hard to predict, so this does not branch on it.
-                flips[len] = Flip { observer, word: word as u32, flipped: sees ^ saw, sees };
+                flips[len] = Flip { place: [index as u32, word as u32], flipped: sees ^ saw };
                 len += usize::from(sees != saw);
             }
             room = room + seat.pairs as usize - pairs as usize;
@@ -111,40 +116,46 @@ fn is_gated(zones: &mut [Zones], row: &[u64], planes: usize, marked: &[Marked]) 
 }
 
 #[inline(always)]
-fn hand_out<L: Lanes>(simd: L, flips: &[Flip], slots: &[[u32; WORD]], output: &mut Output<'_>) {
+fn hand_out<L: Lanes>(
+    simd: L,
+    flips: &[Flip],
+    sector: &SectorMut<'_>,
+    first: usize,
+    output: &mut Output<'_>,
+) {
     let (sight, leave, enter) = (output.sight, &mut *output.leave.room, &mut *output.enter.room);
+    let SectorMut { planes, stride, .. } = *sector;
+    let (slots, seats, rows) =
+        (&*sector.slots, &sector.seats[first..], &sector.rows[first * stride..]);
     let is_dense =
         flips.iter().take(8).map(|flip| flip.flipped.count_ones()).sum::<u32>() > 8 * FEW_FLIPS;
     if sight.entities.ids.len() > CACHED_SLOTS {
         // Every caller reads the targets' ids, and would wait for one after another.
-        let first_of =
-            |flip: &Flip| slots[flip.word as usize][flip.flipped.trailing_zeros() as usize % WORD];
+        let first_of = |flip: &Flip| {
+            slots[flip.place[1] as usize][flip.flipped.trailing_zeros() as usize % WORD]
+        };
         flips.iter().for_each(|flip| prefetch(sight.entities.ids, first_of(flip)));
     }
-    let (mut leave, mut enter) = (Slots::new(leave), Slots::new(enter));
+    let lists = &mut [Slots::new(leave), Slots::new(enter)];
     for (index, flip) in flips.iter().enumerate() {
-        let slots = &slots[flip.word as usize];
-        if is_dense {
-            leave.push_chosen(simd, slots, flip.flipped & !flip.sees);
-            enter.push_chosen(simd, slots, flip.flipped & flip.sees);
-        } else {
-            for bit in Bits(flip.flipped) {
-                // Each target goes to both lists, and stays in one.
-                (leave.room[leave.len], enter.room[enter.len]) = (slots[bit], slots[bit]);
-                let is_enter = (flip.sees >> bit & 1) as usize;
-                (leave.len, enter.len) = (leave.len + 1 - is_enter, enter.len + is_enter);
-            }
-        }
-        if flips.get(index + 1).is_none_or(|next| next.observer != flip.observer) {
-            let (leaves, enters) = (leave.as_slice(), enter.as_slice());
+        let [seat, word] = flip.place.map(|it| it as usize);
+        list_flips(
+            simd,
+            lists,
+            &slots[word],
+            [flip.flipped, rows[seat * stride + word * planes]],
+            is_dense,
+        );
+        if flips.get(index + 1).is_none_or(|next| next.place[0] != flip.place[0]) {
+            let (leave, enter) = (lists[0].as_slice(), lists[1].as_slice());
             output.sinks.hand_out(Diff {
                 sight,
-                observer: flip.observer,
-                leave: leaves,
-                enter: enters,
+                observer: seats[seat].slot,
+                leave,
+                enter,
                 reparented: &[],
             });
-            (leave.len, enter.len) = (0, 0);
+            (lists[0].len, lists[1].len) = (0, 0);
         }
     }
 }

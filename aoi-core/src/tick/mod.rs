@@ -77,7 +77,6 @@ mod dirty;
 mod filing;
 mod gates;
 mod in_place;
-mod notes;
 mod output;
 #[cfg(feature = "parallel")]
 mod parallel;

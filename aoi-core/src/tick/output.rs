@@ -5,10 +5,11 @@ use core::cmp::Reverse;
 use super::row::Row;
 use crate::diff::{Diff, TickStats};
 use crate::error::Error;
-use crate::kernel::{Slots, lanes_of, with_lanes};
+use crate::kernel::{Bits, Lanes, Slots, WORD, lanes_of};
 use crate::sight::{Sight, Viewer};
 use crate::storage::{Column, RulePerEntity, Storage};
 use crate::tables::When;
+use crate::tuning::FEW_FLIPS;
 
 /// Why an entity may be due a watch event.
 #[derive(Clone, Copy)]
@@ -73,15 +74,36 @@ pub(super) struct Output<'a> {
 
 impl Output<'_> {
     /// Adds the targets in which the two sides of `row` differ.
-    pub fn add_flips(&mut self, row: &Row<'_>) {
-        with_lanes!(self.sight.machine, |simd| {
-            for (word, (&saw, &sees)) in row.saw[..row.words()].iter().zip(&*row.sees).enumerate() {
-                if saw != sees {
-                    self.leave.push_chosen(simd, row.slots_of(word), saw & !sees);
-                    self.enter.push_chosen(simd, row.slots_of(word), sees & !saw);
-                }
+    #[inline(always)]
+    pub fn add_flips<L: Lanes>(&mut self, simd: L, row: &Row<'_>) {
+        let (words, lists) = (
+            row.words(),
+            &mut [
+                Slots { room: self.leave.room, len: self.leave.len },
+                Slots::new(self.enter.room),
+            ],
+        );
+        for (first, (saw, sees)) in
+            (0..).step_by(WORD).zip(row.saw[..words].chunks(WORD).zip(row.sees.chunks(WORD)))
+        {
+            // Which words change is hard to predict, so they are all found before any is listed.
+            let flipped = saw
+                .iter()
+                .zip(sees)
+                .rev()
+                .fold(0, |bits, (saw, sees)| bits << 1 | u64::from(saw != sees));
+            for word in Bits(flipped) {
+                let flipped = saw[word] ^ sees[word];
+                list_flips(
+                    simd,
+                    lists,
+                    row.slots_of(first + word),
+                    [flipped, sees[word]],
+                    flipped.count_ones() > 2 * FEW_FLIPS,
+                );
             }
-        });
+        }
+        (self.leave.len, self.enter.len) = (lists[0].len, lists[1].len);
     }
 
     /// A parent enters before its child, and leaves after it.
@@ -123,6 +145,27 @@ impl Output<'_> {
                 reparented,
             });
         }
+    }
+}
+
+/// Adds the `flipped` lanes of one word to the leaves or the enters. Vectors are quicker if it `is_dense`.
+#[inline(always)]
+pub(super) fn list_flips<L: Lanes>(
+    simd: L,
+    [leave, enter]: &mut [Slots<'_>; 2],
+    slots: &[u32],
+    [flipped, sees]: [u64; 2],
+    is_dense: bool,
+) {
+    if is_dense {
+        leave.push_chosen(simd, slots, flipped & !sees);
+        return enter.push_chosen(simd, slots, flipped & sees);
+    }
+    for bit in Bits(flipped) {
+        // Each target goes to both lists, and stays in one.
+        (leave.room[leave.len], enter.room[enter.len]) = (slots[bit], slots[bit]);
+        let is_enter = (sees >> bit & 1) as usize;
+        (leave.len, enter.len) = (leave.len + 1 - is_enter, enter.len + is_enter);
     }
 }
 

@@ -1,12 +1,13 @@
 //! The steps that every observer goes through, in their order.
 
 use super::caps::Cap;
+use super::gates::Gates;
 use super::output::Output;
 use super::recall::Aside;
 use super::row::Row;
 use super::seating::range_of;
 use crate::geometry::smaller;
-use crate::kernel::{Lanes, WORD, all_if, with_lanes};
+use crate::kernel::{Lanes, SCALAR, WORD, all_if, with_lanes};
 use crate::sectors::Home;
 use crate::sight::{Candidates, Sight, Viewer, Zones, visible};
 use crate::storage::Storage;
@@ -35,6 +36,19 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         zones: &[Zones],
         candidates: &Candidates<'_>,
     ) {
+        with_lanes!(self.sight.machine, |simd| self
+            .refresh_with(simd, observer, home, zones, candidates));
+    }
+
+    #[inline(always)]
+    fn refresh_with<L: Lanes>(
+        &mut self,
+        simd: L,
+        observer: u32,
+        home: Option<Home>,
+        zones: &[Zones],
+        candidates: &Candidates<'_>,
+    ) {
         let sight = self.sight;
         let (before, viewer) =
             (Viewer::new(sight, observer, When::Last), Viewer::new(sight, observer, When::Next));
@@ -53,6 +67,7 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         }
         let which = self.aside_of(&viewer);
         self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
+        let has_aside = which.has_any(sight);
         self.recall(&before, home, which, has_rules);
 
         let range = range_of(viewer.archetype);
@@ -61,25 +76,19 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         let mut outcome = Outcome { range, last_range, is_pending: false, is_noted: false };
         self.row.apply_band(zones);
         if has_rules {
-            with_lanes!(sight.machine, |simd| self.row.apply_rules(
-                simd,
-                &viewer,
-                candidates,
-                which,
-                &mut outcome
-            ));
+            self.row.apply_rules(simd, &viewer, candidates, which, &mut outcome);
         } else if S::HAS_RULES && viewer.archetype.limited {
             self.row.apply_caps(&viewer, candidates, &mut outcome);
         }
-        self.remember(&viewer, home, zones, &outcome);
-        if has_rules && self.row.derive_children(&before, &viewer, which) {
+        self.remember(simd, &viewer, home, zones, &outcome);
+        if has_rules && has_aside && self.row.derive_children(&before, &viewer, which) {
             self.store.set_status(observer, Status::CATCHING_UP, true);
             (self.store.recency.is_catching_up, outcome.is_pending) = (true, true);
         }
         if outcome.is_pending || outcome.is_noted {
             self.store.mark_pending(observer);
         }
-        self.output.add_flips(&self.row);
+        self.output.add_flips(simd, &self.row);
         if has_rules && sight.has_families {
             self.output.order_by_family(&self.row, &viewer);
         }
@@ -127,7 +136,7 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         let sets = Sets::new(self.sight, self.store);
         self.row.begin(has_rules);
         self.row.recall(&sets, before.slot, home);
-        if S::HAS_RULES && has_rules {
+        if S::HAS_RULES && has_rules && which.has_any(self.sight) {
             self.row.recall_aside(before, which);
         }
     }
@@ -165,7 +174,7 @@ impl<'a, S: Storage> Pipeline<'a, S> {
             Aside::All,
             self.sight.has_rules,
         );
-        self.output.add_flips(&self.row);
+        self.output.add_flips(SCALAR, &self.row);
         self.forget_pairs(observer);
     }
 }
@@ -200,20 +209,47 @@ impl Row<'_> {
         which: Aside<'_>,
         outcome: &mut Outcome,
     ) {
-        let rules = &viewer.traits.rules;
-        self.apply_gates(simd, viewer, candidates, which);
-        self.apply_timers(rules);
+        let (rules, has_aside) = (&{ viewer.traits.rules }, which.has_any(viewer.sight));
+        if has_aside {
+            which.for_each_always(viewer, |root| _ = self.set_aside(root));
+        }
+        let (words, depth, gates) = (self.words(), self.depth, Gates::new(viewer, candidates));
+        let (sees, notes, marked) =
+            (&mut self.sees[..words], &mut self.notes[..words], &self.marked[..words]);
+        for (word, &saw) in self.saw[..words].iter().enumerate() {
+            let lanes = (sees[word] | saw & all_if(rules.linger > 0)) & !notes[word].aside;
+            let passing = gates.passing(simd, word, self.slots, &marked[word], [saw, lanes]);
+            sees[word] = notes[word].apply_timers(
+                rules,
+                depth,
+                [saw, passing & sees[word], passing & !sees[word]],
+            );
+        }
         if rules.max_enters.or(rules.max_visible).is_some() {
             self.apply_caps(viewer, candidates, outcome);
         }
-        self.add_aside();
+        if has_aside {
+            (0..words).for_each(|word| self.sees[word] |= self.notes[word].aside);
+        }
         if let Some(budget) = rules.max_updates {
             if viewer.sees_families() {
                 self.add_children(viewer, true, |_, _| u64::MAX);
             }
-            self.spend(simd, &viewer.eye(), budget as usize);
+            simd.outlined(
+                #[inline(always)]
+                || self.spend(simd, &viewer.eye(), budget as usize),
+            );
         }
-        outcome.is_noted = self.settle(rules);
+        let (words, depth, mut new_depth, mut noted) = (self.words(), self.depth, self.depth, 0);
+        let (saw, sees, waiting) = (&self.saw[..words], &self.sees[..words], &self.spare[..words]);
+        for (word, notes) in
+            self.notes[..if rules.counts_ticks() { words } else { 0 }].iter_mut().enumerate()
+        {
+            new_depth =
+                new_depth.max(notes.settle(rules, depth, [saw[word], sees[word], waiting[word]]));
+            noted |= notes.noted;
+        }
+        (self.depth, outcome.is_noted) = (new_depth, noted != 0);
     }
 
     fn apply_caps(
@@ -245,7 +281,7 @@ impl Row<'_> {
         viewer: &Viewer<'_>,
         which: Aside<'_>,
     ) -> bool {
-        if viewer.remembers_all() || viewer.sight.links.is_empty() {
+        if viewer.remembers_all() {
             return false;
         }
         if viewer.sees_families() {

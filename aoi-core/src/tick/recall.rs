@@ -1,10 +1,11 @@
 //! The first step of the pipeline: what an observer saw at the last tick.
 
-use super::notes::{FIRST_PLANES, copy_stack};
 use super::row::Row;
+use super::timers::{FIRST_PLANES, Notes, copy_stack};
 use crate::kernel::{Bits, WORD, lanes_of};
 use crate::sectors::{Home, Role, SeatFlags, SectorView};
-use crate::sight::Viewer;
+use crate::sight::{Sight, Viewer};
+use crate::storage::Zero;
 use crate::store::{Seated, Sets};
 use crate::tables::{Marks, PairState};
 
@@ -23,22 +24,38 @@ impl Row<'_> {
     /// Fills `saw` and the states from the observer's row and list. `seat` is where it is now refreshed.
     #[inline(always)]
     pub fn recall(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
-        match sets.sectors.home(Role::Observer, observer) {
-            Some(home) if Some(home) == seat && self.is_loaded => {
-                self.copy_row(sets.sectors.get(home.sector), home.seat as usize);
-            }
+        let home = sets
+            .sectors
+            .home(Role::Observer, observer)
+            .filter(|&it| Some(it) == seat && self.is_loaded);
+        match home.map(|it| (sets.sectors.get(it.sector), it.seat as usize)) {
+            Some((sector, seat)) if sector.planes > 0 => self.copy_row(sector, seat),
             _ => self.carry_row(sets, observer),
         }
-        sets.lists.list(observer).all().for_each(|(target, state)| self.recall_pair(target, state));
+        for (target, state) in sets.lists.list(observer).all() {
+            self.recall_pair(target, state);
+        }
     }
 
     #[inline(always)]
     fn copy_row(&mut self, sector: SectorView<'_>, seat: usize) {
-        self.saw.iter_mut().zip(sector.stacks(seat)).for_each(|(saw, (_, stack))| *saw = stack[0]);
-        if sector.seats[seat].flags.contains(SeatFlags::NOTED) && sector.planes >= FIRST_PLANES {
-            self.depth = sector.planes - PairState::FLAGS;
-            for (notes, (_, stack)) in self.notes.iter_mut().zip(sector.stacks(seat)) {
-                copy_stack(notes.stack(), stack, u64::MAX);
+        let (stored, planes, words) = (sector.row(seat), sector.planes, sector.used.len());
+        match planes {
+            1 => self.saw[..words].copy_from_slice(stored),
+            _ => self.saw[..words]
+                .iter_mut()
+                .enumerate()
+                .for_each(|(word, saw)| *saw = stored[word * planes]),
+        }
+        let is_noted =
+            sector.seats[seat].flags.contains(SeatFlags::NOTED) && planes >= FIRST_PLANES;
+        for (word, notes) in
+            self.notes[..if self.has_rules { words } else { 0 }].iter_mut().enumerate()
+        {
+            *notes = Notes::ZERO;
+            if is_noted {
+                self.depth = planes - PairState::FLAGS;
+                copy_stack(notes.stack(), &stored[word * planes..][..planes], u64::MAX);
             }
         }
     }
@@ -46,6 +63,7 @@ impl Row<'_> {
     /// From the lanes of another sector, or from its view if it had no seat.
     #[inline(never)]
     fn carry_row(&mut self, sets: &Sets<'_>, observer: u32) {
+        (0..self.words()).for_each(|word| self.clear_word(word));
         let (carried, words) = (core::mem::take(&mut self.spare), self.words());
         carried[..words].fill(0);
         sets.for_each_unlisted(observer, &mut |slots, stack| {
@@ -110,12 +128,17 @@ impl Row<'_> {
 }
 
 impl Aside<'_> {
+    /// False only if it brings in no target.
+    #[inline(always)]
+    pub fn has_any(self, sight: &Sight<'_>) -> bool {
+        sight.has_families || !(sight.links.is_empty() || matches!(self, Self::Unlinked))
+    }
+
     /// Visits the chosen roots that `viewer` always sees.
     #[inline]
     pub fn for_each_always(self, viewer: &Viewer<'_>, visit: impl FnMut(u32)) {
         let entities = &viewer.sight.entities;
         match self {
-            _ if viewer.sight.links.is_empty() => {}
             Self::Unlinked => {}
             Self::Relinked(Some(few)) => {
                 let is_always =

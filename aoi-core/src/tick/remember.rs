@@ -1,88 +1,96 @@
 //! The step of the pipeline that stores an observer's set, and makes the diff agree with what fitted.
 
-use super::notes::{FIRST_PLANES, copy_stack};
 use super::pipeline::{Outcome, Pipeline};
 use super::row::Row;
+use super::timers::{FIRST_PLANES, copy_stack};
 use crate::diff::TickStats;
-use crate::kernel::{Slots, WORD, all_if, has_bit, lanes_of, set_bit, with_lanes};
+use crate::kernel::{Lanes, Slots, WORD, all_if, count_bits, has_bit, lanes_of, set_bit};
 use crate::sectors::{Home, Role, SeatFlags};
 use crate::sight::{Viewer, Zones};
 use crate::storage::Storage;
 use crate::tables::{PairState, Pairs, When};
 
-/// Which of an observer's pairs count, and where they go.
+/// Which of an observer's pairs are stored, and which count toward `max_pairs`.
 #[derive(Clone, Copy)]
 struct Plan<'a> {
     /// Empty if the targets inside its view count too.
     derived: &'a [Zones],
-    /// Every lane, if it remembers the targets that it sees whatever their place.
-    with_aside: u64,
-    /// The lanes that its row can hold.
-    in_row: &'a [u64],
-}
-
-/// One word of an observer's pairs.
-#[derive(Clone, Copy)]
-struct Parts {
-    visible: u64,
-    noted: u64,
-    /// Those that count toward `max_pairs`, and those of them that go in its list.
-    counted: u64,
-    listed: u64,
+    /// Every lane, unless it remembers the targets that it sees whatever their place.
+    without_aside: u64,
+    has_rules: bool,
 }
 
 impl Plan<'_> {
+    /// The visible targets of one word that are stored, and the pairs that count.
     #[inline(always)]
-    fn parts(&self, row: &Row<'_>, word: usize) -> Parts {
-        let notes = row.notes.get(word).filter(|_| row.has_rules);
-        let (aside, noted) = notes.map_or((0, 0), |it| (it.aside, it.noted));
-        let visible = row.sees[word] & (!aside | self.with_aside);
-        let counted = (visible | noted) & !self.derived.get(word).map_or(0, |zones| zones[0]);
-        Parts { visible, noted, counted, listed: counted & !self.in_row.get(word).unwrap_or(&0) }
-    }
-
-    /// The pairs that count, those in the list, and those there that are noted.
-    #[inline(always)]
-    fn count(&self, row: &Row<'_>) -> [usize; 3] {
-        let mut counts = [0; 3];
-        for Parts { noted, counted, listed, .. } in
-            (0..row.words()).map(|word| self.parts(row, word))
-        {
-            counts[0] += counted.count_ones() as usize;
-            counts[1] += listed.count_ones() as usize;
-            counts[2] += (listed & noted).count_ones() as usize;
+    fn parts(&self, row: &Row<'_>, word: usize) -> [u64; 2] {
+        let (mut visible, mut noted) = (row.sees[word], 0);
+        if self.has_rules {
+            (visible, noted) =
+                (visible & !(row.notes[word].aside & self.without_aside), row.notes[word].noted);
         }
-        counts
+        [visible, (visible | noted) & !self.derived.get(word).map_or(0, |zones| zones[0])]
     }
 
+    /// Writes to `stored` the states of the lanes in `used`, and leaves in `spare` the other pairs that
+    /// count. Returns how many pairs count, and whether there are any such others.
     #[inline(always)]
     fn write_row(
         &self,
         row: &mut Row<'_>,
-        mut stored: &mut [u64],
+        used: &[u64],
+        stored: &mut [u64],
         planes: usize,
         with_notes: bool,
-    ) {
-        let mut word = 0;
-        while let Some(stack) = stored.split_off_mut(..planes.max(1)) {
-            let lanes = self.in_row.get(word).copied().unwrap_or(0);
-            if with_notes {
-                copy_stack(stack, row.notes[word].stack(), lanes);
-            }
-            stack[0] = self.parts(row, word).visible & lanes;
-            word += 1;
+    ) -> (usize, bool) {
+        let words = row.words();
+        let (sees, listed) = (&row.sees[..words], &mut row.spare[..words]);
+        listed.copy_from_slice(sees);
+        if self.has_rules {
+            listed
+                .iter_mut()
+                .zip(&*row.notes)
+                .for_each(|(lanes, notes)| *lanes &= !(notes.aside & self.without_aside));
         }
+        if planes == 1 {
+            stored
+                .iter_mut()
+                .zip(listed.iter().zip(used))
+                .for_each(|(stored, (visible, used))| *stored = visible & used);
+        }
+        for (word, &used) in used.iter().enumerate().filter(|_| planes > 1) {
+            let stack = &mut stored[word * planes..][..planes];
+            if with_notes {
+                copy_stack(stack, row.notes[word].stack(), used);
+            }
+            stack[0] = listed[word] & used;
+        }
+        if with_notes || self.has_rules {
+            listed.iter_mut().zip(&*row.notes).for_each(|(lanes, notes)| *lanes |= notes.noted);
+        }
+        listed.iter_mut().zip(self.derived).for_each(|(lanes, [inside, _])| *lanes &= !inside);
+        let count = count_bits(listed);
+        listed.iter_mut().zip(used).for_each(|(lanes, used)| *lanes &= !used);
+        (count, listed.iter().fold(0, |any, lanes| any | lanes) != 0)
+    }
+
+    /// The pairs in `spare` that are not noted, and those that are.
+    #[inline(always)]
+    fn listed(&self, row: &Row<'_>, word: usize) -> [u64; 2] {
+        let noted = if self.has_rules { row.notes[word].noted } else { 0 };
+        [row.spare[word] & !noted, row.spare[word] & noted]
     }
 
     fn write_list(&self, row: &mut Row<'_>, (targets, states): (&mut [u32], &mut [[u32; 2]])) {
         let (mut targets, mut states) = (targets.iter_mut(), states.iter_mut());
         for word in 0..row.words() {
-            let Parts { visible, noted, listed, .. } = self.parts(row, word);
-            let plain = lanes_of(word, listed & !noted);
-            plain.zip(&mut targets).for_each(|(lane, stored)| *stored = row.slots[lane]);
-            for (lane, stored) in lanes_of(word, listed & noted).zip(&mut states) {
+            let [plain, noted] = self.listed(row, word);
+            lanes_of(word, plain)
+                .zip(&mut targets)
+                .for_each(|(lane, stored)| *stored = row.slots[lane]);
+            for (lane, stored) in lanes_of(word, noted).zip(&mut states) {
                 let mut state = row.state(lane);
-                state.set(PairState::VISIBLE, visible >> (lane % WORD) & 1 != 0);
+                state.set(PairState::VISIBLE, has_bit(row.sees, lane));
                 *stored = state.with_target(row.slots[lane]);
             }
         }
@@ -103,9 +111,10 @@ impl<S: Storage> Pipeline<'_, S> {
     }
 
     /// Stores the set in the seat at `home`, if there is one, and in the observer's list.
-    #[inline]
-    pub(super) fn remember(
+    #[inline(always)]
+    pub(super) fn remember<L: Lanes>(
         &mut self,
+        simd: L,
         viewer: &Viewer<'_>,
         home: Option<Home>,
         zones: &[Zones],
@@ -114,75 +123,91 @@ impl<S: Storage> Pipeline<'_, S> {
         self.forget_pairs(viewer.slot);
         let Self { sight, store, row, output, .. } = self;
         let (home, is_noted) = (home.filter(|_| S::HAS_SPARE), S::HAS_RULES && outcome.is_noted);
-        let is_whole =
-            S::HAS_RULES && sight.has_rules && sight.remembers_whole_set(viewer.slot, When::Next);
-
-        let (in_row, mut words) = (core::mem::take(&mut row.spare), 0);
-        if let Some(Home { sector, .. }) = home.filter(|_| row.is_loaded)
-            && store
-                .sectors
-                .has_planes(sector, if is_noted { PairState::FLAGS + row.depth } else { 1 })
-        {
-            let used = store.sectors.table().get(sector).used;
-            words = used.len();
-            in_row[..words].copy_from_slice(used);
-        }
+        let is_whole = S::HAS_RULES
+            && (viewer.archetype.remembers_whole_set() || viewer.record.borrows(When::Next));
         let plan = Plan {
             derived: if is_whole { &[] } else { zones },
-            with_aside: all_if(S::HAS_RULES && viewer.remembers_all()),
-            in_row: &in_row[..words],
+            without_aside: all_if(!viewer.remembers_all()),
+            has_rules: S::HAS_RULES && row.has_rules,
         };
-        let count = |row: &Row<'_>| with_lanes!(sight.machine, |_simd| plan.count(row));
-        let [mut counted, mut listed, mut noted] = count(row);
-        let words = Pairs::<S>::words(1, listed - noted, noted);
-        let over_limit = (store.len() + counted).saturating_sub(self.max_pairs);
-        let unlisted =
-            if words > 0 { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
-        if over_limit + unlisted > 0 {
+        let planes = if is_noted { PairState::FLAGS + row.depth } else { 1 };
+        let has_row =
+            row.is_loaded && home.is_some_and(|it| store.sectors.has_planes(it.sector, planes));
+
+        let (counted, [plain, noted]) = loop {
+            let (counted, has_list) = match home {
+                Some(Home { sector, seat }) => {
+                    let (sector, seat) = (store.sectors.get_mut(sector), seat as usize);
+                    let was_noted = sector.seats[seat].flags.contains(SeatFlags::NOTED);
+                    let with_notes = (is_noted || was_noted) && sector.planes >= FIRST_PLANES;
+                    let stored = &mut sector.rows[seat * sector.stride..]
+                        [..sector.used.len() * sector.planes];
+                    if !has_row {
+                        stored.fill(0);
+                    }
+                    plan.write_row(
+                        row,
+                        if has_row { sector.used } else { &[] },
+                        stored,
+                        sector.planes,
+                        with_notes,
+                    )
+                }
+                None => plan.write_row(row, &[], &mut [], 0, false),
+            };
+            let mut listed = [0; 2];
+            for word in 0..if has_list { row.words() } else { 0 } {
+                let [plain, noted] = plan.listed(row, word);
+                listed = [
+                    listed[0] + plain.count_ones() as usize,
+                    listed[1] + noted.count_ones() as usize,
+                ];
+            }
+            let words = Pairs::<S>::words(1, listed[0], listed[1]);
+            let unlisted =
+                if has_list { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
+            let over_limit = (store.len() + counted).saturating_sub(self.max_pairs).min(counted);
+            if unlisted + over_limit == 0 {
+                break (counted, listed);
+            }
             let stats = &mut *output.sinks.stats;
-            shed(row, &plan, stats, unlisted, |parts| parts.listed);
-            shed(row, &plan, stats, over_limit.saturating_sub(unlisted), |parts| parts.counted);
+            match unlisted {
+                0 => shed(row, stats, over_limit, |row, word| plan.parts(row, word)[1]),
+                _ => shed(row, stats, unlisted, |row, word| {
+                    row.spare[word] & plan.parts(row, word)[1]
+                }),
+            }
             if S::HAS_RULES && viewer.remembers_all() && viewer.sees_families() {
                 shed_orphans(row, viewer, stats);
             }
-            [counted, listed, noted] = count(row);
             if is_whole {
                 store.mark_pending(viewer.slot);
             }
-        }
+        };
 
         if let Some(home) = home {
-            let mut sector = store.sectors.get_mut(home.sector);
-            let (seat, planes) = (&mut sector.seats[home.seat as usize], sector.planes);
-            let with_notes =
-                (is_noted || seat.flags.contains(SeatFlags::NOTED)) && planes >= FIRST_PLANES;
-            let position = sight.entities.position(viewer.slot, When::Next);
+            let (seat, position) = (store.sectors.seat_mut(home), viewer.eye().position);
             (seat.pairs, seat.position, seat.range) =
-                ((counted - listed) as u32, [position.x, position.y], outcome.range);
+                ((counted - plain - noted) as u32, [position.x, position.y], outcome.range);
             seat.flags -= SeatFlags::DIRTY | SeatFlags::ARRIVED | SeatFlags::RELINKED;
-            seat.flags.set(SeatFlags::HAS_LIST, listed > 0);
+            seat.flags.set(SeatFlags::HAS_LIST, plain + noted > 0);
             seat.flags.set(SeatFlags::NOTED, is_noted);
-            let stored = sector.row(home.seat as usize);
-            with_lanes!(sight.machine, |_simd| plan.write_row(row, stored, planes, with_notes));
-            store.sectors.totals.pairs += counted - listed;
+            store.sectors.totals.pairs += counted - plain - noted;
             store.sectors.set_home(Role::Observer, viewer.slot, Some(home));
         }
-        if listed > 0 {
-            plan.write_list(row, store.lists.add(viewer.slot, listed - noted, noted));
+        if plain + noted > 0 {
+            plan.write_list(row, store.lists.add(viewer.slot, plain, noted));
         }
         if is_noted {
             store.note_lingering(viewer);
             let mut due = Slots::new(row.keys);
-            with_lanes!(sight.machine, |simd| {
-                for (word, notes) in row.notes[..row.len.div_ceil(WORD)].iter().enumerate() {
-                    if notes.due != 0 {
-                        due.push_chosen(simd, &row.slots[word * WORD..], notes.due);
-                    }
+            for (word, notes) in row.notes[..row.len.div_ceil(WORD)].iter().enumerate() {
+                if viewer.remembers_all() || notes.due != 0 {
+                    due.push_chosen(simd, &row.slots[word * WORD..], notes.due);
                 }
-            });
+            }
             store.note_due(sight, due.as_slice(), When::Next);
         }
-        row.spare = in_row;
     }
 }
 
@@ -191,17 +216,16 @@ impl<S: Storage> Pipeline<'_, S> {
 #[cold]
 fn shed(
     row: &mut Row<'_>,
-    plan: &Plan<'_>,
     stats: &mut TickStats,
     mut excess: usize,
-    part: fn(Parts) -> u64,
+    part: impl Fn(&Row<'_>, usize) -> u64,
 ) {
     for round in 0..4 {
         for word in 0..row.words() {
             let age = if round < 2 { !row.saw[word] } else { u64::MAX };
             let kind =
                 if round % 2 == 0 && row.has_rules { !row.notes[word].aside } else { u64::MAX };
-            for lane in lanes_of(word, part(plan.parts(row, word)) & age & kind).take(excess) {
+            for lane in lanes_of(word, part(row, word) & age & kind).take(excess) {
                 give_up(row, lane, stats);
                 excess -= 1;
             }

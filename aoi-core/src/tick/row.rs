@@ -4,8 +4,8 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::notes::{FIRST_PLANES, Notes};
 use super::rank::Ranked;
+use super::timers::{LEAST_DEPTH, Notes};
 use crate::kernel::{Bits, Lanes, WORD, all_if, set_bit, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Zones, gather_marks};
@@ -175,20 +175,17 @@ impl<'a> Row<'a> {
         (self.shared, self.len) = (words * WORD, words * WORD);
     }
 
-    /// Drops the private lanes, and forgets all that the last observer saw.
+    /// Drops the private lanes. The others hold anything until they are recalled.
     #[inline(always)]
     pub fn begin(&mut self, has_rules: bool) {
-        (self.len, self.has_rules, self.depth) =
-            (self.shared, has_rules, FIRST_PLANES - PairState::FLAGS);
-        self.clear_words(0..self.words());
+        (self.len, self.has_rules, self.depth) = (self.shared, has_rules, LEAST_DEPTH);
     }
 
     #[inline(always)]
-    fn clear_words(&mut self, words: Range<usize>) {
-        self.saw[words.clone()].fill(0);
-        self.sees[words.clone()].fill(0);
+    pub fn clear_word(&mut self, word: usize) {
+        (self.saw[word], self.sees[word]) = (0, 0);
         if self.has_rules {
-            self.notes[words].fill(Notes::ZERO);
+            self.notes[word] = Notes::ZERO;
         }
     }
 
@@ -228,7 +225,8 @@ impl<'a> Row<'a> {
     /// Takes an entity out of `zones`, and returns its lane.
     pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) -> Option<usize> {
         self.map();
-        let lane = find(&self.slots[..self.len], self.lane_of, slot)?;
+        let lane = self.lane_of[slot as usize] as usize;
+        self.slots[..self.len].get(lane).filter(|&&it| it == slot)?;
         zones[lane / WORD].iter_mut().for_each(|lanes| *lanes &= !(1 << (lane % WORD)));
         Some(lane)
     }
@@ -247,7 +245,7 @@ impl<'a> Row<'a> {
         if len > self.len {
             let (word, first) = (self.words(), core::mem::replace(&mut self.len, len));
             if word < self.words() {
-                self.clear_words(word..word + 1);
+                self.clear_word(word);
             }
             (first..if self.marked.is_empty() { 0 } else { len }).for_each(|lane| self.mark(lane));
         }
@@ -270,7 +268,8 @@ impl<'a> Row<'a> {
     /// The state of a lane, less `VISIBLE`.
     #[inline(always)]
     pub fn state(&mut self, lane: usize) -> PairState {
-        self.notes[lane / WORD].state(self.depth, lane % WORD)
+        let stack = &self.notes[lane / WORD].stack()[..PairState::FLAGS + self.depth];
+        PairState::in_stack(stack, lane % WORD) - PairState::VISIBLE
     }
 
     /// Adds to the state of a lane.
@@ -289,16 +288,14 @@ fn map(slots: &mut [u32], used: &[u64], lane_of: &mut [u32]) {
     }
 }
 
-#[inline(always)]
-fn find(slots: &[u32], lane_of: &[u32], slot: u32) -> Option<usize> {
-    Some(lane_of[slot as usize] as usize).filter(|&lane| slots.get(lane) == Some(&slot))
-}
-
 /// The first `len` of `slots` are in use.
 #[inline(always)]
 fn find_or_add(slots: &mut [u32], lane_of: &mut [u32], len: &mut usize, slot: u32) -> usize {
-    find(&slots[..*len], lane_of, slot).unwrap_or_else(|| {
-        (slots[*len], lane_of[slot as usize]) = (slot, *len as u32);
-        core::mem::replace(len, *len + 1)
-    })
+    // Whether it is found is hard to predict, so this does not branch on that.
+    let known = &mut lane_of[slot as usize];
+    let is_found = ((*known as usize) < *len) & (slots[*known as usize] == slot);
+    let lane = core::hint::select_unpredictable(is_found, *known as usize, *len);
+    (slots[lane], *known) = (slot, lane as u32);
+    *len += usize::from(!is_found);
+    lane
 }

@@ -2,7 +2,7 @@
 
 use super::Scratch;
 use super::changes::for_each_marked;
-use crate::geometry::{HEADROOM, larger};
+use crate::geometry::{HEADROOM, Point, larger, smaller};
 use crate::kernel::{Slots, WORD, prefetch};
 use crate::sectors::{Home, Key, Role, Seat, SeatFlags, Territory};
 use crate::sight::{Sight, Tables, Viewer};
@@ -77,6 +77,16 @@ pub(super) fn seat_changed<S: Storage>(
     let (was_any_loose, mut loose) = (store.loose > 0, Slots::new(loose));
     for_each_marked(&tables.entities, sight.machine, Marks::REFILED, |slot| {
         let is_redefined = sight.entities.has(slot, Marks::REDEFINED);
+        // Most steps into another cell stay within the sector, which the two positions alone can tell.
+        let [from, to] = [sight.cell_of(slot, When::Last), sight.cell_of(slot, When::Next)];
+        let mut territories = store.sectors.table().territories(sight.index.scale);
+        if !is_redefined
+            && !was_any_loose
+            && sight.in_use.cell_views == 0
+            && territories.all(|it| it.home_of(from) == it.home_of(to))
+        {
+            return;
+        }
         let archetype = sight.archetype(slot, When::Next);
         if !(is_redefined || archetype.has_view) {
             return;
@@ -178,14 +188,26 @@ pub(super) fn seat<S: Storage>(
         }
     };
     let position = sight.entities.position(slot, When::Next);
+    let (range, plain_view) = (range_of(viewer.archetype), &viewer.archetype.view);
+    let core = match plain_view.shape() {
+        _ if viewer.archetype.narrowed
+            || flags.intersects(SeatFlags::LENDER | SeatFlags::RANKS) =>
+        {
+            0.0
+        }
+        Shape::Rect { w, h } if plain_view.offset() == Point::default() => smaller(w, h) / 2.0,
+        Shape::Circle { radius } => radius * core::f32::consts::FRAC_1_SQRT_2,
+        _ => 0.0,
+    };
     let seat = Seat {
         slot,
         flags,
+        core: (core / (HEADROOM * range) * 65_536.0) as u16,
         own_lane: Seat::NO_LANE,
         archetype: viewer.record.archetype(When::Next),
         pairs: 0,
         position: [position.x, position.y],
-        range: range_of(viewer.archetype),
+        range,
     };
     let home = store.sectors.add_seat(sector, seat, planes)?;
     if role == Role::Lender {
