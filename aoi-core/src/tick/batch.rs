@@ -4,7 +4,7 @@ use super::dirty::mark_team;
 use super::in_place::{Flip, InPlace};
 use super::pipeline::Pipeline;
 use super::seating::unseat;
-use crate::kernel::{Bits, WORD, with_lanes};
+use crate::kernel::{Bits, WORD, prefetch, with_lanes};
 use crate::sectors::{Home, Role, Seat, SeatFlags, SectorView};
 use crate::sight::{Candidates, Eye, Sight, Zones};
 use crate::storage::Storage;
@@ -135,11 +135,13 @@ impl<S: Storage> Pipeline<'_, S> {
     ) {
         let table = self.store.sectors.table();
         let view = table.get(sector);
-        let seats = Bits(batch.seats).map(|index| &view.seats[batch.first + index]);
-        let arrivals = seats.filter(|it| it.flags.contains(SeatFlags::ARRIVED));
-        arrivals
-            .filter_map(|it| table.home(Role::Observer, it.slot))
-            .for_each(|home| table.prefetch_seat(home));
+        for seat in Bits(batch.seats).map(|index| &view.seats[batch.first + index]) {
+            prefetch(self.sight.entities.records, seat.slot);
+            let home = table.home(Role::Observer, seat.slot);
+            home.filter(|_| seat.flags.contains(SeatFlags::ARRIVED))
+                .into_iter()
+                .for_each(|it| table.prefetch_seat(it));
+        }
         self.row.load(view);
         let words = view.used.len();
         for index in Bits(batch.seats) {

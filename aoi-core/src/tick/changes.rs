@@ -8,7 +8,7 @@ use crate::sight::{Tables, Viewer};
 use crate::space::Scale;
 use crate::storage::{Column, Storage};
 use crate::tables::{Entities, Flags, Marks, When};
-use crate::tuning::QUERY_PAGE;
+use crate::tuning::{PREFETCH_AHEAD, QUERY_PAGE};
 
 /// Whether an observer borrows eyes also depends on what it owns, so a change to a unit can be one
 /// to its owner.
@@ -43,7 +43,7 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
     if let Some(movers) = entities.movers.few().map(<[u32]>::len) {
         for index in 0..movers {
             let movers = entities.movers.few().unwrap_or_default();
-            if let Some(&later) = movers.get(index + crate::tuning::PREFETCH_AHEAD) {
+            if let Some(&later) = movers.get(index + PREFETCH_AHEAD) {
                 prefetch(&entities.positions[When::Last as usize], later);
                 prefetch(&entities.marks, later);
             }
@@ -185,9 +185,14 @@ pub(super) fn for_each_marked<S: Storage>(
     let (marks, mut page) = (&entities.marks[..entities.used], [0; QUERY_PAGE]);
     let (few, mut done) = (entities.marked.few(), 0);
     while done < few.map_or(marks.len(), <[u32]>::len) {
-        next_marked(machine, marks, few, wanted, &mut done, &mut page)
-            .iter()
-            .for_each(|&slot| visit(slot));
+        let slots = next_marked(machine, marks, few, wanted, &mut done, &mut page);
+        for (index, &slot) in slots.iter().enumerate() {
+            slots
+                .get(index + PREFETCH_AHEAD)
+                .into_iter()
+                .for_each(|&it| prefetch(&entities.records, it));
+            visit(slot);
+        }
     }
 }
 
