@@ -3,6 +3,7 @@
 use crate::error::{Error, check_coordinate, check_size, require};
 use crate::geometry::{Point, larger};
 use crate::rules::Rules;
+use crate::settings::settings;
 use crate::view::{View, split};
 
 /// Everything about an entity that only the further rules read.
@@ -96,22 +97,37 @@ impl Entity {
         self
     }
 
-    /// Its elevation, which spheres and views with a [height](View::with_height) compare.
-    pub const fn with_z(mut self, z: f32) -> Self {
-        self.z = z;
-        self
-    }
-
-    /// Where its cone or polygon points, in degrees: 0 is +x and 90 is +y.
-    pub const fn with_facing(mut self, degrees: f32) -> Self {
-        self.facing = degrees;
-        self
-    }
-
-    /// A number that comes back with each enter, so that a client knows what to spawn.
-    pub const fn with_tag(mut self, tag: u32) -> Self {
-        self.tag = tag;
-        self
+    settings! {
+        /// Its elevation, which spheres and views with a [height](View::with_height) compare.
+        with_z(z: f32), z = z;
+        /// Where its cone or polygon points, in degrees: 0 is +x and 90 is +y.
+        with_facing(degrees: f32), facing = facing;
+        /// A number that comes back with each enter, so that a client knows what to spawn.
+        with_tag(tag: u32), tag = tag;
+        /// Its other settings as an observer.
+        with_rules(rules: Rules), rules = traits.rules;
+        /// The layers it is on, as bits; 1 by default.
+        with_layers(layers: u32), layers = traits.layers;
+        /// The bits that an observer must [detect](Rules::with_detects) to see it.
+        with_stealth(stealth: u32), stealth = traits.stealth;
+        /// Whether it is seen from anywhere.
+        with_global(global: bool), global = traits.global;
+        /// The entity that always sees it, and sees through its eyes.
+        with_owner(owner: Option<u64>), owner = traits.owner;
+        /// Its party, whose members always see each other.
+        with_group(group: Option<u64>), group = traits.group;
+        /// The radius of its body, which enters a view by its edge.
+        with_radius(radius: f32), radius = traits.radius;
+        /// Makes it a landmark, seen within `distance` whatever a view's size, height or walls.
+        with_seen_from(distance: Option<f32>), seen_from = traits.seen_from;
+        /// Attaches it to whichever entity holds this id. It is then seen with its parent, wherever it
+        /// is itself: it enters after the parent and leaves before it.
+        with_parent(parent: Option<u64>), parent = parent;
+        /// Its rank under an observer's limits; the highest goes first.
+        with_priority(priority: i32), priority = traits.priority;
+        /// Whether [`watch_events`](crate::World::watch_events) tells when it gains its first
+        /// watcher and loses its last.
+        with_watch_events(wanted: bool), watch_events = traits.watch_events;
     }
 
     /// Makes it an observer.
@@ -126,77 +142,9 @@ impl Entity {
         self
     }
 
-    /// Its other settings as an observer.
-    pub const fn with_rules(mut self, rules: Rules) -> Self {
-        self.traits.rules = rules;
-        self
-    }
-
-    /// The layers it is on, as bits; 1 by default.
-    pub const fn with_layers(mut self, layers: u32) -> Self {
-        self.traits.layers = layers;
-        self
-    }
-
-    /// The bits that an observer must [detect](Rules::with_detects) to see it.
-    pub const fn with_stealth(mut self, stealth: u32) -> Self {
-        self.traits.stealth = stealth;
-        self
-    }
-
-    /// Whether it is seen from anywhere.
-    pub const fn with_global(mut self, global: bool) -> Self {
-        self.traits.global = global;
-        self
-    }
-
-    /// The entity that always sees it, and sees through its eyes.
-    pub const fn with_owner(mut self, owner: Option<u64>) -> Self {
-        self.traits.owner = owner;
-        self
-    }
-
-    /// Its party, whose members always see each other.
-    pub const fn with_group(mut self, group: Option<u64>) -> Self {
-        self.traits.group = group;
-        self
-    }
-
-    /// The radius of its body, which enters a view by its edge.
-    pub const fn with_radius(mut self, radius: f32) -> Self {
-        self.traits.radius = radius;
-        self
-    }
-
-    /// Makes it a landmark, seen within `distance` whatever a view's size, height or walls.
-    pub const fn with_seen_from(mut self, distance: Option<f32>) -> Self {
-        self.traits.seen_from = distance;
-        self
-    }
-
     /// It is in a view only while its centre is also within `distance` of that eye.
     pub const fn with_seen_within(mut self, distance: Option<f32>) -> Self {
         (self.traits.has_seen_within, self.traits.seen_within) = split(distance);
-        self
-    }
-
-    /// Attaches it to whichever entity holds this id. It is then seen with its parent, wherever it
-    /// is itself: it enters after the parent and leaves before it.
-    pub const fn with_parent(mut self, parent: Option<u64>) -> Self {
-        self.parent = parent;
-        self
-    }
-
-    /// Its rank under an observer's limits; the highest goes first.
-    pub const fn with_priority(mut self, priority: i32) -> Self {
-        self.traits.priority = priority;
-        self
-    }
-
-    /// Whether [`watch_events`](crate::World::watch_events) tells when it gains its first
-    /// watcher and loses its last.
-    pub const fn with_watch_events(mut self, wanted: bool) -> Self {
-        self.traits.watch_events = wanted;
         self
     }
 
@@ -205,84 +153,14 @@ impl Entity {
         self.position
     }
 
-    /// See [`with_z`](Self::with_z).
-    pub const fn z(&self) -> f32 {
-        self.z
-    }
-
-    /// See [`with_facing`](Self::with_facing).
-    pub const fn facing(&self) -> f32 {
-        self.facing
-    }
-
-    /// See [`with_tag`](Self::with_tag).
-    pub const fn tag(&self) -> u32 {
-        self.tag
-    }
-
     /// Its view, if it names one.
     pub fn view(&self) -> Option<View> {
         self.view.flatten()
     }
 
-    /// See [`with_rules`](Self::with_rules).
-    pub const fn rules(&self) -> Rules {
-        self.traits.rules
-    }
-
-    /// See [`with_layers`](Self::with_layers).
-    pub const fn layers(&self) -> u32 {
-        self.traits.layers
-    }
-
-    /// See [`with_stealth`](Self::with_stealth).
-    pub const fn stealth(&self) -> u32 {
-        self.traits.stealth
-    }
-
-    /// See [`with_global`](Self::with_global).
-    pub const fn global(&self) -> bool {
-        self.traits.global
-    }
-
-    /// See [`with_owner`](Self::with_owner).
-    pub const fn owner(&self) -> Option<u64> {
-        self.traits.owner
-    }
-
-    /// See [`with_group`](Self::with_group).
-    pub const fn group(&self) -> Option<u64> {
-        self.traits.group
-    }
-
-    /// See [`with_radius`](Self::with_radius).
-    pub const fn radius(&self) -> f32 {
-        self.traits.radius
-    }
-
-    /// See [`with_seen_from`](Self::with_seen_from).
-    pub const fn seen_from(&self) -> Option<f32> {
-        self.traits.seen_from
-    }
-
     /// See [`with_seen_within`](Self::with_seen_within).
     pub const fn seen_within(&self) -> Option<f32> {
         self.traits.seen_within()
-    }
-
-    /// See [`with_parent`](Self::with_parent).
-    pub const fn parent(&self) -> Option<u64> {
-        self.parent
-    }
-
-    /// See [`with_priority`](Self::with_priority).
-    pub const fn priority(&self) -> i32 {
-        self.traits.priority
-    }
-
-    /// See [`with_watch_events`](Self::with_watch_events).
-    pub const fn watch_events(&self) -> bool {
-        self.traits.watch_events
     }
 
     pub(crate) fn has_polygon(&self) -> bool {

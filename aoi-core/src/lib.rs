@@ -43,6 +43,7 @@ mod pool;
 mod query;
 mod rules;
 mod sectors;
+mod settings;
 mod sight;
 mod snapshot;
 mod space;

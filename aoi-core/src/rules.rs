@@ -1,6 +1,7 @@
 //! An observer's settings other than geometry.
 
 use crate::error::{Error, check_size, require};
+use crate::settings::settings;
 
 /// From some distance on, changes are due only every few ticks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,66 +65,29 @@ impl Rules {
         Self { layers: 1, diffs: true, ..Self::ZERO }
     }
 
-    /// Sees only targets whose layers share a bit with these.
-    pub const fn with_layers(mut self, layers: u32) -> Self {
-        self.layers = layers;
-        self
-    }
-
-    /// Sees through these bits of stealth.
-    pub const fn with_detects(mut self, stealth: u32) -> Self {
-        self.detects = stealth;
-        self
-    }
-
-    /// Also sees through the eyes of its group's members, and of what they own.
-    pub const fn with_group_sight(mut self, shared: bool) -> Self {
-        self.group_sight = shared;
-        self
-    }
-
-    /// With `false` the entity is only an eye: it lends its view, and sees nothing itself.
-    pub const fn with_diffs(mut self, diffs: bool) -> Self {
-        self.diffs = diffs;
-        self
-    }
-
-    /// Keeps a target that is no longer seen by place for up to this many ticks.
-    pub const fn with_linger(mut self, ticks: u16) -> Self {
-        self.linger = ticks;
-        self
-    }
-
-    /// Admits a newcomer by place only once it has also been in view at this many ticks in a row
-    /// before. It has no band until then.
-    pub const fn with_dwell(mut self, ticks: u16) -> Self {
-        self.dwell = ticks;
-        self
-    }
-
-    /// Makes it a trigger zone, which reports only what is really in its view. Nothing is always
-    /// seen, and landmarks, borrowed eyes, `seen_within` and families do not count.
-    pub const fn with_sensor(mut self, sensor: bool) -> Self {
-        self.sensor = sensor;
-        self
-    }
-
-    /// Admits only this many newcomers by place in a tick, the best ranked first.
-    pub const fn with_max_enters(mut self, limit: Option<u32>) -> Self {
-        self.max_enters = limit;
-        self
-    }
-
-    /// Keeps only this many of those seen by place, the best ranked.
-    pub const fn with_max_visible(mut self, limit: Option<u32>) -> Self {
-        self.max_visible = limit;
-        self
-    }
-
-    /// Makes only this many updates due in a tick. The best ranked go first, and none starves.
-    pub const fn with_max_updates(mut self, limit: Option<u32>) -> Self {
-        self.max_updates = limit;
-        self
+    settings! {
+        /// Sees only targets whose layers share a bit with these.
+        with_layers(layers: u32), layers = layers;
+        /// Sees through these bits of stealth.
+        with_detects(stealth: u32), detects = detects;
+        /// Also sees through the eyes of its group's members, and of what they own.
+        with_group_sight(shared: bool), group_sight = group_sight;
+        /// With `false` the entity is only an eye: it lends its view, and sees nothing itself.
+        with_diffs(diffs: bool), diffs = diffs;
+        /// Keeps a target that is no longer seen by place for up to this many ticks.
+        with_linger(ticks: u16), linger = linger;
+        /// Admits a newcomer by place only once it has also been in view at this many ticks in a row
+        /// before. It has no band until then.
+        with_dwell(ticks: u16), dwell = dwell;
+        /// Makes it a trigger zone, which reports only what is really in its view. Nothing is always
+        /// seen, and landmarks, borrowed eyes, `seen_within` and families do not count.
+        with_sensor(sensor: bool), sensor = sensor;
+        /// Admits only this many newcomers by place in a tick, the best ranked first.
+        with_max_enters(limit: Option<u32>), max_enters = max_enters;
+        /// Keeps only this many of those seen by place, the best ranked.
+        with_max_visible(limit: Option<u32>), max_visible = max_visible;
+        /// Makes only this many updates due in a tick. The best ranked go first, and none starves.
+        with_max_updates(limit: Option<u32>), max_updates = max_updates;
     }
 
     /// Adds a tier: changes of targets farther than `beyond` are due once in `every` ticks.
@@ -135,56 +99,6 @@ impl Rules {
         // One too many is counted, so that `check` can refuse it.
         self.tier_count = self.tier_count.saturating_add(1);
         self
-    }
-
-    /// See [`with_layers`](Self::with_layers).
-    pub const fn layers(&self) -> u32 {
-        self.layers
-    }
-
-    /// See [`with_detects`](Self::with_detects).
-    pub const fn detects(&self) -> u32 {
-        self.detects
-    }
-
-    /// See [`with_group_sight`](Self::with_group_sight).
-    pub const fn group_sight(&self) -> bool {
-        self.group_sight
-    }
-
-    /// See [`with_diffs`](Self::with_diffs).
-    pub const fn diffs(&self) -> bool {
-        self.diffs
-    }
-
-    /// See [`with_linger`](Self::with_linger).
-    pub const fn linger(&self) -> u16 {
-        self.linger
-    }
-
-    /// See [`with_dwell`](Self::with_dwell).
-    pub const fn dwell(&self) -> u16 {
-        self.dwell
-    }
-
-    /// See [`with_sensor`](Self::with_sensor).
-    pub const fn sensor(&self) -> bool {
-        self.sensor
-    }
-
-    /// See [`with_max_enters`](Self::with_max_enters).
-    pub const fn max_enters(&self) -> Option<u32> {
-        self.max_enters
-    }
-
-    /// See [`with_max_visible`](Self::with_max_visible).
-    pub const fn max_visible(&self) -> Option<u32> {
-        self.max_visible
-    }
-
-    /// See [`with_max_updates`](Self::with_max_updates).
-    pub const fn max_updates(&self) -> Option<u32> {
-        self.max_updates
     }
 
     /// See [`with_tier`](Self::with_tier).

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, check_angle, check_coordinate, check_size, require};
 use crate::geometry::Point;
+use crate::settings::settings;
 
 /// The outline of a [`View`], placed at its observer. Its layout in memory is no promise.
 // The `repr` makes `None` all zero, for inline worlds.
@@ -130,16 +131,13 @@ impl View {
         Self::of(Shape::None)
     }
 
-    /// Keeps a visible target until it is `band` outside the shape.
-    pub const fn with_band(mut self, band: f32) -> Self {
-        self.band = band;
-        self
-    }
-
-    /// Keeps a visible target until it is `degrees` past a side of the cone. Cones only.
-    pub const fn with_band_angle(mut self, degrees: f32) -> Self {
-        self.band_angle = degrees;
-        self
+    settings! {
+        /// Keeps a visible target until it is `band` outside the shape.
+        with_band(band: f32), band = band;
+        /// Keeps a visible target until it is `degrees` past a side of the cone. Cones only.
+        with_band_angle(degrees: f32), band_angle = band_angle;
+        /// Whether walls block this view.
+        with_line_of_sight(blocked_by_walls: bool), line_of_sight = line_of_sight;
     }
 
     /// Puts the centre at (`dx`, `dy`) from the observer. Rects only.
@@ -155,12 +153,6 @@ impl View {
         self
     }
 
-    /// Whether walls block this view.
-    pub const fn with_line_of_sight(mut self, blocked_by_walls: bool) -> Self {
-        self.line_of_sight = blocked_by_walls;
-        self
-    }
-
     /// Also sees a target behind a wall if a shoulder of it is clear: a point its body's radius
     /// plus `distance` to either side. So nothing pops in at a corner.
     pub const fn with_peek(mut self, distance: Option<f32>) -> Self {
@@ -173,16 +165,6 @@ impl View {
         self.shape
     }
 
-    /// See [`with_band`](Self::with_band).
-    pub const fn band(&self) -> f32 {
-        self.band
-    }
-
-    /// See [`with_band_angle`](Self::with_band_angle).
-    pub const fn band_angle(&self) -> f32 {
-        self.band_angle
-    }
-
     /// See [`with_offset`](Self::with_offset).
     pub const fn offset(&self) -> Point {
         self.offset
@@ -191,11 +173,6 @@ impl View {
     /// See [`with_height`](Self::with_height).
     pub const fn height(&self) -> Option<f32> {
         if self.has_height { Some(self.height) } else { None }
-    }
-
-    /// See [`with_line_of_sight`](Self::with_line_of_sight).
-    pub const fn line_of_sight(&self) -> bool {
-        self.line_of_sight
     }
 
     /// See [`with_peek`](Self::with_peek).

@@ -1,8 +1,9 @@
 use crate::error::{Error, check_coordinate, check_size};
 
 /// A position in the plane.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub struct Point {
     /// Grows toward a facing of 0 degrees.
     pub x: f32,

@@ -49,26 +49,25 @@ impl Sets<'_> {
     /// Gives the selected targets to `found`, some at a time.
     #[inline]
     pub fn for_each_selected(&self, observer: u32, select: Select, found: Flush<'_>) {
-        self.for_each_selected_of_all([observer].into_iter(), select, &mut |_, targets| {
-            found(targets)
-        });
+        let found = &mut |_, targets: &[u32]| found(targets);
+        self.for_each_selected_in(&mut [0; QUERY_PAGE], [observer].into_iter(), select, found);
     }
 
-    /// The same for one observer after another.
+    /// The same for one observer after another, as many targets at a time as `room` holds, and never none.
     #[inline]
-    pub fn for_each_selected_of_all(
+    pub fn for_each_selected_in(
         &self,
+        room: &mut [u32],
         observers: impl Iterator<Item = u32>,
         select: Select,
         found: &mut dyn FnMut(u32, &[u32]),
     ) {
-        let mut page = [0; QUERY_PAGE];
-        let mut collector = Collector::new(self, select, &mut page);
+        let mut collector = Collector::new(self, select, room);
         observers.for_each(|observer| {
-            collector.collect(observer, self.seated(observer), None, &mut |targets| {
-                found(observer, targets)
-            });
-            found(observer, collector.list.as_slice());
+            let mut flush =
+                |targets: &[u32]| _ = (!targets.is_empty()).then(|| found(observer, targets));
+            collector.collect(observer, self.seated(observer), None, &mut flush);
+            flush(collector.list.as_slice());
         });
     }
 

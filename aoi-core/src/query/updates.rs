@@ -51,44 +51,35 @@ impl fmt::Debug for Updates<'_> {
 
 type Visitor<'a> = &'a mut dyn FnMut(Updates<'_>);
 
-/// Takes over for an observer whose updates do not fit in the list.
-type Overflow<'a> = &'a mut dyn FnMut(u32, Visitor<'_>);
-
 impl Sets<'_> {
     /// Visits the updates of one of `parts` shares of the observers.
     pub fn for_each_update<S: Storage>(&self, part: usize, parts: usize, visit: Visitor<'_>) {
-        let sight = self.sight;
+        let (sight, slots) = (self.sight, self.sight.entities.records.len());
         // Inline this has room for every entity. On the heap it starts empty.
         let mut all: PerEntity<S, u32> = Column::EMPTY;
-        let loose =
-            share(if self.has_loose { sight.entities.records.len() } else { 0 }, part, parts);
-        if !S::HAS_SPARE {
-            let mut reader = Reader {
-                collector: Collector::new(self, Select::Due, &mut all),
-                visit,
-                too_many: &mut |_, _| {},
-            };
-            return reader.loose(loose);
-        }
         let too_many = &mut |observer, visit: Visitor<'_>| {
             // Without memory for one list, the updates come in several.
             let mut page = [0; WORD];
-            let room =
-                if all.grow(sight.entities.records.len()).is_ok() { &mut *all } else { &mut page };
-            let mut flush = |targets: &[u32]| {
-                if !targets.is_empty() {
+            let room = if all.grow(slots).is_ok() { &mut *all } else { &mut page };
+            self.for_each_selected_in(
+                room,
+                [observer].into_iter(),
+                Select::Due,
+                &mut |observer, targets| {
                     visit(Updates { sight, observer, targets });
-                }
-            };
-            let mut collector = Collector::new(self, Select::Due, room);
-            collector.collect(observer, self.seated(observer), None, &mut flush);
-            flush(collector.list.as_slice());
+                },
+            );
         };
+        let loose = share(if self.has_loose { slots } else { 0 }, part, parts);
+        let loose = loose.filter(|&slot| self.status(slot).contains(Status::LOOSE_OBSERVER));
+        if !S::HAS_SPARE {
+            return loose.for_each(|observer| too_many(observer, visit));
+        }
         let mut page = [0; UPDATES_PAGE + WORD];
         let mut reader =
             Reader { collector: Collector::new(self, Select::Due, &mut page), visit, too_many };
         reader.sectors(share(self.sectors.rows.len(), part, parts));
-        reader.loose(loose);
+        loose.for_each(|observer| reader.observer(observer, None, None));
     }
 }
 
@@ -100,17 +91,11 @@ fn share(len: usize, part: usize, parts: usize) -> Range<u32> {
 struct Reader<'a, 'v> {
     collector: Collector<'a>,
     visit: Visitor<'v>,
-    too_many: Overflow<'v>,
+    /// Takes over for an observer whose updates do not fit in the collector's list.
+    too_many: &'v mut dyn FnMut(u32, Visitor<'_>),
 }
 
 impl Reader<'_, '_> {
-    fn loose(&mut self, slots: Range<u32>) {
-        let sets = self.collector.sets;
-        for observer in slots.filter(|&slot| sets.status(slot).contains(Status::LOOSE_OBSERVER)) {
-            self.observer(observer, None, None);
-        }
-    }
-
     fn sectors(&mut self, sectors: Range<u32>) {
         let sets = self.collector.sets;
         let recency = sets.recency;

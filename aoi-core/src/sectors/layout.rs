@@ -93,14 +93,6 @@ impl<'a> SectorView<'a> {
         )
     }
 
-    /// For one seat after another, whether it has `lane` in plane 0. Empty if there is no such lane or plane.
-    #[inline(always)]
-    pub fn column(&self, lane: Option<usize>) -> impl Iterator<Item = bool> + use<'a> {
-        let words = lane.and_then(|lane| self.rows.get(lane / WORD * self.planes..));
-        let (words, bit) = (words.unwrap_or_default(), lane.unwrap_or(0) % WORD);
-        words.iter().step_by(self.stride.max(1)).map(move |word| word >> bit & 1 != 0)
-    }
-
     /// The lane of a candidate, by looking through them all.
     pub fn lane_of(&self, machine: Machine, slot: u32) -> Option<usize> {
         with_lanes!(machine, |simd| {

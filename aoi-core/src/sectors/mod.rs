@@ -10,7 +10,6 @@
 //! Sectors only buy speed. Every call that needs memory can be refused, and an eye with no seat gets
 //! the same events from the index.
 
-mod arena;
 mod key;
 mod layout;
 mod seat;

@@ -81,7 +81,7 @@ pub(crate) struct Seat {
     /// The pairs that its row stands for, which count toward `max_pairs`.
     pub pairs: u32,
     /// Where the eye was when it was last refreshed.
-    pub position: [f32; 2],
+    pub position: Point,
     /// No point that is farther than this along an axis matters to it.
     pub range: f32,
 }
@@ -97,7 +97,7 @@ impl Seat {
     /// How far a position is from it, along the axis on which that is farther.
     #[inline(always)]
     pub fn distance(&self, position: Point) -> f32 {
-        position.axis_distance(self.position.into())
+        position.axis_distance(self.position)
     }
 
     /// False only if `probe` cannot matter to it.

@@ -2,14 +2,13 @@
 
 use bytemuck::Zeroable;
 
-use super::arena::Arena;
 use super::key::{Key, Territory};
 use super::layout::{SEAT_WORDS, SectorMut, SectorView, Size};
 use super::seat::{Home, Role, Seat, SeatFlags, StoredHome};
 use crate::error::Error;
 use crate::kernel::{Bits, WORD, low_bits, prefetch};
 use crate::space::{CellBox, Level, Scale};
-use crate::storage::{Column, Spare, Storage, Zero, next_capacity};
+use crate::storage::{Column, Log, Spare, Storage, Zero, next_capacity};
 use crate::tables::{ChainTable, Chains};
 use crate::tuning::PREFETCHED_WORDS;
 
@@ -63,7 +62,8 @@ pub(crate) struct Sectors<S: Storage> {
     by_key: Chains<Spare<S, u32>>,
     /// By level: its open sectors.
     level_counts: Spare<S, u32>,
-    pub(super) arena: Arena<S>,
+    /// A span for each sector.
+    pub(super) arena: Log<u64, Spare<S, u64>>,
     /// By [`Role`], and then by slot. Those of lenders are empty until the world has rules.
     pub(super) homes: [Spare<S, StoredHome>; 2],
     /// The sectors that the running tick must visit or tidy.
@@ -81,7 +81,7 @@ impl<S: Storage> Sectors<S> {
         rows: Column::EMPTY,
         by_key: Chains::EMPTY,
         level_counts: Column::EMPTY,
-        arena: Arena::EMPTY,
+        arena: Log::EMPTY,
         homes: [Column::EMPTY; 2],
         worklist: Column::EMPTY,
         listed: 0,
@@ -98,7 +98,7 @@ impl<S: Storage> Sectors<S> {
     #[cfg(feature = "alloc")]
     pub fn reserve(&mut self, sectors: usize, words: usize) -> Result<(), Error> {
         self.grow_rows(sectors)?;
-        self.arena.words.grow(words)
+        self.arena.items.grow(words)
     }
 
     #[inline(always)]
@@ -106,7 +106,7 @@ impl<S: Storage> Sectors<S> {
         SectorTable {
             rows: &self.rows[..self.used as usize],
             by_key: self.by_key.table(),
-            arena: &self.arena.words,
+            arena: &self.arena.items,
             homes: [&self.homes[0], &self.homes[1]],
             levels: self.totals.levels,
         }
@@ -120,13 +120,13 @@ impl<S: Storage> Sectors<S> {
     #[inline(always)]
     pub fn get_mut(&mut self, sector: u32) -> SectorMut<'_> {
         let Sector { start, room, size, .. } = self.rows[sector as usize];
-        SectorMut::new(&mut self.arena.words[start as usize..], room, size)
+        SectorMut::new(&mut self.arena.items[start as usize..], room, size)
     }
 
     #[inline(always)]
     pub fn seat_mut(&mut self, Home { sector, seat }: Home) -> &mut Seat {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        let words = &mut self.arena.words[start as usize + room.seat_offset(seat)..];
+        let words = &mut self.arena.items[start as usize + room.seat_offset(seat)..];
         bytemuck::cast_mut(&mut words.as_chunks_mut::<SEAT_WORDS>().0[0])
     }
 
@@ -166,7 +166,13 @@ impl<S: Storage> Sectors<S> {
 
     /// Whether there is enough memory for it to be worth trying to open a sector.
     pub fn has_room(&self) -> bool {
-        self.arena.free(self.limit as usize) > self.arena.words.len().max(self.limit as usize) / 16
+        self.free_words() > self.arena.items.len().max(self.limit as usize) / 16
+    }
+
+    /// With a sixteenth of the arena to spare, sliding costs little for each span.
+    fn free_words(&self) -> usize {
+        let most = self.arena.items.len().max(self.limit as usize);
+        (most - most / 16).saturating_sub(self.arena.live())
     }
 
     /// Opens a sector that has no seats yet.
@@ -221,7 +227,7 @@ impl<S: Storage> Sectors<S> {
     #[inline]
     pub fn add_candidate(&mut self, sector: u32, slot: u32) -> Option<usize> {
         let Sector { start, size, first_gap, .. } = self.rows[sector as usize];
-        let used = &self.arena.words[start as usize..][..size.words as usize];
+        let used = &self.arena.items[start as usize..][..size.words as usize];
         let word =
             (first_gap..size.words).find(|&it| used[it as usize] != u64::MAX).unwrap_or(size.words);
         if word == size.words {
@@ -282,7 +288,7 @@ impl<S: Storage> Sectors<S> {
         let start = self.claim(sector, room)?;
         let old = self.rows[sector as usize];
         // A new span always lies past the old one.
-        let (before, span) = self.arena.words.split_at_mut(start as usize);
+        let (before, span) = self.arena.items.split_at_mut(start as usize);
         let view = SectorView::new(&before[old.start as usize..], old.room, old.size);
         SectorMut::new(span, room, old.size).copy_from(view);
         self.release(old.start, old.room);
@@ -291,8 +297,16 @@ impl<S: Storage> Sectors<S> {
     }
 
     fn claim(&mut self, sector: u32, room: Size) -> Option<u32> {
-        let moved = |owner: u32, start| self.rows[owner as usize].start = start;
-        let start = self.arena.claim(sector, room.offsets()[3], self.limit as usize, moved)?;
+        let len = Some(room.offsets()[3]).filter(|&len| len < self.free_words())?;
+        let needed = self.arena.live() + 1 + len;
+        if !self.arena.fits_at_end(len) && needed + needed / 16 > self.arena.items.len() {
+            // A small arena can afford more room to grow into.
+            let wanted = needed + needed / 8 + needed.min(1 << 18) / 2;
+            self.arena.items.grow(wanted.min(self.limit as usize)).ok()?;
+        }
+        let start =
+            self.arena.push(sector, len, |owner, start| self.rows[owner as usize].start = start);
+        self.arena.items[start as usize..][..len].fill(0);
         self.totals.seats += room.seats as usize;
         self.totals.words += room.words as usize;
         self.totals.row_words += room.words as usize * room.seats as usize;

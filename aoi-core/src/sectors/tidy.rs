@@ -31,7 +31,7 @@ impl<S: Storage> Sectors<S> {
 
     fn remove_vacated(&mut self, sector: u32) {
         let Sector { start, room, size, .. } = self.rows[sector as usize];
-        let mut view = SectorMut::new(&mut self.arena.words[start as usize..], room, size);
+        let mut view = SectorMut::new(&mut self.arena.items[start as usize..], room, size);
         let mut len = size.seats as usize;
         for seat in (0..len).rev() {
             if view.seats[seat].flags.contains(SeatFlags::VACATED) {

@@ -154,15 +154,9 @@ impl<'a> Viewer<'a> {
     ) {
         let Self { sight, slot, when, .. } = *self;
         let links = sight.links;
-        // Then no other gate comes before that of an owner.
-        let owns_outright = !(self.has_lists() || sight.has_families || self.traits.rules.sensor);
-        let root_for = |member: u32, deciding: Gate| match deciding {
-            Gate::Owned if owns_outright => Some(member).filter(|&it| it != slot),
-            _ => self.root_seen_for(member, deciding),
-        };
         let mut offer = |member: u32, deciding: Gate| {
             if matters(member)
-                && let Some(root) = root_for(member, deciding)
+                && let Some(root) = self.root_seen_for(member, deciding)
             {
                 visit(root);
             }

@@ -162,6 +162,12 @@ impl<'a> Sight<'a> {
         Probe { extent: traits.extent(), is_landmark: traits.seen_from.is_some(), ..point }
     }
 
+    /// The higher its priority, the lower this number.
+    #[inline(always)]
+    pub fn precedence(&self, slot: u32, when: When) -> u32 {
+        precedence(if self.in_use.priorities > 0 { self.traits(slot, when).priority } else { 0 })
+    }
+
     /// The ticks since it last changed.
     #[inline(always)]
     pub fn age(&self, slot: u32) -> u32 {

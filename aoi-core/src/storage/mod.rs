@@ -6,6 +6,7 @@
 #[cfg(feature = "alloc")]
 mod heap;
 mod inline;
+mod log;
 
 use core::ops::DerefMut;
 
@@ -13,6 +14,7 @@ use bytemuck::Zeroable;
 #[cfg(feature = "alloc")]
 pub use heap::Heap;
 pub use inline::{Inline, NoRules, WithRules};
+pub(crate) use log::{Log, span};
 
 use crate::error::Error;
 use crate::geometry::Point;
@@ -75,11 +77,6 @@ pub trait Zero: Copy + Send + Sync + 'static {
 
 impl<T: Zeroable + Copy + Send + Sync + 'static> Zero for T {
     const ZERO: Self = bytemuck::zeroed();
-}
-
-// Public types name no trait of another crate, so those that columns hold say this for themselves.
-impl Zero for Point {
-    const ZERO: Self = Self::new(0.0, 0.0);
 }
 
 /// How many rows a table of `rows` rows should grow to, to hold `needed`.

@@ -6,13 +6,26 @@ use bytemuck::Zeroable;
 
 use super::chains::{Chains, mix};
 use super::entities::Marks;
-use super::polygons::{Points, Polygons, run};
 use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{CellSize, HEADROOM, Point, larger};
 use crate::kernel::{Region, ShapeTest};
-use crate::storage::{Column, PerArchetype, RulePerArchetype, Storage, Zero, next_capacity};
+use crate::storage::{
+    Column, Log, PerArchetype, PointColumn, RulePerArchetype, Storage, Zero, next_capacity, span,
+};
 use crate::view::{Shape, View};
+
+/// The most points of polygons that a heap world holds.
+const MAX_POINTS: usize = 1 << 26;
+
+/// Where the points of a view come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Points<'a> {
+    /// They are those of this archetype, if it has any.
+    Of(u32),
+    /// Their number, and each by its index.
+    Given(usize, &'a dyn Fn(usize) -> Point),
+}
 
 /// Which loop tests a view's outline in the plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,7 +200,8 @@ pub(crate) struct Archetypes<S: Storage> {
     /// Beside `rows`, as far as the last archetype that has other than default traits.
     traits: RulePerArchetype<S, Traits>,
     by_value: Chains<PerArchetype<S, u32>>,
-    polygons: Polygons<S>,
+    /// The points of each archetype whose view is a polygon.
+    polygons: Log<Point, PointColumn<S>>,
     used: usize,
     first_free: u32,
     pub in_use: InUse,
@@ -198,7 +212,7 @@ impl<S: Storage> Archetypes<S> {
         rows: Column::EMPTY,
         traits: Column::EMPTY,
         by_value: Chains::EMPTY,
-        polygons: Polygons::EMPTY,
+        polygons: Log::EMPTY,
         used: 0,
         first_free: 0,
         in_use: InUse::ZERO,
@@ -206,7 +220,7 @@ impl<S: Storage> Archetypes<S> {
 
     #[inline(always)]
     pub fn table(&self) -> ArchetypeTable<'_> {
-        ArchetypeTable { rows: &self.rows, traits: &self.traits, points: &self.polygons.log }
+        ArchetypeTable { rows: &self.rows, traits: &self.traits, points: &self.polygons.items }
     }
 
     /// The archetypes in use, each with its holders. An entity holds one for each of its versions.
@@ -306,24 +320,33 @@ impl<S: Storage> Archetypes<S> {
     }
 
     fn make_room_for(&mut self, points: usize) -> Result<(), Error> {
-        self.polygons.make_room(points, |archetype, start| {
+        let (needed, room) = (self.polygons.live() + 1 + points, self.polygons.items.len());
+        let limit = PointColumn::<S>::FIXED_ROWS.unwrap_or(MAX_POINTS);
+        match needed + needed / 4 {
+            _ if needed > limit => Err(Error::Full { table: "points of polygons", limit }),
+            wanted if wanted > room => {
+                self.polygons.items.grow(next_capacity(room, wanted).min(limit))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn add_polygon(&mut self, archetype: u32, points: Points<'_>) -> Shape {
+        let len = self.table().each_point(points).len();
+        let start = self.polygons.push(archetype, len, |archetype, start| {
             let view = &mut self.rows[archetype as usize - 1].view;
             if let Shape::Polygon { radius, .. } = view.shape() {
                 *view = view.with_shape(Shape::Polygon { radius, start });
             }
-        })
-    }
-
-    fn add_polygon(&mut self, archetype: u32, points: Points<'_>) -> Shape {
-        let table = self.table();
-        let farthest = table.each_point(points).map(|it| it.distance(Point::default()));
-        // Turning a point by the facing rounds.
-        let radius = HEADROOM * farthest.fold(0.0, larger) + 1e-15;
-        let (rows, len) = (&*self.rows, table.each_point(points).len());
-        let start = self.polygons.push(archetype, len, |log, index| {
-            ArchetypeTable { rows, traits: &[], points: log }.point(points, index)
         });
-        Shape::Polygon { radius, start }
+        let mut farthest = 0.0;
+        for index in 0..len {
+            let point = self.table().point(points, index);
+            self.polygons.items[start as usize + index] = point;
+            farthest = larger(farthest, point.distance(Point::default()));
+        }
+        // Turning a point by the facing rounds.
+        Shape::Polygon { radius: HEADROOM * farthest + 1e-15, start }
     }
 
     fn claim(&mut self, ruled: bool) -> Result<u32, Error> {
@@ -379,7 +402,7 @@ impl<'a> ArchetypeTable<'a> {
 
     #[inline]
     pub fn points_from(&self, start: u32) -> &'a [Point] {
-        run(self.points, start)
+        span(self.points, start)
     }
 
     fn start_of_points(&self, archetype: u32) -> Option<u32> {

@@ -7,17 +7,15 @@ mod entities;
 mod families;
 mod links;
 mod pairs;
-mod polygons;
 mod slot_list;
 mod walls;
 
-pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse, ViewClass};
+pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse, Points, ViewClass};
 pub(crate) use chains::{ChainTable, Chains, mix};
 pub(crate) use entities::{Appearance, Entities, EntityTable, Flags, Marks, Record, When};
 pub(crate) use families::{Families, FamilyTable};
 pub(crate) use links::{Link, LinkTable, Links, Tie, links_of, list_links};
 pub(crate) use pairs::{PairState, PairTable, Pairs};
-pub(crate) use polygons::Points;
 pub(crate) use slot_list::SlotList;
 pub use walls::WallLayout;
 pub(crate) use walls::{WallEdits, WallMap, Walls};

@@ -1,17 +1,12 @@
 //! Remembered pairs, as one list of targets for each observer, all by slot.
 //!
-//! The lists form a log. A new list goes at the end, and its predecessor is marked dead. When the
-//! end is reached, the live lists slide to the front.
-//!
-//! A list is `[observer, words, targets…, noted…]`. A *noted* target comes with its [`PairState`],
-//! and both of its words are flagged.
+//! A list is `[targets…, noted…]`. A *noted* target comes with its [`PairState`], and both of its words
+//! are flagged.
 
 use crate::error::Error;
 use crate::kernel::Bits;
-use crate::storage::{Column, PerEntity, Storage, next_capacity};
+use crate::storage::{Column, Log, PerEntity, Storage, next_capacity, span};
 
-const HEADER: usize = 2;
-const DEAD: u32 = u32::MAX;
 const NOTED: u32 = 1 << 31;
 
 bitflags::bitflags! {
@@ -65,23 +60,19 @@ impl PairState {
 }
 
 pub(crate) struct Pairs<S: Storage> {
-    log: S::PairWords,
-    /// By slot: where its list starts, plus one.
+    log: Log<u32, S::PairWords>,
+    /// By slot: where its list starts, or zero.
     starts: PerEntity<S, u32>,
-    /// The words in use, dead or live.
-    end: usize,
-    live_words: usize,
     len: usize,
 }
 
 impl<S: Storage> Pairs<S> {
-    pub const EMPTY: Self =
-        Self { log: Column::EMPTY, starts: Column::EMPTY, end: 0, live_words: 0, len: 0 };
+    pub const EMPTY: Self = Self { log: Log::EMPTY, starts: Column::EMPTY, len: 0 };
 
     #[inline(always)]
     pub fn table(&self) -> PairTable<'_> {
         // Most worlds have no lists, and need not wait for memory to find that out.
-        PairTable { log: &self.log, starts: if self.live_words > 0 { &self.starts } else { &[] } }
+        PairTable { log: &self.log.items, starts: if self.len > 0 { &self.starts } else { &[] } }
     }
 
     pub fn len(&self) -> usize {
@@ -95,24 +86,23 @@ impl<S: Storage> Pairs<S> {
     /// The words that `lists` lists take, with this many plain and noted targets in all.
     #[inline(always)]
     pub fn words(lists: usize, targets: usize, noted: usize) -> usize {
-        HEADER * lists.min(targets + noted) + targets + 2 * noted
+        Log::<u32, S::PairWords>::HEADER * lists.min(targets + noted) + targets + 2 * noted
     }
 
     /// Makes room for `words` in all, so that storing them allocates nothing.
     #[cfg(feature = "alloc")]
     pub fn reserve(&mut self, words: usize) -> Result<(), Error> {
-        self.log.grow(words + words / 3 + 4)
+        self.log.items.grow(words + words / 3 + 4)
     }
 
     /// Tries to make room for `words` more, and returns how many are free.
     #[inline]
     pub fn make_room(&mut self, words: usize) -> usize {
-        let wanted = self.live_words + words;
-        // With an eighth to spare, sliding costs little for each list.
-        if wanted > self.log.len() - self.log.len() / 8 {
-            let _ = self.log.grow(next_capacity(self.log.len(), wanted + wanted / 4));
+        let (wanted, room) = (self.log.live() + words, self.log.items.len());
+        if wanted > room - room / 8 {
+            let _ = self.log.items.grow(next_capacity(room, wanted + wanted / 4));
         }
-        self.log.len() - self.live_words
+        self.log.items.len() - self.log.live()
     }
 
     /// Starts a list for an observer that has none, and returns its two parts to fill in. There must
@@ -124,64 +114,32 @@ impl<S: Storage> Pairs<S> {
         targets: usize,
         noted: usize,
     ) -> (&mut [u32], &mut [[u32; 2]]) {
-        let words = Self::words(1, targets, noted);
-        if self.end + words > self.log.len() {
-            self.slide();
-        }
-        let (header, body) = self.log[self.end..self.end + words].split_at_mut(HEADER);
-        header.copy_from_slice(&[observer, body.len() as u32]);
-        self.starts[observer as usize] = self.end as u32 + 1;
-        self.end += words;
-        self.live_words += words;
+        let len = targets + 2 * noted;
+        let start =
+            self.log.push(observer, len, |owner, start| self.starts[owner as usize] = start);
+        self.starts[observer as usize] = start;
         self.len += targets + noted;
-        let (targets, noted) = body.split_at_mut(targets);
+        let (targets, noted) = self.log.items[start as usize..][..len].split_at_mut(targets);
         (targets, noted.as_chunks_mut().0)
     }
 
     #[inline]
     pub fn discard(&mut self, observer: u32) {
-        let start = self.table().starts.get(observer as usize).and_then(|it| it.checked_sub(1));
-        let Some(start) = start else { return };
-        self.len -= self.table().list(observer).len();
-        self.live_words -= HEADER + self.log[start as usize + 1] as usize;
-        self.log[start as usize] = DEAD;
-        self.starts[observer as usize] = 0;
-        if self.live_words == 0 {
-            self.end = 0;
+        let len = self.table().list(observer).len();
+        if len > 0 {
+            self.len -= len;
+            self.log.release(core::mem::take(&mut self.starts[observer as usize]));
         }
-    }
-
-    #[cold]
-    fn slide(&mut self) {
-        let (mut from, mut to) = (0, 0);
-        while from < self.end {
-            let (owner, words) = (self.log[from], HEADER + self.log[from + 1] as usize);
-            if owner != DEAD {
-                // Not `copy_within`, whose `memmove` takes a kilobyte of flash.
-                (0..words).for_each(|word| self.log[to + word] = self.log[from + word]);
-                self.starts[owner as usize] = to as u32 + 1;
-                to += words;
-            }
-            from += words;
-        }
-        self.end = to;
     }
 
     #[cfg(feature = "validate")]
     pub fn validate(&self) {
-        let (mut at, mut lists, mut words, mut len) = (0, 0, 0, 0);
-        while at < self.end {
-            let (owner, size) = (self.log[at], HEADER + self.log[at + 1] as usize);
-            if owner != DEAD {
-                assert_eq!(self.starts[owner as usize] as usize, at + 1);
-                lists += 1;
-                words += size;
-                len += self.table().list(owner).len();
-            }
-            at += size;
-        }
-        assert_eq!(lists, self.starts.iter().filter(|&&start| start != 0).count());
-        assert_eq!([at, words, len], [self.end, self.live_words, self.len]);
+        let lists = (0..).zip(self.starts.iter().copied()).filter(|&(_, start)| start != 0);
+        assert_eq!(
+            lists.clone().map(|(it, _)| self.table().list(it).len()).sum::<usize>(),
+            self.len
+        );
+        self.log.validate(lists);
     }
 }
 
@@ -195,22 +153,10 @@ pub(crate) struct PairTable<'a> {
 impl<'a> PairTable<'a> {
     #[inline(always)]
     pub fn list(self, observer: u32) -> List<'a> {
-        let start = self.starts.get(observer as usize).map_or(0, |&start| start as usize);
-        if start == 0 {
-            return List::default();
-        }
-        let body = &self.log[start + 1..][..self.log[start] as usize];
-        let (targets, noted) = body.split_at(targets_in(body));
+        let Some(&start @ 1..) = self.starts.get(observer as usize) else { return List::default() };
+        let body = span(self.log, start);
+        let (targets, noted) = body.split_at(body.partition_point(|word| word & NOTED == 0));
         List { targets, noted: noted.as_chunks().0 }
-    }
-}
-
-#[inline(always)]
-fn targets_in(body: &[u32]) -> usize {
-    match body.last() {
-        _ if body.first().is_some_and(|word| word & NOTED != 0) => 0,
-        Some(word) if word & NOTED != 0 => body.partition_point(|word| word & NOTED == 0),
-        _ => body.len(),
     }
 }
 

@@ -180,8 +180,7 @@ impl<S: Storage> Pipeline<'_, S> {
         let seat = &mut sector.seats[home.seat as usize];
         let (Seat { slot, flags, .. }, position) =
             (*seat, sight.entities.position(seat.slot, When::Next));
-        (seat.flags, seat.position) =
-            (flags - (SeatFlags::DIRTY | SeatFlags::ARRIVED), [position.x, position.y]);
+        (seat.flags, seat.position) = (flags - (SeatFlags::DIRTY | SeatFlags::ARRIVED), position);
         let is_ranked = sight.in_use.caps | sight.in_use.budgets != 0;
         if flags.contains(SeatFlags::ARRIVED) || !is_busy && (news != 0 || is_ranked) {
             let mut has_team = false;

@@ -9,7 +9,7 @@ use super::row::Row;
 use super::timers::for_each_plane;
 use crate::geometry::{Point, larger};
 use crate::kernel::{Bits, Lanes, Slots, WORD, Words, all_if, count_bits, set_bit};
-use crate::sight::{Candidates, Eye, Schedule, precedence};
+use crate::sight::{Candidates, Eye, Schedule};
 use crate::tables::When;
 
 impl Row<'_> {
@@ -98,14 +98,13 @@ impl Row<'_> {
             *rank = eye.distance_squared(x, y, entities.z(slots[lane as usize], eye.when));
         }
         if eye.sight.in_use.priorities > 0 {
-            let priority =
-                |at: usize| eye.sight.traits(self.slots[lanes[at] as usize], eye.when).priority;
-            if (1..len).any(|at| priority(at) != priority(0)) {
+            let precedence = |at: usize| eye.sight.precedence(slots[lanes[at] as usize], eye.when);
+            if (1..len).any(|at| precedence(at) != precedence(0)) {
                 keys.iter_mut().zip(0..).for_each(|(key, at)| *key = at);
                 keys.sort_unstable_by_key(|&at| {
                     let (at, id) =
                         (at as usize, entities.id(self.slots[lanes[at as usize] as usize]));
-                    (precedence(priority(at)), ranks[at].to_bits(), id)
+                    (precedence(at), ranks[at].to_bits(), id)
                 });
                 keys.iter().zip(0..).for_each(|(&at, rank)| ranks[at as usize] = rank as f32);
             }

@@ -11,23 +11,19 @@ use super::visit::Visit;
 use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered};
 use crate::kernel::{Bits, WORD};
 use crate::sectors::{Home, Seat, SeatFlags, SectorView};
-use crate::sight::{Sight, Viewer, Zones, precedence};
-use crate::storage::{Column, Storage, Zero, next_capacity};
+use crate::sight::{Sight, Viewer, Zones};
+use crate::storage::{Column, Storage, next_capacity};
 use crate::tables::{Marks, When};
 use crate::tuning::{LANES_PER_LISTED_TARGET, LEAST_CAPS_IN_CROWD, LEAST_RADIUS, Stress};
 
 /// A candidate, with what it is sorted by.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 pub(super) struct Spot {
     slot: u32,
     precedence: u32,
     position: Point,
     /// The least y in its strip.
     bottom: f32,
-}
-
-impl Zero for Spot {
-    const ZERO: Self = Self { slot: 0, precedence: 0, position: Point::ZERO, bottom: 0.0 };
 }
 
 struct Crowd<'a> {
@@ -87,18 +83,11 @@ impl<'a> Crowd<'a> {
             .iter()
             .zip(sector.used)
             .flat_map(|(slots, &used)| Bits(used).map(|bit| slots[bit]));
-        let spot_of = |slot: u32| {
-            let priority = if sight.in_use.priorities > 0 {
-                sight.traits(slot, When::Next).priority
-            } else {
-                0
-            };
-            Spot {
-                slot,
-                precedence: precedence(priority),
-                position: sight.entities.position(slot, When::Next),
-                bottom: 0.0,
-            }
+        let spot_of = |slot: u32| Spot {
+            slot,
+            precedence: sight.precedence(slot, When::Next),
+            position: sight.entities.position(slot, When::Next),
+            bottom: 0.0,
         };
         let present = slots.map(spot_of).filter(|it| !it.position.x.is_nan());
         let len = present.zip(&mut *room).map(|(spot, room)| *room = spot).count();

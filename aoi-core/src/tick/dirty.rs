@@ -310,7 +310,7 @@ fn around_in_sector<S: Storage>(
                 });
             }
             // An eye that has moved from its seat's position is dirty anyway.
-            let eye = Eye { position: seat.position.into(), ..Eye::of_seat(sight, &seat) };
+            let eye = Eye { position: seat.position, ..Eye::of_seat(sight, &seat) };
             if !seat.flags.intersects(SeatFlags::DIRTY | SeatFlags::VACATED)
                 && change.matters_to(&eye, ranks)
             {

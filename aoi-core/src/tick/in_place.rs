@@ -81,8 +81,7 @@ impl InPlace<'_> {
                 others |= 1 << index;
                 continue;
             }
-            let (observer, derived, mut pairs) =
-                (seat.slot, all_if(!seat.flags.contains(SeatFlags::WHOLE)), 0);
+            let (derived, mut pairs) = (all_if(!seat.flags.contains(SeatFlags::WHOLE)), 0);
             for (word, &zones) in zones.iter().enumerate() {
                 let stored = &mut row[word * planes];
                 let (saw, sees) = (*stored, visible(zones, *stored));
@@ -93,8 +92,7 @@ impl InPlace<'_> {
                 len += usize::from(sees != saw);
             }
             room = room + seat.pairs as usize - pairs as usize;
-            let position = positions[observer as usize];
-            (seat.pairs, seat.position) = (pairs, [position.x, position.y]);
+            (seat.pairs, seat.position) = (pairs, positions[seat.slot as usize]);
             seat.flags -= SeatFlags::DIRTY;
         }
         (self.room, batch.seats) = (room, others);

@@ -68,15 +68,13 @@ impl Ranking<'_> {
                 }
                 for (it, &distance) in page.iter_mut().zip(&distances) {
                     let bonus = bonuses[usize::from(has_bit(saw, it.lane as usize))];
-                    it.halves = [ordered(distance - bonus) as u32 ^ SIGN, precedence(0)];
+                    it.halves = [
+                        ordered(distance - bonus) as u32 ^ SIGN,
+                        sight.precedence(slots[it.lane as usize], when),
+                    ];
                 }
             }
         });
-        if sight.in_use.priorities > 0 {
-            all.iter_mut().for_each(|it| {
-                it.halves[1] = precedence(sight.traits(slots[it.lane as usize], when).priority)
-            });
-        }
     }
 
     /// Among equal keys the visible go first, and then the lesser id.

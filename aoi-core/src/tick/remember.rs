@@ -188,7 +188,7 @@ impl<S: Storage> Pipeline<'_, S> {
         if let Some(home) = home {
             let (seat, position) = (store.sectors.seat_mut(home), viewer.eye().position);
             (seat.pairs, seat.position, seat.range) =
-                ((counted - plain - noted) as u32, [position.x, position.y], outcome.range);
+                ((counted - plain - noted) as u32, position, outcome.range);
             seat.flags -= SeatFlags::DIRTY | SeatFlags::ARRIVED | SeatFlags::RELINKED;
             seat.flags.set(SeatFlags::HAS_LIST, plain + noted > 0);
             seat.flags.set(SeatFlags::NOTED, is_noted);

@@ -187,7 +187,6 @@ pub(super) fn seat<S: Storage>(
             (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none()))
         }
     };
-    let position = sight.entities.position(slot, When::Next);
     let (range, plain_view) = (range_of(viewer.archetype), &viewer.archetype.view);
     let core = match plain_view.shape() {
         _ if viewer.archetype.narrowed
@@ -206,7 +205,7 @@ pub(super) fn seat<S: Storage>(
         own_lane: Seat::NO_LANE,
         archetype: viewer.record.archetype(When::Next),
         pairs: 0,
-        position: [position.x, position.y],
+        position: viewer.eye().position,
         range,
     };
     let home = store.sectors.add_seat(sector, seat, planes)?;

@@ -14,6 +14,7 @@ use crate::space::Probe;
 use crate::storage::Storage;
 use crate::store::{Sets, Status};
 use crate::tables::{Flags, When};
+use crate::tuning::QUERY_PAGE;
 
 impl<S: Storage> World<S> {
     /// Visits what `observer` saw at the last tick; nothing if it was not there.
@@ -32,10 +33,15 @@ impl<S: Storage> World<S> {
         let loose = sight.entities.slots().take(if sets.has_loose { usize::MAX } else { 0 });
         let observers =
             seated.chain(loose.filter(|&slot| sets.status(slot).contains(Status::LOOSE_OBSERVER)));
-        sets.for_each_selected_of_all(observers, Select::Visible, &mut |observer, targets| {
-            let id = sight.id(observer);
-            sight.entities.all_seen(targets, When::Last).for_each(|seen| visit(id, seen));
-        });
+        sets.for_each_selected_in(
+            &mut [0; QUERY_PAGE],
+            observers,
+            Select::Visible,
+            &mut |observer, targets| {
+                let id = sight.id(observer);
+                sight.entities.all_seen(targets, When::Last).for_each(|seen| visit(id, seen));
+            },
+        );
     }
 
     /// Visits the observers that saw `target` at the last tick.
