@@ -122,6 +122,12 @@ pub(crate) trait Lanes:
     fn sqrt(self) -> Self;
     fn store(self, column: &mut [f32], lane: usize);
 
+    /// The greater of two magnitudes.
+    #[inline(always)]
+    fn max_abs(self, other: Self) -> Self {
+        self.abs().max(other.abs())
+    }
+
     #[inline(always)]
     fn width(self) -> usize {
         Self::WIDTH
@@ -272,6 +278,14 @@ impl<S: Simd> Lanes for f32x16<S> {
             mask.select(self, Lanes::splat(self, 0.0))
         }
 
+        #[cfg(target_arch = "x86_64")]
+        fn max_abs(self, other: Self) -> Self {
+            match self.simd.level().as_avx512() {
+                Some(avx512) => Self::from_slice(self.simd, &max_abs(avx512, self.into(), other.into())),
+                None => Lanes::max(Lanes::abs(self), Lanes::abs(other)),
+            }
+        }
+
         fn blank_unless(self, mask: mask32x16<S>) -> Self { mask.select(self, Lanes::splat(self, f32::NAN)) }
         fn mask(self, bits: u64) -> mask32x16<S> { mask32x16::from_bitmask(self.simd, bits & 0xffff) }
         fn bits(mask: mask32x16<S>) -> u64 { mask.to_bitmask() }
@@ -305,3 +319,18 @@ impl<S: Simd> Words for u32x16<S> {
         fn store(self, column: &mut [u32], lane: usize) { self.store_slice(&mut column[lane..][..16]) }
     }
 }
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline]
+    fn max_abs(_avx512: Avx512, a: [f32; 16], b: [f32; 16]) -> [f32; 16] {
+        const GREATER_MAGNITUDE_WITHOUT_SIGN: i32 = 0b1011;
+        let (a, b) =
+            (f32x16::from_slice(_avx512, &a).into(), f32x16::from_slice(_avx512, &b).into());
+        f32x16::simd_from(
+            _avx512,
+            core::arch::x86_64::_mm512_range_ps::<GREATER_MAGNITUDE_WITHOUT_SIGN>(a, b),
+        )
+        .into()
+    }
+);

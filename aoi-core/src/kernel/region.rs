@@ -56,7 +56,7 @@ impl Region for SquareTest {
     fn covers<L: Lanes>(&self, x: L, y: L, body: Option<L>) -> L::Mask {
         let Self(RectTest { centre, half }) = self;
         let (dx, dy) = (x - x.splat(centre.x), y - x.splat(centre.y));
-        dx.abs().max(dy.abs()).at_most(grown(x, half.x, body))
+        dx.max_abs(dy).at_most(grown(x, half.x, body))
     }
 
     fn outer(&self) -> Bounds {

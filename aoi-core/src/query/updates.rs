@@ -8,7 +8,7 @@ use super::targets::{Collector, Hints};
 use crate::entity::Seen;
 use crate::kernel::{Lanes, Slots, WORD, Words, all_if, count_bits, with_lanes};
 use crate::sectors::{Role, SeatFlags, SectorFlags, SectorView};
-use crate::sight::{Sight, Viewer, gather_marks};
+use crate::sight::{Sight, Viewer, for_each_marks};
 use crate::storage::{Column, PerEntity, Storage};
 use crate::store::{Seated, Sets, Status};
 use crate::tables::{Marks, Tie, When};
@@ -235,12 +235,17 @@ fn find_hints<'r, L: Lanes>(
 ) -> Option<Hints<'r>> {
     let (sight, words, period) = (sets.sight, sector.used.len(), sets.recency.longest_period);
     let (recent, parents) = (recent.get_mut(..words)?, &mut parents[..words]);
+    let with_marks = if period <= 1 || sight.has_families { words } else { 0 };
+    for_each_marks(
+        sight,
+        &sector.slots[..with_marks],
+        #[inline(always)]
+        |word, marks| {
+            recent[word] = simd.flagged(marks, Marks::CHANGED.bits());
+            parents[word] = simd.flagged(marks, Marks::PARENT.bits());
+        },
+    );
     for (word, slots) in sector.slots.iter().enumerate() {
-        if period <= 1 || sight.has_families {
-            let marks = gather_marks(sight, slots);
-            recent[word] = simd.flagged(&marks, Marks::CHANGED.bits());
-            parents[word] = simd.flagged(&marks, Marks::PARENT.bits());
-        }
         if period > 1 {
             let mut dates = [0; WORD];
             dates

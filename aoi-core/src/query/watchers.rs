@@ -82,13 +82,13 @@ impl Sets<'_> {
             }
         };
         self.for_each_near(&probe, |_| true, &mut |near| match near {
-            Near::Sector(sector) => self.watchers_in(sector, target, Some(&probe), visit),
+            Near::Sector(sector) => self.watchers_in(sector, target, visit),
             Near::Loose(observer) => offer_loose(observer, visit),
             Near::Team(team) => {
                 let sector = self.sectors.find(Key::of_team(team));
                 sector
                     .into_iter()
-                    .for_each(|it| self.watchers_in(self.sectors.get(it), target, None, visit));
+                    .for_each(|it| self.watchers_in(self.sectors.get(it), target, visit));
                 if self.has_loose {
                     self.sight.for_each_member_of(team, When::Last, |member| {
                         if self.status(member).contains(Status::LOOSE_OBSERVER) {
@@ -100,36 +100,19 @@ impl Sets<'_> {
         });
     }
 
-    /// `probe` is the target, unless the sector is a team's, whose seats see from elsewhere.
     #[inline]
-    fn watchers_in(
-        &self,
-        sector: SectorView<'_>,
-        target: u32,
-        probe: Option<&Probe>,
-        visit: &mut dyn FnMut(u32),
-    ) {
-        let (is_bare, mut lane) = (!self.sight.entities.has(target, Marks::LASTING), None);
-        for (first, seats) in (0..).step_by(WORD).zip(sector.seats.chunks(WORD)) {
-            // Where the target is settles most seats, and spares the search for its lane.
-            let (mut watching, mut doubtful) = (0, 0);
+    fn watchers_in(&self, sector: SectorView<'_>, target: u32, visit: &mut dyn FnMut(u32)) {
+        let mut in_rows = sector.column(sector.lane_of(self.sight.machine, target));
+        for seats in sector.seats.chunks(WORD) {
+            // Who sees it is hard to predict, so a word of seats is read before any is visited.
+            let (mut watching, mut with_lists) = (0, 0);
             for (bit, seat) in seats.iter().enumerate() {
-                let is_near = probe.is_none_or(|it| seat.has_in_range(it));
-                let is_sure = probe.is_some_and(|it| seat.has_in_core(it.position, 0.0))
-                    & is_bare
-                    & !seat.flags.intersects(SeatFlags::RULED | SeatFlags::WHOLE);
-                let may_see = (is_near | seat.flags.contains(SeatFlags::NOTED))
-                    & (seat.role() == Role::Observer);
-                watching |= u64::from(is_sure & (seat.slot != target)) << bit;
-                doubtful |= u64::from(may_see & !is_sure) << bit;
+                let is_observer = seat.role() == Role::Observer;
+                watching |= u64::from(in_rows.next().unwrap_or(false) & is_observer) << bit;
+                with_lists |= u64::from(seat.flags.contains(SeatFlags::HAS_LIST)) << bit;
             }
-            for bit in Bits(doubtful) {
-                let has_list = seats[bit].flags.contains(SeatFlags::HAS_LIST);
-                let listed =
-                    has_list.then(|| self.lists.list(seats[bit].slot).state(target)).flatten();
-                let mut lane =
-                    || *lane.get_or_insert_with(|| sector.lane_of(self.sight.machine, target));
-                let state = listed.or_else(|| Some(sector.state(first + bit, lane()?)));
+            for bit in Bits(with_lists) {
+                let state = self.lists.list(seats[bit].slot).state(target);
                 watching |=
                     u64::from(state.is_some_and(|it| it.contains(PairState::VISIBLE))) << bit;
             }
@@ -186,6 +169,7 @@ impl Sets<'_> {
             };
             self.search_around(probe, When::Last, |found| match found {
                 Found::Sector(sector) => {
+                    self.sectors.prefetch(sector);
                     let sector = self.sectors.get(sector);
                     if done.is_none() {
                         visit(Near::Sector(sector));

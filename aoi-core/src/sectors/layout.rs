@@ -52,8 +52,8 @@ pub(crate) struct SectorView<'a> {
     pub slots: &'a [[u32; WORD]],
     pub seats: &'a [Seat],
     pub planes: usize,
+    pub width: usize,
     rows: &'a [u64],
-    stride: usize,
 }
 
 impl<'a> SectorView<'a> {
@@ -66,13 +66,13 @@ impl<'a> SectorView<'a> {
             slots: &bytemuck::cast_slice(&span[slots..rows])[..words],
             planes: room.planes as usize,
             rows: &span[rows..end],
-            stride: room.stride(),
+            width: room.words as usize,
         }
     }
 
     #[inline(always)]
     pub fn row(&self, seat: usize) -> &'a [u64] {
-        &self.rows[seat * self.stride..][..self.used.len() * self.planes]
+        &self.rows[seat * self.width * self.planes..][..self.used.len() * self.planes]
     }
 
     /// The slots of each word, with the seat's stack for them. None if the sector has no planes.
@@ -91,6 +91,17 @@ impl<'a> SectorView<'a> {
             &self.row(seat)[lane / WORD * self.planes..][..self.planes],
             lane % WORD,
         )
+    }
+
+    /// For one seat after another, whether it has `lane` in plane 0. Empty if there is no such lane or plane.
+    #[inline(always)]
+    pub fn column(&self, lane: Option<usize>) -> impl Iterator<Item = bool> + use<'a> {
+        let words = lane.and_then(|lane| self.rows.get(lane / WORD * self.planes..));
+        let (words, bit) = (words.unwrap_or_default(), lane.unwrap_or(0) % WORD);
+        words
+            .iter()
+            .step_by((self.width * self.planes).max(1))
+            .map(move |word| word >> bit & 1 != 0)
     }
 
     /// The lane of a candidate, by looking through them all.
@@ -118,8 +129,8 @@ pub(crate) struct SectorMut<'a> {
     pub seats: &'a mut [Seat],
     pub planes: usize,
     pub rows: &'a mut [u64],
-    /// The words from one row to the next.
-    pub stride: usize,
+    /// The stacks from one row to the next. Those past the lanes' words are zero.
+    pub width: usize,
 }
 
 impl<'a> SectorMut<'a> {
@@ -135,19 +146,20 @@ impl<'a> SectorMut<'a> {
             seats: &mut bytemuck::cast_slice_mut(seats)[..size.seats as usize],
             planes: room.planes as usize,
             rows,
-            stride: room.stride(),
+            width: room.words as usize,
         }
     }
 
     #[inline(always)]
     pub fn row(&mut self, seat: usize) -> &mut [u64] {
-        &mut self.rows[seat * self.stride..][..self.used.len() * self.planes]
+        &mut self.rows[seat * self.width * self.planes..][..self.used.len() * self.planes]
     }
 
     /// Puts the last seat, with its row, in the place of `seat`, and clears the last row.
     pub(super) fn fill_with_last(&mut self, seat: usize, last: usize) {
         self.seats[seat] = self.seats[last];
-        self.rows.copy_within(last * self.stride..(last + 1) * self.stride, seat * self.stride);
+        let stride = self.width * self.planes;
+        self.rows.copy_within(last * stride..(last + 1) * stride, seat * stride);
         self.row(last).fill(0);
     }
 

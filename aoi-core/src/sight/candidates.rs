@@ -1,6 +1,6 @@
 //! Candidates as columns, 64 to a word, so that vectors can test them.
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use super::Sight;
 use crate::entity::Traits;
@@ -11,7 +11,8 @@ use crate::storage::Zero;
 use crate::tables::{Marks, When};
 
 /// The positions of one word of candidates. Where vectors gathered them, a lane with no candidate has NaN.
-#[derive(Clone, Copy, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 #[cfg_attr(not(target_os = "none"), repr(align(64)))]
 pub(crate) struct Places {
     pub x: [f32; WORD],
@@ -59,9 +60,14 @@ impl<'a> Candidates<'a> {
         details: &'a mut [Details],
     ) -> Self {
         let floor = with_lanes!(sight.machine, |simd| {
-            for ((places, slots), &used) in places.iter_mut().zip(sector.slots).zip(sector.used) {
-                places.gather(simd, sight.entities.positions[When::Next as usize], slots, used);
+            // Vectors that loaded what was only just stored would have to wait for it.
+            for (places, slots) in places.iter_mut().zip(sector.slots) {
+                places.fetch(sight.entities.positions[When::Next as usize], slots);
             }
+            places.iter_mut().zip(sector.used).for_each(
+                #[inline(always)]
+                |(places, &used)| places.part(simd, used),
+            );
             for ((details, slots), &used) in details.iter_mut().zip(sector.slots).zip(sector.used) {
                 details.gather(simd, sight, slots, used, When::Next);
             }
@@ -91,22 +97,29 @@ impl Places {
     /// `slots` has at most a word's worth. Each must be one that the world has used.
     #[inline(always)]
     pub fn gather<L: Lanes>(&mut self, simd: L, positions: &[Point], slots: &[u32], used: u64) {
-        if let Some(slots) = slots.first_chunk::<WORD>().filter(|_| L::WIDTH > 1) {
-            // Whole points are quicker to load, and vectors then part their coordinates.
-            let mut points = [Point::ZERO; WORD];
-            points
-                .iter_mut()
-                .zip(slots)
-                .for_each(|(point, &slot)| *point = positions[slot as usize]);
-            for (lane, point) in points.iter().enumerate() {
-                (self.x[lane], self.y[lane]) = (point.x, point.y);
-            }
-        } else {
-            for (lane, &slot) in slots.iter().enumerate().take(WORD) {
-                Point { x: self.x[lane], y: self.y[lane] } = positions[slot as usize];
-            }
+        if L::WIDTH > 1 {
+            self.fetch(positions, slots);
+            return self.part(simd, used);
         }
-        for at in (0..if L::WIDTH > 1 { WORD } else { 0 }).step_by(L::WIDTH) {
+        for (lane, &slot) in slots.iter().enumerate().take(WORD) {
+            Point { x: self.x[lane], y: self.y[lane] } = positions[slot as usize];
+        }
+    }
+
+    /// Whole points are quicker to load. They lie here until [`part`](Self::part) makes columns of them.
+    #[inline(always)]
+    fn fetch(&mut self, positions: &[Point], slots: &[u32]) {
+        let points: &mut [Point; WORD] = bytemuck::cast_mut(self);
+        points.iter_mut().zip(slots).for_each(|(point, &slot)| *point = positions[slot as usize]);
+    }
+
+    #[inline(always)]
+    fn part<L: Lanes>(&mut self, simd: L, used: u64) {
+        let points: [Point; WORD] = bytemuck::cast(*self);
+        for (lane, point) in points.iter().enumerate() {
+            (self.x[lane], self.y[lane]) = (point.x, point.y);
+        }
+        for at in (0..WORD).step_by(L::WIDTH) {
             simd.load(&self.x, at).blank_unless(simd.mask(used >> at)).store(&mut self.x, at);
             simd.load(&self.y, at).blank_unless(simd.mask(used >> at)).store(&mut self.y, at);
         }
@@ -166,4 +179,25 @@ pub(crate) fn gather_marks(sight: &Sight<'_>, slots: &[u32]) -> [u8; WORD] {
     let (all, mut marks) = (sight.entities.marks, [0; WORD]);
     marks.iter_mut().zip(slots).for_each(|(marks, &slot)| *marks = all[slot as usize]);
     marks
+}
+
+/// Visits the marks of each word of candidates. Gathering some ahead spares vectors the wait for them.
+#[inline(always)]
+pub(crate) fn for_each_marks(
+    sight: &Sight<'_>,
+    slots: &[[u32; WORD]],
+    mut visit: impl FnMut(usize, &[u8; WORD]),
+) {
+    let (all, mut pages) = (sight.entities.marks, [[0; WORD]; 2]);
+    for word in 0..slots.len() + 1 {
+        if let Some(slots) = slots.get(word) {
+            pages[word % 2]
+                .iter_mut()
+                .zip(slots)
+                .for_each(|(marks, &slot)| *marks = all[slot as usize]);
+        }
+        if let Some(earlier) = word.checked_sub(1) {
+            visit(earlier, &pages[earlier % 2]);
+        }
+    }
 }

@@ -12,7 +12,9 @@ mod place;
 mod schedule;
 mod team;
 
-pub(crate) use candidates::{Candidates, Details, Places, gather_marks, precedence};
+pub(crate) use candidates::{
+    Candidates, Details, Places, for_each_marks, gather_marks, precedence,
+};
 pub(crate) use eye::{Eye, Zones, visible};
 pub(crate) use gate::{Gate, Viewer};
 pub(crate) use schedule::Schedule;

@@ -1,7 +1,7 @@
 //! Refreshing the dirty seats of one sector, some at a time.
 
 use super::dirty::mark_team;
-use super::in_place::{Flip, InPlace};
+use super::in_place::{Flips, InPlace};
 use super::pipeline::Pipeline;
 use super::seating::unseat;
 use crate::kernel::{Bits, WORD, prefetch, with_lanes};
@@ -16,7 +16,7 @@ pub(super) struct Batch<'a> {
     pub first: usize,
     pub seats: u64,
     pub zones: &'a mut [Zones],
-    /// The words from one seat's zones to the next's. Zero if they all have the same.
+    /// The words from one seat's zones to the next's, as for their rows. Zero if they all have the same.
     pub stride: usize,
 }
 
@@ -39,7 +39,11 @@ impl<'a> Batch<'a> {
 
     /// The place step. It only reads the world.
     pub fn look(&mut self, sight: &Sight<'_>, sector: SectorView<'_>, candidates: &Candidates<'_>) {
-        let (seats, words, all) = (&sector.seats[self.first..], self.stride, &mut *self.zones);
+        let (seats, words, width) = (&sector.seats[self.first..], sector.used.len(), self.stride);
+        let all = &mut self.zones[..(WORD - self.seats.leading_zeros() as usize) * width];
+        if words < width {
+            all.fill([0; 2]);
+        }
         let (candidates, dirty) =
             (Candidates { used: sector.used, ..*candidates }, Bits(self.seats));
         if candidates.places.len() < words {
@@ -47,7 +51,7 @@ impl<'a> Batch<'a> {
             for index in dirty {
                 let eye = Eye::of_seat(sight, &seats[index]);
                 for ((zones, slots), used) in
-                    all[index * words..].iter_mut().zip(sector.slots).zip(sector.used)
+                    all[index * width..].iter_mut().zip(sector.slots).zip(sector.used)
                 {
                     *zones = eye.look_at(slots).map(|lanes| lanes & used);
                 }
@@ -64,7 +68,7 @@ impl<'a> Batch<'a> {
                 Eye::of_seat(sight, &seats[index]).look::<_, true>(
                     simd,
                     &candidates,
-                    &mut all[index * words..][..words],
+                    &mut all[index * width..][..words],
                 );
             }
         });
@@ -89,12 +93,12 @@ impl<S: Storage> Pipeline<'_, S> {
         sector: u32,
         mut source: Source<'_>,
         candidates: &Candidates<'_>,
-        flips: &mut [Flip],
+        flips: &mut Flips<'_>,
         is_busy: bool,
     ) {
         let view = self.store.sectors.table().get(sector);
-        let (seats, words) = (view.seats.len(), view.used.len());
-        let len = ((flips.len() - 1) / words.max(1)).min(WORD);
+        let (seats, words) = (view.seats.len(), view.width);
+        let len = (flips.lanes.len() / words.max(1)).min(WORD);
         for first in (0..seats).step_by(len) {
             let view = self.store.sectors.table().get(sector);
             let mut batch = match &mut source {
@@ -114,10 +118,9 @@ impl<S: Storage> Pipeline<'_, S> {
                 sight: self.sight,
                 sector: self.store.sectors.get_mut(sector),
                 marked,
-                flips,
                 room,
             };
-            in_place.run(&mut batch, &mut self.output);
+            in_place.run(&mut batch, flips, &mut self.output);
             let left = in_place.room;
             self.store.sectors.totals.pairs = self.store.sectors.totals.pairs + room - left;
             if batch.seats != 0 {

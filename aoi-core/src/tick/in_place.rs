@@ -3,13 +3,13 @@
 //! This is all that most observers need at most ticks. A seat for which another step has work to do
 //! is left as it was.
 
-use bytemuck::Zeroable;
+use core::ops::Range;
 
 use super::batch::Batch;
 use super::output::{Output, list_flips};
 use super::row::Marked;
 use crate::diff::Diff;
-use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, prefetch, with_lanes};
+use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, low_bits, prefetch, with_lanes};
 use crate::sectors::{SeatFlags, SectorMut};
 use crate::sight::{Sight, Zones, visible};
 use crate::tables::When;
@@ -19,12 +19,12 @@ use crate::tuning::{CACHED_SLOTS, FEW_FLIPS};
 const NEEDS_ALL_STEPS: SeatFlags =
     SeatFlags::ARRIVED.union(SeatFlags::RELINKED).union(SeatFlags::RULED).union(SeatFlags::LENDER);
 
-/// A word of a row in which some lanes left or entered.
-#[derive(Clone, Copy, Zeroable)]
-pub(super) struct Flip {
-    /// The seat in the batch, and the word.
-    place: [u32; 2],
-    flipped: u64,
+/// Scratch, with an item for each word of a batch's rows.
+pub(super) struct Flips<'a> {
+    /// The lanes that left or entered.
+    pub lanes: &'a mut [u64],
+    /// The pairs that count, and later the numbers of the words that have flips.
+    pub counts: &'a mut [u32],
 }
 
 pub(super) struct InPlace<'a> {
@@ -32,71 +32,126 @@ pub(super) struct InPlace<'a> {
     pub sector: SectorMut<'a>,
     /// Empty if no target has a gate or a family.
     pub marked: &'a [Marked],
-    pub flips: &'a mut [Flip],
     /// The pairs that can still be stored.
     pub room: usize,
 }
 
 impl InPlace<'_> {
     /// Takes each eye's own lane out of its zones, and the seats that it refreshes out of `batch`.
-    pub fn run(&mut self, batch: &mut Batch<'_>, output: &mut Output<'_>) {
-        let (machine, first) = (self.sight.machine, batch.first);
-        // Most sectors have one plane, and the loop is shorter if the compiler knows that.
-        let len = match self.sector.planes {
-            1 => with_lanes!(machine, |_simd| self.band(batch, 1)),
-            planes => with_lanes!(machine, |_simd| self.band(batch, planes)),
-        };
-        if len > 0 {
-            with_lanes!(machine, |simd| hand_out(
-                simd,
-                &self.flips[..len],
-                &self.sector,
-                first,
-                output
-            ));
-        }
+    pub fn run(&mut self, batch: &mut Batch<'_>, flips: &mut Flips<'_>, output: &mut Output<'_>) {
+        with_lanes!(self.sight.machine, |simd| {
+            let (simple, whole) = self.choose(batch);
+            if simple == 0 {
+                return;
+            }
+            batch.seats &= !simple;
+            let (width, mut rest) = (self.sector.width, simple);
+            let words = simple.trailing_zeros() as usize * width
+                ..(WORD - simple.leading_zeros() as usize) * width;
+            flips.lanes[words.clone()].fill(0);
+            // The rows of neighbouring seats are one long row, which the compiler makes vectors of.
+            while rest != 0 {
+                let (start, is_whole) =
+                    (rest.trailing_zeros() as usize, whole >> rest.trailing_zeros() & 1 != 0);
+                let alike = if batch.stride == 0 {
+                    1
+                } else {
+                    (rest & (whole ^ all_if(!is_whole))) >> start
+                };
+                let seats = start..start + alike.trailing_ones() as usize;
+                rest &= !low_bits(seats.end);
+                self.band(batch, seats, all_if(!is_whole), flips);
+            }
+            self.count(batch.first, simple, flips.counts);
+            let mut flipped = Slots::new(flips.counts);
+            for (first, lanes) in words.clone().step_by(WORD).zip(flips.lanes[words].chunks(WORD)) {
+                let mut any = [0; WORD];
+                any.iter_mut().zip(lanes).for_each(|(any, &lanes)| *any = u8::from(lanes != 0));
+                flipped.push_chosen(
+                    simd,
+                    &core::array::from_fn::<u32, WORD, _>(|it| (first + it) as u32),
+                    simd.flagged(&any, 1),
+                );
+            }
+            simd.outlined(
+                #[inline(always)]
+                || {
+                    hand_out(
+                        simd,
+                        flipped.as_slice(),
+                        flips.lanes,
+                        &self.sector,
+                        batch.first,
+                        output,
+                    )
+                },
+            );
+        });
     }
 
-    /// Returns the number of flips.
+    /// The seats that need no other step, and those seats whose whole set counts as pairs.
     #[inline(always)]
-    fn band(&mut self, batch: &mut Batch<'_>, planes: usize) -> usize {
-        let Self { marked, mut room, .. } = *self;
-        let stride = self.sector.stride;
-        let (seats, rows) =
-            (&mut self.sector.seats[batch.first..], &mut self.sector.rows[batch.first * stride..]);
-        let (flips, positions) =
-            (&mut *self.flips, self.sight.entities.positions[When::Next as usize]);
-        let (all_zones, zone_stride) = (&mut *batch.zones, batch.stride);
-        let (words, mut len, mut others) = (self.sector.used.len(), 0, 0);
+    fn choose(&self, batch: &mut Batch<'_>) -> (u64, u64) {
+        let (Self { sector, marked, .. }, all) = (self, &mut *batch.zones);
+        let (seats, words, mut simple, mut whole) =
+            (&sector.seats[batch.first..], sector.used.len(), 0, 0);
         for index in Bits(batch.seats) {
-            let (seat, row) = (&mut seats[index], &mut rows[index * stride..][..words * planes]);
-            let zones = &mut all_zones[index * zone_stride..][..words];
+            let (seat, zones) = (&seats[index], &mut all[index * batch.stride..][..words]);
             if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
                 *own = own.map(|lanes| lanes & !(1 << (seat.own_lane as usize % WORD)));
             }
-            if seat.flags.intersects(NEEDS_ALL_STEPS)
-                || room < words * WORD
-                || !marked.is_empty() && is_gated(zones, row, planes, marked)
-            {
-                others |= 1 << index;
-                continue;
-            }
-            let (derived, mut pairs) = (all_if(!seat.flags.contains(SeatFlags::WHOLE)), 0);
-            for (word, &zones) in zones.iter().enumerate() {
-                let stored = &mut row[word * planes];
-                let (saw, sees) = (*stored, visible(zones, *stored));
-                *stored = sees;
-                pairs += (sees & !(zones[0] & derived)).count_ones();
-                // Whether a word changes is hard to predict, so this does not branch on it.
-                flips[len] = Flip { place: [index as u32, word as u32], flipped: sees ^ saw };
-                len += usize::from(sees != saw);
-            }
+            let row = || &sector.rows[(batch.first + index) * sector.width * sector.planes..];
+            let is_simple = !seat.flags.intersects(NEEDS_ALL_STEPS)
+                && (marked.is_empty() || !is_gated(zones, row(), sector.planes, marked));
+            simple |= u64::from(is_simple) << index;
+            whole |= u64::from(seat.flags.contains(SeatFlags::WHOLE)) << index;
+        }
+        (if self.room < simple.count_ones() as usize * words * WORD { 0 } else { simple }, whole)
+    }
+
+    /// The band step. The targets inside a view count as pairs unless they are `derived`.
+    #[inline(always)]
+    fn band(
+        &mut self,
+        batch: &Batch<'_>,
+        seats: Range<usize>,
+        derived: u64,
+        flips: &mut Flips<'_>,
+    ) {
+        let SectorMut { width, planes, .. } = self.sector;
+        let words = seats.start * width..(seats.end - 1) * width + self.sector.used.len();
+        let rows = &mut self.sector.rows[(batch.first * width + words.start) * planes..]
+            [..words.len() * planes];
+        let outcomes = flips.lanes[words.clone()].iter_mut().zip(&mut flips.counts[words]);
+        let steps = batch.zones[seats.start * batch.stride..].iter().zip(outcomes);
+        let step =
+            |(stored, (&zones, (flipped, count))): (&mut u64, (&Zones, (&mut u64, &mut u32)))| {
+                let sees = visible(zones, *stored);
+                (*flipped, *count) = (
+                    core::mem::replace(stored, sees) ^ sees,
+                    (sees & !(zones[0] & derived)).count_ones(),
+                );
+            };
+        match planes {
+            1 => rows.iter_mut().zip(steps).for_each(step),
+            _ => rows.iter_mut().step_by(planes).zip(steps).for_each(step),
+        }
+    }
+
+    /// Brings some seats up to date, from the `counts` of their words.
+    #[inline(always)]
+    fn count(&mut self, first: usize, seats: u64, counts: &[u32]) {
+        let (width, words, all) =
+            (self.sector.width, self.sector.used.len(), &mut self.sector.seats[first..]);
+        let (positions, mut room) = (self.sight.entities.positions[When::Next as usize], self.room);
+        for index in Bits(seats) {
+            let (seat, pairs) =
+                (&mut all[index], counts[index * width..][..words].iter().sum::<u32>());
             room = room + seat.pairs as usize - pairs as usize;
             (seat.pairs, seat.position) = (pairs, positions[seat.slot as usize]);
             seat.flags -= SeatFlags::DIRTY;
         }
-        (self.room, batch.seats) = (room, others);
-        len
+        self.room = room;
     }
 }
 
@@ -113,46 +168,48 @@ fn is_gated(zones: &mut [Zones], row: &[u64], planes: usize, marked: &[Marked]) 
     doubtful != 0
 }
 
+/// `words` has the numbers of the batch's words in which some `lanes` flipped.
 #[inline(always)]
 fn hand_out<L: Lanes>(
     simd: L,
-    flips: &[Flip],
+    words: &[u32],
+    lanes: &[u64],
     sector: &SectorMut<'_>,
     first: usize,
     output: &mut Output<'_>,
 ) {
     let (sight, leave, enter) = (output.sight, &mut *output.leave.room, &mut *output.enter.room);
-    let SectorMut { planes, stride, .. } = *sector;
+    let SectorMut { planes, width, .. } = *sector;
     let (slots, seats, rows) =
-        (&*sector.slots, &sector.seats[first..], &sector.rows[first * stride..]);
-    let is_dense =
-        flips.iter().take(8).map(|flip| flip.flipped.count_ones()).sum::<u32>() > 8 * FEW_FLIPS;
+        (&*sector.slots, &sector.seats[first..], &sector.rows[first * width * planes..]);
+    // Multiplying is quicker than dividing, and as exact for numbers of this size.
+    let inverse = (1 << 44) / width.max(1) as u64 + 1;
+    let place = |word: u32| {
+        let seat = ((u64::from(word) * inverse) >> 44) as usize;
+        (seat, word as usize - seat * width)
+    };
+    let is_dense = words.iter().take(8).map(|&it| lanes[it as usize].count_ones()).sum::<u32>()
+        > 8 * FEW_FLIPS;
     if sight.entities.ids.len() > CACHED_SLOTS {
         // Every caller reads the targets' ids, and would wait for one after another.
-        let first_of = |flip: &Flip| {
-            slots[flip.place[1] as usize][flip.flipped.trailing_zeros() as usize % WORD]
-        };
-        flips.iter().for_each(|flip| prefetch(sight.entities.ids, first_of(flip)));
+        let first_of =
+            |it: u32| slots[place(it).1][lanes[it as usize].trailing_zeros() as usize % WORD];
+        words.iter().for_each(|&it| prefetch(sight.entities.ids, first_of(it)));
     }
     let lists = &mut [Slots::new(leave), Slots::new(enter)];
-    for (index, flip) in flips.iter().enumerate() {
-        let [seat, word] = flip.place.map(|it| it as usize);
+    for (index, &number) in words.iter().enumerate() {
+        let (seat, word) = place(number);
         list_flips(
             simd,
             lists,
             &slots[word],
-            [flip.flipped, rows[seat * stride + word * planes]],
+            [lanes[number as usize], rows[number as usize * planes]],
             is_dense,
         );
-        if flips.get(index + 1).is_none_or(|next| next.place[0] != flip.place[0]) {
-            let (leave, enter) = (lists[0].as_slice(), lists[1].as_slice());
-            output.sinks.hand_out(Diff {
-                sight,
-                observer: seats[seat].slot,
-                leave,
-                enter,
-                reparented: &[],
-            });
+        if words.get(index + 1).is_none_or(|&next| next as usize >= (seat + 1) * width) {
+            let (observer, leave, enter) =
+                (seats[seat].slot, lists[0].as_slice(), lists[1].as_slice());
+            output.sinks.hand_out(Diff { sight, observer, leave, enter, reparented: &[] });
             (lists[0].len, lists[1].len) = (0, 0);
         }
     }

@@ -83,7 +83,7 @@ impl<S: Storage> Visit<'_, S> {
                 let view = self.pipeline.store.sectors.table().get(sector);
                 let seats = view.seats.len();
                 // The zones of a vast sector are left to the calling thread, which does them in batches.
-                let len = Some(seats * view.used.len()).filter(|&len| len <= 16 * WORDS_PER_THREAD);
+                let len = Some(seats * view.width).filter(|&len| len <= 16 * WORDS_PER_THREAD);
                 end = len.map(|len| words + len);
             }
             words = end.unwrap_or(words);
@@ -104,7 +104,7 @@ impl Share {
             .map(|&(sector, _)| table.get(sector))
         {
             let (candidates, words) =
-                (self.columns.gather(sight, view, true).unwrap_or_default(), view.used.len());
+                (self.columns.gather(sight, view, true).unwrap_or_default(), view.width);
             let own = zones.split_off_mut(..view.seats.len() * words).unwrap_or_default();
             for first in (0..view.seats.len()).step_by(WORD) {
                 Batch::new(view, first, WORD, is_busy, &mut own[first * words..], words).look(

@@ -140,7 +140,7 @@ impl<S: Storage> Pipeline<'_, S> {
                     let (sector, seat) = (store.sectors.get_mut(sector), seat as usize);
                     let was_noted = sector.seats[seat].flags.contains(SeatFlags::NOTED);
                     let with_notes = (is_noted || was_noted) && sector.planes >= FIRST_PLANES;
-                    let stored = &mut sector.rows[seat * sector.stride..]
+                    let stored = &mut sector.rows[seat * sector.width * sector.planes..]
                         [..sector.used.len() * sector.planes];
                     if !has_row {
                         stored.fill(0);

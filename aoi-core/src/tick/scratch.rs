@@ -1,7 +1,6 @@
 //! Memory that means nothing between ticks.
 
 use super::crowd::Spot;
-use super::in_place::Flip;
 use super::rank::Ranked;
 use super::row::BIT_ROWS;
 use crate::error::Error;
@@ -22,7 +21,8 @@ pub(crate) struct Scratch<S: Storage> {
     pub(super) ranked: RulePerEntity<S, Ranked>,
     pub(super) columns: Columns<S>,
     /// For a batch of seats.
-    pub(super) flips: Spare<S, Flip>,
+    pub(super) flipped: Spare<S, u64>,
+    pub(super) counts: Spare<S, u32>,
     pub(super) zones: Spare<S, Zones>,
 }
 
@@ -35,7 +35,8 @@ impl<S: Storage> Scratch<S> {
         keys: Column::EMPTY,
         ranked: Column::EMPTY,
         columns: Columns::EMPTY,
-        flips: Column::EMPTY,
+        flipped: Column::EMPTY,
+        counts: Column::EMPTY,
         zones: Column::EMPTY,
     };
 
@@ -45,15 +46,14 @@ impl<S: Storage> Scratch<S> {
     }
 
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
-        let (lanes, batch) = (
-            Self::lanes(slots),
-            (Self::lanes(slots) / WORD / 2).max(BATCH_WORDS.min(2 * slots)) + 1,
-        );
+        let (lanes, batch) =
+            (Self::lanes(slots), (Self::lanes(slots) / WORD).max(BATCH_WORDS.min(2 * slots)) + 1);
         self.lists.iter_mut().try_for_each(|list| list.grow(slots))?;
         self.lane_of.grow(slots)?;
         self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
         self.zones.grow(batch)?;
-        self.flips.grow(batch)?;
+        self.counts.grow(batch + WORD)?;
+        self.flipped.grow(batch)?;
         // The rows of bits are as long as this says, so it grows last.
         self.slots.grow(lanes)
     }

@@ -68,7 +68,7 @@ impl<S: Storage> Visit<'_, S> {
             sector,
             Source::Pooled(zones),
             &Candidates::default(),
-            self.flips,
+            &mut self.flips,
             is_resighted,
         );
         Some(())

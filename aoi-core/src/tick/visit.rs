@@ -3,7 +3,7 @@
 use super::Scratch;
 use super::batch::Source;
 use super::filing::drop_leavers;
-use super::in_place::Flip;
+use super::in_place::Flips;
 use super::output::{Output, Sinks};
 use super::pipeline::Pipeline;
 use super::row::Row;
@@ -22,7 +22,7 @@ pub(crate) struct Visit<'a, S: Storage> {
     tables: &'a Tables<S>,
     pub(super) columns: &'a mut Columns<S>,
     /// For a batch of seats.
-    pub(super) flips: &'a mut [Flip],
+    pub(super) flips: Flips<'a>,
     zones: &'a mut [Zones],
     /// For one eye, or for a team.
     pub(super) own_zones: &'a mut [Zones],
@@ -47,9 +47,11 @@ impl<'a, S: Storage> Visit<'a, S> {
             keys,
             ranked,
             columns,
-            flips,
+            flipped,
+            counts,
             zones,
         } = scratch;
+        let flips = Flips { lanes: flipped, counts };
         let (row, own_zones) = Row::new(sight, [slots, lane_of, keys], bits, ranked);
         let output = Output {
             sight,
