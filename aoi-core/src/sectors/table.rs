@@ -367,6 +367,14 @@ impl<'a> SectorTable<'a> {
             .for_each(|word| prefetch(self.arena, start + word as u32));
     }
 
+    #[inline(always)]
+    pub(super) fn prefetch_seats(&self, sector: u32) {
+        let Sector { start, room, .. } = self.rows[sector as usize];
+        (0..room.offsets()[1].min(PREFETCHED_WORDS))
+            .step_by(8)
+            .for_each(|word| prefetch(self.arena, start + word as u32));
+    }
+
     /// Asks for a seat, its row and the slots that the row stands for.
     #[inline(always)]
     pub fn prefetch_seat(&self, Home { sector, seat }: Home) {

@@ -13,7 +13,10 @@ const SPARE_LANES: usize = 6;
 impl<S: Storage> Sectors<S> {
     /// Empties the worklist.
     pub fn tidy(&mut self) {
-        for position in 0..core::mem::take(&mut self.listed) {
+        for position in 0..self.listed {
+            if let Some(&next) = self.worklist().get(position as usize + 2) {
+                self.table().prefetch_seats(next);
+            }
             let sector = self.worklist[position as usize];
             let flags = self.rows[sector as usize].flags;
             self.rows[sector as usize].flags &= SectorFlags::OPEN;
@@ -27,6 +30,7 @@ impl<S: Storage> Sectors<S> {
                 }
             }
         }
+        self.listed = 0;
     }
 
     fn remove_vacated(&mut self, sector: u32) {

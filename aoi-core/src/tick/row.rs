@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::rank::Ranked;
 use super::timers::{LEAST_DEPTH, Notes};
-use crate::kernel::{Bits, Lanes, WORD, all_if, set_bit, with_lanes};
+use crate::kernel::{Bits, Lanes, WORD, set_bit, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Zones, gather_marks};
 use crate::storage::Zero;
@@ -197,11 +197,19 @@ impl<'a> Row<'a> {
     /// The lane of an entity. It gets a private one if it has none.
     #[inline(always)]
     pub fn lane(&mut self, slot: u32) -> usize {
+        self.find(slot).unwrap_or_else(|| {
+            let lane = self.len;
+            (self.slots[lane], self.lane_of[slot as usize]) = (slot, lane as u32);
+            self.extend_to(lane + 1);
+            lane
+        })
+    }
+
+    #[inline(always)]
+    fn find(&mut self, slot: u32) -> Option<usize> {
         self.map();
-        let mut len = self.len;
-        let lane = find_or_add(self.slots, self.lane_of, &mut len, slot);
-        self.extend_to(len);
-        lane
+        let lane = self.lane_of[slot as usize] as usize;
+        (self.slots[..self.len].get(lane) == Some(&slot)).then_some(lane)
     }
 
     /// Adds to `into`, which goes by its own lanes, one word of rows that go by `slots`.
@@ -212,21 +220,31 @@ impl<'a> Row<'a> {
             *next = [0; N];
         }
         let (own, lane_of, mut len) = (&mut *self.slots, &mut *self.lane_of, self.len);
-        for bit in Bits(bits.iter().fold(0, |any, bits| any | bits)) {
-            let lane = find_or_add(own, lane_of, &mut len, slots[bit]);
-            let (from, to) = (1 << bit, 1 << (lane % WORD));
-            for (lanes, bits) in into[lane / WORD].iter_mut().zip(&bits) {
-                *lanes |= to & all_if(N == 1 || bits & from != 0);
+        let mut add = |lane: usize, bit: usize, holds: bool| {
+            for (lanes, bits) in into[lane / WORD].iter_mut().zip(bits) {
+                *lanes |=
+                    (u64::from(holds) & if N == 1 { 1 } else { bits >> bit }) << (lane % WORD);
             }
+        };
+        // Which have a lane is hard to predict, so the others are added afterwards.
+        let mut missing = 0;
+        for bit in Bits(bits.iter().fold(0, |any, bits| any | bits)) {
+            let lane = lane_of[slots[bit] as usize] as usize;
+            let is_found = (lane < len) & (own[lane] == slots[bit]);
+            add(lane, bit, is_found);
+            missing |= u64::from(!is_found) << bit;
+        }
+        for bit in Bits(missing) {
+            (own[len], lane_of[slots[bit] as usize]) = (slots[bit], len as u32);
+            add(len, bit, true);
+            len += 1;
         }
         self.extend_to(len);
     }
 
     /// Takes an entity out of `zones`, and returns its lane.
     pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) -> Option<usize> {
-        self.map();
-        let lane = self.lane_of[slot as usize] as usize;
-        self.slots[..self.len].get(lane).filter(|&&it| it == slot)?;
+        let lane = self.find(slot)?;
         zones[lane / WORD].iter_mut().for_each(|lanes| *lanes &= !(1 << (lane % WORD)));
         Some(lane)
     }
@@ -286,16 +304,4 @@ fn map(slots: &mut [u32], used: &[u64], lane_of: &mut [u32]) {
         Bits(!used).for_each(|bit| slots[bit] = NOBODY);
         Bits(used).for_each(|bit| lane_of[slots[bit] as usize] = (word * WORD + bit) as u32);
     }
-}
-
-/// The first `len` of `slots` are in use.
-#[inline(always)]
-fn find_or_add(slots: &mut [u32], lane_of: &mut [u32], len: &mut usize, slot: u32) -> usize {
-    // Whether it is found is hard to predict, so this does not branch on that.
-    let known = &mut lane_of[slot as usize];
-    let is_found = ((*known as usize) < *len) & (slots[*known as usize] == slot);
-    let lane = core::hint::select_unpredictable(is_found, *known as usize, *len);
-    (slots[lane], *known) = (slot, lane as u32);
-    *len += usize::from(!is_found);
-    lane
 }
