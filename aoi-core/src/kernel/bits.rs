@@ -98,6 +98,16 @@ impl<'a> Slots<'a> {
         }
     }
 
+    /// Adds the numbers of the set bits of `chosen`, counted from `first`.
+    #[inline(always)]
+    pub fn push_numbers<L: Lanes>(&mut self, simd: L, first: usize, chosen: u64) {
+        self.push_chosen(
+            simd,
+            &core::array::from_fn::<u32, WORD, _>(|bit| (first + bit) as u32),
+            chosen,
+        );
+    }
+
     #[inline(always)]
     pub fn as_slice(&self) -> &[u32] {
         &self.room[..self.len]

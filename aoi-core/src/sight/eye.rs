@@ -4,7 +4,8 @@
 //! result, except that landmarks widen it. None of this depends on who saw whom before.
 
 use super::candidates::{Candidates, Details, Places};
-use super::{Sight, line_of_sight};
+use super::place::Look;
+use super::{Sight, Viewer};
 use crate::geometry::{Bounds, Point};
 use crate::kernel::{
     CircleTest, Lanes, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest, VECTORS, WORD,
@@ -13,7 +14,7 @@ use crate::kernel::{
 use crate::sectors::{Role, Seat};
 use crate::space::{Seek, Window};
 use crate::storage::Zero;
-use crate::tables::{Archetype, ViewClass, When};
+use crate::tables::{Archetype, When};
 use crate::view::Shape;
 
 /// For one word of candidates: those inside a view, and those inside it once it is grown by its band.
@@ -42,20 +43,18 @@ pub(crate) struct Eye<'a> {
 macro_rules! with_simple_outline {
     ($eye:expr, |$regions:ident| $body:expr, $other:expr) => {{
         let (centre, view) = ($eye.position, &$eye.archetype.view);
-        match ($eye.archetype.class, view.shape()) {
-            (ViewClass::Square, Shape::Rect { w, .. }) if VECTORS => {
+        match view.shape() {
+            _ if !(VECTORS && $eye.archetype.is_centred) => $other,
+            Shape::Rect { w, h } if w == h => {
                 let $regions =
                     [0.0, view.band()].map(|band| SquareTest(RectTest::new(centre, w, w, band)));
                 $body
             }
-            (ViewClass::Rect, Shape::Rect { w, h }) if VECTORS => {
+            Shape::Rect { w, h } => {
                 let $regions = [0.0, view.band()].map(|band| RectTest::new(centre, w, h, band));
                 $body
             }
-            (
-                _,
-                Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. },
-            ) if VECTORS => {
+            Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. } => {
                 let $regions =
                     [radius, radius + view.band()].map(|radius| CircleTest { centre, radius });
                 $body
@@ -68,37 +67,16 @@ macro_rules! with_simple_outline {
 impl<'a> Eye<'a> {
     #[inline(always)]
     pub fn new(sight: &'a Sight<'a>, slot: u32, when: When) -> Self {
-        Self::with_archetype(sight, slot, sight.archetype(slot, when), when)
-    }
-
-    /// For a caller that has the archetype at hand.
-    #[inline(always)]
-    pub fn with_archetype(
-        sight: &'a Sight<'a>,
-        slot: u32,
-        archetype: &'a Archetype,
-        when: When,
-    ) -> Self {
-        Self {
-            sight,
-            slot,
-            when,
-            archetype,
-            position: sight.entities.position(slot, when),
-            is_lent: false,
-        }
+        Viewer::new(sight, slot, when).eye()
     }
 
     /// In the version that the running tick makes.
     #[inline(always)]
     pub fn of_seat(sight: &'a Sight<'a>, seat: &Seat) -> Self {
-        let eye = Self::with_archetype(
-            sight,
-            seat.slot,
-            sight.archetypes.get(seat.archetype),
-            When::Next,
-        );
-        Self { is_lent: seat.role() == Role::Lender, ..eye }
+        let (slot, when, archetype) = (seat.slot, When::Next, sight.archetypes.get(seat.archetype));
+        let (position, is_lent) =
+            (sight.entities.position(slot, when), seat.role() == Role::Lender);
+        Self { sight, slot, when, archetype, position, is_lent }
     }
 
     /// As a team looks through it.
@@ -191,20 +169,21 @@ impl<'a> Eye<'a> {
         simd.outlined(
             #[inline(always)]
             move || {
+                let (eye, candidates) = (&eye, &candidates);
                 if !is_tested {
-                    eye.test_any_outline(
-                        simd,
-                        &candidates,
-                        if RULES { candidates.details } else { &[] },
-                        zones,
-                    );
+                    let bodies = if RULES { candidates.details } else { &[] };
+                    match eye.outlines() {
+                        [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => {
+                            test_outline(simd, &[a, b], candidates, bodies, zones)
+                        }
+                        [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => {
+                            test_outline(simd, &[a, b], candidates, bodies, zones)
+                        }
+                        regions => test_outline(simd, &regions, candidates, bodies, zones),
+                    }
                 }
                 if RULES && is_narrowed {
-                    eye.narrow_to_polygon(simd, &candidates, zones);
-                    eye.narrow_in_z(simd, &candidates, zones);
-                    eye.narrow_to_seen_within(simd, &candidates, zones);
-                    line_of_sight::narrow(simd, &eye, &candidates, zones);
-                    eye.add_landmarks(simd, &candidates, zones);
+                    Look { simd, eye, candidates }.narrow(zones);
                 }
             },
         );
@@ -219,25 +198,6 @@ impl<'a> Eye<'a> {
                 && candidates.floor == Some(self.z())
         };
         self.sight.in_use.unusual > 0 || self.archetype.narrowed && !is_level()
-    }
-
-    #[inline(always)]
-    pub(super) fn test_any_outline<L: Lanes>(
-        &self,
-        simd: L,
-        candidates: &Candidates<'_>,
-        bodies: &[Details],
-        zones: &mut [Zones],
-    ) {
-        match self.outlines() {
-            [ShapeTest::Rect(a), ShapeTest::Rect(b)] if VECTORS => {
-                test_outline(simd, &[a, b], candidates, bodies, zones)
-            }
-            [ShapeTest::Circle(a), ShapeTest::Circle(b)] if VECTORS => {
-                test_outline(simd, &[a, b], candidates, bodies, zones)
-            }
-            regions => test_outline(simd, &regions, candidates, bodies, zones),
-        }
     }
 
     /// The zones of a bare point, each in its lowest bit. `None` unless a simple outline decides.
@@ -332,7 +292,7 @@ impl<'a> Eye<'a> {
 
 /// `bodies` is empty if no candidate has one.
 #[inline(always)]
-fn test_outline<L: Lanes, R: Region>(
+pub(super) fn test_outline<L: Lanes, R: Region>(
     simd: L,
     [entering, staying]: &[R; 2],
     candidates: &Candidates<'_>,

@@ -62,7 +62,15 @@ impl<'a> Viewer<'a> {
 
     #[inline(always)]
     pub fn eye(&self) -> Eye<'a> {
-        Eye::with_archetype(self.sight, self.slot, self.archetype, self.when)
+        let Self { sight, slot, when, archetype, .. } = *self;
+        Eye {
+            sight,
+            slot,
+            when,
+            archetype,
+            position: sight.entities.position(slot, when),
+            is_lent: false,
+        }
     }
 
     pub fn gate(&self, target: u32) -> Gate {

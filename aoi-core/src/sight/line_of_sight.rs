@@ -5,8 +5,8 @@
 
 use core::ops::Range;
 
-use super::candidates::Candidates;
-use super::eye::{Eye, Zones};
+use super::eye::Zones;
+use super::place::Look;
 use crate::geometry::{Point, larger, smaller};
 use crate::kernel::{Bits, Lanes, WORD, Words, low_bits};
 use crate::tables::WallMap;
@@ -32,55 +32,83 @@ struct Bundle {
     len: usize,
 }
 
-/// Takes the candidates that a wall hides out of `zones`.
-#[inline(always)]
-pub(super) fn narrow<L: Lanes>(
-    simd: L,
-    eye: &Eye<'_>,
-    candidates: &Candidates<'_>,
-    zones: &mut [Zones],
-) {
-    let walls = eye.sight.walls[eye.when as usize];
-    let Some(vantage) =
-        eye.archetype.view.line_of_sight().then(|| Vantage::new(walls, eye.position)).flatten()
-    else {
-        return;
-    };
-    let mut quadrants =
-        [Bundle { x: [0.0; BUNDLE], y: [0.0; BUNDLE], lanes: [0; BUNDLE], len: 0 }; 4];
-    let Point { x: own_x, y: own_y } = eye.position;
-    for (word, places) in candidates.places.iter().enumerate() {
-        // A hidden target leaves the wider zone first, and the narrower one at the end.
-        zones[word][1] |= zones[word][0];
-        let [left, right, below, above] = simd.filter(
-            zones[word][1],
-            #[inline(always)]
-            |at| {
-                let (x, y, own_x, own_y) = (
-                    simd.load(&places.x, at),
-                    simd.load(&places.y, at),
-                    simd.splat(own_x),
-                    simd.splat(own_y),
-                );
-                [x.below(own_x), own_x.below(x), y.below(own_y), own_y.below(y)]
-            },
-        );
-        // Nothing lies between the eye and its own position.
-        for lane in Bits(left | right | below | above) {
-            let bundle = &mut quadrants[(left >> lane & 1 | (below >> lane & 1) << 1) as usize];
-            let at = bundle.len % BUNDLE;
-            (bundle.x[at], bundle.y[at], bundle.lanes[at]) =
-                (places.x[lane], places.y[lane], (word * WORD + lane) as u32);
-            bundle.len += 1;
-            if bundle.len == BUNDLE {
-                vantage.hide(simd, eye, candidates, bundle, zones);
+impl<L: Lanes> Look<'_, L> {
+    /// Takes the candidates that a wall hides out of `zones`.
+    #[inline(always)]
+    pub(super) fn narrow_by_walls(&self, zones: &mut [Zones]) {
+        let Self { simd, eye, candidates } = *self;
+        let walls = eye.sight.walls[eye.when as usize];
+        let Some(vantage) =
+            eye.archetype.view.line_of_sight().then(|| Vantage::new(walls, eye.position)).flatten()
+        else {
+            return;
+        };
+        let mut quadrants =
+            [Bundle { x: [0.0; BUNDLE], y: [0.0; BUNDLE], lanes: [0; BUNDLE], len: 0 }; 4];
+        let Point { x: own_x, y: own_y } = eye.position;
+        for (word, places) in candidates.places.iter().enumerate() {
+            // A hidden target leaves the wider zone first, and the narrower one at the end.
+            zones[word][1] |= zones[word][0];
+            let [left, right, below, above] = simd.filter(
+                zones[word][1],
+                #[inline(always)]
+                |at| {
+                    let (x, y, own_x, own_y) = (
+                        simd.load(&places.x, at),
+                        simd.load(&places.y, at),
+                        simd.splat(own_x),
+                        simd.splat(own_y),
+                    );
+                    [x.below(own_x), own_x.below(x), y.below(own_y), own_y.below(y)]
+                },
+            );
+            // Nothing lies between the eye and its own position.
+            for lane in Bits(left | right | below | above) {
+                let bundle = &mut quadrants[(left >> lane & 1 | (below >> lane & 1) << 1) as usize];
+                let at = bundle.len % BUNDLE;
+                (bundle.x[at], bundle.y[at], bundle.lanes[at]) =
+                    (places.x[lane], places.y[lane], (word * WORD + lane) as u32);
+                bundle.len += 1;
+                if bundle.len == BUNDLE {
+                    self.hide(&vantage, bundle, zones);
+                }
             }
         }
+        for bundle in quadrants.iter_mut().filter(|bundle| bundle.len > 0) {
+            self.hide(&vantage, bundle, zones);
+        }
+        zones.iter_mut().for_each(|zones| zones[0] &= zones[1]);
     }
-    for bundle in quadrants.iter_mut().filter(|bundle| bundle.len > 0) {
-        vantage.hide(simd, eye, candidates, bundle, zones);
+
+    /// Takes those of `bundle` that a wall hides out of the wider of `zones`, and empties the bundle.
+    #[inline(always)]
+    fn hide(&self, vantage: &Vantage, bundle: &mut Bundle, zones: &mut [Zones]) {
+        let Self { simd, eye, candidates } = *self;
+        simd.outlined(
+            #[inline(always)]
+            || {
+                let walls = eye.sight.walls[eye.when as usize];
+                let mut blocked = vantage.blocked(simd, walls, bundle);
+                if let Some(peek) = eye.archetype.view.peek() {
+                    for index in Bits(blocked) {
+                        let (lane, target) = (
+                            bundle.lanes[index] as usize,
+                            Point::new(bundle.x[index], bundle.y[index]),
+                        );
+                        let details =
+                            candidates.details.get(lane / WORD).filter(|it| it.bodies != 0);
+                        let reach = details.map_or(0.0, |it| it.radius[lane % WORD]) + peek;
+                        blocked ^= u64::from(is_shoulder_clear(walls, eye.position, target, reach))
+                            << index;
+                    }
+                }
+                for lane in Bits(blocked).map(|index| bundle.lanes[index % BUNDLE] as usize) {
+                    zones[lane / WORD][1] &= !(1 << (lane % WORD));
+                }
+            },
+        );
+        bundle.len = 0;
     }
-    zones.iter_mut().for_each(|zones| zones[0] &= zones[1]);
 }
 
 fn in_tiles(walls: WallMap<'_>, point: Point) -> [f64; 2] {
@@ -199,42 +227,6 @@ impl Vantage {
         let tile = at.map(floor);
         let offset = [0, 1].map(|axis| (at[axis] - tile[axis] as f64) as f32);
         Some(Self { position, tile, offset, tiles_per_unit: 1.0 / walls.layout.tile() })
-    }
-
-    /// Takes those of `bundle` that a wall hides out of the wider of `zones`, and empties the bundle.
-    #[inline(always)]
-    fn hide<L: Lanes>(
-        &self,
-        simd: L,
-        eye: &Eye<'_>,
-        candidates: &Candidates<'_>,
-        bundle: &mut Bundle,
-        zones: &mut [Zones],
-    ) {
-        simd.outlined(
-            #[inline(always)]
-            || {
-                let walls = eye.sight.walls[eye.when as usize];
-                let mut blocked = self.blocked(simd, walls, bundle);
-                if let Some(peek) = eye.archetype.view.peek() {
-                    for index in Bits(blocked) {
-                        let (lane, target) = (
-                            bundle.lanes[index] as usize,
-                            Point::new(bundle.x[index], bundle.y[index]),
-                        );
-                        let details =
-                            candidates.details.get(lane / WORD).filter(|it| it.bodies != 0);
-                        let reach = details.map_or(0.0, |it| it.radius[lane % WORD]) + peek;
-                        blocked ^= u64::from(is_shoulder_clear(walls, eye.position, target, reach))
-                            << index;
-                    }
-                }
-                for lane in Bits(blocked).map(|index| bundle.lanes[index % BUNDLE] as usize) {
-                    zones[lane / WORD][1] &= !(1 << (lane % WORD));
-                }
-            },
-        );
-        bundle.len = 0;
     }
 
     /// A bit for each target of `bundle` that a wall hides. All of their segments are walked at once,

@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::entity::Traits;
 use crate::geometry::CellSize;
 use crate::kernel::Machine;
-use crate::space::{Index, IndexTable, Probe, Window};
+use crate::space::{Filed, Index, IndexTable, Probe, Window};
 use crate::storage::Storage;
 use crate::tables::{
     Archetype, ArchetypeTable, Archetypes, Entities, EntityTable, Families, FamilyTable, InUse,
@@ -179,7 +179,12 @@ impl<'a> Sight<'a> {
     /// Visits every entity that touches `window` in that version, each once, among others.
     #[inline(always)]
     pub fn search(&self, window: &Window, when: When, visit: &mut dyn FnMut(u32)) {
-        self.index.search(&self.entities, self.archetypes, window, when, visit);
+        self.index.search(
+            &Filed { entities: self.entities, archetypes: self.archetypes },
+            window,
+            when,
+            visit,
+        );
     }
 
     /// Whether a rule can overrule place for some target.

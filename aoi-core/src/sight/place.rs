@@ -1,7 +1,7 @@
 //! The further rules of place, each as a step over the zones that an eye's outline gave.
 
 use super::candidates::{Candidates, Details, Places};
-use super::eye::{Eye, Zones};
+use super::eye::{Eye, Zones, test_outline};
 use super::line_of_sight;
 use crate::kernel::{Lanes, SCALAR};
 use crate::storage::Zero;
@@ -42,34 +42,42 @@ fn bodies<L: Lanes>(simd: L, details: Option<&Details>, at: usize) -> L {
     }
 }
 
-impl Eye<'_> {
+/// An eye with its candidates.
+#[derive(Clone, Copy)]
+pub(super) struct Look<'a, L> {
+    pub simd: L,
+    pub eye: &'a Eye<'a>,
+    pub candidates: &'a Candidates<'a>,
+}
+
+impl<L: Lanes> Look<'_, L> {
+    /// Every step after the outline, in their order.
+    #[inline(always)]
+    pub fn narrow(&self, zones: &mut [Zones]) {
+        self.narrow_to_polygon(zones);
+        self.narrow_in_z(zones);
+        self.narrow_to_seen_within(zones);
+        self.narrow_by_walls(zones);
+        self.add_landmarks(zones);
+    }
+
     /// Whether the lanes from `at` on are within each of two distances.
     #[inline(always)]
-    fn within<L: Lanes>(
-        &self,
-        places: &Places,
-        details: &Details,
-        at: usize,
-        [near, far]: [L; 2],
-    ) -> [L::Mask; 2] {
+    fn within(&self, word: usize, at: usize, [near, far]: [L; 2]) -> [L::Mask; 2] {
+        let (places, details) = (&self.candidates.places[word], &self.candidates.details[word]);
         let (x, y, z) =
             (near.load(&places.x, at), near.load(&places.y, at), near.load(&details.z, at));
-        let squared = self.distance_squared(x, y, z);
+        let squared = self.eye.distance_squared(x, y, z);
         [squared.at_most(near * near), squared.at_most(far * far)]
     }
 
     #[inline(always)]
-    pub(super) fn narrow_to_polygon<L: Lanes>(
-        &self,
-        simd: L,
-        candidates: &Candidates<'_>,
-        zones: &mut [Zones],
-    ) {
-        let Some(polygon) = self.archetype.view.is_polygon().then(|| self.polygon()).flatten()
-        else {
+    fn narrow_to_polygon(&self, zones: &mut [Zones]) {
+        let Self { simd, eye, candidates } = *self;
+        let Some(polygon) = eye.archetype.view.is_polygon().then(|| eye.polygon()).flatten() else {
             return;
         };
-        let band = simd.splat(self.archetype.view.band());
+        let band = simd.splat(eye.archetype.view.band());
         for (word, (places, zones)) in candidates.places.iter().zip(zones).enumerate() {
             let wanted = zones[0] | zones[1];
             narrow(
@@ -93,19 +101,13 @@ impl Eye<'_> {
 
     /// A height, or a sphere.
     #[inline(always)]
-    pub(super) fn narrow_in_z<L: Lanes>(
-        &self,
-        simd: L,
-        candidates: &Candidates<'_>,
-        zones: &mut [Zones],
-    ) {
-        let view = &self.archetype.view;
+    fn narrow_in_z(&self, zones: &mut [Zones]) {
+        let Self { simd, eye, candidates } = *self;
+        let view = &eye.archetype.view;
         let Some(rise) = view.rise() else { return };
         let (near, far, z) =
-            (simd.splat(rise), simd.splat(rise + view.band()), simd.splat(self.z()));
-        for ((places, details), zones) in
-            candidates.places.iter().zip(candidates.details).zip(zones)
-        {
+            (simd.splat(rise), simd.splat(rise + view.band()), simd.splat(eye.z()));
+        for (word, (details, zones)) in candidates.details.iter().zip(zones).enumerate() {
             if view.is_sphere() {
                 narrow(
                     simd,
@@ -114,7 +116,7 @@ impl Eye<'_> {
                     #[inline(always)]
                     |at| {
                         let body = bodies(simd, Some(details), at);
-                        self.within(places, details, at, [near + body, far + body])
+                        self.within(word, at, [near + body, far + body])
                     },
                 );
             } else {
@@ -133,17 +135,11 @@ impl Eye<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn narrow_to_seen_within<L: Lanes>(
-        &self,
-        simd: L,
-        candidates: &Candidates<'_>,
-        zones: &mut [Zones],
-    ) {
-        let band = simd.splat(self.archetype.view.band());
-        for ((places, details), zones) in
-            candidates.places.iter().zip(candidates.details).zip(zones)
-        {
-            if details.small != 0 && !self.is_sensor() {
+    fn narrow_to_seen_within(&self, zones: &mut [Zones]) {
+        let Self { simd, eye, candidates } = *self;
+        let band = simd.splat(eye.archetype.view.band());
+        for (word, (details, zones)) in candidates.details.iter().zip(zones).enumerate() {
+            if details.small != 0 && !eye.is_sensor() {
                 narrow(
                     simd,
                     zones,
@@ -151,7 +147,7 @@ impl Eye<'_> {
                     #[inline(always)]
                     |at| {
                         let limit = simd.load(&details.seen_within, at);
-                        self.within(places, details, at, [limit, limit + band])
+                        self.within(word, at, [limit, limit + band])
                     },
                 );
             }
@@ -159,55 +155,52 @@ impl Eye<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn add_landmarks<L: Lanes>(
-        &self,
-        simd: L,
-        candidates: &Candidates<'_>,
-        zones: &mut [Zones],
-    ) {
-        let band = simd.splat(self.archetype.view.band());
-        for ((places, details), zones) in
-            candidates.places.iter().zip(candidates.details).zip(zones)
-        {
-            if details.landmarks != 0 && !self.is_blind() && !self.is_sensor() {
+    fn add_landmarks(&self, zones: &mut [Zones]) {
+        let Self { simd, eye, candidates } = *self;
+        let band = simd.splat(eye.archetype.view.band());
+        for (word, (details, zones)) in candidates.details.iter().zip(zones).enumerate() {
+            if details.landmarks != 0 && !eye.is_blind() && !eye.is_sensor() {
                 let in_range = simd.filter(
                     details.landmarks,
                     #[inline(always)]
                     |at| {
                         let range = simd.load(&details.seen_from, at);
-                        self.within(places, details, at, [range, band + range])
+                        self.within(word, at, [range, band + range])
                     },
                 );
                 *zones = [zones[0] | in_range[0], zones[1] | in_range[1]];
             }
         }
     }
+}
 
+impl Eye<'_> {
     /// Runs each step alone on one target, for an explanation.
     pub fn verdicts(&self, target: u32) -> Verdicts {
         let (mut places, mut details) = ([Places::ZERO], [Details::ZERO]);
         places[0].gather(SCALAR, self.sight.entities.positions[self.when as usize], &[target], 1);
         details[0].gather(SCALAR, self.sight, &[target], 1, self.when);
         let one = &Candidates { used: &[1], places: &places, details: &details, floor: None };
+        let look = Look { simd: SCALAR, eye: self, candidates: one };
         let run = |start: u64, step: &dyn Fn(&mut [Zones])| {
             let mut zones = [[start; 2]];
             step(&mut zones);
             zones[0].map(|lanes| lanes != 0)
         };
         let is_sphere = self.archetype.view.is_sphere();
-        let in_z = run(1, &|zones| self.narrow_in_z(SCALAR, one, zones));
+        let in_z = run(1, &|zones| look.narrow_in_z(zones));
         let in_plane = run(1, &|zones| {
-            self.test_any_outline(SCALAR, one, &details, zones);
-            self.narrow_to_polygon(SCALAR, one, zones);
+            test_outline(SCALAR, &self.outlines(), one, &details, zones);
+            look.narrow_to_polygon(zones);
         });
         let walls = self.sight.walls[self.when as usize];
         let position = self.sight.entities.position(target, self.when);
         Verdicts {
             in_shape: [0, 1].map(|zone| in_plane[zone] && (in_z[zone] || !is_sphere)),
             within_height: in_z.map(|passes| passes || is_sphere),
-            within_seen_within: run(1, &|zones| self.narrow_to_seen_within(SCALAR, one, zones)),
-            is_landmark: run(0, &|zones| self.add_landmarks(SCALAR, one, zones)),
-            is_clear: run(1, &|zones| line_of_sight::narrow(SCALAR, self, one, zones))[0],
+            within_seen_within: run(1, &|zones| look.narrow_to_seen_within(zones)),
+            is_landmark: run(0, &|zones| look.add_landmarks(zones)),
+            is_clear: run(1, &|zones| look.narrow_by_walls(zones))[0],
             is_centre_clear: !self.archetype.view.line_of_sight()
                 || !line_of_sight::is_blocked(walls, self.position, position),
         }

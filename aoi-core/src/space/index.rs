@@ -7,11 +7,12 @@
 //! at its last position, so that both versions can be searched.
 
 use super::scale::{CellBox, Level, Scale};
+use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{Bounds, HEADROOM, Point, ordered};
 use crate::kernel::Bits;
-use crate::storage::{Column, PerEntity, Spare, Storage};
-use crate::tables::{ArchetypeTable, EntityTable, Marks, When};
+use crate::storage::{Column, PerEntity, Spare, Storage, Zero};
+use crate::tables::{Archetype, ArchetypeTable, EntityTable, Marks, When};
 use crate::tuning::INDEX_SHIFT;
 
 /// Set in a node that is a ghost. A node is otherwise a slot plus one, and zero ends a list.
@@ -68,6 +69,31 @@ impl Probe {
     }
 }
 
+/// What the index reads of the entities that it files.
+pub(crate) struct Filed<'a> {
+    pub entities: EntityTable<'a>,
+    pub archetypes: ArchetypeTable<'a>,
+}
+
+impl Filed<'_> {
+    #[inline(always)]
+    fn kind(&self, slot: u32, when: When) -> (&Archetype, &Traits) {
+        let key = self.entities.record(slot).archetype(when);
+        (self.archetypes.get(key), self.archetypes.traits(key))
+    }
+
+    #[inline(always)]
+    fn level(&self, scale: &Scale, slot: u32, when: When) -> Level {
+        let (archetype, traits) = self.kind(slot, when);
+        scale.level_in_index(archetype, traits)
+    }
+
+    #[inline(always)]
+    fn cell(&self, scale: &Scale, slot: u32, when: When) -> [i32; 3] {
+        scale.cell(self.entities.position(slot, when), self.entities.z(slot, when))
+    }
+}
+
 /// A square of the index.
 #[derive(Clone, Copy, PartialEq)]
 struct Square {
@@ -76,7 +102,7 @@ struct Square {
 }
 
 /// What a search must know about all that was filed since space was last cut.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 struct Summary {
     /// A bit for each level that has any entity, that has a large target, and that has an eye.
     levels: u64,
@@ -100,18 +126,9 @@ pub(crate) struct Index<S: Storage> {
 }
 
 impl<S: Storage> Index<S> {
-    const NOTHING: Summary = Summary {
-        levels: 0,
-        with_bodies: 0,
-        with_eyes: 0,
-        floors: [0; 2],
-        mask: 0,
-        has_ghosts: false,
-    };
-
     pub const EMPTY: Self = Self {
         scale: Scale::ZERO,
-        summary: Self::NOTHING,
+        summary: Summary::ZERO,
         heads: Column::EMPTY,
         next: Column::EMPTY,
         previous: Column::EMPTY,
@@ -139,39 +156,30 @@ impl<S: Storage> Index<S> {
     }
 
     /// Takes a new scale, and files the last version of every entity by it.
-    pub fn recut(
-        &mut self,
-        scale: Scale,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-    ) {
+    pub fn recut(&mut self, scale: Scale, all: &Filed<'_>) {
         let mask = (1 << self.heads.len().max(1).ilog2()) - 1;
-        (self.scale, self.summary) = (scale, Summary { mask, ..Self::NOTHING });
+        (self.scale, self.summary) = (scale, Summary { mask, ..Summary::ZERO });
         self.heads.fill(0);
-        for slot in entities.slots().filter(|&slot| entities.record(slot).exists(When::Last)) {
-            let square = self.note(entities, archetypes, slot, When::Last);
+        for slot in
+            all.entities.slots().filter(|&slot| all.entities.record(slot).exists(When::Last))
+        {
+            let square = self.note(all, slot, When::Last);
             self.link(slot, square);
         }
     }
 
     /// Files an entity where its next version belongs.
     #[inline]
-    pub fn refile(
-        &mut self,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-        slot: u32,
-    ) {
-        let cell = |when| self.scale.cell(entities.position(slot, when), entities.z(slot, when));
+    pub fn refile(&mut self, all: &Filed<'_>, slot: u32) {
+        let cell = |when| all.cell(&self.scale, slot, when);
         let (from, to) = (cell(When::Last), cell(When::Next));
         let stays = (from[0] ^ to[0] | from[1] ^ to[1]) >> INDEX_SHIFT == 0 && from[2] == to[2];
-        if stays && !entities.has(slot, Marks::REDEFINED) {
+        if stays && !all.entities.has(slot, Marks::REDEFINED) {
             return;
         }
-        let record = entities.record(slot);
-        let last = self.table().square_of(entities, archetypes, slot, When::Last);
-        let next =
-            record.exists(When::Next).then(|| self.note(entities, archetypes, slot, When::Next));
+        let record = all.entities.record(slot);
+        let last = self.table().square_of(all, slot, When::Last);
+        let next = record.exists(When::Next).then(|| self.note(all, slot, When::Next));
         if last != next {
             last.into_iter().for_each(|square| self.unlink(slot, square));
             next.into_iter().for_each(|square| self.link(slot, square));
@@ -179,14 +187,9 @@ impl<S: Storage> Index<S> {
     }
 
     /// Gives a ghost to an entity that has the mark `REFILED`, once all such have been refiled.
-    pub fn add_ghost(
-        &mut self,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-        slot: u32,
-    ) {
+    pub fn add_ghost(&mut self, all: &Filed<'_>, slot: u32) {
         self.summary.has_ghosts = true;
-        if let Some(square) = self.table().square_of(entities, archetypes, slot, When::Last) {
+        if let Some(square) = self.table().square_of(all, slot, When::Last) {
             let bucket = self.table().bucket(square);
             self.next[slot as usize][1] =
                 core::mem::replace(&mut self.heads[bucket], GHOST | (slot + 1));
@@ -194,14 +197,9 @@ impl<S: Storage> Index<S> {
     }
 
     /// Takes away the ghost of `slot`, with all others of its list. They are at its front.
-    pub fn drop_ghost(
-        &mut self,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-        slot: u32,
-    ) {
+    pub fn drop_ghost(&mut self, all: &Filed<'_>, slot: u32) {
         self.summary.has_ghosts = false;
-        if let Some(square) = self.table().square_of(entities, archetypes, slot, When::Last) {
+        if let Some(square) = self.table().square_of(all, slot, When::Last) {
             let bucket = self.table().bucket(square);
             while self.heads[bucket] & GHOST != 0 {
                 self.heads[bucket] = self.next[(self.heads[bucket] & !GHOST) as usize - 1][1];
@@ -211,17 +209,10 @@ impl<S: Storage> Index<S> {
 
     /// Adds an entity that exists to the summary, and returns its square.
     #[inline(always)]
-    fn note(
-        &mut self,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-        slot: u32,
-        when: When,
-    ) -> Square {
-        let key = entities.record(slot).archetype(when);
-        let (archetype, traits) = (archetypes.get(key), archetypes.traits(key));
+    fn note(&mut self, all: &Filed<'_>, slot: u32, when: When) -> Square {
+        let (archetype, traits) = all.kind(slot, when);
         let level = self.scale.level_in_index(archetype, traits);
-        let cell = self.scale.cell(entities.position(slot, when), entities.z(slot, when));
+        let cell = all.cell(&self.scale, slot, when);
         let summary = &mut self.summary;
         summary.levels |= 1 << level.0;
         summary.with_bodies |= u64::from(self.scale.is_large(traits)) << level.0;
@@ -321,30 +312,14 @@ impl IndexTable<'_> {
 
     /// `None` if the entity does not exist in that version.
     #[inline(always)]
-    fn square_of(
-        &self,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-        slot: u32,
-        when: When,
-    ) -> Option<Square> {
-        let key = Some(entities.record(slot)).filter(|it| it.exists(when))?.archetype(when);
-        let level = self.scale.level_in_index(archetypes.get(key), archetypes.traits(key));
-        Some(Square::holding(
-            level,
-            self.scale.cell(entities.position(slot, when), entities.z(slot, when)),
-        ))
+    fn square_of(&self, all: &Filed<'_>, slot: u32, when: When) -> Option<Square> {
+        let level =
+            all.entities.record(slot).exists(when).then(|| all.level(self.scale, slot, when))?;
+        Some(Square::holding(level, all.cell(self.scale, slot, when)))
     }
 
     /// Visits every entity that touches `window` in that version, each once, among others.
-    pub fn search(
-        &self,
-        entities: &EntityTable<'_>,
-        archetypes: ArchetypeTable<'_>,
-        window: &Window,
-        when: When,
-        visit: &mut dyn FnMut(u32),
-    ) {
+    pub fn search(&self, all: &Filed<'_>, window: &Window, when: When, visit: &mut dyn FnMut(u32)) {
         let summary = self.summary;
         let levels = if window.seek == Seek::Eyes { summary.with_eyes } else { summary.levels };
         let seeks_ghosts = summary.has_ghosts && when == When::Last;
@@ -354,7 +329,7 @@ impl IndexTable<'_> {
             // An entity at -0 is ordered just below 0.
             let (left, bottom) = (ordered(min.x + 0.0) - 1, ordered(min.y + 0.0) - 1);
             let (right, top) = (ordered(max.x + 0.0), ordered(max.y + 0.0));
-            let positions = entities.positions[when as usize];
+            let positions = all.entities.positions[when as usize];
             let is_near = |slot: u32| {
                 let Point { x, y } = positions[slot as usize];
                 let within = |at: f32, low: i32, high: i32| {
@@ -362,17 +337,14 @@ impl IndexTable<'_> {
                 };
                 within(x, left, right) && within(y, bottom, top)
             };
-            let is_of_level = |slot: u32| {
-                let key = entities.record(slot).archetype(when);
-                summary.levels.is_power_of_two()
-                    || self.scale.level_in_index(archetypes.get(key), archetypes.traits(key))
-                        == level
+            let is_of_level = |slot| {
+                summary.levels.is_power_of_two() || all.level(self.scale, slot, when) == level
             };
-            if squares.is_larger_than(entities.records.len()) {
+            if squares.is_larger_than(all.entities.records.len()) {
                 let is_found = |&slot: &u32| {
-                    is_near(slot) && entities.record(slot).exists(when) && is_of_level(slot)
+                    is_near(slot) && all.entities.record(slot).exists(when) && is_of_level(slot)
                 };
-                entities.slots().filter(is_found).for_each(&mut *visit);
+                all.entities.slots().filter(is_found).for_each(&mut *visit);
                 continue;
             }
             let have_own_lists = self.have_own_lists(squares);
@@ -385,12 +357,8 @@ impl IndexTable<'_> {
                         let is_ghost = node & GHOST != 0;
                         // Several squares can share a list, so each entity counts only under its own.
                         if is_near(slot)
-                            && is_ghost == (seeks_ghosts && entities.has(slot, Marks::REFILED))
-                            && (have_own_lists
-                                || square.holds(
-                                    self.scale
-                                        .cell(positions[slot as usize], entities.z(slot, when)),
-                                ))
+                            && is_ghost == (seeks_ghosts && all.entities.has(slot, Marks::REFILED))
+                            && (have_own_lists || square.holds(all.cell(self.scale, slot, when)))
                             && is_of_level(slot)
                         {
                             visit(slot);

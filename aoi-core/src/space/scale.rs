@@ -7,6 +7,7 @@
 use crate::entity::Traits;
 use crate::geometry::{Bounds, Point, larger};
 use crate::kernel::VECTORS;
+use crate::storage::Zero;
 use crate::tables::Archetype;
 use crate::tuning::REACH_IN_CELLS;
 use crate::view::Shape;
@@ -91,7 +92,8 @@ impl CellBox {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+/// It is all zero until the world is measured, and everything is then in one cell.
+#[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
 pub(crate) struct Scale {
     /// A cell's size by axis. It is zero in z unless space is cut into floors.
     pub cell_size: [f32; 3],
@@ -105,15 +107,6 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    /// The scale of a world that has not been measured. Everything is in one cell.
-    pub const ZERO: Self = Self {
-        cell_size: [0.0; 3],
-        cells_per_unit: [0.0; 3],
-        small_body: 0.0,
-        typical_shift: 0,
-        sector_side: 0,
-    };
-
     pub(super) fn with_cells(cell_size: [f32; 3]) -> Self {
         let cells_per_unit = cell_size.map(|size| if size > 0.0 { 1.0 / size } else { 0.0 });
         Self { cell_size, cells_per_unit, ..Self::ZERO }

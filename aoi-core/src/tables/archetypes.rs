@@ -27,24 +27,13 @@ pub(crate) enum Points<'a> {
     Given(usize, &'a dyn Fn(usize) -> Point),
 }
 
-/// Which loop tests a view's outline in the plane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub(crate) enum ViewClass {
-    /// A cone, cells, a rect with an offset, or nothing.
-    Other,
-    Square,
-    Rect,
-    /// Also the circle around a sphere or a polygon.
-    Circle,
-}
-
 /// A view, and what the engine derives from it and the traits.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
 pub(crate) struct Archetype {
     pub view: View,
-    pub class: ViewClass,
+    /// Its view has no offset.
+    pub is_centred: bool,
     pub has_view: bool,
     /// It has a visible set and gets diffs.
     pub observes: bool,
@@ -66,7 +55,7 @@ pub(crate) struct Archetype {
 impl Zero for Archetype {
     const ZERO: Self = Self {
         view: View::none(),
-        class: ViewClass::Other,
+        is_centred: false,
         has_view: false,
         observes: false,
         ruled: false,
@@ -163,21 +152,12 @@ impl Archetype {
         // This stands at the low corner of a cell, from where a window of cells reaches farthest.
         let outer = ShapeTest::of(&view, Point::default(), 0.0, true, cell).outer();
         let along = |min: f32, max: f32| larger(larger(-min, max), 0.0);
-        let class = match view.shape() {
-            Shape::Rect { .. } if view.offset() != Point::default() => ViewClass::Other,
-            Shape::Rect { w, h } if w == h => ViewClass::Square,
-            Shape::Rect { .. } => ViewClass::Rect,
-            Shape::Circle { .. } | Shape::Sphere { .. } | Shape::Polygon { .. } => {
-                ViewClass::Circle
-            }
-            Shape::Cone { .. } | Shape::Cells { .. } | Shape::None => ViewClass::Other,
-        };
         let mut marks = Marks::empty();
         marks.set(Marks::UNUSUAL, traits.is_unusual_target());
         marks.set(Marks::TIED, traits.has_ties());
         Self {
             view,
-            class,
+            is_centred: view.offset() == Point::ZERO,
             has_view,
             observes,
             ruled,

@@ -10,7 +10,7 @@ mod pairs;
 mod slot_list;
 mod walls;
 
-pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse, Points, ViewClass};
+pub(crate) use archetypes::{Archetype, ArchetypeTable, Archetypes, InUse, Points};
 pub(crate) use chains::{ChainTable, Chains, mix};
 pub(crate) use entities::{Appearance, Entities, EntityTable, Flags, Marks, Record, When};
 pub(crate) use families::{Families, FamilyTable};

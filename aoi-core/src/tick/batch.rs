@@ -20,21 +20,11 @@ pub(super) struct Batch<'a> {
     pub stride: usize,
 }
 
-impl<'a> Batch<'a> {
-    /// The dirty ones among up to `len` seats from `first` on.
+impl Batch<'_> {
+    /// The dirty ones among some `seats`, of which there are at most a word.
     #[inline(always)]
-    pub fn new(
-        sector: SectorView<'_>,
-        first: usize,
-        len: usize,
-        is_busy: bool,
-        zones: &'a mut [Zones],
-        stride: usize,
-    ) -> Self {
-        let seats = sector.seats[first..].iter().take(len).enumerate();
-        let seats =
-            seats.fold(0, |bits, (bit, seat)| bits | u64::from(seat.is_dirty(is_busy)) << bit);
-        Self { first, seats, zones, stride }
+    pub fn dirty(seats: &[Seat], is_busy: bool) -> u64 {
+        seats.iter().rev().fold(0, |bits, seat| bits << 1 | u64::from(seat.is_dirty(is_busy)))
     }
 
     /// The place step. It only reads the world.
@@ -65,11 +55,8 @@ impl<'a> Batch<'a> {
                 ..candidates
             };
             for index in dirty {
-                Eye::of_seat(sight, &seats[index]).look::<_, true>(
-                    simd,
-                    &candidates,
-                    &mut all[index * width..][..words],
-                );
+                let zones = &mut all[index * width..][..words];
+                Eye::of_seat(sight, &seats[index]).look::<_, true>(simd, &candidates, zones);
             }
         });
     }
@@ -80,7 +67,6 @@ pub(super) enum Source<'a> {
     /// They are still to be tested, with this for room.
     Untested(&'a mut [Zones]),
     /// Another thread has tested those of every dirty seat.
-    #[cfg_attr(not(feature = "parallel"), expect(dead_code))]
     Tested(&'a mut [Zones]),
     /// All seats have these.
     Pooled(&'a mut [Zones]),
@@ -99,19 +85,19 @@ impl<S: Storage> Pipeline<'_, S> {
         let view = self.store.sectors.table().get(sector);
         let (seats, words) = (view.seats.len(), view.width);
         let len = (flips.lanes.len() / words.max(1)).min(WORD);
+        let is_untested = matches!(source, Source::Untested(_));
         for first in (0..seats).step_by(len) {
             let view = self.store.sectors.table().get(sector);
-            let mut batch = match &mut source {
-                Source::Untested(room) => {
-                    let mut batch = Batch::new(view, first, len, is_busy, room, words);
-                    batch.look(self.sight, view, candidates);
-                    batch
-                }
-                Source::Tested(zones) => {
-                    Batch::new(view, first, len, is_busy, &mut zones[first * words..], words)
-                }
-                Source::Pooled(zones) => Batch::new(view, first, len, is_busy, zones, 0),
+            let (zones, stride) = match &mut source {
+                Source::Untested(room) => (&mut **room, words),
+                Source::Tested(zones) => (&mut zones[first * words..], words),
+                Source::Pooled(zones) => (&mut **zones, 0),
             };
+            let dirty = Batch::dirty(&view.seats[first..seats.min(first + len)], is_busy);
+            let mut batch = Batch { first, seats: dirty, zones, stride };
+            if is_untested {
+                batch.look(self.sight, view, candidates);
+            }
             let marked = if self.sight.has_gates() { self.row.load(view) } else { &[] };
             let room = self.max_pairs.saturating_sub(self.store.len());
             let mut in_place = InPlace {
@@ -140,19 +126,18 @@ impl<S: Storage> Pipeline<'_, S> {
         let view = table.get(sector);
         for seat in Bits(batch.seats).map(|index| &view.seats[batch.first + index]) {
             prefetch(self.sight.entities.records, seat.slot);
-            let home = table.home(Role::Observer, seat.slot);
-            home.filter(|_| seat.flags.contains(SeatFlags::ARRIVED))
-                .into_iter()
-                .for_each(|it| table.prefetch_seat(it));
+            if let Some(old) = table.home(Role::Observer, seat.slot)
+                && seat.flags.contains(SeatFlags::ARRIVED)
+            {
+                table.prefetch_seat(old);
+            }
         }
         self.row.load(view);
         let words = view.used.len();
         for index in Bits(batch.seats) {
             let home = Home { sector, seat: (batch.first + index) as u32 };
-            let (seat, zones) = (
-                self.store.sectors.seat_mut(home),
-                &mut batch.zones[index * batch.stride..][..words],
-            );
+            let seat = self.store.sectors.seat_mut(home);
+            let zones = &mut batch.zones[index * batch.stride..][..words];
             let Seat { slot, flags, .. } = *seat;
             if flags.contains(SeatFlags::REFRESHED) {
                 seat.flags -= SeatFlags::REFRESHED;

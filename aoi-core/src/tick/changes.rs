@@ -212,8 +212,7 @@ fn next_marked<'p>(
             .and_then(<[u8]>::first_chunk)
             .filter(|_| few.is_none() && found.len + WORD <= found.room.len())
         {
-            let slots = core::array::from_fn::<u32, WORD, _>(|lane| (*done + lane) as u32);
-            found.push_chosen(simd, &slots, simd.flagged(word, wanted.bits()));
+            found.push_numbers(simd, *done, simd.flagged(word, wanted.bits()));
             *done += WORD;
         }
     });

@@ -5,6 +5,7 @@ use super::output::{Watch, WatchList};
 use crate::kernel::Machine;
 use crate::rules::Rules;
 use crate::sight::Tables;
+use crate::space::Filed;
 use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::{Flags, Marks, Record, Tie, When, links_of, list_links};
@@ -18,15 +19,12 @@ pub(crate) fn commit<S: Storage>(
         store.sectors.tidy();
     }
     if tables.index.table().has_ghosts() {
-        let (entities, archetypes) = (tables.entities.table(), tables.archetypes.table());
-        for_each_marked(
-            &tables.entities,
-            Machine::new(tables.config.simd()),
-            Marks::REFILED,
-            |slot| {
-                tables.index.drop_ghost(&entities, archetypes, slot);
-            },
-        );
+        let all =
+            &Filed { entities: tables.entities.table(), archetypes: tables.archetypes.table() };
+        let machine = Machine::new(tables.config.simd());
+        for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
+            tables.index.drop_ghost(all, slot)
+        });
     }
     tables.entities.commit_positions();
     if tables.has_rules() {

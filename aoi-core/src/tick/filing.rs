@@ -5,23 +5,20 @@ use super::seating::evict;
 use crate::kernel::{Bits, Lanes, Machine, Region, Slots, with_lanes};
 use crate::sectors::{Key, SectorFlags, SectorMut, Territory};
 use crate::sight::{Places, Sight, Tables, gather_marks};
-use crate::space::measure;
-use crate::storage::Storage;
+use crate::space::{Filed, measure};
+use crate::storage::{Storage, Zero};
 use crate::store::PairStore;
 use crate::tables::{Marks, When};
 use crate::tuning::{CROSSINGS_PER_REDEFINITION, LEAST_DRIFT, Stress};
 
 /// How much a world has changed since its scale was measured. Measuring walks every entity, so it
 /// waits until changes have cost as much.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 pub(crate) struct Drift {
     /// The entities and the observers at the time.
     population: [u32; 2],
     redefinitions: u32,
     crossings: u32,
-}
-
-impl Drift {
-    pub const NONE: Self = Self { population: [0; 2], redefinitions: 0, crossings: 0 };
 }
 
 /// Cuts space anew if its cells or sectors no longer suit the world, as when most views have grown.
@@ -42,10 +39,11 @@ pub(super) fn recut_if_due<S: Storage>(
     if !(is_due || is_forced) {
         return;
     }
-    *drift = Drift { population: now, ..Drift::NONE };
+    *drift = Drift { population: now, ..Drift::ZERO };
     let better = measure(&entities.table(), archetypes, &index.scale, *stress);
     if better.is_some() || is_forced || index.is_outgrown() {
-        index.recut(better.unwrap_or(index.scale), &entities.table(), archetypes.table());
+        let all = &Filed { entities: entities.table(), archetypes: archetypes.table() };
+        index.recut(better.unwrap_or(index.scale), all);
         for sector in 0..if S::HAS_SPARE { store.sectors.table().rows.len() as u32 } else { 0 } {
             let header = store.sectors.table().rows[sector as usize];
             if header.flags.contains(SectorFlags::OPEN) && header.key.team().is_none() {
@@ -63,20 +61,20 @@ pub(super) fn file<S: Storage>(
     drift: &mut Drift,
 ) {
     let machine = Machine::new(tables.config.simd());
-    let (entities, archetypes) = (tables.entities.table(), tables.archetypes.table());
+    let all = &Filed { entities: tables.entities.table(), archetypes: tables.archetypes.table() };
     for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
-        let count = if entities.has(slot, Marks::REDEFINED) {
+        let count = if all.entities.has(slot, Marks::REDEFINED) {
             &mut drift.redefinitions
         } else {
             &mut drift.crossings
         };
         *count = count.saturating_add(1);
-        tables.index.refile(&entities, archetypes, slot);
+        tables.index.refile(all, slot);
     });
     // Only an observer that had no seat searches the last version. One that is evicted keeps its row.
     if store.loose > 0 {
         for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
-            tables.index.add_ghost(&entities, archetypes, slot);
+            tables.index.add_ghost(all, slot);
         });
     }
     if S::HAS_SPARE {

@@ -67,11 +67,7 @@ impl InPlace<'_> {
             for (first, lanes) in words.clone().step_by(WORD).zip(flips.lanes[words].chunks(WORD)) {
                 let mut any = [0; WORD];
                 any.iter_mut().zip(lanes).for_each(|(any, &lanes)| *any = u8::from(lanes != 0));
-                flipped.push_chosen(
-                    simd,
-                    &core::array::from_fn::<u32, WORD, _>(|it| (first + it) as u32),
-                    simd.flagged(&any, 1),
-                );
+                flipped.push_numbers(simd, first, simd.flagged(&any, 1));
             }
             simd.outlined(
                 #[inline(always)]

@@ -106,12 +106,9 @@ impl Share {
             let (candidates, words) =
                 (self.columns.gather(sight, view, true).unwrap_or_default(), view.width);
             let own = zones.split_off_mut(..view.seats.len() * words).unwrap_or_default();
-            for first in (0..view.seats.len()).step_by(WORD) {
-                Batch::new(view, first, WORD, is_busy, &mut own[first * words..], words).look(
-                    sight,
-                    view,
-                    &candidates,
-                );
+            for (first, seats) in (0..).step_by(WORD).zip(view.seats.chunks(WORD)) {
+                let (seats, zones) = (Batch::dirty(seats, is_busy), &mut own[first * words..]);
+                Batch { first, seats, zones, stride: words }.look(sight, view, &candidates);
             }
         }
     }

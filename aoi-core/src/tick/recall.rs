@@ -4,7 +4,7 @@ use super::row::Row;
 use super::timers::{FIRST_PLANES, Notes, copy_stack};
 use crate::kernel::{Bits, WORD, lanes_of};
 use crate::sectors::{Home, Role, SeatFlags, SectorView};
-use crate::sight::{Sight, Viewer};
+use crate::sight::Viewer;
 use crate::storage::Zero;
 use crate::store::{Seated, Sets};
 use crate::tables::{Marks, PairState};
@@ -128,12 +128,6 @@ impl Row<'_> {
 }
 
 impl Aside<'_> {
-    /// False only if it brings in no target.
-    #[inline(always)]
-    pub fn has_any(self, sight: &Sight<'_>) -> bool {
-        sight.has_families || !(sight.links.is_empty() || matches!(self, Self::Unlinked))
-    }
-
     /// Visits the chosen roots that `viewer` always sees.
     #[inline]
     pub fn for_each_always(self, viewer: &Viewer<'_>, visit: impl FnMut(u32)) {

@@ -1,6 +1,6 @@
 //! The step of the pipeline that stores an observer's set, and makes the diff agree with what fitted.
 
-use super::pipeline::{Outcome, Pipeline};
+use super::pipeline::{Pipeline, Refresh};
 use super::row::Row;
 use super::timers::{FIRST_PLANES, copy_stack};
 use crate::diff::TickStats;
@@ -21,15 +21,11 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// The visible targets of one word that are stored, and the pairs that count.
-    #[inline(always)]
-    fn parts(&self, row: &Row<'_>, word: usize) -> [u64; 2] {
-        let (mut visible, mut noted) = (row.sees[word], 0);
-        if self.has_rules {
-            (visible, noted) =
-                (visible & !(row.notes[word].aside & self.without_aside), row.notes[word].noted);
-        }
-        [visible, (visible | noted) & !self.derived.get(word).map_or(0, |zones| zones[0])]
+    /// The pairs of one word that count.
+    fn counted(&self, row: &Row<'_>, word: usize) -> u64 {
+        let notes = row.notes.get(word).filter(|_| self.has_rules);
+        let (aside, noted) = notes.map_or((0, 0), |it| (it.aside & self.without_aside, it.noted));
+        (row.sees[word] & !aside | noted) & !self.derived.get(word).map_or(0, |zones| zones[0])
     }
 
     /// Writes to `stored` the states of the lanes in `used`, and leaves in `spare` the other pairs that
@@ -65,7 +61,7 @@ impl Plan<'_> {
             }
             stack[0] = listed[word] & used;
         }
-        if with_notes || self.has_rules {
+        if self.has_rules {
             listed.iter_mut().zip(&*row.notes).for_each(|(lanes, notes)| *lanes |= notes.noted);
         }
         listed.iter_mut().zip(self.derived).for_each(|(lanes, [inside, _])| *lanes &= !inside);
@@ -110,19 +106,13 @@ impl<S: Storage> Pipeline<'_, S> {
         self.store.lists.discard(observer);
     }
 
-    /// Stores the set in the seat at `home`, if there is one, and in the observer's list.
+    /// Stores the set in the observer's seat, if it has one, and in its list.
     #[inline(always)]
-    pub(super) fn remember<L: Lanes>(
-        &mut self,
-        simd: L,
-        viewer: &Viewer<'_>,
-        home: Option<Home>,
-        zones: &[Zones],
-        outcome: &Outcome,
-    ) {
+    pub(super) fn remember<L: Lanes>(&mut self, simd: L, refresh: &Refresh<'_>) {
+        let Refresh { ref viewer, home, zones, .. } = *refresh;
         self.forget_pairs(viewer.slot);
         let Self { sight, store, row, output, .. } = self;
-        let (home, is_noted) = (home.filter(|_| S::HAS_SPARE), S::HAS_RULES && outcome.is_noted);
+        let (home, is_noted) = (home.filter(|_| S::HAS_SPARE), S::HAS_RULES && refresh.is_noted);
         let is_whole = S::HAS_RULES
             && (viewer.archetype.remembers_whole_set() || viewer.record.borrows(When::Next));
         let plan = Plan {
@@ -172,9 +162,9 @@ impl<S: Storage> Pipeline<'_, S> {
             }
             let stats = &mut *output.sinks.stats;
             match unlisted {
-                0 => shed(row, stats, over_limit, |row, word| plan.parts(row, word)[1]),
+                0 => shed(row, stats, over_limit, |row, word| plan.counted(row, word)),
                 _ => shed(row, stats, unlisted, |row, word| {
-                    row.spare[word] & plan.parts(row, word)[1]
+                    row.spare[word] & plan.counted(row, word)
                 }),
             }
             if S::HAS_RULES && viewer.remembers_all() && viewer.sees_families() {
@@ -188,7 +178,7 @@ impl<S: Storage> Pipeline<'_, S> {
         if let Some(home) = home {
             let (seat, position) = (store.sectors.seat_mut(home), viewer.eye().position);
             (seat.pairs, seat.position, seat.range) =
-                ((counted - plain - noted) as u32, position, outcome.range);
+                ((counted - plain - noted) as u32, position, refresh.range);
             seat.flags -= SeatFlags::DIRTY | SeatFlags::ARRIVED | SeatFlags::RELINKED;
             seat.flags.set(SeatFlags::HAS_LIST, plain + noted > 0);
             seat.flags.set(SeatFlags::NOTED, is_noted);

@@ -117,11 +117,7 @@ impl<'a, S: Storage> Visit<'a, S> {
             drop_leavers(sight, pipeline.store, sector, candidates.places);
         }
         if has_eyes {
-            let source = match tested {
-                #[cfg(feature = "parallel")]
-                Some(tested) => Source::Tested(tested),
-                _ => Source::Untested(zones),
-            };
+            let source = tested.map_or(Source::Untested(zones), Source::Tested);
             pipeline.seats(sector, source, &candidates, flips, self.is_busy);
             let header = pipeline.store.sectors.header_mut(sector);
             (header.flags, header.changed_at) =

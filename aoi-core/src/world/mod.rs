@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::sight::Tables;
 #[cfg(feature = "alloc")]
 use crate::storage::Heap;
-use crate::storage::{Column, Inline, NoRules, Storage};
+use crate::storage::{Column, Inline, NoRules, Storage, Zero};
 use crate::store::PairStore;
 use crate::tick::{Drift, Scratch, WatchList};
 #[cfg(feature = "alloc")]
@@ -121,7 +121,7 @@ impl<S: Storage> World<S> {
         Self {
             tables: Tables::new(config),
             store: PairStore::EMPTY,
-            drift: Drift::NONE,
+            drift: Drift::ZERO,
             forwarding: Forwarding::EMPTY,
             scratch: Scratch::EMPTY,
             watch: WatchList::EMPTY,
