@@ -9,6 +9,26 @@ pub(crate) const WORD: usize = 64;
 #[derive(Clone, Copy)]
 pub(crate) struct Bits(pub u64);
 
+impl Bits {
+    /// Each number with a word that has that bit alone. A small processor is slow to shift a whole word.
+    #[inline(always)]
+    pub fn with_masks(self) -> WithMasks {
+        WithMasks(self)
+    }
+}
+
+pub(crate) struct WithMasks(Bits);
+
+impl Iterator for WithMasks {
+    type Item = (usize, u64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(usize, u64)> {
+        let lowest = self.0.0 & self.0.0.wrapping_neg();
+        Some((self.0.next()?, lowest))
+    }
+}
+
 impl Iterator for Bits {
     type Item = usize;
 

@@ -7,7 +7,7 @@ use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16};
 
-use super::{WORD, list_bits, outlined};
+use super::{Bits, WORD, list_bits, outlined};
 use crate::geometry::{larger, smaller};
 
 /// Stands in for an instruction set where the work is done one number at a time.
@@ -38,17 +38,11 @@ pub(crate) trait Lanes:
     ) -> [u64; N] {
         let mut passed = [0; N];
         if Self::WIDTH == 1 {
-            // A small processor has no instruction to shift a whole word, so this shifts none.
-            let mut rest = wanted;
-            while rest != 0 {
-                let (masks, lowest) =
-                    (tests(rest.trailing_zeros() as usize), rest & rest.wrapping_neg());
-                let mut test = 0;
-                while test < N {
-                    passed[test] |= lowest & Self::bits(masks[test]).wrapping_neg();
-                    test += 1;
+            for (lane, mask) in Bits(wanted).with_masks() {
+                let masks = tests(lane);
+                for test in 0..N {
+                    passed[test] |= mask & Self::bits(masks[test]).wrapping_neg();
                 }
-                rest ^= lowest;
             }
             return passed;
         }

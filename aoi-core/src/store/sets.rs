@@ -1,7 +1,7 @@
 //! Visible sets at the last tick, from rows, lists and the rules.
 
 use super::{PairStore, Recency, Status};
-use crate::kernel::Bits;
+use crate::kernel::{Bits, all_if};
 use crate::sectors::{Role, SectorTable, SectorView};
 use crate::sight::{Eye, Gate, Sight, Viewer};
 use crate::storage::Storage;
@@ -67,8 +67,11 @@ impl<'a> Sets<'a> {
         } else if self.derives_view(observer) {
             let viewer = Viewer::new(self.sight, observer, When::Last);
             viewer.eye().search(&mut |slots, [inside, _]| {
-                let passing = Bits(inside).filter(|&lane| viewer.leaves_to_place(slots[lane]));
-                visit(slots, &[passing.map(|lane| 1 << lane).sum()]);
+                let mut passing = inside;
+                for (lane, mask) in Bits(inside).with_masks() {
+                    passing ^= mask & all_if(!viewer.leaves_to_place(slots[lane]));
+                }
+                visit(slots, &[passing]);
             });
         }
     }

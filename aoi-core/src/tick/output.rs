@@ -74,7 +74,7 @@ pub(super) struct Output<'a> {
 
 impl Output<'_> {
     /// Adds the targets in which the two sides of `row` differ.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn add_flips<L: Lanes>(&mut self, simd: L, row: &Row<'_>) {
         let (words, lists) = (
             row.words(),
@@ -99,7 +99,7 @@ impl Output<'_> {
                     lists,
                     row.slots_of(first + word),
                     [flipped, sees[word]],
-                    flipped.count_ones() > 2 * FEW_FLIPS,
+                    L::WIDTH > 1 && flipped.count_ones() > 2 * FEW_FLIPS,
                 );
             }
         }

@@ -69,8 +69,10 @@ impl<'a, S: Storage> Pipeline<'a, S> {
             self.leave_all(old);
         }
         let (aside, range) = (self.aside_of(&viewer), range_of(viewer.archetype));
-        let last_range =
-            home.map(|it| self.store.sectors.seat_mut(it).range).filter(|&it| it < range);
+        let last_range = home
+            .filter(|_| S::HAS_SPARE)
+            .map(|it| self.store.sectors.seat_mut(it).range)
+            .filter(|&it| it < range);
         self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
         let (is_pending, is_noted) = (false, false);
         let refresh = &mut Refresh {
@@ -149,7 +151,7 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn recall(
         &mut self,
         before: &Viewer<'_>,
@@ -158,7 +160,7 @@ impl<'a, S: Storage> Pipeline<'a, S> {
         has_rules: bool,
     ) {
         self.row.begin(has_rules);
-        self.row.recall(&Sets::new(self.sight, self.store), before.slot, home);
+        self.row.recall::<S>(&Sets::new(self.sight, self.store), before.slot, home);
         if let Some(aside) = aside.filter(|_| S::HAS_RULES && has_rules) {
             self.row.recall_aside(before, aside);
         }

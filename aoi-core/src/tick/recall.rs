@@ -5,7 +5,7 @@ use super::timers::{FIRST_PLANES, Notes, copy_stack};
 use crate::kernel::{Bits, WORD, lanes_of};
 use crate::sectors::{Home, Role, SeatFlags, SectorView};
 use crate::sight::Viewer;
-use crate::storage::Zero;
+use crate::storage::{Storage, Zero};
 use crate::store::{Seated, Sets};
 use crate::tables::{Marks, PairState};
 
@@ -23,17 +23,20 @@ pub(super) enum Aside<'a> {
 impl Row<'_> {
     /// Fills `saw` and the states from the observer's row and list. `seat` is where it is now refreshed.
     #[inline(always)]
-    pub fn recall(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
+    pub fn recall<S: Storage>(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
         let home = sets
             .sectors
             .home(Role::Observer, observer)
             .filter(|&it| Some(it) == seat && self.is_loaded);
-        match home.map(|it| (sets.sectors.get(it.sector), it.seat as usize)) {
+        match home
+            .filter(|_| S::HAS_SPARE)
+            .map(|it| (sets.sectors.get(it.sector), it.seat as usize))
+        {
             Some((sector, seat)) if sector.planes > 0 => self.copy_row(sector, seat),
-            _ => self.carry_row(sets, observer),
+            _ => self.carry_row::<S>(sets, observer),
         }
         for (target, state) in sets.lists.list(observer).all() {
-            self.recall_pair(target, state);
+            self.recall_pair(target, if S::HAS_RULES { state } else { PairState::VISIBLE });
         }
     }
 
@@ -62,7 +65,7 @@ impl Row<'_> {
 
     /// From the lanes of another sector, or from its view if it had no seat.
     #[inline(never)]
-    fn carry_row(&mut self, sets: &Sets<'_>, observer: u32) {
+    fn carry_row<S: Storage>(&mut self, sets: &Sets<'_>, observer: u32) {
         (0..self.words()).for_each(|word| self.clear_word(word));
         let (carried, words) = (core::mem::take(&mut self.spare), self.words());
         carried[..words].fill(0);
@@ -72,7 +75,9 @@ impl Row<'_> {
         let words = self.words();
         self.saw[..words].copy_from_slice(&carried[..words]);
         self.spare = carried;
-        if let Some(Seated { sector, seat }) = sets.seated(observer).filter(|_| self.has_rules) {
+        if let Some(Seated { sector, seat }) =
+            sets.seated(observer).filter(|_| S::HAS_SPARE && self.has_rules)
+        {
             for (slots, stack) in sector.stacks(seat) {
                 let noted = stack[1..].iter().fold(0, |any, lanes| any | lanes);
                 Bits(noted)

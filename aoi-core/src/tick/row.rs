@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::rank::Ranked;
 use super::timers::{LEAST_DEPTH, Notes};
-use crate::kernel::{Bits, Lanes, WORD, set_bit, with_lanes};
+use crate::kernel::{Bits, Lanes, WORD, all_if, set_bit, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Zones, gather_marks};
 use crate::storage::Zero;
@@ -220,23 +220,17 @@ impl<'a> Row<'a> {
             *next = [0; N];
         }
         let (own, lane_of, mut len) = (&mut *self.slots, &mut *self.lane_of, self.len);
-        let mut add = |lane: usize, bit: usize, holds: bool| {
-            for (lanes, bits) in into[lane / WORD].iter_mut().zip(bits) {
-                *lanes |=
-                    (u64::from(holds) & if N == 1 { 1 } else { bits >> bit }) << (lane % WORD);
-            }
-        };
         // Which have a lane is hard to predict, so the others are added afterwards.
-        let mut missing = 0;
-        for bit in Bits(bits.iter().fold(0, |any, bits| any | bits)) {
+        let mut missing = bits.iter().fold(0, |any, bits| any | bits);
+        for (bit, from) in Bits(if len > 0 { missing } else { 0 }).with_masks() {
             let lane = lane_of[slots[bit] as usize] as usize;
-            let is_found = (lane < len) & (own[lane] == slots[bit]);
-            add(lane, bit, is_found);
-            missing |= u64::from(!is_found) << bit;
+            let found = from & all_if((lane < len) & (own[lane] == slots[bit]));
+            add_lane(into, lane, bits, found);
+            missing ^= found;
         }
-        for bit in Bits(missing) {
+        for (bit, from) in Bits(missing).with_masks() {
             (own[len], lane_of[slots[bit] as usize]) = (slots[bit], len as u32);
-            add(len, bit, true);
+            add_lane(into, len, bits, from);
             len += 1;
         }
         self.extend_to(len);
@@ -295,6 +289,15 @@ impl<'a> Row<'a> {
     pub fn note(&mut self, lane: usize, state: PairState) {
         self.depth = self.depth.max((u16::BITS - state.ticks().leading_zeros()) as usize);
         state.add_to(self.notes[lane / WORD].stack(), lane % WORD);
+    }
+}
+
+/// Sets `lane` in each of the rows for which `bits` has the bit of `mask`.
+#[inline(always)]
+fn add_lane<const N: usize>(rows: &mut [[u64; N]], lane: usize, bits: [u64; N], mask: u64) {
+    let (rows, to) = (&mut rows[lane / WORD], 1 << (lane % WORD));
+    for row in 0..N {
+        rows[row] |= to & all_if(bits[row] & mask != 0);
     }
 }
 

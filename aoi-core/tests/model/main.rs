@@ -158,6 +158,21 @@ fn a_large_world_follows_every_rule() {
 }
 
 #[test]
+fn a_throng_with_caps_follows_every_rule() {
+    let mut events = 0;
+    for seed in all_seeds().take(all_seeds().count().div_ceil(4)).inspect(announce) {
+        let mut trial = Trial::new(Box::new(World::new()), Config::new(), Script::throng(seed));
+        trial.world.stress(if seed % 2 == 0 { Stress::LISTED } else { Stress::empty() });
+        for _ in 0..TICKS / 4 {
+            trial.stage_random();
+            trial.tick();
+        }
+        events += trial.tally.events;
+    }
+    assert!(events > 0);
+}
+
+#[test]
 fn a_full_heap_world_loses_nothing() {
     let config = Config::new().with_max_entities(50).with_max_pairs(40);
     let tally = run(World::new, &config, true, false, |_| {});
@@ -201,6 +216,11 @@ fn the_parallel_tick_gives_the_same_diffs_in_the_same_order() {
                 Script::new(seed, 1500, seed % 4 > 1),
             )
         });
+        // Only a world that has such a view starts threads.
+        for trial in [&mut plain, &mut parallel] {
+            let view = View::circle(1.0).with_line_of_sight(true);
+            trial.world.insert(u64::MAX - 7, Entity::at(0.0, 0.0).with_view(view)).unwrap();
+        }
         for _ in 0..10 {
             plain.stage_random();
             parallel.stage_random();

@@ -69,6 +69,16 @@ impl Script {
         script
     }
 
+    /// A large world in which nearly everyone observes, and most have rules that rank or count ticks.
+    pub fn throng(seed: u64) -> Self {
+        let mut script = Self::large(seed, true);
+        (script.side, script.observer_chance, script.rule_chance) =
+            (script.pick(&[6, 40]), 0.9, 0.7);
+        let extra = script.pick(&[11, 16, 17, 20, 27]);
+        (script.ids, script.rule_mask) = (300, 1 << 18 | 1 << extra);
+        script
+    }
+
     pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())]
     }
@@ -160,13 +170,16 @@ impl Script {
             13 => entity.with_rules(rules.with_layers(bits).with_detects(self.rng.u32(..4))),
             14 => entity.with_rules(rules.with_group_sight(true)).with_group(Some(bits.into())),
             15 => entity.with_rules(rules.with_diffs(false)),
-            16 => entity.with_rules(rules.with_linger(bits as u16 + 1)),
+            16 => entity.with_rules(rules.with_linger(self.pick(&[1, 2, 3, 4, 17]))),
             17 => entity.with_rules(rules.with_max_enters(Some(bits))),
             18 => entity.with_rules(rules.with_max_visible(Some(2 * bits))),
             19 => entity.with_rules(rules.with_tier(2.0, 2).with_tier(6.0, bits as u16 + 1)),
             20 => entity.with_rules(rules.with_max_updates(Some(bits + 1))),
             26 => entity.with_seen_within(Some(self.pick(&[0.0, 2.5, 5.0, 40.0]))),
-            27 => entity.with_rules(rules.with_dwell(if self.may_dwell { bits as u16 } else { 0 })),
+            27 if self.may_dwell => {
+                entity.with_rules(rules.with_dwell(self.pick(&[0, 1, 2, 3, 16])))
+            }
+            27 => entity,
             28 => entity.with_rules(rules.with_sensor(true)),
             _ => entity.with_parent(Some(self.id())),
         }

@@ -125,6 +125,13 @@ impl<S: Storage> Trial<S> {
                 assert!(self.staged.ancestors(id).any(|it| it == id));
                 self.staged = before;
             }
+            Err(Error::FamilyTooDeep { .. }) => {
+                let before = self.staged.clone();
+                self.mirror(change);
+                let depth = |&id: &u64| self.staged.ancestors(id).count();
+                assert!(self.staged.beings.keys().any(|id| depth(id) > Entity::MAX_FAMILY_DEPTH));
+                self.staged = before;
+            }
             Err(error) => panic!("{change:?}: {error}"),
         }
     }

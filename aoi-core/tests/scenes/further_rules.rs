@@ -135,3 +135,23 @@ fn vectors_and_scalars_agree_on_lines_that_graze_walls() {
     });
     assert!(scalar == vector && scalar.len() > 100_000);
 }
+
+#[test]
+fn the_longest_linger_and_dwell_are_exact_even_across_a_restore() {
+    let mut world = scene();
+    let rules = aoi_core::Rules::new().with_dwell(u16::MAX).with_linger(u16::MAX);
+    world.update(O, |it| it.with_rules(rules)).unwrap();
+    world.insert(E, Entity::at(5.0, 0.0)).unwrap();
+    let ticks_until_a_diff = |world: &mut World| {
+        (1..70_000).find(|ticks| {
+            if ticks % 30_000 == 0 {
+                let snapshot = std::mem::take(world).snapshot();
+                world.restore(&snapshot).unwrap();
+            }
+            world.tick(|_| {}).diffs > 0
+        })
+    };
+    assert_eq!(ticks_until_a_diff(&mut world), Some(65_536));
+    world.move_to(E, (13.0, 0.0)).unwrap();
+    assert_eq!(ticks_until_a_diff(&mut world), Some(65_536));
+}

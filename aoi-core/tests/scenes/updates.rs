@@ -9,12 +9,16 @@ fn due_counts<const N: usize>(rules: Rules, xs: [f32; N]) -> [u32; N] {
         .insert(99, Entity::at(0.0, 0.0).with_view(View::circle(100.0)).with_rules(rules))
         .unwrap();
     (0..).zip(xs).for_each(|(id, x)| world.insert(id, Entity::at(x, 0.0)).unwrap());
-    tick(&mut world);
+    due_for(&mut world, 99, std::array::from_fn(|id| id as u64))
+}
+
+fn due_for<const N: usize>(world: &mut World, observer: u64, ids: [u64; N]) -> [u32; N] {
+    tick(world);
     let mut counts = [0; N];
     for _ in 0..120 {
-        (0..N as u64).for_each(|id| world.touch(id).unwrap());
-        tick(&mut world);
-        world.for_each_due(99, |seen| counts[seen.id as usize] += 1);
+        ids.into_iter().for_each(|id| world.touch(id).unwrap());
+        tick(world);
+        world.for_each_due(observer, |seen| counts[(seen.id - ids[0]) as usize] += 1);
     }
     counts
 }
@@ -31,6 +35,44 @@ fn a_budget_favours_the_near_and_starves_nobody() {
         due_counts(Rules::new().with_max_updates(Some(2)), [1.0, 2.0, 30.0, 40.0, 80.0, 90.0]);
     assert_eq!(counts.iter().sum::<u32>(), 240);
     assert!(counts[0] > counts[2] && counts[2] > counts[5] && counts[5] > 10, "{counts:?}");
+}
+
+#[test]
+fn a_budget_favours_the_near_even_beside_a_far_owned_target() {
+    let mut world = scene();
+    world.update(O, |it| it.with_rules(Rules::new().with_max_updates(Some(1)))).unwrap();
+    world.insert(10, Entity::at(1.0, 0.0)).unwrap();
+    world.insert(11, Entity::at(9.0, 0.0)).unwrap();
+    world.insert(12, Entity::at(1e6, 0.0).with_owner(Some(O))).unwrap();
+    let counts = due_for(&mut world, O, [10, 11, 12]);
+    assert!(counts[0] > counts[1] && counts[1] >= counts[2] && counts[2] > 10, "{counts:?}");
+}
+
+#[test]
+fn a_budget_goes_by_priority_before_distance() {
+    let mut world = scene();
+    world.update(O, |it| it.with_rules(Rules::new().with_max_updates(Some(1)))).unwrap();
+    world.insert(10, Entity::at(9.0, 0.0).with_priority(1_000)).unwrap();
+    world.insert(11, Entity::at(1.0, 0.0).with_priority(1)).unwrap();
+    world.insert(12, Entity::at(2.0, 0.0).with_priority(1)).unwrap();
+    world.insert(13, Entity::at(0.5, 0.0)).unwrap();
+    let counts = due_for(&mut world, O, [10, 11, 12, 13]);
+    assert!(counts[0] > counts[1] && counts[1] > counts[3] && counts[3] > 10, "{counts:?}");
+}
+
+#[test]
+fn a_budget_goes_round_targets_that_stand_on_one_spot_by_id() {
+    let mut world = scene();
+    world.update(O, |it| it.with_rules(Rules::new().with_max_updates(Some(1)))).unwrap();
+    (10..50).rev().for_each(|id| world.insert(id, Entity::at(1.0, 0.0)).unwrap());
+    tick(&mut world);
+    (10..50).for_each(|id| world.touch(id).unwrap());
+    let mut order = Vec::new();
+    for _ in 0..45 {
+        tick(&mut world);
+        world.for_each_due(O, |seen| order.push(seen.id));
+    }
+    assert_eq!(order, Vec::from_iter(10..50));
 }
 
 #[test]
