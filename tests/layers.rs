@@ -9,7 +9,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 /// before it. Tests may use any: those in `tests.rs`, in `tests/`, or in a `mod tests { … }`.
 #[rustfmt::skip]
 const LAYERS: &[(&str, &str)] = &[
-    ("aoi-core/src", "error geometry storage view rules entity config hysteresis kernel tuning tables space sectors sight store batch diff buffer tick query world snapshot grid pool"),
+    ("aoi-core/src", "error settings geometry storage view rules entity config hysteresis kernel tuning tables space sectors sight store batch diff buffer tick query world snapshot grid pool"),
     ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
     ("aoi-formats/src/scene", "motion walls"),
     ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),

@@ -119,16 +119,6 @@ impl Batch {
         self.inserted(id).map(|change| change.touches = true)
     }
 
-    /// Takes back all that the batch does to `id`, so that the rest of a refused batch can be applied.
-    pub fn cancel(&mut self, id: u64) {
-        if let Some(place) = self.places.remove(&id) {
-            let change = core::mem::take(&mut self.changes[place]);
-            if let Some(parent) = change.entity.and_then(|it| it.parent) {
-                self.children.remove(&(parent, id));
-            }
-        }
-    }
-
     /// The entity that the batch inserts under this id.
     pub fn get(&self, id: u64) -> Option<Entity> {
         self.change(id)?.entity

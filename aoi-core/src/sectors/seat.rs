@@ -61,9 +61,9 @@ bitflags::bitflags! {
         /// It has a budget, so it is due only what its pairs' states say.
         const BUDGETED = 1 << 9;
         /// Some of its pairs have a state.
-        const NOTED = 1 << 11;
+        const NOTED = 1 << 10;
         /// The running tick has refreshed it ahead of its sector's other seats.
-        const REFRESHED = 1 << 10;
+        const REFRESHED = 1 << 11;
     }
 }
 

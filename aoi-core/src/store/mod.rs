@@ -74,7 +74,7 @@ pub(crate) struct PairStore<S: Storage> {
     pub loose: u32,
     /// The observers that are [pending](Status::PENDING).
     pub pending: SlotList<S>,
-    /// By slot: zero unless it lingers for some observer. Otherwise the exponent of an `f32` that is
+    /// By slot: zero unless it lingers in some observer's list. Otherwise the exponent of an `f32` that is
     /// more than the distance by which it is outside any such observer's view.
     pub lingers_within: RulePerEntity<S, u8>,
     pub recency: Recency,

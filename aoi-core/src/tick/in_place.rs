@@ -39,58 +39,56 @@ pub(super) struct InPlace<'a> {
 impl InPlace<'_> {
     /// Takes each eye's own lane out of its zones, and the seats that it refreshes out of `batch`.
     pub fn run(&mut self, batch: &mut Batch<'_>, flips: &mut Flips<'_>, output: &mut Output<'_>) {
-        with_lanes!(self.sight.machine, |simd| {
-            let (simple, whole) = self.choose(batch);
-            if simple == 0 {
-                return;
-            }
-            batch.seats &= !simple;
-            let (width, mut rest) = (self.sector.width, simple);
-            let words = simple.trailing_zeros() as usize * width
-                ..(WORD - simple.leading_zeros() as usize) * width;
-            flips.lanes[words.clone()].fill(0);
-            // The rows of neighbouring seats are one long row, which the compiler makes vectors of.
-            while rest != 0 {
-                let (start, is_whole) =
-                    (rest.trailing_zeros() as usize, whole >> rest.trailing_zeros() & 1 != 0);
-                let alike = if batch.stride == 0 {
-                    1
-                } else {
-                    (rest & (whole ^ all_if(!is_whole))) >> start
-                };
-                let seats = start..start + alike.trailing_ones() as usize;
-                rest &= !low_bits(seats.end);
-                self.band(batch, seats, all_if(!is_whole), flips);
-            }
-            self.count(batch.first, simple, flips.counts);
-            let mut flipped = Slots::new(flips.counts);
-            for (first, lanes) in words.clone().step_by(WORD).zip(flips.lanes[words].chunks(WORD)) {
-                let mut any = [0; WORD];
-                any.iter_mut().zip(lanes).for_each(|(any, &lanes)| *any = u8::from(lanes != 0));
-                flipped.push_numbers(simd, first, simd.flagged(&any, 1));
-            }
-            simd.outlined(
-                #[inline(always)]
-                || {
-                    hand_out(
-                        simd,
-                        flipped.as_slice(),
-                        flips.lanes,
-                        &self.sector,
-                        batch.first,
-                        output,
-                    )
-                },
-            );
-        });
+        let (machine, first) = (self.sight.machine, batch.first);
+        let len = with_lanes!(machine, |simd| self.refresh(simd, batch, flips));
+        if len > 0 {
+            let (words, lanes, sector) = (&flips.counts[..len], &*flips.lanes, &self.sector);
+            with_lanes!(machine, |simd| hand_out(simd, words, lanes, sector, first, output));
+        }
+    }
+
+    /// Returns how many words have flips.
+    #[inline(always)]
+    fn refresh<L: Lanes>(
+        &mut self,
+        simd: L,
+        batch: &mut Batch<'_>,
+        flips: &mut Flips<'_>,
+    ) -> usize {
+        let ((simple, whole), width) = (self.choose(batch), self.sector.width);
+        if simple == 0 {
+            return 0;
+        }
+        batch.seats &= !simple;
+        let (start, end) = (simple.trailing_zeros() as usize, simple.ilog2() as usize + 1);
+        flips.lanes[start * width..end * width].fill(0);
+        // The rows of neighbouring seats are one long row, which the compiler makes vectors of.
+        let mut rest = simple;
+        while let Some(seat) = Bits(rest).next() {
+            let derived = all_if(whole >> seat & 1 == 0);
+            let alike = if batch.stride == 0 { 1 } else { (rest & (whole ^ derived)) >> seat };
+            let run = seat..seat + alike.trailing_ones() as usize;
+            rest &= !low_bits(run.end);
+            self.band(batch, run, derived, flips);
+        }
+        self.count(batch.first, simple, flips.counts);
+
+        // Whether a word changes is hard to predict, so vectors list those that do.
+        let (mut flipped, lanes) = (Slots::new(flips.counts), &flips.lanes[..end * width]);
+        for first in (start * width..end * width).step_by(WORD) {
+            let mut any = [0; WORD];
+            any.iter_mut().zip(&lanes[first..]).for_each(|(any, &it)| *any = u8::from(it != 0));
+            flipped.push_numbers(simd, first, simd.flagged(&any, 1));
+        }
+        flipped.len
     }
 
     /// The seats that need no other step, and those seats whose whole set counts as pairs.
     #[inline(always)]
     fn choose(&self, batch: &mut Batch<'_>) -> (u64, u64) {
         let (Self { sector, marked, .. }, all) = (self, &mut *batch.zones);
-        let (seats, words, mut simple, mut whole) =
-            (&sector.seats[batch.first..], sector.used.len(), 0, 0);
+        let (seats, words) = (&sector.seats[batch.first..], sector.used.len());
+        let (mut simple, mut whole) = (0, 0);
         for index in Bits(batch.seats) {
             let (seat, zones) = (&seats[index], &mut all[index * batch.stride..][..words]);
             if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
@@ -102,44 +100,38 @@ impl InPlace<'_> {
             simple |= u64::from(is_simple) << index;
             whole |= u64::from(seat.flags.contains(SeatFlags::WHOLE)) << index;
         }
-        (if self.room < simple.count_ones() as usize * words * WORD { 0 } else { simple }, whole)
+        // Only the other steps can give pairs up, so they take over if room may run out.
+        let fits = simple.count_ones() as usize * words * WORD <= self.room;
+        (simple & all_if(fits), whole)
     }
 
-    /// The band step. The targets inside a view count as pairs unless they are `derived`.
+    /// The band step for a `run` of seats. The targets inside a view count as pairs unless they are `derived`.
     #[inline(always)]
-    fn band(
-        &mut self,
-        batch: &Batch<'_>,
-        seats: Range<usize>,
-        derived: u64,
-        flips: &mut Flips<'_>,
-    ) {
+    fn band(&mut self, batch: &Batch<'_>, run: Range<usize>, derived: u64, flips: &mut Flips<'_>) {
         let SectorMut { width, planes, .. } = self.sector;
-        let words = seats.start * width..(seats.end - 1) * width + self.sector.used.len();
-        let rows = &mut self.sector.rows[(batch.first * width + words.start) * planes..]
-            [..words.len() * planes];
+        let words = run.start * width..(run.end - 1) * width + self.sector.used.len();
+        let rows = &mut self.sector.rows[(batch.first + run.start) * width * planes..];
         let outcomes = flips.lanes[words.clone()].iter_mut().zip(&mut flips.counts[words]);
-        let steps = batch.zones[seats.start * batch.stride..].iter().zip(outcomes);
-        let step =
-            |(stored, (&zones, (flipped, count))): (&mut u64, (&Zones, (&mut u64, &mut u32)))| {
-                let sees = visible(zones, *stored);
-                (*flipped, *count) = (
-                    core::mem::replace(stored, sees) ^ sees,
-                    (sees & !(zones[0] & derived)).count_ones(),
-                );
-            };
-        match planes {
-            1 => rows.iter_mut().zip(steps).for_each(step),
-            _ => rows.iter_mut().step_by(planes).zip(steps).for_each(step),
+        let steps = batch.zones[run.start * batch.stride..].iter().zip(outcomes);
+        let step = |row: &mut u64, zones: Zones, (flipped, count): (&mut u64, &mut u32)| {
+            let sees = visible(zones, *row);
+            *flipped = core::mem::replace(row, sees) ^ sees;
+            *count = (sees & !(zones[0] & derived)).count_ones();
+        };
+        if planes == 1 {
+            steps.zip(rows).for_each(|((&zones, outcome), row)| step(row, zones, outcome));
+        } else {
+            let rows = rows.iter_mut().step_by(planes);
+            steps.zip(rows).for_each(|((&zones, outcome), row)| step(row, zones, outcome));
         }
     }
 
     /// Brings some seats up to date, from the `counts` of their words.
     #[inline(always)]
     fn count(&mut self, first: usize, seats: u64, counts: &[u32]) {
-        let (width, words, all) =
-            (self.sector.width, self.sector.used.len(), &mut self.sector.seats[first..]);
-        let (positions, mut room) = (self.sight.entities.positions[When::Next as usize], self.room);
+        let (width, words, mut room) = (self.sector.width, self.sector.used.len(), self.room);
+        let all = &mut self.sector.seats[first..];
+        let positions = self.sight.entities.positions[When::Next as usize];
         for index in Bits(seats) {
             let (seat, pairs) =
                 (&mut all[index], counts[index * width..][..words].iter().sum::<u32>());

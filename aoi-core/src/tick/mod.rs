@@ -25,7 +25,7 @@
 //! 3. **Seat the eyes** ([`seating`]) that are new or have changed sector.
 //! 4. **Find who is concerned** ([`dirty`]). A *busy* tick refreshes every eye. In a *quiet* one, each
 //!    change marks as *dirty* only the eyes whose edge it crosses.
-//! 5. **Refresh** them, a sector at a time ([`visit`]), through the pipeline below.
+//! 5. **Refresh** them, a sector at a time ([`visit`], [`batch`]), through the pipeline below.
 //! 6. **Commit** ([`commit`]). The next version becomes the last, and the sectors tidy up.
 //!
 //! # The pipeline
@@ -45,13 +45,18 @@
 //! | Diff | Adds children, and hands out what flipped | [`output`] |
 //!
 //! Most observers at most ticks need only place, band and diff. [`in_place`] does those in the
-//! sector, and a row is copied out to scratch ([`row`]) only when another step has work to do.
+//! sector, for many rows at once. A row is copied out to scratch ([`row`]) only when another step has
+//! work to do.
+//!
+//! A pair that lingers, dwells or is owed an update has a *state*: a few flags and a count of ticks.
+//! A row holds each bit of those states as a further *plane*, so these rules too take 64 pairs at a time.
 //!
 //! # Targets that are no candidates
 //!
 //! A target can be visible from outside the sector: it is owned, or a child, or it lingers. Such a
-//! target gets a *private lane* past the sector's, for as long as one observer is refreshed. Links
-//! cost nothing until they change, since only the redefined ones are brought in.
+//! target gets a *private lane* past the sector's, for as long as one observer is refreshed. What
+//! must be remembered of it goes in the observer's *list*. Links cost nothing until they change, since
+//! only the redefined ones are brought in.
 //!
 //! An observer with a small cap in a vast crowd has only private lanes ([`crowd`]).
 //!
@@ -95,16 +100,27 @@ mod visit;
 pub(crate) use commit::commit;
 pub(crate) use filing::Drift;
 pub(crate) use output::WatchList;
-#[cfg(feature = "parallel")]
-pub(crate) use parallel::Workers;
 pub(crate) use scratch::Scratch;
 pub(crate) use seating::loosen_all;
-pub(crate) use visit::Visit;
+use visit::Visit;
 
 use crate::diff::{Diff, TickStats};
 use crate::sight::Tables;
 use crate::storage::Storage;
 use crate::store::PairStore;
+
+/// The memory of other threads, kept from tick to tick.
+pub(crate) struct Workers {
+    #[cfg(feature = "parallel")]
+    shares: Option<alloc::boxed::Box<[parallel::Share]>>,
+}
+
+impl Workers {
+    pub const EMPTY: Self = Self {
+        #[cfg(feature = "parallel")]
+        shares: None,
+    };
+}
 
 /// All that a tick works on.
 pub(crate) struct Tick<'a, S: Storage> {
@@ -118,12 +134,12 @@ pub(crate) struct Tick<'a, S: Storage> {
 }
 
 impl<S: Storage> Tick<'_, S> {
-    /// Steps 1 to 5. `visit_sectors` refreshes the sectors of space, on one thread or on several.
+    /// Steps 1 to 5. With `workers`, other threads may help.
     pub fn refresh(
         &mut self,
         stats: &mut TickStats,
         visit: &mut dyn FnMut(Diff<'_>),
-        mut visit_sectors: impl FnMut(&mut Visit<'_, S>),
+        mut workers: Option<&mut Workers>,
     ) {
         stats.changed = self.find_and_file_changes();
         let Self { tables, store, scratch, watch, .. } = self;
@@ -143,7 +159,11 @@ impl<S: Storage> Tick<'_, S> {
         visit.pipeline.dismiss();
         loop {
             if S::HAS_SPARE {
-                visit_sectors(&mut visit);
+                match &mut workers {
+                    #[cfg(feature = "parallel")]
+                    Some(workers) => visit.sectors_with(workers),
+                    _ => visit.sectors(),
+                }
                 visit.teams();
             }
             if visit.loose_observers() {

@@ -6,6 +6,7 @@
 
 use alloc::vec::Vec;
 
+use super::Workers;
 use super::batch::Batch;
 use super::scratch::Columns;
 use super::visit::Visit;
@@ -15,34 +16,25 @@ use crate::sight::{Sight, Zones};
 use crate::storage::{Heap, Storage};
 use crate::tuning::WORDS_PER_THREAD;
 
-/// The threads' memory, kept from tick to tick.
-pub(crate) struct Workers(Vec<Share>);
-
 /// One thread's part of a wave.
-struct Share {
+pub(super) struct Share {
     /// Each sector, with where its zones end if it has any.
     sectors: Vec<(u32, Option<usize>)>,
     zones: Vec<Zones>,
     columns: Columns<Heap>,
 }
 
-impl Workers {
-    pub const EMPTY: Self = Self(Vec::new());
-}
-
 impl<S: Storage> Visit<'_, S> {
     /// [`sectors`](Self::sectors) on rayon's current thread pool.
-    pub fn sectors_with(&mut self, Workers(shares): &mut Workers) {
+    pub fn sectors_with(&mut self, workers: &mut Workers) {
         let threads = rayon::current_num_threads();
         // A plain outline is tested in less time than another core takes to hand its zones over.
         if threads == 1 || self.pipeline.sight.in_use.slow_views == 0 {
             return self.sectors();
         }
-        shares.resize_with(threads, || Share {
-            sectors: Vec::new(),
-            zones: Vec::new(),
-            columns: Columns::EMPTY,
-        });
+        let new = |_| Share { sectors: Vec::new(), zones: Vec::new(), columns: Columns::EMPTY };
+        let kept = workers.shares.take().filter(|shares| shares.len() == threads);
+        let shares = workers.shares.insert(kept.unwrap_or_else(|| (0..threads).map(new).collect()));
         let mut position = 0;
         while self.sector_at(position).is_some() {
             for share in &mut *shares {

@@ -17,7 +17,7 @@ use crate::store::{PairStore, Sets, Status};
 use crate::tables::When;
 use crate::tuning::FEW_REDEFINED;
 
-pub(crate) struct Pipeline<'a, S: Storage> {
+pub(super) struct Pipeline<'a, S: Storage> {
     pub(super) sight: &'a Sight<'a>,
     pub(super) store: &'a mut PairStore<S>,
     /// It has the lanes of the sector that is being visited.
@@ -87,7 +87,12 @@ impl<'a, S: Storage> Pipeline<'a, S> {
             is_pending,
             is_noted,
         };
-        with_lanes!(sight.machine, |simd| self.run(simd, refresh));
+        if S::HAS_SPARE {
+            with_lanes!(sight.machine, |simd| self.run(simd, refresh));
+        } else {
+            // Rows of private lanes are short, and each size of inline world has its own copy of this code.
+            self.run(SCALAR, refresh);
+        }
         self.output.emit(observer);
     }
 

@@ -1,11 +1,13 @@
 //! The step of the pipeline that stores an observer's set, and makes the diff agree with what fitted.
 
+use core::iter::zip;
+
 use super::pipeline::{Pipeline, Refresh};
 use super::row::Row;
 use super::timers::{FIRST_PLANES, copy_stack};
 use crate::diff::TickStats;
 use crate::kernel::{Lanes, Slots, WORD, all_if, count_bits, has_bit, lanes_of, set_bit};
-use crate::sectors::{Home, Role, SeatFlags};
+use crate::sectors::{Home, Role, SeatFlags, SectorMut};
 use crate::sight::{Viewer, Zones};
 use crate::storage::Storage;
 use crate::tables::{PairState, Pairs, When};
@@ -18,6 +20,7 @@ struct Plan<'a> {
     /// Every lane, unless it remembers the targets that it sees whatever their place.
     without_aside: u64,
     has_rules: bool,
+    is_noted: bool,
 }
 
 impl Plan<'_> {
@@ -28,46 +31,51 @@ impl Plan<'_> {
         (row.sees[word] & !aside | noted) & !self.derived.get(word).map_or(0, |zones| zones[0])
     }
 
-    /// Writes to `stored` the states of the lanes in `used`, and leaves in `spare` the other pairs that
-    /// count. Returns how many pairs count, and whether there are any such others.
+    /// Writes to the observer's row, if it has one, the states of the sector's candidates. Leaves in
+    /// `spare` the other pairs that count, and returns how many count in all.
     #[inline(always)]
-    fn write_row(
-        &self,
-        row: &mut Row<'_>,
-        used: &[u64],
-        stored: &mut [u64],
-        planes: usize,
-        with_notes: bool,
-    ) -> (usize, bool) {
+    fn write_row(&self, row: &mut Row<'_>, seat: Option<(SectorMut<'_>, usize)>) -> usize {
         let words = row.words();
-        let (sees, listed) = (&row.sees[..words], &mut row.spare[..words]);
-        listed.copy_from_slice(sees);
-        if self.has_rules {
-            listed
-                .iter_mut()
-                .zip(&*row.notes)
-                .for_each(|(lanes, notes)| *lanes &= !(notes.aside & self.without_aside));
-        }
-        if planes == 1 {
-            stored
-                .iter_mut()
-                .zip(listed.iter().zip(used))
-                .for_each(|(stored, (visible, used))| *stored = visible & used);
-        }
-        for (word, &used) in used.iter().enumerate().filter(|_| planes > 1) {
-            let stack = &mut stored[word * planes..][..planes];
-            if with_notes {
-                copy_stack(stack, row.notes[word].stack(), used);
+        let (pairs, notes) =
+            (&mut row.spare[..words], &mut row.notes[..words * usize::from(self.has_rules)]);
+        pairs.copy_from_slice(&row.sees[..words]);
+        zip(&mut *pairs, &*notes)
+            .for_each(|(lanes, it)| *lanes &= !(it.aside & self.without_aside));
+        let mut used: &[u64] = &[];
+        if let Some((sector, seat)) = seat {
+            let (planes, was_noted) =
+                (sector.planes, sector.seats[seat].flags.contains(SeatFlags::NOTED));
+            let stored =
+                &mut sector.rows[seat * sector.width * planes..][..sector.used.len() * planes];
+            used = sector.used;
+            if planes == 1 {
+                zip(stored, zip(&*pairs, used))
+                    .for_each(|(stored, (lanes, used))| *stored = lanes & used);
+            } else {
+                let with_notes = (self.is_noted || was_noted) && planes >= FIRST_PLANES;
+                for (word, &used) in used.iter().enumerate() {
+                    let stack = &mut stored[word * planes..][..planes];
+                    if with_notes {
+                        copy_stack(stack, notes[word].stack(), used);
+                    }
+                    stack[0] = pairs[word] & used;
+                }
             }
-            stack[0] = listed[word] & used;
         }
-        if self.has_rules {
-            listed.iter_mut().zip(&*row.notes).for_each(|(lanes, notes)| *lanes |= notes.noted);
-        }
-        listed.iter_mut().zip(self.derived).for_each(|(lanes, [inside, _])| *lanes &= !inside);
-        let count = count_bits(listed);
-        listed.iter_mut().zip(used).for_each(|(lanes, used)| *lanes &= !used);
-        (count, listed.iter().fold(0, |any, lanes| any | lanes) != 0)
+        zip(&mut *pairs, &*notes).for_each(|(lanes, it)| *lanes |= it.noted);
+        zip(&mut *pairs, self.derived).for_each(|(lanes, [inside, _])| *lanes &= !inside);
+        let count = count_bits(pairs);
+        zip(pairs, used).for_each(|(lanes, used)| *lanes &= !used);
+        count
+    }
+
+    /// How many pairs in `spare` are not noted, and how many are.
+    #[inline(always)]
+    fn count_listed(&self, row: &Row<'_>) -> [usize; 2] {
+        let all = count_bits(&row.spare[..row.words()]);
+        let words = 0..if all > 0 && self.is_noted { row.words() } else { 0 };
+        let noted: usize = words.map(|word| self.listed(row, word)[1].count_ones() as usize).sum();
+        [all - noted, noted]
     }
 
     /// The pairs in `spare` that are not noted, and those that are.
@@ -119,54 +127,30 @@ impl<S: Storage> Pipeline<'_, S> {
             derived: if is_whole { &[] } else { zones },
             without_aside: all_if(!viewer.remembers_all()),
             has_rules: S::HAS_RULES && row.has_rules,
+            is_noted,
         };
         let planes = if is_noted { PairState::FLAGS + row.depth } else { 1 };
-        let has_row =
-            row.is_loaded && home.is_some_and(|it| store.sectors.has_planes(it.sector, planes));
+        let row_at = home.filter(|it| row.is_loaded && store.sectors.has_planes(it.sector, planes));
+        if let Some(Home { sector, seat }) = home.filter(|_| row_at.is_none()) {
+            store.sectors.get_mut(sector).row(seat as usize).fill(0);
+        }
 
+        // Each round that finds too little room gives up some pairs.
         let (counted, [plain, noted]) = loop {
-            let (counted, has_list) = match home {
-                Some(Home { sector, seat }) => {
-                    let (sector, seat) = (store.sectors.get_mut(sector), seat as usize);
-                    let was_noted = sector.seats[seat].flags.contains(SeatFlags::NOTED);
-                    let with_notes = (is_noted || was_noted) && sector.planes >= FIRST_PLANES;
-                    let stored = &mut sector.rows[seat * sector.width * sector.planes..]
-                        [..sector.used.len() * sector.planes];
-                    if !has_row {
-                        stored.fill(0);
-                    }
-                    plan.write_row(
-                        row,
-                        if has_row { sector.used } else { &[] },
-                        stored,
-                        sector.planes,
-                        with_notes,
-                    )
-                }
-                None => plan.write_row(row, &[], &mut [], 0, false),
-            };
-            let mut listed = [0; 2];
-            for word in 0..if has_list { row.words() } else { 0 } {
-                let [plain, noted] = plan.listed(row, word);
-                listed = [
-                    listed[0] + plain.count_ones() as usize,
-                    listed[1] + noted.count_ones() as usize,
-                ];
-            }
+            let seat = row_at.map(|it| (store.sectors.get_mut(it.sector), it.seat as usize));
+            let (counted, listed) = (plan.write_row(row, seat), plan.count_listed(row));
             let words = Pairs::<S>::words(1, listed[0], listed[1]);
             let unlisted =
-                if has_list { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
+                if words > 0 { words.saturating_sub(store.lists.make_room(words)) } else { 0 };
             let over_limit = (store.len() + counted).saturating_sub(self.max_pairs).min(counted);
             if unlisted + over_limit == 0 {
                 break (counted, listed);
             }
             let stats = &mut *output.sinks.stats;
-            match unlisted {
-                0 => shed(row, stats, over_limit, |row, word| plan.counted(row, word)),
-                _ => shed(row, stats, unlisted, |row, word| {
-                    row.spare[word] & plan.counted(row, word)
-                }),
+            if unlisted == 0 {
+                (0..row.words()).for_each(|word| row.spare[word] = u64::MAX);
             }
+            shed(row, &plan, stats, if unlisted > 0 { unlisted } else { over_limit });
             if S::HAS_RULES && viewer.remembers_all() && viewer.sees_families() {
                 shed_orphans(row, viewer, stats);
             }
@@ -201,21 +185,17 @@ impl<S: Storage> Pipeline<'_, S> {
     }
 }
 
-/// Gives up `excess` pairs of those that `part` picks. Enters are put off first, and then pairs leave
+/// Gives up `excess` pairs of those in `spare`. Enters are put off first, and then pairs leave
 /// early. In each round, those that are seen whatever their place go last.
 #[cold]
-fn shed(
-    row: &mut Row<'_>,
-    stats: &mut TickStats,
-    mut excess: usize,
-    part: impl Fn(&Row<'_>, usize) -> u64,
-) {
+fn shed(row: &mut Row<'_>, plan: &Plan<'_>, stats: &mut TickStats, mut excess: usize) {
     for round in 0..4 {
         for word in 0..row.words() {
+            let among = row.spare[word];
             let age = if round < 2 { !row.saw[word] } else { u64::MAX };
             let kind =
                 if round % 2 == 0 && row.has_rules { !row.notes[word].aside } else { u64::MAX };
-            for lane in lanes_of(word, part(row, word) & age & kind).take(excess) {
+            for lane in lanes_of(word, plan.counted(row, word) & among & age & kind).take(excess) {
                 give_up(row, lane, stats);
                 excess -= 1;
             }

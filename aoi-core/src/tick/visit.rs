@@ -17,7 +17,7 @@ use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::When;
 
-pub(crate) struct Visit<'a, S: Storage> {
+pub(super) struct Visit<'a, S: Storage> {
     pub pipeline: Pipeline<'a, S>,
     tables: &'a Tables<S>,
     pub(super) columns: &'a mut Columns<S>,

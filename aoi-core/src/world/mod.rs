@@ -20,7 +20,7 @@ use crate::sight::Tables;
 use crate::storage::Heap;
 use crate::storage::{Column, Inline, NoRules, Storage, Zero};
 use crate::store::PairStore;
-use crate::tick::{Drift, Scratch, WatchList};
+use crate::tick::{Drift, Scratch, WatchList, Workers};
 #[cfg(feature = "alloc")]
 pub use forecast::Forecast;
 use handles::Forwarding;
@@ -41,8 +41,7 @@ pub struct World<
     pub(crate) scratch: Scratch<S>,
     pub(crate) watch: WatchList<S>,
     pub(crate) census: Census,
-    #[cfg(feature = "parallel")]
-    workers: crate::tick::Workers,
+    workers: Workers,
 }
 
 /// A [`World`] with no allocator; see [`Inline`] for the parameters.
@@ -126,8 +125,7 @@ impl<S: Storage> World<S> {
             scratch: Scratch::EMPTY,
             watch: WatchList::EMPTY,
             census: Census { entities: 0, committed: 0, observers: 0 },
-            #[cfg(feature = "parallel")]
-            workers: crate::tick::Workers::EMPTY,
+            workers: Workers::EMPTY,
         }
     }
 

@@ -7,7 +7,15 @@ use crate::diff::{Diff, TickStats};
 use crate::storage::Storage;
 use crate::store::Sets;
 use crate::tables::{Flags, WallEdits};
-use crate::tick::{Tick, Visit, commit};
+use crate::tick::{Tick, Workers, commit};
+
+#[cfg(feature = "alloc")]
+impl World {
+    #[inline(never)]
+    fn tick_on_heap(&mut self, visit: &mut dyn FnMut(Diff<'_>), is_parallel: bool) -> TickStats {
+        self.tick_with(visit, is_parallel)
+    }
+}
 
 impl<S: Storage> World<S> {
     /// Commits all staged changes, and calls `visit` with the diff of each observer whose visible
@@ -16,7 +24,7 @@ impl<S: Storage> World<S> {
     /// It cannot fail, and needs no buffer that could overflow. If `visit` panics, the tick is left
     /// half done and the world should be dropped.
     pub fn tick(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
-        self.tick_with(&mut visit, |visit| visit.sectors())
+        self.run_tick(&mut visit, false)
     }
 
     /// [`tick`](Self::tick) on rayon's current thread pool, with the same diffs in the same order.
@@ -24,10 +32,7 @@ impl<S: Storage> World<S> {
     /// has line of sight or polygons.
     #[cfg(feature = "parallel")]
     pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
-        let mut workers = core::mem::replace(&mut self.workers, crate::tick::Workers::EMPTY);
-        let stats = self.tick_with(&mut visit, |visit| visit.sectors_with(&mut workers));
-        self.workers = workers;
-        stats
+        self.run_tick(&mut visit, true)
     }
 
     /// [`tick`](Self::tick), with the diffs replacing what `buffer` held.
@@ -42,11 +47,22 @@ impl<S: Storage> World<S> {
         self.tables.tick
     }
 
-    fn tick_with(
-        &mut self,
-        visit: &mut dyn FnMut(Diff<'_>),
-        visit_sectors: impl FnMut(&mut Visit<'_, S>),
-    ) -> TickStats {
+    /// Generic code is compiled in each crate that uses it, with that crate's settings. So the heap's
+    /// tick goes through a function that is not generic, and is compiled here once.
+    fn run_tick(&mut self, visit: &mut dyn FnMut(Diff<'_>), is_parallel: bool) -> TickStats {
+        #[cfg(feature = "alloc")]
+        if S::HAS_SPARE {
+            let world = (self as &mut dyn core::any::Any).downcast_mut();
+            return World::tick_on_heap(
+                world.expect("only the heap has spare memory"),
+                visit,
+                is_parallel,
+            );
+        }
+        self.tick_with(visit, is_parallel)
+    }
+
+    fn tick_with(&mut self, visit: &mut dyn FnMut(Diff<'_>), is_parallel: bool) -> TickStats {
         let Self { tables, store, watch, census, .. } = self;
         (tables.tick, watch.len) = (tables.tick + 1, 0);
         tables.entities.clear_marks();
@@ -57,7 +73,9 @@ impl<S: Storage> World<S> {
             && store.pending.is_empty()
             && matches!(tables.walls.edits, WallEdits::None);
         if !is_still {
-            self.begin_tick().refresh(&mut stats, visit, visit_sectors);
+            let mut workers = core::mem::replace(&mut self.workers, Workers::EMPTY);
+            self.begin_tick().refresh(&mut stats, visit, is_parallel.then_some(&mut workers));
+            self.workers = workers;
             self.commit();
         }
         TickStats { stored_pairs: self.store.len(), ..stats }

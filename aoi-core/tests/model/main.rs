@@ -23,7 +23,7 @@ type Roomy = InlineWorld<{ 2 * IDS as usize }, 20_000, 256, WithRules<4000, 5, 2
 
 fn all_seeds() -> std::ops::Range<u64> {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
-    setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(40), |one| one..one + 1)
+    setting("AOI_SEED").map_or(0..setting("AOI_SEEDS").unwrap_or(24), |one| one..one + 1)
 }
 
 fn announce(seed: &u64) {

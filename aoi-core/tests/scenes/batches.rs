@@ -38,7 +38,7 @@ fn a_refusal_names_the_item_that_makes_the_fault() {
     let error = world.apply(&batch).unwrap_err();
     assert_eq!(error.to_string(), "item 1: the `parent` of entity 5 would close a loop");
     assert_eq!((error.chain, world.len()), (vec![5, 4, 5], 1));
-    batch.cancel(error.id);
+    batch.remove(error.id);
     world.apply(&batch).unwrap();
     assert_eq!([4, 5, 6].map(|id| world.contains(id)), [true, false, true]);
 

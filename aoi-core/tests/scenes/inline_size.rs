@@ -35,8 +35,5 @@ fn an_inline_world_starts_all_zero() {
     static RULED: InlineWorld<100, 64, 8, WithRules<16, 4, 16>> = InlineWorld::inline();
     assert_eq!(nonzero_bytes(&[0_u8, 0, 7]), [7]);
 
-    // The tests have the feature `parallel`, which firmware cannot have. It adds an empty `Vec` of
-    // workers, whose pointer is its alignment.
-    let workers = [align_of::<usize>() as u8];
-    assert_eq!([nonzero_bytes(&PLAIN), nonzero_bytes(&RULED)], [workers; 2]);
+    assert_eq!([nonzero_bytes(&PLAIN), nonzero_bytes(&RULED)], [[0_u8; 0]; 2]);
 }

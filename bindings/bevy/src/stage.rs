@@ -1,6 +1,7 @@
 //! From Bevy's entities to the world's.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
@@ -108,25 +109,41 @@ pub(crate) fn dirty_entities(
     mut rejected: MessageWriter<Rejected>,
     mut commands: Commands,
 ) {
-    let (up, mut batch) = (up.0, aoi_core::Batch::new());
+    let (world, up, mut batch) = (&mut world.0, up.0, aoi_core::Batch::new());
+    let mut waiting = Vec::new();
     for entity in dirty.0.drain() {
-        let Ok((own, rules)) = entities.get(entity) else {
+        if let Ok(parts) = entities.get(entity) {
+            commands.entity(entity).try_insert_if_new(Tracked);
+            waiting.push((entity, parts));
+        } else {
             commands.entity(entity).try_remove::<Tracked>();
-            batch.remove(entity.to_bits());
-            continue;
-        };
-        commands.entity(entity).try_insert_if_new(Tracked);
-        let Standing { transform, parent } = hierarchy.standing(entity, own);
-        let Vec3 { x, y, z } = up.axes(transform.translation);
-        let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
-        let placed = aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
-        if let Err(error) = rules.insert(&mut batch, entity.to_bits(), placed, up) {
-            reject(&mut rejected, entity, error);
+            // One that was always refused is not there to remove.
+            let _ = world.remove(entity.to_bits());
         }
     }
-    // One entity's fault must not hold back the others.
-    while let Err(error) = world.0.apply(&batch) {
-        batch.cancel(error.id);
-        reject(&mut rejected, Entity::from_bits(error.id), error.cause);
+    let mut stage = |range: Range<usize>| -> Result<(), aoi_core::Error> {
+        batch.clear();
+        for (entity, (own, rules)) in &waiting[range] {
+            let Standing { transform, parent } = hierarchy.standing(*entity, own);
+            let Vec3 { x, y, z } = up.axes(transform.translation);
+            let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
+            let placed = aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
+            rules.insert(&mut batch, entity.to_bits(), placed, up)?;
+        }
+        Ok(world.apply(&batch)?)
+    };
+    if stage(0..waiting.len()).is_ok() {
+        return;
+    }
+    // One entity's fault must not hold back the others, so each goes alone. A new parent may have to wait
+    // for another's, so they go round until no more get in.
+    let (mut refused, mut before) = (Vec::from_iter(0..waiting.len()), 0);
+    while std::mem::replace(&mut before, refused.len()) != refused.len() {
+        refused.retain(|&index| stage(index..index + 1).is_err());
+    }
+    for index in refused {
+        if let Err(error) = stage(index..index + 1) {
+            reject(&mut rejected, waiting[index].0, error);
+        }
     }
 }
