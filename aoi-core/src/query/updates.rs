@@ -75,13 +75,18 @@ impl Sets<'_> {
         if !S::HAS_SPARE {
             return loose.for_each(|observer| too_many(observer, visit));
         }
-        let mut page = [0; UPDATES_PAGE + WORD];
+        let Page(page) = &mut Page([0; _]);
         let mut reader =
-            Reader { collector: Collector::new(self, Select::Due, &mut page), visit, too_many };
+            Reader { collector: Collector::new(self, Select::Due, page), visit, too_many };
         reader.sectors(share(self.sectors.rows.len(), part, parts));
         loose.for_each(|observer| reader.observer(observer, None, None));
     }
 }
+
+/// Room for one observer's updates. A vector that is stored across two pages of memory is slow, so the
+/// part that every observer uses starts a page.
+#[repr(align(4096))]
+struct Page([u32; UPDATES_PAGE + WORD]);
 
 fn share(len: usize, part: usize, parts: usize) -> Range<u32> {
     let start = |part: usize| (part * (len / parts) + part.min(len % parts)) as u32;
@@ -147,31 +152,13 @@ impl Reader<'_, '_> {
                 }
                 continue;
             };
-            let (mut list, mut fits) = (Slots::new(self.collector.list.room), true);
-            let unbudgeted = all_if(!seat.flags.contains(SeatFlags::BUDGETED));
-            if sector.planes == 1 {
-                for ((slots, visible), changed) in
-                    sector.slots.iter().zip(sector.row(index)).zip(changed)
-                {
-                    fits &= add(simd, &mut list, slots, visible & changed & unbudgeted, is_sparse);
-                }
-            } else {
-                for ((slots, stack), changed) in sector.stacks(index).zip(changed) {
-                    let [due, lingering] = stack[1..].first_chunk().copied().unwrap_or([0; 2]);
-                    fits &= add(
-                        simd,
-                        &mut list,
-                        slots,
-                        stack[0] & !lingering & changed & unbudgeted | due,
-                        is_sparse,
-                    );
-                }
-            }
-            if !fits
-                || is_linked
-                    && unbudgeted != 0
-                    && !add_linked(sight, seat.slot, with_globals, &mut list)
-            {
+            let mut list = Slots::new(self.collector.list.room);
+            let has_budget = seat.flags.contains(SeatFlags::BUDGETED);
+            let fits = add_row(simd, Seated { sector, seat: index }, changed, is_sparse, &mut list)
+                && (!is_linked
+                    || has_budget
+                    || add_linked(sight, seat.slot, with_globals, &mut list));
+            if !fits {
                 (self.too_many)(seat.slot, self.visit);
             } else if list.len > 0 {
                 (self.visit)(Updates { sight, observer: seat.slot, targets: list.as_slice() });
@@ -192,7 +179,33 @@ impl Reader<'_, '_> {
     }
 }
 
-/// Adds some `lanes` of one word, and returns whether they fitted. Most words have none if it `is_sparse`.
+/// Adds the targets in a row that are due, and returns whether they fitted. Most words have none if it
+/// `is_sparse`.
+#[inline(always)]
+fn add_row<L: Lanes>(
+    simd: L,
+    seated: Seated<'_>,
+    changed: &[u64],
+    is_sparse: bool,
+    list: &mut Slots<'_>,
+) -> bool {
+    let (Seated { sector, seat }, mut fits) = (seated, true);
+    let unbudgeted = all_if(!sector.seats[seat].flags.contains(SeatFlags::BUDGETED));
+    // Most sectors have one plane, and a loop of its own makes that quicker.
+    if sector.planes == 1 {
+        for ((slots, visible), changed) in sector.slots.iter().zip(sector.row(seat)).zip(changed) {
+            fits &= add(simd, list, slots, visible & changed & unbudgeted, is_sparse);
+        }
+        return fits;
+    }
+    for ((slots, stack), changed) in sector.stacks(seat).zip(changed) {
+        let [due, lingering] = stack[1..].first_chunk().copied().unwrap_or([0; 2]);
+        let lanes = stack[0] & !lingering & changed & unbudgeted | due;
+        fits &= add(simd, list, slots, lanes, is_sparse);
+    }
+    fits
+}
+
 #[inline(always)]
 fn add<L: Lanes>(
     simd: L,
