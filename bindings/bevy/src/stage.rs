@@ -127,7 +127,8 @@ pub(crate) fn dirty_entities(
             let Standing { transform, parent } = hierarchy.standing(*entity, own);
             let Vec3 { x, y, z } = up.axes(transform.translation);
             let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
-            let placed = aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
+            let placed =
+                aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
             rules.insert(&mut batch, entity.to_bits(), placed, up)?;
         }
         Ok(world.apply(&batch)?)
