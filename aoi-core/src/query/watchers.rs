@@ -1,7 +1,7 @@
 //! The watchers of an entity or of a point: the observers around it, and those linked to it.
 
 use crate::kernel::{Bits, WORD};
-use crate::sectors::{Key, Role, SeatFlags, SectorView, Team};
+use crate::sectors::{Key, Role, Seat, SeatFlags, SectorView, Team};
 use crate::sight::{Eye, Viewer};
 use crate::space::Probe;
 use crate::store::{Found, Sets, Status};
@@ -133,9 +133,8 @@ impl Sets<'_> {
         self.for_each_near(probe, has_in_view, &mut |near| match near {
             Near::Sector(sector) => {
                 // A cap shortens a seat's range, and caps do not count here.
-                let may_see = |seat: &crate::sectors::Seat| {
-                    seat.flags.contains(SeatFlags::RANKS) || seat.has_in_range(probe)
-                };
+                let may_see =
+                    |seat: &Seat| seat.flags.contains(SeatFlags::RANKS) || seat.has_in_range(probe);
                 let observers = sector
                     .seats
                     .iter()
@@ -169,18 +168,16 @@ impl Sets<'_> {
             };
             self.search_around(probe, When::Last, |found| match found {
                 Found::Sector(sector) => {
-                    self.sectors.prefetch(sector);
                     let sector = self.sectors.get(sector);
                     if done.is_none() {
                         visit(Near::Sector(sector));
                     }
-                    let lenders = sector
-                        .seats
-                        .iter()
-                        .filter(|seat| seat.role() == Role::Lender && seat.has_in_range(probe));
-                    lenders
-                        .take(if sector.planes > 1 { usize::MAX } else { 0 })
-                        .for_each(|seat| add_teams_of(seat.slot));
+                    // Only a sector with a second plane can have lenders.
+                    for seat in if sector.planes > 1 { sector.seats } else { &[] } {
+                        if seat.role() == Role::Lender && seat.has_in_range(probe) {
+                            add_teams_of(seat.slot);
+                        }
+                    }
                 }
                 Found::Loose(eye) => {
                     let status = self.status(eye);

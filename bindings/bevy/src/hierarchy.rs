@@ -29,6 +29,10 @@ pub(crate) struct Hierarchy<'w, 's> {
 }
 
 impl Hierarchy<'_, '_> {
+    pub fn depth(&self, entity: Entity) -> usize {
+        self.parents.iter_ancestors(entity).take(MOST_ANCESTORS).count()
+    }
+
     pub fn standing(&self, entity: Entity, own: &Transform) -> Standing {
         let mut standing = Standing { transform: *own, parent: None };
         let mut global = GlobalTransform::from(*own);

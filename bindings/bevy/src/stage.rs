@@ -136,9 +136,10 @@ pub(crate) fn dirty_entities(
     if stage(0..waiting.len()).is_ok() {
         return;
     }
-    // One entity's fault must not hold back the others, so each goes alone. A new parent may have to wait
-    // for another's, so they go round until no more get in.
+    // One entity's fault must not hold back the others, so each goes alone, parents first. A new parent
+    // may have to wait for another's, so they go round until no more get in.
     let (mut refused, mut before) = (Vec::from_iter(0..waiting.len()), 0);
+    refused.sort_by_cached_key(|&index| hierarchy.depth(waiting[index].0));
     while std::mem::replace(&mut before, refused.len()) != refused.len() {
         refused.retain(|&index| stage(index..index + 1).is_err());
     }
