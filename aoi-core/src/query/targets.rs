@@ -125,6 +125,13 @@ impl<'a> Collector<'a> {
                         hints.map(|it| [it.recent[word], it.parents[word]]),
                     );
                 }
+                // Without tiers, the hints are exactly the changes of this tick.
+                if hints.is_some()
+                    && sets.recency.longest_period <= 1
+                    && matches!(filter, Filter::Marked(_))
+                {
+                    run.collector.sifted = run.collector.list.len;
+                }
             }
             None => sets.for_each_unlisted(observer, &mut |slots, stack| {
                 run.add_stack(SCALAR, slots, stack, None)
@@ -249,6 +256,8 @@ impl Run<'_, '_> {
         if select == Select::Due && state.contains(PairState::DUE) {
             list.room.swap(*sifted, list.len - 1);
             *sifted += 1;
+        } else if let Filter::Marked(marks) = self.filter {
+            list.len -= usize::from(!self.viewer.sight.entities.has(target, marks));
         }
     }
 

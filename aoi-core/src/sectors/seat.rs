@@ -112,10 +112,10 @@ impl Seat {
         self.distance(position) + spread < self.range * (f32::from(self.core) / 65_536.0)
     }
 
-    /// Whether it is to be refreshed. In a busy tick every seat is, unless it is vacated.
+    /// Whether it is still to be refreshed. In a busy tick every seat is, unless it is vacated.
     #[inline(always)]
     pub fn is_dirty(&self, is_busy: bool) -> bool {
-        (is_busy | self.flags.intersects(SeatFlags::DIRTY | SeatFlags::REFRESHED))
-            & !self.flags.contains(SeatFlags::VACATED)
+        (is_busy | self.flags.contains(SeatFlags::DIRTY))
+            & !self.flags.intersects(SeatFlags::VACATED | SeatFlags::REFRESHED)
     }
 }

@@ -26,6 +26,11 @@ pub(crate) fn visible([inside, within_band]: Zones, was_visible: u64) -> u64 {
     inside | was_visible & within_band
 }
 
+#[inline(always)]
+pub(crate) fn leave_out(zones: &mut Zones, lanes: u64) {
+    *zones = [zones[0] & !lanes, zones[1] & !lanes];
+}
+
 /// A view in place, in one version.
 #[derive(Clone, Copy)]
 pub(crate) struct Eye<'a> {

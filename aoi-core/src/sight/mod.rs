@@ -15,7 +15,7 @@ mod team;
 pub(crate) use candidates::{
     Candidates, Details, Places, for_each_marks, gather_marks, precedence,
 };
-pub(crate) use eye::{Eye, Zones, visible};
+pub(crate) use eye::{Eye, Zones, leave_out, visible};
 pub(crate) use gate::{Gate, Viewer};
 pub(crate) use schedule::Schedule;
 

@@ -94,6 +94,9 @@ impl<S: Storage> Pipeline<'_, S> {
                 Source::Pooled(zones) => (&mut **zones, 0),
             };
             let dirty = Batch::dirty(&view.seats[first..seats.min(first + len)], is_busy);
+            if dirty == 0 {
+                continue;
+            }
             let mut batch = Batch { first, seats: dirty, zones, stride };
             if is_untested {
                 batch.look(self.sight, view, candidates);
@@ -139,9 +142,7 @@ impl<S: Storage> Pipeline<'_, S> {
             let seat = self.store.sectors.seat_mut(home);
             let zones = &mut batch.zones[index * batch.stride..][..words];
             let Seat { slot, flags, .. } = *seat;
-            if flags.contains(SeatFlags::REFRESHED) {
-                seat.flags -= SeatFlags::REFRESHED;
-            } else if flags.contains(SeatFlags::LENDER) {
+            if flags.contains(SeatFlags::LENDER) {
                 self.lend(home, zones, is_busy);
             } else {
                 if seat.own_lane == Seat::NO_LANE && batch.stride > 0 {

@@ -11,7 +11,7 @@ use super::row::Marked;
 use crate::diff::Diff;
 use crate::kernel::{Bits, Lanes, Slots, WORD, all_if, low_bits, prefetch, with_lanes};
 use crate::sectors::{SeatFlags, SectorMut};
-use crate::sight::{Sight, Zones, visible};
+use crate::sight::{Sight, Zones, leave_out, visible};
 use crate::tables::When;
 use crate::tuning::{CACHED_SLOTS, FEW_FLIPS};
 
@@ -92,7 +92,7 @@ impl InPlace<'_> {
         for index in Bits(batch.seats) {
             let (seat, zones) = (&seats[index], &mut all[index * batch.stride..][..words]);
             if let Some(own) = zones.get_mut(seat.own_lane as usize / WORD) {
-                *own = own.map(|lanes| lanes & !(1 << (seat.own_lane as usize % WORD)));
+                leave_out(own, 1 << (seat.own_lane as usize % WORD));
             }
             let row = || &sector.rows[(batch.first + index) * sector.width * sector.planes..];
             let is_simple = !seat.flags.intersects(NEEDS_ALL_STEPS)
@@ -149,7 +149,7 @@ fn is_gated(zones: &mut [Zones], row: &[u64], planes: usize, marked: &[Marked]) 
     let mut doubtful = 0;
     for (word, (zones, marked)) in zones.iter_mut().zip(marked).enumerate() {
         let saw = row[word * planes];
-        *zones = zones.map(|lanes| lanes & !marked.child);
+        leave_out(zones, marked.child);
         doubtful |= (visible(*zones, saw) ^ saw | saw & marked.redefined)
             & (marked.unusual | marked.linked);
     }

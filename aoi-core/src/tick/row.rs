@@ -8,7 +8,7 @@ use super::rank::Ranked;
 use super::timers::{LEAST_DEPTH, Notes};
 use crate::kernel::{Bits, Lanes, WORD, all_if, set_bit, with_lanes};
 use crate::sectors::SectorView;
-use crate::sight::{Sight, Zones, gather_marks};
+use crate::sight::{Sight, Zones, gather_marks, leave_out};
 use crate::storage::Zero;
 use crate::tables::{Marks, PairState};
 
@@ -142,7 +142,7 @@ impl<'a> Row<'a> {
             (lanes.len(), lanes.len(), true, false);
         self.slots[..lanes.len()].copy_from_slice(lanes);
         match self.marked.get_mut(..slots.len()) {
-            Some(marked) if sight.has_gates() || sight.in_use.timers > 0 => {
+            Some(marked) if reads_marks(sight) => {
                 with_lanes!(sight.machine, |simd| {
                     for (marked, slots) in marked.iter_mut().zip(slots) {
                         let marks = gather_marks(sight, slots);
@@ -239,7 +239,7 @@ impl<'a> Row<'a> {
     /// Takes an entity out of `zones`, and returns its lane.
     pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) -> Option<usize> {
         let lane = self.find(slot)?;
-        zones[lane / WORD].iter_mut().for_each(|lanes| *lanes &= !(1 << (lane % WORD)));
+        leave_out(&mut zones[lane / WORD], 1 << (lane % WORD));
         Some(lane)
     }
 
@@ -258,8 +258,9 @@ impl<'a> Row<'a> {
             let (word, first) = (self.words(), core::mem::replace(&mut self.len, len));
             if word < self.words() {
                 self.clear_word(word);
+                self.marked.get_mut(word).into_iter().for_each(|marked| *marked = Marked::ZERO);
             }
-            (first..if self.marked.is_empty() { 0 } else { len }).for_each(|lane| self.mark(lane));
+            (first..if reads_marks(self.sight) { len } else { 0 }).for_each(|lane| self.mark(lane));
         }
     }
 
@@ -290,6 +291,12 @@ impl<'a> Row<'a> {
         self.depth = self.depth.max((u16::BITS - state.ticks().leading_zeros()) as usize);
         state.add_to(self.notes[lane / WORD].stack(), lane % WORD);
     }
+}
+
+/// In any other world, no step asks about a mark that a target could have.
+#[inline(always)]
+fn reads_marks(sight: &Sight<'_>) -> bool {
+    sight.has_gates() || sight.in_use.timers > 0
 }
 
 /// Sets `lane` in each of the rows for which `bits` has the bit of `mask`.

@@ -6,7 +6,7 @@ use super::seating::evict;
 use super::visit::Visit;
 use crate::kernel::{Bits, WORD};
 use crate::sectors::{Role, SectorFlags, Team};
-use crate::sight::{Candidates, Eye, Sight, Zones};
+use crate::sight::{Candidates, Eye, Sight, Zones, leave_out};
 use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::When;
@@ -114,7 +114,7 @@ pub(super) fn leave_out_members(team: Team, row: &mut Row<'_>, zones: &mut [Zone
         let linked = Bits((zones[0] | zones[1]) & row.marked[word].linked);
         let members = linked
             .fold(0, |members, bit| members | u64::from(is_member(row.slots_of(word)[bit])) << bit);
-        *zones = [zones[0] & !members, zones[1] & !members];
+        leave_out(zones, members);
     }
     if let Team::Owner(owner) = team {
         row.leave_out(owner, zones);

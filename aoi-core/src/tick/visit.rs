@@ -11,7 +11,7 @@ use super::scratch::Columns;
 use super::seating::{seat, set_limit};
 use super::teams::{leave_out_members, pool_zones};
 use crate::kernel::Slots;
-use crate::sectors::{Role, SectorFlags};
+use crate::sectors::{Role, SeatFlags, SectorFlags};
 use crate::sight::{Candidates, Eye, Sight, Tables, Viewer, Zones};
 use crate::storage::Storage;
 use crate::store::{PairStore, Status};
@@ -99,9 +99,7 @@ impl<'a, S: Storage> Visit<'a, S> {
     /// `tested` has the zones of all its dirty seats, if another thread has worked them out.
     pub(super) fn sector(&mut self, sector: u32, tested: Option<&mut [Zones]>) {
         let (sight, has_eyes) = (self.pipeline.sight, self.has_eyes_to_test(sector));
-        if has_eyes && sight.in_use.caps > 0 {
-            self.capped_in_crowd(sector);
-        }
+        let is_crowd = has_eyes && sight.in_use.caps > 0 && self.capped_in_crowd(sector).is_some();
         let Self { pipeline, columns, zones, flips, .. } = self;
         let (sectors, mut candidates) = (&mut pipeline.store.sectors, Candidates::default());
         if has_eyes {
@@ -122,6 +120,10 @@ impl<'a, S: Storage> Visit<'a, S> {
             let header = pipeline.store.sectors.header_mut(sector);
             (header.flags, header.changed_at) =
                 (header.flags - SectorFlags::DIRTY, sight.tick as u32);
+        }
+        if is_crowd {
+            let seats = pipeline.store.sectors.get_mut(sector).seats;
+            seats.iter_mut().for_each(|seat| seat.flags -= SeatFlags::REFRESHED);
         }
     }
 
