@@ -316,15 +316,12 @@ impl<S: Simd> Words for u32x16<S> {
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
+    /// One instruction in place of three, which the portable vectors do not find.
     #[inline]
-    fn max_abs(_avx512: Avx512, a: [f32; 16], b: [f32; 16]) -> [f32; 16] {
+    fn max_abs(simd: Avx512, a: [f32; 16], b: [f32; 16]) -> [f32; 16] {
+        use core::arch::x86_64::_mm512_range_ps;
         const GREATER_MAGNITUDE_WITHOUT_SIGN: i32 = 0b1011;
-        let (a, b) =
-            (f32x16::from_slice(_avx512, &a).into(), f32x16::from_slice(_avx512, &b).into());
-        f32x16::simd_from(
-            _avx512,
-            core::arch::x86_64::_mm512_range_ps::<GREATER_MAGNITUDE_WITHOUT_SIGN>(a, b),
-        )
-        .into()
+        let (a, b) = (f32x16::from_slice(simd, &a).into(), f32x16::from_slice(simd, &b).into());
+        f32x16::simd_from(simd, _mm512_range_ps::<GREATER_MAGNITUDE_WITHOUT_SIGN>(a, b)).into()
     }
 );

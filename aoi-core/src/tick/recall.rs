@@ -24,14 +24,9 @@ impl Row<'_> {
     /// Fills `saw` and the states from the observer's row and list. `seat` is where it is now refreshed.
     #[inline(always)]
     pub fn recall<S: Storage>(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
-        let home = sets
-            .sectors
-            .home(Role::Observer, observer)
-            .filter(|&it| Some(it) == seat && self.is_loaded);
-        match home
-            .filter(|_| S::HAS_SPARE)
-            .map(|it| (sets.sectors.get(it.sector), it.seat as usize))
-        {
+        let home = sets.sectors.home(Role::Observer, observer);
+        let own = seat.filter(|_| S::HAS_SPARE && self.is_loaded && seat == home);
+        match own.map(|it| (sets.sectors.get(it.sector), it.seat as usize)) {
             Some((sector, seat)) if sector.planes > 0 => self.copy_row(sector, seat),
             _ => self.carry_row::<S>(sets, observer),
         }

@@ -2,7 +2,7 @@
 
 use super::Scratch;
 use super::changes::for_each_marked;
-use crate::geometry::{HEADROOM, Point, larger, smaller};
+use crate::geometry::{HEADROOM, larger, smaller};
 use crate::kernel::{Slots, WORD, prefetch};
 use crate::sectors::{Home, Key, Role, Seat, SeatFlags, Territory};
 use crate::sight::{Sight, Tables, Viewer};
@@ -187,17 +187,9 @@ pub(super) fn seat<S: Storage>(
             (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none()))
         }
     };
-    let (range, plain_view) = (range_of(viewer.archetype), &viewer.archetype.view);
-    let core = match plain_view.shape() {
-        _ if viewer.archetype.narrowed
-            || flags.intersects(SeatFlags::LENDER | SeatFlags::RANKS) =>
-        {
-            0.0
-        }
-        Shape::Rect { w, h } if plain_view.offset() == Point::default() => smaller(w, h) / 2.0,
-        Shape::Circle { radius } => radius * core::f32::consts::FRAC_1_SQRT_2,
-        _ => 0.0,
-    };
+    let range = range_of(viewer.archetype);
+    let minds_any_move = flags.intersects(SeatFlags::LENDER | SeatFlags::RANKS);
+    let core = if minds_any_move { 0.0 } else { core_of(viewer.archetype) };
     let seat = Seat {
         slot,
         flags,
@@ -262,5 +254,15 @@ pub(super) fn range_of(archetype: &Archetype) -> f32 {
         // A window of cells is placed by rounding, which is coarse far from the origin.
         Shape::Cells { .. } => f32::INFINITY,
         _ => HEADROOM * larger(archetype.reach.x, archetype.reach.y),
+    }
+}
+
+/// How far along both axes a view sees every bare point.
+fn core_of(archetype: &Archetype) -> f32 {
+    match archetype.view.shape() {
+        _ if archetype.narrowed || !archetype.is_centred => 0.0,
+        Shape::Rect { w, h } => smaller(w, h) / 2.0,
+        Shape::Circle { radius } => radius * core::f32::consts::FRAC_1_SQRT_2,
+        _ => 0.0,
     }
 }
