@@ -67,7 +67,7 @@ pub const PREFETCH_AHEAD: usize = 12;
 /// A column with more slots than this is taken not to fit in the processor's cache.
 pub const CACHED_SLOTS: usize = 1 << 15;
 /// How much of the next sector a tick asks for.
-pub const PREFETCHED_WORDS: usize = 512;
+pub const PREFETCHED_WORDS: usize = 1024;
 /// The words of rows that are tested before their diffs are handed out.
 pub const BATCH_WORDS: usize = 512;
 /// Up to this many flips in a word are quicker to list one by one than with vectors.
@@ -82,9 +82,12 @@ pub const CUTOFF_DRIFT: f32 = 0.05;
 pub const LEAST_RADIUS: f32 = 1e-15;
 /// Up to this many redefined entities are checked one by one, rather than all of an observer's links.
 pub const FEW_REDEFINED: usize = 8;
-/// The words of rows that one thread tests before the results are used.
+/// With fewer words of rows to refresh, waking another thread takes longer than it saves.
 #[cfg(feature = "parallel")]
-pub const WORDS_PER_THREAD: usize = 16_384;
+pub const LEAST_SHARED_WORDS: usize = 16_384;
+/// A thread that has this many words of diffs for each of its seats leaves its other sectors to the caller.
+#[cfg(feature = "parallel")]
+pub const JOURNAL_WORDS_PER_SEAT: usize = 16;
 
 /// The slots that a query hands over at a time. Firmware has little stack.
 pub const QUERY_PAGE: usize = if VECTORS { 256 } else { 64 };
@@ -108,5 +111,7 @@ bitflags::bitflags! {
         const CRAMPED = 1 << 3;
         /// Observers with a cap do without rows wherever they can.
         const LISTED = 1 << 4;
+        /// A parallel tick uses its threads however little it has to do.
+        const THREADS = 1 << 5;
     }
 }

@@ -103,6 +103,12 @@ impl<'a> Slots<'a> {
         Self { room, len: 0 }
     }
 
+    /// A copy to work on. Its new length is not passed back.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Slots<'_> {
+        Slots { room: self.room, len: self.len }
+    }
+
     #[inline(always)]
     pub fn push(&mut self, slot: u32) {
         self.room[self.len] = slot;

@@ -15,6 +15,6 @@ pub(crate) use bits::{
 pub(crate) use lanes::{Lanes, SCALAR, Words};
 pub(crate) use machine::{Machine, VECTORS, outlined, with_lanes};
 pub(crate) use polygon::PolygonTest;
-pub(crate) use prefetch::prefetch;
+pub(crate) use prefetch::{prefetch, prefetch_words};
 pub(crate) use region::{CircleTest, RectTest, Region, SquareTest};
 pub(crate) use shape::ShapeTest;

@@ -14,6 +14,13 @@ pub(crate) fn prefetch<T: Copy>(items: &[T], index: u32) {
     }
 }
 
+/// The same for the start of `words`. The processor keeps ahead of a longer walk by itself.
+#[inline(always)]
+pub(crate) fn prefetch_words(words: &[u64]) {
+    let lines = (0..words.len().min(crate::tuning::PREFETCHED_WORDS)).step_by(8);
+    lines.for_each(|word| prefetch(words, word as u32));
+}
+
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
     #[inline]

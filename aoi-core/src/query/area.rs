@@ -68,7 +68,7 @@ impl Sight<'_> {
 
     fn for_each_within(&self, shape: &ShapeTest, found: &mut dyn FnMut(u32)) {
         let window = Window { bounds: shape.outer(), z: Window::ANY_Z, seek: Seek::Centres };
-        self.search(&window, When::Last, &mut |slot| {
+        self.search(&window, When::Last.into(), &mut |slot| {
             let Point { x, y } = self.entities.position(slot, When::Last);
             if shape.covers(x, y, None) {
                 found(slot);

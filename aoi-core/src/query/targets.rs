@@ -1,8 +1,10 @@
 //! One observer's targets: all that it sees, those that moved, or those that it is due.
 
 use crate::kernel::{Bits, Lanes, SCALAR, Slots, WORD, with_lanes};
+use crate::sectors::Seated;
+use crate::sectors::plane::{DUE, LINGERING, VISIBLE};
 use crate::sight::{Schedule, Viewer};
-use crate::store::{Seated, Sets, Status};
+use crate::store::{Sets, Status};
 use crate::tables::{Flags, Marks, PairState, When};
 use crate::tuning::QUERY_PAGE;
 
@@ -66,7 +68,7 @@ impl Sets<'_> {
         observers.for_each(|observer| {
             let mut flush =
                 |targets: &[u32]| _ = (!targets.is_empty()).then(|| found(observer, targets));
-            collector.collect(observer, self.seated(observer), None, &mut flush);
+            collector.collect(observer, self.sectors.seated(observer), None, &mut flush);
             flush(collector.list.as_slice());
         });
     }
@@ -117,11 +119,12 @@ impl<'a> Collector<'a> {
         let hints = hints.filter(|_| !matches!(filter, Filter::All));
         match seated {
             Some(Seated { sector, seat }) => {
-                for (word, (slots, stack)) in sector.stacks(seat).enumerate() {
-                    run.add_stack(
+                let row = sector.row(seat);
+                for (word, slots) in sector.slots.iter().enumerate() {
+                    run.add_word(
                         simd,
                         slots,
-                        stack,
+                        [row.word(VISIBLE, word), row.word(DUE, word), row.word(LINGERING, word)],
                         hints.map(|it| [it.recent[word], it.parents[word]]),
                     );
                 }
@@ -133,8 +136,8 @@ impl<'a> Collector<'a> {
                     run.collector.sifted = run.collector.list.len;
                 }
             }
-            None => sets.for_each_unlisted(observer, &mut |slots, stack| {
-                run.add_stack(SCALAR, slots, stack, None)
+            None => sets.for_each_unlisted(observer, &mut |slots, states| {
+                run.add_word(SCALAR, slots, states, None)
             }),
         }
         run.add_others();
@@ -172,18 +175,14 @@ struct Run<'r, 'a> {
 impl Run<'_, '_> {
     /// `hints` has the lanes that changed lately, and those that have children.
     #[inline(always)]
-    fn add_stack<L: Lanes>(
+    fn add_word<L: Lanes>(
         &mut self,
         simd: L,
         slots: &[u32],
-        stack: &[u64],
+        [visible, due, lingering]: [u64; 3],
         hints: Option<[u64; 2]>,
     ) {
         let [recent, parents] = hints.unwrap_or([u64::MAX; 2]);
-        let (visible, due, lingering) = match *stack {
-            [visible, due, lingering, ..] => (visible, due, lingering),
-            _ => (stack[0], 0, 0),
-        };
         let (due, lingering) = match self.collector.select {
             Select::Visible => (0, 0),
             Select::Moved => (0, lingering),

@@ -7,10 +7,11 @@ use super::Select;
 use super::targets::{Collector, Hints};
 use crate::entity::Seen;
 use crate::kernel::{Lanes, Slots, WORD, Words, all_if, count_bits, with_lanes};
-use crate::sectors::{Role, SeatFlags, SectorFlags, SectorView};
+use crate::sectors::plane::{DUE, LINGERING};
+use crate::sectors::{Role, SeatFlags, Seated, SectorFlags, SectorView};
 use crate::sight::{Sight, Viewer, for_each_marks};
 use crate::storage::{Column, PerEntity, Storage};
-use crate::store::{Seated, Sets, Status};
+use crate::store::{Sets, Status};
 use crate::tables::{Marks, Tie, When};
 use crate::tuning::{HINTED_WORDS, UPDATES_PAGE};
 
@@ -190,18 +191,23 @@ fn add_row<L: Lanes>(
     list: &mut Slots<'_>,
 ) -> bool {
     let (Seated { sector, seat }, mut fits) = (seated, true);
-    let unbudgeted = all_if(!sector.seats[seat].flags.contains(SeatFlags::BUDGETED));
-    // Most sectors have one plane, and a loop of its own makes that quicker.
-    if sector.planes == 1 {
-        for ((slots, visible), changed) in sector.slots.iter().zip(sector.row(seat)).zip(changed) {
+    let (row, flags) = (sector.row(seat), sector.seats[seat].flags);
+    let (words, unbudgeted) = (
+        sector.slots.iter().zip(row.words).zip(changed),
+        all_if(!flags.contains(SeatFlags::BUDGETED)),
+    );
+    // Most rows have no states, and a loop of their own makes them quicker.
+    if !flags.contains(SeatFlags::NOTED) {
+        for ((slots, visible), changed) in words {
             fits &= add(simd, list, slots, visible & changed & unbudgeted, is_sparse);
         }
         return fits;
     }
-    for ((slots, stack), changed) in sector.stacks(seat).zip(changed) {
-        let [due, lingering] = stack[1..].first_chunk().copied().unwrap_or([0; 2]);
-        let lanes = stack[0] & !lingering & changed & unbudgeted | due;
-        fits &= add(simd, list, slots, lanes, is_sparse);
+    for (((slots, visible), changed), (due, lingering)) in
+        words.zip(row.get(DUE).iter().zip(row.get(LINGERING)))
+    {
+        fits &=
+            add(simd, list, slots, visible & !lingering & changed & unbudgeted | due, is_sparse);
     }
     fits
 }

@@ -133,8 +133,9 @@ impl Sets<'_> {
         self.for_each_near(probe, has_in_view, &mut |near| match near {
             Near::Sector(sector) => {
                 // A cap shortens a seat's range, and caps do not count here.
-                let may_see =
-                    |seat: &Seat| seat.flags.contains(SeatFlags::RANKS) || seat.has_in_range(probe);
+                let may_see = |seat: &Seat| {
+                    seat.flags.intersects(SeatFlags::RANKS) || seat.has_in_range(probe)
+                };
                 let observers = sector
                     .seats
                     .iter()
@@ -173,7 +174,7 @@ impl Sets<'_> {
                         visit(Near::Sector(sector));
                     }
                     // Only a sector with a second plane can have lenders.
-                    for seat in if sector.planes > 1 { sector.seats } else { &[] } {
+                    for seat in if sector.rows.count > 1 { sector.seats } else { &[] } {
                         if seat.role() == Role::Lender && seat.has_in_range(probe) {
                             add_teams_of(seat.slot);
                         }

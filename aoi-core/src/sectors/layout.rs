@@ -1,14 +1,11 @@
 //! How one sector lies in its span of words: which lanes are used, the seats, the slots of the
-//! candidates, and a row for each seat.
-//!
-//! For each word of lanes, a row has a *stack* of one word for each *plane*. Plane `n` holds bit `n`
-//! of every lane's [`PairState`]. Most sectors have only plane 0, which says what is visible.
+//! candidates, and then one [plane](super::planes) after another, each with a row for every seat.
 
 use bytemuck::Zeroable;
 
+use super::planes::Planes;
 use super::seat::Seat;
 use crate::kernel::{Lanes, Machine, WORD, Words, with_lanes};
-use crate::tables::PairState;
 
 pub(super) const SEAT_WORDS: usize = size_of::<Seat>() / 8;
 const SLOT_WORDS: usize = WORD / 2;
@@ -29,7 +26,12 @@ impl Size {
         let (words, seats) = (self.words as usize, self.seats as usize);
         let slots = words + SEAT_WORDS * seats;
         let rows = slots + SLOT_WORDS * words;
-        [words, slots, rows, rows.saturating_add(self.stride().saturating_mul(seats))]
+        [
+            words,
+            slots,
+            rows,
+            rows.saturating_add(self.stride().saturating_mul(self.planes as usize)),
+        ]
     }
 
     #[inline(always)]
@@ -37,10 +39,10 @@ impl Size {
         self.words as usize + SEAT_WORDS * seat as usize
     }
 
-    /// The words from one row to the next.
+    /// The words from one plane to the next.
     #[inline(always)]
     pub fn stride(self) -> usize {
-        self.words as usize * self.planes as usize
+        (self.words as usize).saturating_mul(self.seats as usize)
     }
 }
 
@@ -51,9 +53,9 @@ pub(crate) struct SectorView<'a> {
     pub used: &'a [u64],
     pub slots: &'a [[u32; WORD]],
     pub seats: &'a [Seat],
-    pub planes: usize,
+    pub rows: Planes<&'a [u64]>,
+    /// The words from one row to the next. Those past the lanes' words are zero.
     pub width: usize,
-    rows: &'a [u64],
 }
 
 impl<'a> SectorView<'a> {
@@ -64,44 +66,26 @@ impl<'a> SectorView<'a> {
             used: &span[..words],
             seats: &bytemuck::cast_slice(&span[seats..slots])[..size.seats as usize],
             slots: &bytemuck::cast_slice(&span[slots..rows])[..words],
-            planes: room.planes as usize,
-            rows: &span[rows..end],
+            rows: Planes {
+                words: &span[rows..end],
+                stride: room.stride(),
+                count: room.planes as usize,
+            },
             width: room.words as usize,
         }
     }
 
     #[inline(always)]
-    pub fn row(&self, seat: usize) -> &'a [u64] {
-        &self.rows[seat * self.width * self.planes..][..self.used.len() * self.planes]
-    }
-
-    /// The slots of each word, with the seat's stack for them. None if the sector has no planes.
-    #[inline(always)]
-    pub fn stacks(
-        &self,
-        seat: usize,
-    ) -> impl Iterator<Item = (&'a [u32; WORD], &'a [u64])> + use<'a> {
-        let (mut row, planes) = (self.row(seat), self.planes.max(1));
-        self.slots.iter().map_while(move |slots| Some((slots, row.split_off(..planes)?)))
-    }
-
-    #[inline(always)]
-    pub fn state(&self, seat: usize, lane: usize) -> PairState {
-        PairState::in_stack(
-            &self.row(seat)[lane / WORD * self.planes..][..self.planes],
-            lane % WORD,
-        )
+    pub fn row(&self, seat: usize) -> Planes<&'a [u64]> {
+        Planes { words: self.rows.words.get(seat * self.width..).unwrap_or_default(), ..self.rows }
     }
 
     /// For one seat after another, whether it has `lane` in plane 0. Empty if there is no such lane or plane.
     #[inline(always)]
     pub fn column(&self, lane: Option<usize>) -> impl Iterator<Item = bool> + use<'a> {
-        let words = lane.and_then(|lane| self.rows.get(lane / WORD * self.planes..));
+        let words = lane.and_then(|lane| self.rows.words.get(lane / WORD..));
         let (words, bit) = (words.unwrap_or_default(), lane.unwrap_or(0) % WORD);
-        words
-            .iter()
-            .step_by((self.width * self.planes).max(1))
-            .map(move |word| word >> bit & 1 != 0)
+        words.iter().step_by(self.width.max(1)).map(move |word| word >> bit & 1 != 0)
     }
 
     /// The lane of a candidate, by looking through them all.
@@ -122,14 +106,19 @@ impl<'a> SectorView<'a> {
     }
 }
 
+/// An observer's seat, to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Seated<'a> {
+    pub sector: SectorView<'a>,
+    pub seat: usize,
+}
+
 /// A sector, to change.
 pub(crate) struct SectorMut<'a> {
     pub used: &'a mut [u64],
     pub slots: &'a mut [[u32; WORD]],
     pub seats: &'a mut [Seat],
-    pub planes: usize,
-    pub rows: &'a mut [u64],
-    /// The stacks from one row to the next. Those past the lanes' words are zero.
+    pub rows: Planes<&'a mut [u64]>,
     pub width: usize,
 }
 
@@ -144,23 +133,40 @@ impl<'a> SectorMut<'a> {
             used: &mut used[..words],
             slots: &mut bytemuck::cast_slice_mut(slots)[..words],
             seats: &mut bytemuck::cast_slice_mut(seats)[..size.seats as usize],
-            planes: room.planes as usize,
-            rows,
+            rows: Planes { words: rows, stride: room.stride(), count: room.planes as usize },
             width: room.words as usize,
         }
     }
 
     #[inline(always)]
-    pub fn row(&mut self, seat: usize) -> &mut [u64] {
-        &mut self.rows[seat * self.width * self.planes..][..self.used.len() * self.planes]
+    pub fn view(&self) -> SectorView<'_> {
+        let Planes { stride, count, .. } = self.rows;
+        let rows = Planes { words: &*self.rows.words, stride, count };
+        SectorView {
+            used: self.used,
+            slots: self.slots,
+            seats: self.seats,
+            rows,
+            width: self.width,
+        }
+    }
+
+    /// One plane of one seat's row.
+    #[inline(always)]
+    pub fn row(&mut self, plane: usize, seat: usize) -> &mut [u64] {
+        &mut self.rows.get_mut(plane)[seat * self.width..][..self.used.len()]
     }
 
     /// Puts the last seat, with its row, in the place of `seat`, and clears the last row.
     pub(super) fn fill_with_last(&mut self, seat: usize, last: usize) {
         self.seats[seat] = self.seats[last];
-        let stride = self.width * self.planes;
-        self.rows.copy_within(last * stride..(last + 1) * stride, seat * stride);
-        self.row(last).fill(0);
+        for plane in 0..self.rows.count {
+            let (rows, width) = (self.rows.get_mut(plane), self.width);
+            for word in 0..self.used.len() {
+                rows[seat * width + word] = rows[last * width + word];
+                rows[last * width + word] = 0;
+            }
+        }
     }
 
     /// Copies in all of `other`, which has the same size and no more planes.
@@ -168,14 +174,10 @@ impl<'a> SectorMut<'a> {
         self.used.copy_from_slice(other.used);
         self.slots.copy_from_slice(other.slots);
         self.seats.copy_from_slice(other.seats);
-        let planes = self.planes;
-        for seat in 0..other.seats.len() {
-            if planes == other.planes {
-                self.row(seat).copy_from_slice(other.row(seat));
-                continue;
-            }
-            for (own, (_, stack)) in self.row(seat).chunks_mut(planes).zip(other.stacks(seat)) {
-                own[..stack.len()].copy_from_slice(stack);
+        for plane in 0..other.rows.count {
+            for seat in 0..other.seats.len() {
+                self.row(plane, seat)
+                    .copy_from_slice(&other.row(seat).get(plane)[..other.used.len()]);
             }
         }
     }

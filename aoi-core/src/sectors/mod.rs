@@ -12,11 +12,17 @@
 
 mod key;
 mod layout;
+mod planes;
 mod seat;
+#[cfg(feature = "parallel")]
+mod share;
 mod table;
 mod tidy;
 
 pub(crate) use key::{Key, Team, Territory};
-pub(crate) use layout::{SectorMut, SectorView};
+pub(crate) use layout::{Seated, SectorMut, SectorView};
+pub(crate) use planes::{Planes, plane};
 pub(crate) use seat::{Home, Role, Seat, SeatFlags};
-pub(crate) use table::{SectorFlags, SectorTable, Sectors};
+#[cfg(feature = "parallel")]
+pub(crate) use share::Share;
+pub(crate) use table::{Holder, Sector, SectorFlags, SectorTable, Sectors};

@@ -41,29 +41,35 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
     #[repr(transparent)]
     pub(crate) struct SeatFlags: u16 {
-        /// The running tick must refresh it.
+        /// The running tick must refresh it. Once that is done: the next must, even if nothing changes.
         const DIRTY = 1;
+        /// The running tick must refresh it alone. For a lender: it must tell the lender's teams.
+        const ALONE = 1 << 1;
         /// Its eye has gone elsewhere. The seat stays until the end of the tick.
-        const VACATED = 1 << 1;
+        const VACATED = 1 << 2;
         /// It is new, and its row is empty.
-        const ARRIVED = 1 << 2;
+        const ARRIVED = 1 << 3;
         /// The running tick may change whom it always sees.
-        const RELINKED = 1 << 3;
-        const LENDER = 1 << 4;
-        /// Its observer has rules that can overrule place for any target, or that rank or delay.
-        const RULED = 1 << 5;
+        const RELINKED = 1 << 4;
         /// Some of its pairs are in its list, and not in its row.
-        const HAS_LIST = 1 << 6;
-        /// Its whole set counts as pairs, and not only the part in the band.
-        const WHOLE = 1 << 7;
-        /// Every change of a target in view matters to it, as it has a cap or a budget.
-        const RANKS = 1 << 8;
-        /// It has a budget, so it is due only what its pairs' states say.
-        const BUDGETED = 1 << 9;
+        const HAS_LIST = 1 << 5;
         /// Some of its pairs have a state.
-        const NOTED = 1 << 10;
-        /// The running tick has refreshed it ahead of its sector's other seats.
-        const REFRESHED = 1 << 11;
+        const NOTED = 1 << 6;
+        const LENDER = 1 << 7;
+        /// Its whole set counts as pairs, and not only the part in the band.
+        const WHOLE = 1 << 8;
+        /// Its observer has rules that can overrule place for any target.
+        const PICKY = 1 << 9;
+        /// It lingers, dwells or has a budget.
+        const TIMED = 1 << 10;
+        /// It has `max_enters` or `max_visible`.
+        const CAPPED = 1 << 11;
+        /// It has a budget, so it is due only what its pairs' states say.
+        const BUDGETED = 1 << 12;
+        /// Every change of a target in view matters to a seat that has either of these.
+        const RANKS = Self::CAPPED.bits() | Self::BUDGETED.bits();
+        /// The flags that follow from its eye's role and rules.
+        const KIND = 0x1f80;
     }
 }
 
@@ -112,10 +118,21 @@ impl Seat {
         self.distance(position) + spread < self.range * (f32::from(self.core) / 65_536.0)
     }
 
-    /// Whether it is still to be refreshed. In a busy tick every seat is, unless it is vacated.
+    /// Whether the running tick must refresh it. A busy tick must, unless it is vacated.
     #[inline(always)]
     pub fn is_dirty(&self, is_busy: bool) -> bool {
-        (is_busy | self.flags.contains(SeatFlags::DIRTY))
-            & !self.flags.intersects(SeatFlags::VACATED | SeatFlags::REFRESHED)
+        (is_busy | self.flags.contains(SeatFlags::DIRTY)) & !self.flags.contains(SeatFlags::VACATED)
+    }
+
+    /// Whether it is an observer's, and new at this tick.
+    #[inline(always)]
+    pub fn is_arriving(&self) -> bool {
+        self.flags & (SeatFlags::ARRIVED | SeatFlags::VACATED | SeatFlags::LENDER)
+            == SeatFlags::ARRIVED
+    }
+
+    #[inline(always)]
+    pub fn is_alone(&self) -> bool {
+        self.flags & (SeatFlags::ALONE | SeatFlags::VACATED) == SeatFlags::ALONE
     }
 }

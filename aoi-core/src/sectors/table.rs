@@ -3,14 +3,13 @@
 use bytemuck::Zeroable;
 
 use super::key::{Key, Territory};
-use super::layout::{SEAT_WORDS, SectorMut, SectorView, Size};
+use super::layout::{SEAT_WORDS, Seated, SectorMut, SectorView, Size};
 use super::seat::{Home, Role, Seat, SeatFlags, StoredHome};
 use crate::error::Error;
-use crate::kernel::{Bits, WORD, low_bits, prefetch};
+use crate::kernel::{Bits, WORD, low_bits, prefetch_words};
 use crate::space::{CellBox, Level, Scale};
 use crate::storage::{Column, Log, Spare, Storage, Zero, next_capacity};
 use crate::tables::{ChainTable, Chains};
-use crate::tuning::PREFETCHED_WORDS;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Zeroable)]
@@ -27,6 +26,8 @@ bitflags::bitflags! {
         const UNTIDY = 1 << 4;
         /// In a team's sector: what the team's eyes see has changed, so every seat is dirty.
         const RESIGHTED = 1 << 5;
+        /// Some seat is to be refreshed [alone](SeatFlags::ALONE).
+        const ALONE = 1 << 6;
     }
 }
 
@@ -42,6 +43,26 @@ pub(crate) struct Sector {
     pub(super) size: Size,
     /// No word before this one has a free lane.
     pub(super) first_gap: u32,
+}
+
+impl Sector {
+    /// `span` starts where the sector does.
+    #[inline(always)]
+    pub fn view<'a>(&self, span: &'a [u64]) -> SectorView<'a> {
+        SectorView::new(span, self.room, self.size)
+    }
+
+    #[inline(always)]
+    pub fn view_mut<'a>(&self, span: &'a mut [u64]) -> SectorMut<'a> {
+        SectorMut::new(span, self.room, self.size)
+    }
+
+    /// Takes note that lanes from `word` on were freed. Their slots stay until the end of the tick, for
+    /// the rows that still have them. The sector must be in the worklist.
+    pub fn note_free_lanes(&mut self, word: usize) {
+        self.first_gap = (word as u32).min(self.first_gap);
+        self.flags |= SectorFlags::UNTIDY;
+    }
 }
 
 /// Sums over all sectors.
@@ -66,8 +87,9 @@ pub(crate) struct Sectors<S: Storage> {
     pub(super) arena: Log<u64, Spare<S, u64>>,
     /// By [`Role`], and then by slot. Those of lenders are empty until the world has rules.
     pub(super) homes: [Spare<S, StoredHome>; 2],
-    /// The sectors that the running tick must visit or tidy.
-    pub(super) worklist: Spare<S, u32>,
+    /// The sectors that the running tick must visit or tidy, or else those that the next one must. Each
+    /// is in the low half of a word, under the [order](Key::order) of its key.
+    pub(super) worklist: Spare<S, u64>,
     pub(super) listed: u32,
     used: u32,
     first_free: u32,
@@ -119,8 +141,8 @@ impl<S: Storage> Sectors<S> {
 
     #[inline(always)]
     pub fn get_mut(&mut self, sector: u32) -> SectorMut<'_> {
-        let Sector { start, room, size, .. } = self.rows[sector as usize];
-        SectorMut::new(&mut self.arena.items[start as usize..], room, size)
+        let header = &self.rows[sector as usize];
+        header.view_mut(&mut self.arena.items[header.start as usize..])
     }
 
     #[inline(always)]
@@ -137,16 +159,29 @@ impl<S: Storage> Sectors<S> {
         }
     }
 
-    pub fn worklist(&self) -> &[u32] {
-        &self.worklist[..self.listed as usize]
+    /// The sector at some position of the worklist.
+    #[inline(always)]
+    pub fn listed(&self, position: usize) -> Option<u32> {
+        self.worklist[..self.listed as usize].get(position).map(|&entry| entry as u32)
+    }
+
+    /// Puts neighbours together in the worklist, since they share candidates. If the tick `is_busy`, every
+    /// open sector is dirty.
+    pub fn sort_worklist(&mut self, is_busy: bool) {
+        for sector in 0..if is_busy { self.used } else { 0 } {
+            if self.rows[sector as usize].flags.contains(SectorFlags::OPEN) {
+                self.flag(sector, SectorFlags::DIRTY);
+            }
+        }
+        self.worklist[..self.listed as usize].sort_unstable();
     }
 
     /// Sets `flags` on a sector, and puts it in the worklist.
     #[inline(always)]
     pub fn flag(&mut self, sector: u32, flags: SectorFlags) {
-        let own = &mut self.rows[sector as usize].flags;
+        let Sector { key, flags: own, .. } = &mut self.rows[sector as usize];
         if !own.contains(SectorFlags::LISTED) {
-            self.worklist[self.listed as usize] = sector;
+            self.worklist[self.listed as usize] = u64::from(key.order()) << 32 | u64::from(sector);
             self.listed += 1;
         }
         *own |= flags | SectorFlags::LISTED;
@@ -176,7 +211,7 @@ impl<S: Storage> Sectors<S> {
     }
 
     /// Opens a sector that has no seats yet.
-    pub fn open(&mut self, key: Key, candidates: &[u32]) -> Option<u32> {
+    pub fn add(&mut self, key: Key, candidates: &[u32]) -> Option<u32> {
         if self.first_free == 0 && self.used as usize == self.rows.len() {
             let capacity = next_capacity(self.rows.len(), self.rows.len() + 1);
             (self.limit > 0).then(|| self.grow_rows(capacity).ok())??;
@@ -241,13 +276,6 @@ impl<S: Storage> Sectors<S> {
         Some(word * WORD + bit)
     }
 
-    /// Takes note that lanes from `word` on were freed. Their slots stay, for the rows of vacated seats.
-    pub fn note_free_lanes(&mut self, sector: u32, word: usize) {
-        let first_gap = &mut self.rows[sector as usize].first_gap;
-        *first_gap = (word as u32).min(*first_gap);
-        self.flag(sector, SectorFlags::UNTIDY);
-    }
-
     /// Adds a dirty seat, which needs this many planes.
     pub fn add_seat(&mut self, sector: u32, seat: Seat, planes: usize) -> Option<Home> {
         let size = self.rows[sector as usize].size;
@@ -257,13 +285,14 @@ impl<S: Storage> Sectors<S> {
         )?;
         let home = Home { sector, seat: size.seats };
         *self.seat_mut(home) = seat;
-        self.flag_seat(home, SeatFlags::ARRIVED);
+        self.flag_seat(home, SeatFlags::ARRIVED | SeatFlags::ALONE);
+        self.flag(sector, SectorFlags::ALONE);
         Some(home)
     }
 
-    /// Whether the sector has rows with this many planes. It adds planes if it can, unless it has no rows.
+    /// Gives the sector's rows at least this many planes. Returns false if it has no rows, or no room.
     #[inline]
-    pub fn has_planes(&mut self, sector: u32, planes: usize) -> bool {
+    pub fn grow_planes(&mut self, sector: u32, planes: usize) -> bool {
         let (size, planes) = (self.rows[sector as usize].size, planes as u32);
         planes <= size.planes
             || size.planes > 0 && self.resize(sector, Size { planes, ..size }).is_some()
@@ -340,6 +369,30 @@ impl<S: Storage> Sectors<S> {
     }
 }
 
+/// The sectors that one thread may visit: all, or its share.
+pub(crate) trait Holder {
+    fn open(&mut self, sector: u32) -> (&mut Sector, SectorMut<'_>);
+    /// The seat that an observer had at the last tick.
+    fn last_seat(&self, observer: u32) -> Option<Seated<'_>>;
+    fn move_home(&mut self, observer: u32, home: Home);
+}
+
+impl<S: Storage> Holder for Sectors<S> {
+    fn open(&mut self, sector: u32) -> (&mut Sector, SectorMut<'_>) {
+        let header = &mut self.rows[sector as usize];
+        let view = header.view_mut(&mut self.arena.items[header.start as usize..]);
+        (header, view)
+    }
+
+    fn last_seat(&self, observer: u32) -> Option<Seated<'_>> {
+        self.table().seated(observer)
+    }
+
+    fn move_home(&mut self, observer: u32, home: Home) {
+        self.set_home(Role::Observer, observer, Some(home));
+    }
+}
+
 /// The sectors, to read.
 #[derive(Clone, Copy)]
 pub(crate) struct SectorTable<'a> {
@@ -354,35 +407,15 @@ pub(crate) struct SectorTable<'a> {
 impl<'a> SectorTable<'a> {
     #[inline(always)]
     pub fn get(&self, sector: u32) -> SectorView<'a> {
-        let Sector { start, room, size, .. } = self.rows[sector as usize];
-        SectorView::new(&self.arena[start as usize..], room, size)
+        let header = &self.rows[sector as usize];
+        header.view(&self.arena[header.start as usize..])
     }
 
     /// Asks for the start of a sector's memory, which has its seats.
     #[inline(always)]
     pub fn prefetch(&self, sector: u32) {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        (0..room.offsets()[3].min(PREFETCHED_WORDS))
-            .step_by(8)
-            .for_each(|word| prefetch(self.arena, start + word as u32));
-    }
-
-    #[inline(always)]
-    pub(super) fn prefetch_seats(&self, sector: u32) {
-        let Sector { start, room, .. } = self.rows[sector as usize];
-        (0..room.offsets()[1].min(PREFETCHED_WORDS))
-            .step_by(8)
-            .for_each(|word| prefetch(self.arena, start + word as u32));
-    }
-
-    /// Asks for a seat, its row and the slots that the row stands for.
-    #[inline(always)]
-    pub fn prefetch_seat(&self, Home { sector, seat }: Home) {
-        let Sector { start, room, .. } = self.rows[sector as usize];
-        let [_, slots, rows, _] = room.offsets();
-        let own = [room.seat_offset(seat), rows + seat as usize * room.stride()];
-        let slots = (slots..rows.min(slots + PREFETCHED_WORDS)).step_by(8);
-        own.into_iter().chain(slots).for_each(|word| prefetch(self.arena, start + word as u32));
+        prefetch_words(&self.arena[start as usize..][..room.offsets()[3]]);
     }
 
     #[inline(always)]
@@ -394,6 +427,12 @@ impl<'a> SectorTable<'a> {
     #[inline(always)]
     pub fn home(&self, role: Role, slot: u32) -> Option<Home> {
         self.homes[role as usize].get(slot as usize)?.get()
+    }
+
+    #[inline(always)]
+    pub fn seated(&self, observer: u32) -> Option<Seated<'a>> {
+        let home = self.home(Role::Observer, observer)?;
+        Some(Seated { sector: self.get(home.sector), seat: home.seat as usize })
     }
 
     /// The numbers of all open sectors.

@@ -3,7 +3,7 @@
 use super::layout::{SectorMut, Size};
 use super::seat::{Home, SeatFlags, StoredHome};
 use super::table::{Sector, SectorFlags, Sectors};
-use crate::kernel::{Bits, WORD, count_bits, set_bit};
+use crate::kernel::{Bits, WORD, count_bits, prefetch_words, set_bit};
 use crate::storage::Storage;
 
 /// A sector gives up a word only if this many lanes are then still free, so that it does not need
@@ -11,16 +11,17 @@ use crate::storage::Storage;
 const SPARE_LANES: usize = 6;
 
 impl<S: Storage> Sectors<S> {
-    /// Empties the worklist.
+    /// Leaves in the worklist only the sectors that are dirty for the next tick.
     pub fn tidy(&mut self) {
-        for position in 0..self.listed {
-            if let Some(&next) = self.worklist().get(position as usize + 2) {
-                self.table().prefetch_seats(next);
+        let mut kept = 0;
+        for position in 0..self.listed as usize {
+            if let Some(next) = self.listed(position + 2).map(|it| &self.rows[it as usize])
+                && next.flags.contains(SectorFlags::UNTIDY)
+            {
+                prefetch_words(&self.arena.items[next.start as usize..][..next.room.offsets()[1]]);
             }
-            let sector = self.worklist[position as usize];
-            let flags = self.rows[sector as usize].flags;
-            self.rows[sector as usize].flags &= SectorFlags::OPEN;
-            if flags.contains(SectorFlags::UNTIDY) {
+            let (entry, sector) = (self.worklist[position], self.worklist[position] as u32);
+            if self.rows[sector as usize].flags.contains(SectorFlags::UNTIDY) {
                 self.remove_vacated(sector);
                 if self.rows[sector as usize].size.seats == 0 {
                     self.close(sector);
@@ -29,8 +30,14 @@ impl<S: Storage> Sectors<S> {
                     self.shrink(sector);
                 }
             }
+            let flags = &mut self.rows[sector as usize].flags;
+            *flags &= SectorFlags::OPEN | SectorFlags::DIRTY;
+            if flags.contains(SectorFlags::DIRTY) {
+                (self.worklist[kept], kept) = (entry, kept + 1);
+                *flags |= SectorFlags::LISTED;
+            }
         }
-        self.listed = 0;
+        self.listed = kept as u32;
     }
 
     fn remove_vacated(&mut self, sector: u32) {
@@ -71,13 +78,11 @@ impl<S: Storage> Sectors<S> {
                 set_bit(view.used, to, true);
                 (view.slots[gap][to % WORD], moved_to[bit]) = (view.slots[word][bit], to as u32);
             }
-            let planes = view.planes;
             for seat in 0..if moving == 0 { 0 } else { view.seats.len() } {
-                let row = view.row(seat);
-                for plane in 0..planes {
-                    for bit in Bits(core::mem::take(&mut row[word * planes + plane])) {
-                        let to = moved_to[bit] as usize;
-                        row[to / WORD * planes + plane] |= 1 << (to % WORD);
+                for plane in 0..view.rows.count {
+                    let row = view.row(plane, seat);
+                    for bit in Bits(core::mem::take(&mut row[word])) {
+                        set_bit(row, moved_to[bit] as usize, true);
                     }
                 }
                 let own = &mut view.seats[seat].own_lane;

@@ -20,12 +20,6 @@ use crate::view::Shape;
 /// For one word of candidates: those inside a view, and those inside it once it is grown by its band.
 pub(crate) type Zones = [u64; 2];
 
-/// The band's formula. A target enters inside the view, and stays while it is within the band.
-#[inline(always)]
-pub(crate) fn visible([inside, within_band]: Zones, was_visible: u64) -> u64 {
-    inside | was_visible & within_band
-}
-
 #[inline(always)]
 pub(crate) fn leave_out(zones: &mut Zones, lanes: u64) {
     *zones = [zones[0] & !lanes, zones[1] & !lanes];
@@ -271,20 +265,24 @@ impl<'a> Eye<'a> {
         zones[0][0] != 0
     }
 
-    /// Finds its candidates through the index, and gives them to `visit` with their zones, a word at
-    /// a time. That is how an eye with no seat looks.
-    pub fn search(&self, visit: &mut dyn FnMut(&[u32], Zones)) {
-        if self.is_blind() {
-            return;
-        }
-        let (sight, band) = (self.sight, self.archetype.view.band());
+    /// Where the index has all that it can see. `None` if it is blind.
+    pub fn window(&self) -> Option<Window> {
         // A landmark's range counts from the eye, which a view with an offset need not cover.
-        let bounds =
-            self.outline(true).outer().union(Bounds::around(self.position, Point::new(band, band)));
+        let band = self.archetype.view.band();
+        let mut bounds = self.outline(true).outer();
+        if !self.archetype.is_centred {
+            bounds = bounds.union(Bounds::around(self.position, Point::new(band, band)));
+        }
         let z = Window::z_within(self.z(), self.archetype.reach_in_z());
+        (!self.is_blind()).then_some(Window { bounds, z, seek: Seek::Bodies })
+    }
+
+    /// Finds its candidates through the index, and gives them to `visit` with their zones, a word at a time.
+    pub fn search(&self, visit: &mut dyn FnMut(&[u32], Zones)) {
+        let Some(window) = &self.window() else { return };
         let mut page = heapless::Vec::<u32, WORD>::new();
         let mut hand_over = |slots: &[u32]| visit(slots, self.look_at(slots));
-        sight.search(&Window { bounds, z, seek: Seek::Bodies }, self.when, &mut |slot| {
+        self.sight.search(window, self.when.into(), &mut |slot| {
             if page.is_full() {
                 hand_over(&page);
                 page.clear();

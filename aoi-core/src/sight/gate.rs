@@ -2,6 +2,7 @@
 
 use super::{Eye, Sight};
 use crate::entity::Traits;
+use crate::kernel::{Bits, all_if};
 use crate::tables::{Archetype, Flags, Link, Marks, Record, Tie, When};
 
 /// What the rules say before place is considered.
@@ -90,6 +91,16 @@ impl<'a> Viewer<'a> {
         let is_gated = sight.has_rules
             && (self.is_picky() || sight.entities.has(target, Marks::LASTING | Marks::REDEFINED));
         if is_gated { self.gate(target) == Gate::ByPlace } else { target != self.slot }
+    }
+
+    /// Those of `lanes` whose targets, among a word of `slots`, the gates leave to place.
+    #[inline(always)]
+    pub fn left_to_place(&self, slots: &[u32], lanes: u64, has_rules: bool) -> u64 {
+        let passes =
+            |target| if has_rules { self.leaves_to_place(target) } else { target != self.slot };
+        Bits(lanes)
+            .with_masks()
+            .fold(lanes, |lanes, (bit, mask)| lanes ^ mask & all_if(!passes(slots[bit])))
     }
 
     /// What the rules would say if the target had no family.

@@ -102,8 +102,10 @@ impl<L: Lanes> Look<'_, L> {
                             << index;
                     }
                 }
-                for lane in Bits(blocked).map(|index| bundle.lanes[index % BUNDLE] as usize) {
-                    zones[lane / WORD][1] &= !(1 << (lane % WORD));
+                // How many are hidden is hard to predict, so every lane takes its turn.
+                for (index, &lane) in bundle.lanes.iter().enumerate() {
+                    zones[lane as usize / WORD][1] &=
+                        !((blocked >> index & 1) << (lane as usize % WORD));
                 }
             },
         );
@@ -266,11 +268,13 @@ impl Vantage {
             &mut strips[..=height as i32 as usize],
         );
         strips[-bottom as usize] &= !(1 << -left);
-        let mut walled_rows = 0_u64;
-        for strip in strips[..=height as i32 as usize].iter_mut().rev() {
-            *strip &= columns;
-            walled_rows = walled_rows << 1 | u64::from(*strip != 0);
+        let mut walled_rows = [0];
+        for at in (0..MOST_ROWS).step_by(BUNDLE) {
+            let tiles = simd.load_words(&strips, at) & simd.word(columns);
+            tiles.store(&mut strips, at);
+            L::note(&mut walled_rows, [simd.word(0).less(tiles)], at);
         }
+        let [walled_rows] = walled_rows;
         if walled_rows == 0 {
             return 0;
         }

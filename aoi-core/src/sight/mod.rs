@@ -15,7 +15,7 @@ mod team;
 pub(crate) use candidates::{
     Candidates, Details, Places, for_each_marks, gather_marks, precedence,
 };
-pub(crate) use eye::{Eye, Zones, leave_out, visible};
+pub(crate) use eye::{Eye, Zones, leave_out};
 pub(crate) use gate::{Gate, Viewer};
 pub(crate) use schedule::Schedule;
 
@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::entity::Traits;
 use crate::geometry::CellSize;
 use crate::kernel::Machine;
-use crate::space::{Filed, Index, IndexTable, Probe, Window};
+use crate::space::{Filed, Index, IndexTable, Probe, Versions, Window};
 use crate::storage::Storage;
 use crate::tables::{
     Archetype, ArchetypeTable, Archetypes, Entities, EntityTable, Families, FamilyTable, InUse,
@@ -176,13 +176,13 @@ impl<'a> Sight<'a> {
         self.entities.age(slot, self.tick)
     }
 
-    /// Visits every entity that touches `window` in that version, each once, among others.
+    /// Visits every entity that touches `window` in one of some `versions`, among others.
     #[inline(always)]
-    pub fn search(&self, window: &Window, when: When, visit: &mut dyn FnMut(u32)) {
+    pub fn search(&self, window: &Window, versions: Versions, visit: &mut dyn FnMut(u32)) {
         self.index.search(
             &Filed { entities: self.entities, archetypes: self.archetypes },
             window,
-            when,
+            versions,
             visit,
         );
     }

@@ -72,9 +72,6 @@ impl<S: Storage> World<S> {
             seen.push(target);
             if is_kept(&pair) {
                 counts[usize::from(state != PairState::VISIBLE)] += 1;
-                if state.contains(PairState::DUE) {
-                    store.note_due(sight, &[target], When::Last);
-                }
             } else if state.contains(PairState::DUE) {
                 store.set_status(observer, Status::CATCHING_UP, true);
                 store.recency.is_catching_up = true;

@@ -9,7 +9,7 @@
 use super::scale::{CellBox, Level, Scale};
 use crate::entity::Traits;
 use crate::error::Error;
-use crate::geometry::{Bounds, HEADROOM, Point, ordered};
+use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered, smaller};
 use crate::kernel::Bits;
 use crate::storage::{Column, PerEntity, Spare, Storage, Zero};
 use crate::tables::{Archetype, ArchetypeTable, EntityTable, Marks, When};
@@ -28,6 +28,22 @@ pub(crate) enum Seek {
     Eyes,
 }
 
+/// The versions of the world that a search looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Versions {
+    Last,
+    Next,
+    /// It may then find an entity more than once.
+    Both,
+}
+
+impl From<When> for Versions {
+    #[inline(always)]
+    fn from(when: When) -> Self {
+        if when == When::Last { Self::Last } else { Self::Next }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Window {
     pub bounds: Bounds,
@@ -43,6 +59,19 @@ impl Window {
     pub fn z_within(z: f32, height: f32) -> [f32; 2] {
         let height = height + Bounds::rounding(z.abs() + height);
         [z - height, z + height]
+    }
+
+    /// A window that holds both, unless they are apart.
+    pub fn join(&self, other: &Self) -> Option<Self> {
+        let (Bounds { min, max }, Bounds { min: least, max: most }) = (self.bounds, other.bounds);
+        let meets = |a: [f32; 2], b: [f32; 2]| {
+            ordered(a[0]) <= ordered(b[1]) && ordered(b[0]) <= ordered(a[1])
+        };
+        let z = [smaller(self.z[0], other.z[0]), larger(self.z[1], other.z[1])];
+        (meets([min.x, max.x], [least.x, most.x])
+            && meets([min.y, max.y], [least.y, most.y])
+            && meets(self.z, other.z))
+        .then(|| Self { bounds: self.bounds.union(other.bounds), z, seek: self.seek })
     }
 }
 
@@ -266,6 +295,32 @@ impl Square {
     }
 }
 
+/// A box whose edges are integers. They compare as the floats do, and take far fewer instructions without an FPU.
+#[derive(Clone, Copy)]
+struct Near {
+    low: [i32; 2],
+    size: [u32; 2],
+}
+
+impl Near {
+    fn new(Bounds { min, max }: Bounds) -> Self {
+        // One more on each side takes in both zeros.
+        let (low, high) =
+            ([ordered(min.x) - 1, ordered(min.y) - 1], [ordered(max.x) + 1, ordered(max.y) + 1]);
+        Self {
+            low,
+            size: [high[0].wrapping_sub(low[0]) as u32, high[1].wrapping_sub(low[1]) as u32],
+        }
+    }
+
+    /// False for NaN, which is ordered past infinity.
+    #[inline(always)]
+    fn holds(&self, Point { x, y }: Point) -> bool {
+        ordered(x).wrapping_sub(self.low[0]) as u32 <= self.size[0]
+            && ordered(y).wrapping_sub(self.low[1]) as u32 <= self.size[1]
+    }
+}
+
 /// The index, to read.
 #[derive(Clone, Copy)]
 pub(crate) struct IndexTable<'a> {
@@ -318,33 +373,36 @@ impl IndexTable<'_> {
         Some(Square::holding(level, all.cell(self.scale, slot, when)))
     }
 
-    /// Visits every entity that touches `window` in that version, each once, among others.
-    pub fn search(&self, all: &Filed<'_>, window: &Window, when: When, visit: &mut dyn FnMut(u32)) {
+    /// Visits every entity that touches `window` in one of some `versions`, among others.
+    pub fn search(
+        &self,
+        all: &Filed<'_>,
+        window: &Window,
+        versions: Versions,
+        visit: &mut dyn FnMut(u32),
+    ) {
         let summary = self.summary;
         let levels = if window.seek == Seek::Eyes { summary.with_eyes } else { summary.levels };
-        let seeks_ghosts = summary.has_ghosts && when == When::Last;
         for level in Bits(levels).map(|bit| Level(bit as u32)) {
-            let (Bounds { min, max }, squares) = self.widen(window, level);
-            // Integers compare as the floats do, and take far fewer instructions without an FPU.
-            // An entity at -0 is ordered just below 0.
-            let (left, bottom) = (ordered(min.x + 0.0) - 1, ordered(min.y + 0.0) - 1);
-            let (right, top) = (ordered(max.x + 0.0), ordered(max.y + 0.0));
-            let positions = all.entities.positions[when as usize];
-            let is_near = |slot: u32| {
-                let Point { x, y } = positions[slot as usize];
-                let within = |at: f32, low: i32, high: i32| {
-                    ordered(at).wrapping_sub(low) as u32 <= high.wrapping_sub(low) as u32
-                };
-                within(x, left, right) && within(y, bottom, top)
+            let (bounds, squares) = self.widen(window, level);
+            let near = Near::new(bounds);
+            let is_found = |slot: u32, when: When| {
+                near.holds(all.entities.position(slot, when))
+                    && (summary.levels.is_power_of_two()
+                        || all.level(self.scale, slot, when) == level)
             };
-            let is_of_level = |slot| {
-                summary.levels.is_power_of_two() || all.level(self.scale, slot, when) == level
+            // A node that has no ghost stands for both versions.
+            let found_in = |slot: u32, has_ghost: bool| match versions {
+                Versions::Last => (!has_ghost && is_found(slot, When::Last)).then_some(When::Last),
+                _ if is_found(slot, When::Next) => Some(When::Next),
+                Versions::Both => (!has_ghost && is_found(slot, When::Last)).then_some(When::Last),
+                Versions::Next => None,
             };
             if squares.is_larger_than(all.entities.records.len()) {
-                let is_found = |&slot: &u32| {
-                    is_near(slot) && all.entities.record(slot).exists(when) && is_of_level(slot)
-                };
-                all.entities.slots().filter(is_found).for_each(&mut *visit);
+                all.entities
+                    .slots()
+                    .filter(|&it| found_in(it, false).is_some())
+                    .for_each(&mut *visit);
                 continue;
             }
             let have_own_lists = self.have_own_lists(squares);
@@ -355,12 +413,21 @@ impl IndexTable<'_> {
                     let mut node = self.heads[self.bucket(square)];
                     while let Some(slot) = (node & !GHOST).checked_sub(1) {
                         let is_ghost = node & GHOST != 0;
+                        let found = if is_ghost {
+                            (versions != Versions::Next && is_found(slot, When::Last))
+                                .then_some(When::Last)
+                        } else {
+                            found_in(
+                                slot,
+                                summary.has_ghosts && all.entities.has(slot, Marks::REFILED),
+                            )
+                        };
                         // Several squares can share a list, so each entity counts only under its own.
-                        if is_near(slot)
-                            && is_ghost == (seeks_ghosts && all.entities.has(slot, Marks::REFILED))
-                            && (have_own_lists || square.holds(all.cell(self.scale, slot, when)))
-                            && is_of_level(slot)
-                        {
+                        if found.is_some_and(|when| {
+                            have_own_lists
+                                || versions == Versions::Both
+                                || square.holds(all.cell(self.scale, slot, when))
+                        }) {
                             visit(slot);
                         }
                         node = self.next[slot as usize][usize::from(is_ghost)];

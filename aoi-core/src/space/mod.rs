@@ -4,6 +4,6 @@ mod index;
 mod measure;
 mod scale;
 
-pub(crate) use index::{Filed, Index, IndexTable, Probe, Seek, Window};
+pub(crate) use index::{Filed, Index, IndexTable, Probe, Seek, Versions, Window};
 pub(crate) use measure::measure;
 pub(crate) use scale::{CellBox, Level, Scale};

@@ -30,7 +30,7 @@ impl Sets<'_> {
             let extent = HEADROOM * extent;
             let bounds = Bounds::around(position, Point::new(extent, extent));
             let z = if is_landmark { Window::ANY_Z } else { Window::z_within(z, extent) };
-            self.sight.search(&Window { bounds, z, seek: Seek::Eyes }, when, &mut |slot| {
+            self.sight.search(&Window { bounds, z, seek: Seek::Eyes }, when.into(), &mut |slot| {
                 if self.status(slot).intersects(Status::LOOSE) {
                     visit(Found::Loose(slot));
                 }

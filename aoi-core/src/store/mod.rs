@@ -15,14 +15,14 @@ mod around;
 mod sets;
 
 pub(crate) use around::Found;
-pub(crate) use sets::{Seated, Sets};
+pub(crate) use sets::Sets;
 
 use crate::error::Error;
 use crate::geometry::{Bounds, larger, smaller};
 use crate::sectors::{Role, SeatFlags, Sectors};
-use crate::sight::{Sight, Viewer};
+use crate::sight::Viewer;
 use crate::storage::{Column, PerEntity, RulePerEntity, Storage, Zero};
-use crate::tables::{PairState, Pairs, SlotList, When};
+use crate::tables::{PairState, Pairs, SlotList};
 
 bitflags::bitflags! {
     /// What the store notes about each eye.
@@ -57,8 +57,6 @@ pub(crate) struct Recency {
     pub busy_at: u32,
     /// The latest tick that changed a global entity or its family.
     pub global_changed_at: u32,
-    /// No pair's state makes an update due whose change is older than this.
-    pub oldest_due: u32,
     /// The longest period that any tier has had.
     pub longest_period: u16,
     /// Some observer is due all that it sees.
@@ -145,8 +143,9 @@ impl<S: Storage> PairStore<S> {
 
     /// Has the running tick refresh an observer, wherever it is.
     #[inline]
-    pub fn mark_dirty(&mut self, observer: u32, flags: SeatFlags) {
+    pub fn mark_dirty(&mut self, observer: u32, mut flags: SeatFlags) {
         if flags.contains(SeatFlags::RELINKED) {
+            flags |= SeatFlags::ALONE;
             self.set_status(observer, Status::RELINKED, true);
         }
         if self.status(observer).contains(Status::LOOSE_OBSERVER) {
@@ -183,16 +182,5 @@ impl<S: Storage> PairStore<S> {
                 *noted = ((outside.to_bits() >> 23) as u8 + 2).max(*noted);
             }
         }
-    }
-
-    /// Tells the readers of updates about targets whose state makes them due, with their families.
-    #[inline]
-    pub fn note_due(&mut self, sight: &Sight<'_>, targets: &[u32], when: When) {
-        let mut oldest = self.recency.oldest_due;
-        targets.iter().for_each(|&target| oldest = oldest.max(sight.age(target)));
-        for &target in targets.iter().filter(|_| sight.has_families) {
-            sight.families.for_each_member(target, when, |it| oldest = oldest.max(sight.age(it)));
-        }
-        self.recency.oldest_due = oldest;
     }
 }

@@ -1,8 +1,9 @@
 //! Visible sets at the last tick, from rows, lists and the rules.
 
 use super::{PairStore, Recency, Status};
-use crate::kernel::{Bits, all_if};
-use crate::sectors::{Role, SectorTable, SectorView};
+use crate::kernel::{Bits, WORD, lanes_of};
+use crate::sectors::plane::{DUE, LINGERING, VISIBLE};
+use crate::sectors::{Role, SeatFlags, Seated, SectorTable};
 use crate::sight::{Eye, Gate, Sight, Viewer};
 use crate::storage::Storage;
 use crate::tables::{PairState, PairTable, When};
@@ -17,13 +18,6 @@ pub(crate) struct Sets<'a> {
     pub lingers_within: &'a [u8],
     pub has_loose: bool,
     pub recency: &'a Recency,
-}
-
-/// An observer's seat, to read.
-#[derive(Clone, Copy)]
-pub(crate) struct Seated<'a> {
-    pub sector: SectorView<'a>,
-    pub seat: usize,
 }
 
 impl<'a> Sets<'a> {
@@ -45,12 +39,6 @@ impl<'a> Sets<'a> {
         Status::from_bits_retain(self.status[slot as usize])
     }
 
-    #[inline(always)]
-    pub fn seated(&self, observer: u32) -> Option<Seated<'a>> {
-        let home = self.sectors.home(Role::Observer, observer)?;
-        Some(Seated { sector: self.sectors.get(home.sector), seat: home.seat as usize })
-    }
-
     /// Whether the targets inside its view are in neither a row nor its list.
     #[inline(always)]
     pub fn derives_view(&self, observer: u32) -> bool {
@@ -59,21 +47,51 @@ impl<'a> Sets<'a> {
             && !self.sight.remembers_whole_set(observer, When::Last)
     }
 
-    /// Visits the pairs that its list leaves out and that no link derives, as a stack of their states for
-    /// up to a word of slots at a time.
-    pub fn for_each_unlisted(&self, observer: u32, visit: &mut dyn FnMut(&[u32], &[u64])) {
-        if let Some(Seated { sector, seat }) = self.seated(observer) {
-            sector.stacks(seat).for_each(|(slots, stack)| visit(slots, stack));
+    /// Visits the pairs that its list leaves out and that no link derives. For up to a word of slots at a time,
+    /// it gives those that are visible, due and lingering.
+    pub fn for_each_unlisted(&self, observer: u32, visit: &mut dyn FnMut(&[u32], [u64; 3])) {
+        if let Some(Seated { sector, seat }) = self.sectors.seated(observer) {
+            for (word, slots) in sector.slots.iter().enumerate() {
+                visit(
+                    slots,
+                    [VISIBLE, DUE, LINGERING].map(|plane| sector.row(seat).word(plane, word)),
+                );
+            }
         } else if self.derives_view(observer) {
             let viewer = Viewer::new(self.sight, observer, When::Last);
             viewer.eye().search(&mut |slots, [inside, _]| {
-                let mut passing = inside;
-                for (lane, mask) in Bits(inside).with_masks() {
-                    passing ^= mask & all_if(!viewer.leaves_to_place(slots[lane]));
-                }
-                visit(slots, &[passing]);
+                visit(slots, [viewer.left_to_place(slots, inside, true), 0, 0])
             });
         }
+    }
+
+    /// The age of the oldest change that some pair's state makes due, whether a target's or its family's.
+    pub fn oldest_due(&self, pending: impl Iterator<Item = u32>) -> u32 {
+        let (sight, mut oldest) = (self.sight, 0);
+        let mut note = |target| {
+            sight
+                .families
+                .for_each_member(target, When::Last, |it| oldest = oldest.max(sight.age(it)))
+        };
+        // Pairs that have a state are refreshed at every tick.
+        let is_fresh = |&it: &u32| self.sectors.rows[it as usize].changed_at == sight.tick as u32;
+        for sector in self.sectors.open().filter(is_fresh).map(|it| self.sectors.get(it)) {
+            let noted = || {
+                (0..sector.seats.len())
+                    .filter(|&it| sector.seats[it].flags.contains(SeatFlags::NOTED))
+            };
+            for (word, slots) in
+                sector.slots.iter().enumerate().filter(|_| sector.rows.count > LINGERING)
+            {
+                let due = noted().fold(0, |due, seat| due | sector.row(seat).word(DUE, word));
+                Bits(due).for_each(|bit| note(slots[bit]));
+            }
+        }
+        let listed = pending.flat_map(|observer| self.lists.list(observer).noted());
+        listed
+            .filter(|(_, state)| state.contains(PairState::DUE))
+            .for_each(|(target, _)| note(target));
+        oldest
     }
 
     pub fn sees(&self, observer: u32, target: u32) -> bool {
@@ -103,28 +121,30 @@ impl<'a> Sets<'a> {
     /// What its list or its row has for the pair.
     pub fn state_of(&self, observer: u32, target: u32) -> PairState {
         let in_row = || {
-            let Seated { sector, seat } = self.seated(observer)?;
-            Some(sector.state(seat, sector.lane_of(self.sight.machine, target)?))
+            let Seated { sector, seat } = self.sectors.seated(observer)?;
+            Some(sector.row(seat).state(sector.lane_of(self.sight.machine, target)?))
         };
         self.lists.list(observer).state(target).or_else(in_row).unwrap_or(PairState::empty())
     }
 
     /// How many pairs of the observer count toward `max_pairs`.
     pub fn remembered_count(&self, observer: u32) -> usize {
-        let in_rows = self.seated(observer).map_or(0, |it| it.sector.seats[it.seat].pairs as usize);
+        let in_rows =
+            self.sectors.seated(observer).map_or(0, |it| it.sector.seats[it.seat].pairs as usize);
         in_rows + self.lists.list(observer).len()
     }
 
     /// Those pairs, which its list would hold if it had no row.
     pub fn for_each_remembered(&self, observer: u32, visit: &mut dyn FnMut(u32, PairState)) {
-        if let Some(Seated { sector, seat }) = self.seated(observer) {
+        if let Some(Seated { sector, seat }) = self.sectors.seated(observer) {
             let eye = Eye::new(self.sight, observer, When::Last);
             let is_whole = self.sight.remembers_whole_set(observer, When::Last);
-            for (slots, stack) in sector.stacks(seat) {
-                let lanes = stack.iter().fold(0, |any, lanes| any | lanes);
+            let row = sector.row(seat);
+            for (word, slots) in sector.slots.iter().enumerate() {
+                let lanes = row.word(VISIBLE, word) | row.noted(word);
                 let inside = if is_whole || lanes == 0 { 0 } else { eye.look_at(slots)[0] };
-                Bits(lanes & !inside)
-                    .for_each(|bit| visit(slots[bit], PairState::in_stack(stack, bit)));
+                lanes_of(word, lanes & !inside)
+                    .for_each(|lane| visit(slots[lane % WORD], row.state(lane)));
             }
         }
         self.lists.list(observer).all().for_each(|(target, state)| visit(target, state));
@@ -161,15 +181,23 @@ impl<'a> Sets<'a> {
                     .sectors
                     .home(seat.role(), seat.slot)
                     .map(|it| (it.sector, it.seat as usize));
-                assert!(home == Some((number, index)) && !seat.is_dirty(false));
-                for ((_, stack), used) in sector.stacks(index).zip(sector.used) {
-                    assert!(stack.iter().all(|lanes| lanes & !used == 0));
+                assert!(home == Some((number, index)) && !seat.is_alone());
+                let row = sector.row(index);
+                for word in 0..sector.width {
+                    let used = sector.used.get(word).unwrap_or(&0);
+                    assert_eq!((row.word(VISIBLE, word) | row.noted(word)) & !used, 0);
+                    assert!(
+                        row.noted(word) == 0
+                            || seat.flags.intersects(SeatFlags::NOTED | SeatFlags::LENDER)
+                    );
                 }
             }
         }
         for slot in sight.entities.slots() {
-            let (is_loose, is_seated) =
-                (self.status(slot).contains(Status::LOOSE_OBSERVER), self.seated(slot).is_some());
+            let (is_loose, is_seated) = (
+                self.status(slot).contains(Status::LOOSE_OBSERVER),
+                self.sectors.seated(slot).is_some(),
+            );
             assert_eq!(
                 u8::from(is_loose) + u8::from(is_seated),
                 u8::from(sight.archetype(slot, When::Last).observes)

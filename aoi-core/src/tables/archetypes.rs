@@ -82,8 +82,6 @@ pub(crate) struct InUse {
     pub bodies: u32,
     pub peeks: u32,
     pub cell_views: u32,
-    /// Views with line of sight, and polygons.
-    pub slow_views: u32,
     pub priorities: u32,
     /// Caps, to which any move of a target in view matters.
     pub caps: u32,
@@ -101,7 +99,6 @@ impl InUse {
             (&mut self.elevations, view.rise().is_some()),
             (&mut self.unusual, marks.contains(Marks::UNUSUAL)),
             (&mut self.bodies, traits.radius > 0.0),
-            (&mut self.slow_views, view.line_of_sight() || view.is_polygon()),
             (&mut self.cell_views, matches!(view.shape(), Shape::Cells { .. })),
             (&mut self.peeks, view.peek().is_some()),
             (&mut self.priorities, traits.priority != 0),

@@ -4,7 +4,6 @@
 //! are flagged.
 
 use crate::error::Error;
-use crate::kernel::Bits;
 use crate::storage::{Column, Log, PerEntity, Storage, next_capacity, span};
 
 const NOTED: u32 = 1 << 31;
@@ -37,19 +36,6 @@ impl PairState {
     #[inline(always)]
     pub fn with_ticks(self, ticks: u16) -> Self {
         (self - Self::TICKS) | Self::from_bits_retain(u32::from(ticks) << Self::FLAGS)
-    }
-
-    /// The state of one lane. Word `n` of a *stack* has bit `n` of the states of 64 lanes.
-    #[inline(always)]
-    pub fn in_stack(stack: &[u64], bit: usize) -> Self {
-        let push = |state: u32, lanes: &u64| state << 1 | (lanes >> bit & 1) as u32;
-        Self::from_bits_retain(stack.iter().rev().fold(0, push))
-    }
-
-    /// Sets its bits in one lane of a stack.
-    #[inline(always)]
-    pub fn add_to(self, stack: &mut [u64], bit: usize) {
-        Bits(self.bits().into()).for_each(|plane| stack[plane] |= 1 << bit);
     }
 
     /// How a list holds a target with this state.

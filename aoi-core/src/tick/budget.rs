@@ -6,72 +6,91 @@
 
 use core::hint::select_unpredictable;
 
-use super::caps::Cap;
-use super::row::Row;
-use super::timers::{Notes, for_each_plane};
+use super::caps::Contest;
+use super::rank::Ranking;
+use super::sheet::{Notes, Sheet};
 use crate::geometry::{Point, larger, smaller};
-use crate::kernel::{Bits, Lanes, Slots, WORD, Words, all_if, count_bits, set_bit};
+use crate::kernel::{Bits, Lanes, Slots, WORD, Words, count_bits, set_bit};
+use crate::sectors::Planes;
+use crate::sectors::plane::{DUE, LINGERING, OWED, TICKS, VISIBLE};
 use crate::sight::{Candidates, Eye, Schedule};
-use crate::tables::When;
 
-impl Row<'_> {
-    /// Notes which visible targets are owed an update, and makes up to `budget` of them due. Leaves in
-    /// `spare` those that go on waiting.
+impl Sheet<'_, '_> {
+    /// Notes which visible targets of one row are owed an update, and makes as many of them due as the
+    /// budget allows. The others are left `waiting`.
     #[inline(always)]
-    pub fn spend<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
-        let (words, [before, now]) =
-            (self.words(), When::BOTH.map(|when| &eye.sight.traits(eye.slot, when).rules));
-        // Tiers and lingering keep no account of what they put off.
-        let owes_all = all_if(before.max_updates.is_none() && before.delays_updates());
-        let (saw, sees, marked) = (&self.saw[..words], &self.sees[..words], &self.marked[..words]);
-        for (word, notes) in self.notes[..words].iter_mut().enumerate() {
+    pub fn spend<L: Lanes>(&mut self, simd: L, row: usize) {
+        let (rules, first, words) = (self.rules(row), row * self.width, self.words);
+        let (eye, budget) =
+            (&Eye::of_seat(self.sight, &self.seats[row]), rules.max_updates.unwrap_or(0) as usize);
+        let (planes, saw) = (&mut self.planes.from(first), &self.saw[first..][..words]);
+        let mut planes = planes.words.chunks_mut(planes.stride).map(|plane| &mut plane[..words]);
+        let [Some(sees), Some(due), Some(lingering), Some(owed)] =
+            [VISIBLE, DUE, LINGERING, OWED].map(|_| planes.next())
+        else {
+            return;
+        };
+        let (waiting, marked) = (&mut self.notes.waiting[first..], &self.marked[..words]);
+        let (waiting, padding) = waiting[..self.width].split_at_mut(words);
+        padding.iter_mut().for_each(|lanes| *lanes = 0);
+        for word in 0..words {
             let kept = saw[word] & sees[word];
-            notes.owed |= (marked[word].changed | owes_all) & kept;
-            (notes.due, self.spare[word]) = (0, notes.owed & kept & !notes.lingering);
+            owed[word] |= marked[word].changed & kept;
+            waiting[word] = owed[word] & kept & !lingering[word];
+            due[word] = waiting[word];
         }
-        if !now.tiers().is_empty() {
-            self.keep_those_with_a_turn(simd, eye);
+        if !rules.tiers().is_empty() {
+            self.keep_those_with_a_turn(simd, eye, first);
         }
-        let is_over = count_bits(&self.spare[..words]) > budget;
-        if is_over {
+        if count_bits(&self.notes.waiting[first..][..words]) > budget {
             simd.outlined(
                 #[inline(always)]
-                || self.choose_most_urgent(simd, eye, budget),
+                || self.choose_most_urgent(simd, eye, first, budget),
             );
         }
-        for (notes, waiting) in self.notes.iter_mut().zip(&mut self.spare[..words]) {
-            notes.due |= *waiting & all_if(!is_over);
-            (notes.owed, *waiting) = (notes.owed & !notes.due, *waiting & !notes.due);
+        for word in first..first + words {
+            let due = self.planes.get(DUE)[word];
+            self.planes.get_mut(OWED)[word] &= !due;
+            self.notes.waiting[word] &= !due;
         }
     }
 
     /// An update starts to wait only when its tier gives it a turn.
     #[inline(always)]
-    fn keep_those_with_a_turn<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>) {
+    fn keep_those_with_a_turn<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, first: usize) {
         let mut schedule = Schedule::new();
         schedule.follow(eye);
-        for word in 0..self.words() {
-            let (notes, slots) = (&self.notes[word], self.slots_of(word));
-            let fresh = Bits(self.spare[word] & (notes.lingered | !notes.at_least(self.depth, 1)));
+        for (word, slots) in (first..first + self.words).zip(self.slots.chunks(WORD)) {
+            let [has_waited] = self.at_least(1, word).0;
+            let waiting = &mut self.notes.waiting[word];
+            let fresh = Bits(*waiting & (self.notes.lingered[word] | !has_waited));
             let targets: heapless::Vec<u32, WORD> = fresh.map(|bit| slots[bit]).collect();
             let [have_turn, _] = schedule.turns(simd, eye, &targets);
-            fresh.zip(0..).for_each(|(bit, at)| self.spare[word] ^= (!have_turn >> at & 1) << bit);
+            fresh.zip(0..).for_each(|(bit, at)| *waiting ^= (!have_turn >> at & 1) << bit);
+            self.planes.get_mut(DUE)[word] = *waiting;
         }
     }
 
-    /// Makes `budget` of those that wait due.
+    /// Leaves only `budget` of those that wait due.
     #[inline(always)]
-    fn choose_most_urgent<L: Lanes>(&mut self, simd: L, eye: &Eye<'_>, budget: usize) {
+    fn choose_most_urgent<L: Lanes>(
+        &mut self,
+        simd: L,
+        eye: &Eye<'_>,
+        first: usize,
+        budget: usize,
+    ) {
+        let Notes { waiting, lingered, noted, ranked, keys, .. } = self.notes;
+        let (mut planes, words, room) = (self.planes.from(first), self.words, ranked.len());
         // The room for ranking serves as three columns.
-        let (words, room) = (self.words(), self.ranked.len());
-        let (lanes, rest) = bytemuck::cast_slice_mut::<_, u32>(self.ranked).split_at_mut(room);
+        let (lanes, rest) = bytemuck::cast_slice_mut::<_, u32>(ranked).split_at_mut(room);
         let (waits, ranks) = rest.split_at_mut(room);
         let (mut lanes, mut waits) = (Slots::new(lanes), Slots::new(waits));
-        for (word, (notes, &waiting)) in self.notes.iter().zip(&self.spare[..words]).enumerate() {
+        for (word, &waiting) in waiting[first..][..words].iter().enumerate() {
             lanes.push_numbers(simd, word * WORD, waiting);
-            waits.push_chosen(simd, &notes.waits(simd, self.depth), waiting);
+            waits.push_chosen(simd, &counts(simd, &planes, word, !lingered[first + word]), waiting);
         }
-        let (lanes, keys) = (lanes.as_slice(), &mut self.keys[..waits.len]);
+        let (lanes, keys) = (lanes.as_slice(), &mut keys[..waits.len]);
         let ranks = bytemuck::cast_slice_mut::<_, f32>(&mut ranks[..waits.len]);
         rank(*eye, self.slots, lanes, ranks, keys);
 
@@ -88,48 +107,42 @@ impl Row<'_> {
         }
 
         let (cutoff, within) = threshold(keys, budget);
-        let mut winners = Slots::new(waits.room);
+        let (mut winners, due) = (Slots::new(waits.room), &mut planes.get_mut(DUE)[..words]);
         for (&lane, &key) in lanes.iter().zip(&*keys) {
             winners.room[winners.len] = lane;
             winners.len += usize::from(key < cutoff + u32::from(within == budget));
         }
-        for &lane in winners.as_slice() {
-            self.notes[lane as usize / WORD].due |= 1 << (lane as usize % WORD);
-        }
+        due.fill(0);
+        winners.as_slice().iter().for_each(|&lane| set_bit(due, lane as usize, true));
         if within > budget {
-            // Those at the cut-off go by rank. A cap chooses from `sees`, so they take its place for that.
-            let open = budget - winners.len;
-            (0..words)
-                .for_each(|word| self.notes[word].noted = core::mem::take(&mut self.sees[word]));
-            let tied = lanes.iter().zip(&*keys).filter(|(_, key)| **key == cutoff);
-            tied.for_each(|(&lane, _)| set_bit(self.sees, lane as usize, true));
-            self.keep_best(eye, &Candidates::default(), open, Cap::Visible(None));
-            for (notes, sees) in self.notes.iter_mut().zip(&mut self.sees[..words]) {
-                notes.due |= core::mem::replace(sees, notes.noted);
+            // Those at the cut-off go by rank, as under a cap.
+            let (limit, tied) = (budget - winners.len, &mut noted[..words]);
+            tied.fill(0);
+            for (&lane, _) in lanes.iter().zip(&*keys).filter(|(_, key)| **key == cutoff) {
+                set_bit(tied, lane as usize, true);
             }
+            let ranking =
+                Ranking { eye: *eye, slots: self.slots, saw: &self.saw[first..][..words] };
+            let candidates = &Candidates::default();
+            Contest { ranking, candidates, sees: tied, ranked, limit, spared: 0 }
+                .hold(None, &mut []);
+            due.iter_mut().zip(tied).for_each(|(due, tied)| *due |= *tied);
         }
     }
 }
 
-impl Notes {
-    /// By lane, the ticks for which its update has waited.
-    #[inline(always)]
-    fn waits<L: Lanes>(&self, simd: L, depth: usize) -> [u32; WORD] {
-        let mut waits = [0; WORD];
+/// The count of ticks in each of some `lanes` of one word, and zero in the others.
+#[inline(always)]
+fn counts<L: Lanes>(simd: L, planes: &Planes<&mut [u64]>, word: usize, lanes: u64) -> [u32; WORD] {
+    let mut counts = [0; WORD];
+    for plane in TICKS..planes.count {
+        let (bits, worth) = (planes.word(plane, word) & lanes, simd.word(1 << (plane - TICKS)));
         for at in (0..WORD).step_by(L::WIDTH) {
-            let mut sum = simd.word(0);
-            for_each_plane(
-                depth,
-                #[inline(always)]
-                |plane| {
-                    let has_bit = simd.mask((self.ticks[plane] & !self.lingered) >> at);
-                    sum = sum.plus(simd.word(1 << plane)).or_else(has_bit, sum);
-                },
-            );
-            sum.store(&mut waits, at);
+            let sum = simd.load_words(&counts, at);
+            sum.plus(worth).or_else(simd.mask(bits >> at), sum).store(&mut counts, at);
         }
-        waits
     }
+    counts
 }
 
 /// Fills `ranks` with a number for each of `lanes`, which is greater for the worse ranked. `order` is scratch.

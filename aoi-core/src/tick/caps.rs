@@ -1,65 +1,75 @@
 //! The steps of the pipeline that keep only the best: `max_enters` and `max_visible`.
 
 use super::rank::{Ranked, Ranking};
-use super::row::Row;
-use crate::geometry::{Bounds, HEADROOM, larger};
-use crate::kernel::{Bits, CircleTest, Lanes, Region, WORD, all_if, lanes_of, set_bit, with_lanes};
+use super::seating::range_of;
+use super::sheet::Sheet;
+use crate::geometry::{Bounds, HEADROOM, larger, smaller};
+use crate::kernel::{Bits, CircleTest, Lanes, Region, WORD, lanes_of, set_bit, with_lanes};
+use crate::sectors::SeatFlags;
 use crate::sight::{Candidates, Eye};
 use crate::tuning::{CUTOFF_DRIFT, LEAST_RADIUS};
 
-#[derive(Clone, Copy)]
-pub(super) enum Cap {
-    Enters,
-    /// With the distance that none of the best was past at the last tick, if that is known.
-    Visible(Option<f32>),
-}
-
-impl Row<'_> {
-    /// Keeps only the best `limit` of those that `cap` counts. If it drops any, it returns a distance
-    /// that none of the best is past.
-    pub fn keep_best(
-        &mut self,
-        eye: &Eye<'_>,
-        candidates: &Candidates<'_>,
-        limit: usize,
-        cap: Cap,
-    ) -> Option<f32> {
-        let (words, band) = (self.words(), eye.archetype.view.band());
-        let (ranking, spared) = (
-            Ranking { eye: *eye, slots: self.slots, saw: &self.saw[..words] },
-            all_if(matches!(cap, Cap::Enters)),
-        );
+impl Sheet<'_, '_> {
+    pub fn apply_caps(&mut self, row: usize) {
+        let (rules, seat) = (self.rules(row), &mut self.seats[row]);
+        let (eye, words) =
+            (Eye::of_seat(self.sight, seat), row * self.width..row * self.width + self.words);
         let mut contest = Contest {
-            ranking,
-            candidates,
-            sees: &mut self.sees[..words],
-            ranked: self.ranked,
-            limit,
-            spared,
+            ranking: Ranking { eye, slots: self.slots, saw: &self.saw[words.clone()] },
+            candidates: self.candidates,
+            sees: &mut self.planes.words[words],
+            ranked: self.notes.ranked,
+            limit: 0,
+            spared: 0,
         };
-        let cutoff = with_lanes!(eye.sight.machine, |simd| match cap {
-            Cap::Visible(Some(range)) => match contest.near_last_cutoff(simd, range, self.spare) {
-                None => contest.among_all(simd),
-                found => found,
-            },
-            _ => contest.among_all(simd),
-        })?;
-        Some(HEADROOM * (cutoff.distance() + band) + Bounds::rounding(band))
+        let (band, range) = (eye.archetype.view.band(), range_of(eye.archetype));
+        let last_range = Some(core::mem::replace(&mut seat.range, range)).filter(|&it| it < range);
+        if let Some(limit) = rules.max_enters {
+            (contest.limit, contest.spared) = (limit as usize, u64::MAX);
+            // Those that were put off get their turn at the next tick.
+            if contest.hold(None, &mut []).is_some() {
+                seat.flags |= SeatFlags::DIRTY;
+            }
+        }
+        if let Some(limit) = rules.max_visible {
+            (contest.limit, contest.spared) = (limit as usize, 0);
+            let cutoff = contest.hold(last_range, self.notes.noted);
+            // Nothing past the worst of the winners can matter to it.
+            if let Some(it) =
+                cutoff.filter(|_| rules.dwell == 0 && eye.sight.in_use.priorities == 0)
+            {
+                seat.range =
+                    smaller(range, HEADROOM * (it.distance() + band) + Bounds::rounding(band));
+            }
+        }
     }
 }
 
-/// Each of its two methods returns the worst of the winners, if any target lost.
-struct Contest<'a> {
-    ranking: Ranking<'a>,
-    candidates: &'a Candidates<'a>,
-    sees: &'a mut [u64],
-    ranked: &'a mut [Ranked],
-    limit: usize,
+/// One observer's targets, of which only the best `limit` may stay in `sees`.
+pub(super) struct Contest<'a> {
+    pub ranking: Ranking<'a>,
+    pub candidates: &'a Candidates<'a>,
+    pub sees: &'a mut [u64],
+    pub ranked: &'a mut [Ranked],
+    pub limit: usize,
     /// Every lane, if those that were visible take no part.
-    spared: u64,
+    pub spared: u64,
 }
 
 impl Contest<'_> {
+    /// Returns the worst of the winners, if any target lost. `last_range` is a distance that none of the
+    /// last tick's winners was past. With it, `room` must hold a row.
+    pub fn hold(&mut self, last_range: Option<f32>, room: &mut [u64]) -> Option<Ranked> {
+        with_lanes!(self.ranking.eye.sight.machine, |simd| {
+            if let Some(range) = last_range
+                && let Some(cutoff) = self.near_last_cutoff(simd, range, room)
+            {
+                return Some(cutoff);
+            }
+            self.among_all(simd)
+        })
+    }
+
     /// The cut-off moves little from tick to tick. So this ranks only the targets near the last one,
     /// and changes nothing if the new one turns out not to be among them. `kept` is scratch.
     #[inline(always)]

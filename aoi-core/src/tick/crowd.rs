@@ -5,13 +5,15 @@
 //! that holds more visible targets than its cap, nobody outside can win a place. Only those, and the
 //! targets that it saw, get lanes.
 
+use super::alone::Given;
 use super::row::Row;
+use super::scratch::Columns;
 use super::seating::sparse_cap;
 use super::visit::Visit;
 use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered};
 use crate::kernel::{Bits, WORD};
-use crate::sectors::{Home, Seat, SeatFlags, SectorView};
-use crate::sight::{Sight, Viewer, Zones};
+use crate::sectors::{Seat, SeatFlags, SectorView};
+use crate::sight::{Sight, Viewer};
 use crate::storage::{Column, Storage, next_capacity};
 use crate::tables::{Marks, When};
 use crate::tuning::{LANES_PER_LISTED_TARGET, LEAST_CAPS_IN_CROWD, LEAST_RADIUS, Stress};
@@ -37,40 +39,37 @@ struct Crowd<'a> {
 }
 
 impl<S: Storage> Visit<'_, S> {
-    /// Refreshes the seats that have a small cap, if they are many, and flags them `REFRESHED`.
-    pub(super) fn capped_in_crowd(&mut self, sector: u32) -> Option<()> {
-        let Self { pipeline, columns, own_zones: zones, is_busy, .. } = self;
-        let (sight, view) = (pipeline.sight, pipeline.store.sectors.table().get(sector));
+    /// Refreshes the seats that have a small cap, if they are many.
+    pub fn capped_in_crowd(&mut self, sector: u32, columns: &mut Columns<S>) -> Option<()> {
+        let (sight, view) = (self.worker.sight, self.store.sectors.table().get(sector));
         let (lanes, least) = (
             view.used.len() * WORD,
             if sight.stress.contains(Stress::LISTED) { 0 } else { LEAST_CAPS_IN_CROWD },
         );
         let cap_of = |seat: &Seat| {
-            let is_wanted = seat.is_dirty(*is_busy) && seat.flags.contains(SeatFlags::RANKS);
+            let is_wanted = seat.is_alone() && seat.flags.contains(SeatFlags::CAPPED);
             let viewer = is_wanted.then(|| Viewer::new(sight, seat.slot, When::Next));
-            sparse_cap(&viewer.filter(|it| !it.is_picky())?, lanes)
+            sparse_cap(sight, &viewer.filter(|it| !it.is_picky())?.traits.rules, lanes)
         };
         let caps = || view.seats.iter().filter_map(cap_of);
         if view.seats.len() < least || caps().count() < least {
             return None;
         }
         if lanes > columns.spots.len() {
-            (pipeline.store.sectors.limit > 0)
+            self.worker
+                .may_grow
                 .then(|| columns.spots.grow(next_capacity(0, lanes + lanes / 4)).ok())??;
         }
         let mut crowd = Crowd::new(sight, view, caps().max()?, &mut columns.spots);
-        for index in 0..view.seats.len() {
-            let home = Home { sector, seat: index as u32 };
-            let seat = *pipeline.store.sectors.seat_mut(home);
-            let Some(cap) = cap_of(&seat) else { continue };
+        self.for_each_alone(sector, |visit, home, seat| {
+            let Some(cap) = cap_of(&seat) else { return };
             let viewer = Viewer::new(sight, seat.slot, When::Next);
-            pipeline.look_at_last_set(&viewer, zones);
-            if crowd.add_nearest(&viewer, cap, &mut pipeline.row, zones) {
-                pipeline.row.leave_out(seat.slot, zones);
-                pipeline.refresh_alone(seat.slot, Some(home), zones);
-                pipeline.store.sectors.seat_mut(home).flags |= SeatFlags::REFRESHED;
+            visit.look_at_last_set(&viewer);
+            if crowd.add_nearest(&viewer, cap, &mut visit.worker.row) {
+                visit.worker.row.leave_out(seat.slot);
+                visit.refresh_alone(seat.slot, Given::Some(Some(home)));
             }
-        }
+        });
         Some(())
     }
 }
@@ -141,12 +140,11 @@ impl<'a> Crowd<'a> {
 
     /// Gives lanes and zones to all that could be among the observer's best `cap`. Returns false if it
     /// sees so few of those around it that testing the whole sector is quicker.
-    fn add_nearest(
+    fn add_nearest<S: Storage>(
         &mut self,
         viewer: &Viewer<'_>,
         cap: usize,
-        row: &mut Row<'_>,
-        zones: &mut [Zones],
+        row: &mut Row<'_, S>,
     ) -> bool {
         let (eye, mut radius) = (viewer.eye(), self.radius);
         let square = |radius: f32| {
@@ -161,7 +159,7 @@ impl<'a> Crowd<'a> {
             let (limit, mut winners) = (HEADROOM * radius, 0);
             let mut look_at = |page: &[u32], radius: f32| {
                 let own = eye.look_at(page);
-                row.carry(page, own, zones);
+                row.carry_zones(page, own);
                 let is_near = |target: u32| {
                     let (Point { x, y }, z) = (
                         eye.sight.entities.position(target, When::Next),

@@ -103,10 +103,11 @@ enum Kind {
 }
 
 impl<S: Storage> Dirty<'_, S> {
-    /// Observers that linger, dwell or owe updates are refreshed at every tick.
+    /// Observers that linger, dwell or owe updates are refreshed at every tick. Those that were refreshed in
+    /// place have left their seats dirty for that.
     fn by_pending(&mut self) {
         let store = &mut *self.store;
-        (store.recency.oldest_due, store.recency.is_catching_up) = (0, false);
+        store.recency.is_catching_up = false;
         let mut pending = Slots::new(self.eyes);
         let listed = store.pending.iter(self.sight.entities.records.len());
         listed
@@ -300,7 +301,7 @@ fn around_in_sector<S: Storage>(
         }
         for index in lanes_of(first / WORD, near_edge) {
             let seat = store.sectors.table().get(sector).seats[index];
-            let mut ranks = seat.flags.contains(SeatFlags::RANKS);
+            let mut ranks = seat.flags.intersects(SeatFlags::RANKS);
             if seat.role() == Role::Lender {
                 ranks = sight.in_use.caps | sight.in_use.budgets != 0;
                 sight.for_each_team_of(seat.slot, When::Next, |team| {

@@ -3,7 +3,7 @@
 use super::changes::for_each_marked;
 use super::seating::evict;
 use crate::kernel::{Bits, Lanes, Machine, Region, Slots, with_lanes};
-use crate::sectors::{Key, SectorFlags, SectorMut, Territory};
+use crate::sectors::{Sector, SectorFlags, SectorMut, Territory};
 use crate::sight::{Places, Sight, Tables, gather_marks};
 use crate::space::{Filed, measure};
 use crate::storage::{Storage, Zero};
@@ -123,29 +123,17 @@ fn relist<S: Storage>(
 
 /// Frees the lanes of the candidates that a sector no longer reaches. `gathered` has their places,
 /// or is empty.
-pub(super) fn drop_leavers<S: Storage>(
+pub(super) fn drop_leavers(
     sight: &Sight<'_>,
-    store: &mut PairStore<S>,
-    sector: u32,
+    header: &mut Sector,
+    sector: &mut SectorMut<'_>,
     gathered: &[Places],
 ) {
-    let key = store.sectors.table().rows[sector as usize].key;
-    if let Some(word) = free_lanes(sight, key, store.sectors.get_mut(sector), gathered) {
-        store.sectors.note_free_lanes(sector, word);
-    }
-}
-
-/// Returns the first word in which it freed a lane.
-fn free_lanes(
-    sight: &Sight<'_>,
-    key: Key,
-    sector: SectorMut<'_>,
-    gathered: &[Places],
-) -> Option<usize> {
-    let (territory, mut first) = (Territory::new(sight.index.scale, key.level()), None);
+    let (key, mut first) = (header.key, None);
+    let territory = Territory::new(sight.index.scale, key.level());
     let heartland = territory.heartland(key);
     with_lanes!(sight.machine, |simd| {
-        for (word, (slots, used)) in sector.slots.iter().zip(sector.used).enumerate() {
+        for (word, (slots, used)) in sector.slots.iter().zip(&mut *sector.used).enumerate() {
             let stay = match heartland.zip(gathered.get(word)) {
                 Some((bounds, Places { x, y })) => simd.filter(
                     *used,
@@ -161,5 +149,5 @@ fn free_lanes(
             first = first.or((left != 0).then_some(word));
         }
     });
-    first
+    first.into_iter().for_each(|word| header.note_free_lanes(word));
 }

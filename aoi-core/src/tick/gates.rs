@@ -1,110 +1,65 @@
-//! The step of the pipeline at which gates overrule place, and the one that adds children.
+//! The step of the pipeline at which gates overrule place.
 
-use super::row::{Marked, Row};
-use crate::kernel::{Bits, Lanes, WORD, Words, all_if, lanes_of, set_bit};
-use crate::sight::{Candidates, Details, Gate, Viewer};
-use crate::tables::PairState;
+use super::row::Marked;
+use super::sheet::Sheet;
+use crate::kernel::{Bits, Lanes, WORD, Words, all_if};
+use crate::sectors::SeatFlags;
+use crate::sight::{Details, Gate, Viewer};
+use crate::tables::When;
 
-/// What the gates must know of an observer. Each mask is all ones or all zeros.
-pub(super) struct Gates<'a> {
-    viewer: &'a Viewer<'a>,
-    details: &'a [Details],
-    sees_families: u64,
-    is_redefined: u64,
-    has_lists: u64,
-    lacks_first_layer: u64,
-}
-
-impl<'a> Gates<'a> {
+impl Sheet<'_, '_> {
+    /// Adds to `barred` the lanes that place does not decide about, and takes them out of the rows.
     #[inline(always)]
-    pub fn new(viewer: &'a Viewer<'a>, candidates: &Candidates<'a>) -> Self {
-        Self {
-            viewer,
-            details: candidates.details,
-            sees_families: all_if(viewer.sees_families()),
-            is_redefined: all_if(viewer.record.is_redefined()),
-            has_lists: all_if(viewer.has_lists()),
-            lacks_first_layer: all_if(viewer.traits.rules.layers & 1 == 0),
-        }
-    }
-
-    /// Those of `lanes` in one word that the gates leave to place.
-    #[inline(always)]
-    pub fn passing<L: Lanes>(
-        &self,
-        simd: L,
-        word: usize,
-        slots: &[u32],
-        marked: &Marked,
-        [saw, lanes]: [u64; 2],
-    ) -> u64 {
-        let mut passing = lanes & !(marked.child & self.sees_families);
-        // A target that it saw by place passes again, unless one of the two is redefined.
-        let untested = passing & (!saw | marked.redefined | self.is_redefined);
-        let mut doubtful = untested & (marked.linked | marked.redefined | self.has_lists);
-        let picked_out = untested & (marked.unusual | self.lacks_first_layer);
-        if doubtful | picked_out == 0 {
-            return passing;
-        }
-        match self.details.get(word).filter(|it| it.unusual != 0 && picked_out != 0) {
-            Some(details) => {
-                passing &= !picked_out | pass_layers(simd, self.viewer, details, picked_out)
-            }
-            None => doubtful |= picked_out,
-        }
-        for bit in Bits(doubtful & passing) {
-            passing ^=
-                u64::from(self.viewer.gate(slots[word * WORD + bit]) != Gate::ByPlace) << bit;
-        }
-        passing
-    }
-}
-
-impl Row<'_> {
-    /// Returns the target's lane.
-    pub fn set_aside(&mut self, target: u32) -> usize {
-        let lane = self.lane(target);
-        self.notes[lane / WORD].aside |= 1 << (lane % WORD);
-        lane
-    }
-
-    /// Adds the children that it sees with those roots that `chosen` picks from each word, and its
-    /// own if it is `with_own`. They linger with their root, and count toward no cap.
-    pub fn add_children(
-        &mut self,
-        viewer: &Viewer<'_>,
-        with_own: bool,
-        chosen: impl Fn(&Self, usize) -> u64,
-    ) {
-        let add_below = |row: &mut Self, root: u32, lingering: Option<u16>| {
-            viewer.for_each_seen_with(root, |child| {
-                let lane = row.set_aside(child);
-                set_bit(row.sees, lane, true);
-                if let Some(ticks) = lingering {
-                    let (notes, bit) = (&mut row.notes[lane / WORD], 1 << (lane % WORD));
-                    notes.ticks.iter_mut().for_each(|lanes| *lanes &= !bit);
-                    notes.lingered |= bit;
-                    row.note(lane, PairState::LINGERING.with_ticks(ticks));
-                }
+    pub fn apply_gates<L: Lanes>(&mut self, simd: L) {
+        let marked = &self.marked[..self.words];
+        for (row, seat) in self.seats.iter().enumerate() {
+            let words = row * self.width..row * self.width + self.words;
+            let (saw, sees) = (&self.saw[words.clone()], &mut self.planes.words[words.clone()]);
+            // Most rows have no newcomer that any rule sets apart, and need not look their observer up.
+            let doubtful = (0..self.words).fold(0, |any, word| {
+                let Marked { redefined, unusual, linked, child, .. } = marked[word];
+                any | (sees[word] & !saw[word] | saw[word] & redefined) & (unusual | linked | child)
             });
-        };
-        for word in 0..self.words() {
-            let roots = self.sees[word] & self.marked[word].linked & !self.marked[word].child;
-            for lane in lanes_of(word, roots & chosen(self, word)) {
-                let (state, had_lingered) =
-                    (self.state(lane), self.notes[word].lingered >> (lane % WORD) & 1 != 0);
-                let ticks = if had_lingered { state.ticks() } else { 0 };
-                add_below(
-                    self,
-                    self.slots[lane],
-                    state.contains(PairState::LINGERING).then_some(ticks),
-                );
+            if doubtful == 0 && !seat.flags.intersects(SeatFlags::PICKY | SeatFlags::ALONE) {
+                continue;
+            }
+            let viewer = &Viewer::new(self.sight, seat.slot, When::Next);
+            let may_linger = all_if(viewer.traits.rules.linger > 0);
+            for (word, barred) in self.notes.barred[words].iter_mut().enumerate() {
+                let lanes = (sees[word] | saw[word] & may_linger) & !*barred;
+                let (slots, details) =
+                    (&self.slots[word * WORD..], self.candidates.details.get(word));
+                *barred |= lanes
+                    & !passing(simd, viewer, slots, details, &marked[word], [saw[word], lanes]);
+                sees[word] &= !*barred;
             }
         }
-        if with_own {
-            add_below(self, viewer.slot, None);
-        }
     }
+}
+
+/// Those of `lanes` in one word that the gates leave to place.
+#[inline(always)]
+fn passing<L: Lanes>(
+    simd: L,
+    viewer: &Viewer<'_>,
+    slots: &[u32],
+    details: Option<&Details>,
+    marked: &Marked,
+    [saw, lanes]: [u64; 2],
+) -> u64 {
+    let mut passing = lanes & !(marked.child & all_if(viewer.sees_families()));
+    // A target that it saw by place passes again, unless one of the two is redefined.
+    let untested = passing & (!saw | marked.redefined | all_if(viewer.record.is_redefined()));
+    let mut doubtful = untested & (marked.linked | marked.redefined | all_if(viewer.has_lists()));
+    let picked_out = untested & (marked.unusual | all_if(viewer.traits.rules.layers & 1 == 0));
+    match details.filter(|it| it.unusual != 0 && picked_out != 0) {
+        Some(details) => passing &= !picked_out | pass_layers(simd, viewer, details, picked_out),
+        None => doubtful |= picked_out,
+    }
+    for bit in Bits(doubtful & passing) {
+        passing ^= u64::from(viewer.gate(slots[bit]) != Gate::ByPlace) << bit;
+    }
+    passing
 }
 
 /// Those of `lanes` that share a layer with the observer, and have no stealth that it does not detect.

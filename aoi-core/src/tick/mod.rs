@@ -25,38 +25,37 @@
 //! 3. **Seat the eyes** ([`seating`]) that are new or have changed sector.
 //! 4. **Find who is concerned** ([`dirty`]). A *busy* tick refreshes every eye. In a *quiet* one, each
 //!    change marks as *dirty* only the eyes whose edge it crosses.
-//! 5. **Refresh** them, a sector at a time ([`visit`], [`batch`]), through the pipeline below.
+//! 5. **Refresh** them, a sector at a time ([`visit`]), through the pipeline below.
 //! 6. **Commit** ([`commit`]). The next version becomes the last, and the sectors tidy up.
 //!
 //! # The pipeline
 //!
-//! Every observer goes through the same steps ([`pipeline`]). Each takes a row and gives a row, and a
-//! rule that is off is a step that is skipped.
+//! Every observer goes through the same steps ([`sheet`]). Each takes rows and gives rows, and a rule
+//! that is off is a step that is skipped.
 //!
 //! | Step | Does | Where |
 //! |---|---|---|
 //! | Place | Tests shape, height, walls and landmarks, and gives the two *zones* | [`Eye::look`](crate::sight::Eye::look) |
-//! | Recall | Finds what it saw: its row, its list, and the links that changed | [`recall`] |
-//! | Band | The formula above | [`visible`](crate::sight::visible) |
+//! | Band | The formula above | [`band`](sheet::band) |
 //! | Gates | Layers, stealth, hidden ids, and those that it always sees | [`gates`] |
 //! | Limits | `linger` and `dwell`, then `max_enters` and `max_visible` | [`timers`], [`caps`] |
 //! | Budget | `max_updates` | [`budget`] |
-//! | Remember | Writes the row back, within `max_pairs` | [`remember`] |
 //! | Diff | Adds children, and hands out what flipped | [`output`] |
-//!
-//! Most observers at most ticks need only place, band and diff. [`in_place`] does those in the
-//! sector, for many rows at once. A row is copied out to scratch ([`row`]) only when another step has
-//! work to do.
 //!
 //! A pair that lingers, dwells or is owed an update has a *state*: a few flags and a count of ticks.
 //! A row holds each bit of those states as a further *plane*, so these rules too take 64 pairs at a time.
 //!
-//! # Targets that are no candidates
+//! # In place, or alone
 //!
-//! A target can be visible from outside the sector: it is owned, or a child, or it lingers. Such a
-//! target gets a *private lane* past the sector's, for as long as one observer is refreshed. What
-//! must be remembered of it goes in the observer's *list*. Links cost nothing until they change, since
-//! only the redefined ones are brought in.
+//! Most observers are refreshed *in place* ([`in_place`]): the steps run over the sector's own rows, many
+//! at a time. That touches nothing outside the sector, so threads can each own some sectors.
+//!
+//! A target can also be visible from outside the sector: it is owned, or a child, or it lingers. When such
+//! a pair may change, its observer is refreshed [`alone`], after the others. Its row is copied to scratch
+//! ([`row`], [`recall`]), where any target can get a *private lane*, and goes through the same steps. What
+//! the sector cannot hold then goes in the observer's *list* ([`remember`]). That is also where pairs are
+//! given up, if `max_pairs` is reached. Links cost nothing until they change, since only the redefined ones
+//! are brought in.
 //!
 //! An observer with a small cap in a vast crowd has only private lanes ([`crowd`]).
 //!
@@ -69,10 +68,10 @@
 //! # Without sectors
 //!
 //! An inline world has no sectors, and a heap world may lack room for some. An eye with no seat is
-//! *loose*. The index finds its candidates, they all get private lanes, and what it saw is worked out
-//! from the last positions and the pairs that the band held. The same steps then give the same events.
+//! *loose*, and is refreshed alone. The index finds its candidates, and what it saw is worked out from the
+//! last positions and the pairs that the band held. The same steps then give the same events.
 
-mod batch;
+mod alone;
 mod budget;
 mod caps;
 mod changes;
@@ -85,7 +84,6 @@ mod in_place;
 mod output;
 #[cfg(feature = "parallel")]
 mod parallel;
-mod pipeline;
 mod rank;
 mod recall;
 mod regroup;
@@ -93,6 +91,7 @@ mod remember;
 mod row;
 mod scratch;
 mod seating;
+mod sheet;
 mod teams;
 mod timers;
 mod visit;
@@ -112,13 +111,13 @@ use crate::store::PairStore;
 /// The memory of other threads, kept from tick to tick.
 pub(crate) struct Workers {
     #[cfg(feature = "parallel")]
-    shares: Option<alloc::boxed::Box<[parallel::Share]>>,
+    desks: Option<alloc::boxed::Box<[parallel::Desk]>>,
 }
 
 impl Workers {
     pub const EMPTY: Self = Self {
         #[cfg(feature = "parallel")]
-        shares: None,
+        desks: None,
     };
 }
 
@@ -139,7 +138,7 @@ impl<S: Storage> Tick<'_, S> {
         &mut self,
         stats: &mut TickStats,
         visit: &mut dyn FnMut(Diff<'_>),
-        mut workers: Option<&mut Workers>,
+        workers: Option<&mut Workers>,
     ) {
         stats.changed = self.find_and_file_changes();
         let Self { tables, store, scratch, watch, .. } = self;
@@ -148,28 +147,24 @@ impl<S: Storage> Tick<'_, S> {
         let is_busy = dirty::mark(tables, sight, store, scratch, stats.changed);
 
         let watch = &mut |slot, reason| watch.add(slot, reason);
-        let mut visit = Visit::new(
-            tables,
-            sight,
-            store,
-            scratch,
-            is_busy,
-            output::Sinks { stats, watch, visit },
-        );
-        visit.pipeline.dismiss();
-        loop {
-            if S::HAS_SPARE {
-                match &mut workers {
-                    #[cfg(feature = "parallel")]
-                    Some(workers) => visit.sectors_with(workers),
-                    _ => visit.sectors(),
-                }
+        let (mut worker, columns) = scratch.worker(sight, output::Sinks { stats, watch, visit });
+        (worker.is_busy, worker.may_grow) = (is_busy, store.sectors.limit > 0);
+        let (queue, max_pairs) = (tables.entities.queue(), tables.config.max_pairs());
+        let mut visit = Visit { worker, store, queue, max_pairs };
+        visit.dismiss();
+        if S::HAS_SPARE {
+            visit.store.sectors.sort_worklist(is_busy);
+            visit.in_place(visit.store.sectors.totals.seats, |visit| match workers {
+                #[cfg(feature = "parallel")]
+                Some(workers) => visit.sectors_with(workers, columns),
+                _ => visit.sectors(columns),
+            });
+            visit.seats_alone(columns);
+            if sight.has_rules {
                 visit.teams();
             }
-            if visit.loose_observers() {
-                break;
-            }
         }
+        visit.loose_observers();
     }
 
     /// Steps 1 and 2. Returns how many entities changed.

@@ -2,14 +2,16 @@
 
 use core::cmp::Reverse;
 
+use super::in_place::Batch;
 use super::row::Row;
 use crate::diff::{Diff, TickStats};
 use crate::error::Error;
-use crate::kernel::{Bits, Lanes, Slots, WORD, lanes_of};
+use crate::kernel::{Bits, Lanes, SCALAR, Slots, WORD, lanes_of, prefetch, with_lanes};
+use crate::sectors::SectorView;
 use crate::sight::{Sight, Viewer};
 use crate::storage::{Column, RulePerEntity, Storage};
-use crate::tables::When;
-use crate::tuning::FEW_FLIPS;
+use crate::tables::{Marks, When};
+use crate::tuning::{CACHED_SLOTS, FEW_FLIPS};
 
 /// Why an entity may be due a watch event.
 #[derive(Clone, Copy)]
@@ -73,54 +75,107 @@ pub(super) struct Output<'a> {
 }
 
 impl Output<'_> {
-    /// Adds the targets in which the two sides of `row` differ.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub fn add_flips<L: Lanes>(&mut self, simd: L, row: &Row<'_>) {
-        let (words, lists) = (
-            row.words(),
-            &mut [
-                Slots { room: self.leave.room, len: self.leave.len },
-                Slots::new(self.enter.room),
-            ],
-        );
-        for (first, (saw, sees)) in
-            (0..).step_by(WORD).zip(row.saw[..words].chunks(WORD).zip(row.sees.chunks(WORD)))
-        {
-            // Which words change is hard to predict, so they are all found before any is listed.
-            let flipped = saw
-                .iter()
-                .zip(sees)
-                .rev()
-                .fold(0, |bits, (saw, sees)| bits << 1 | u64::from(saw != sees));
-            for word in Bits(flipped) {
-                let flipped = saw[word] ^ sees[word];
-                list_flips(
-                    simd,
-                    lists,
-                    row.slots_of(first + word),
-                    [flipped, sees[word]],
-                    L::WIDTH > 1 && flipped.count_ones() > 2 * FEW_FLIPS,
-                );
-            }
+    /// Adds the targets that left or entered the scratch row.
+    pub fn add_flips<S: Storage>(&mut self, row: &Row<'_, S>) {
+        let (saw, sees) = (&row.saw[..row.words()], &*row.planes.words);
+        if S::HAS_SPARE {
+            with_lanes!(self.sight.machine, |simd| self.add_flips_with(simd, row.slots, saw, sees));
+        } else {
+            // Rows of private lanes are short, and each size of inline world has its own copy of this code.
+            self.add_flips_with(SCALAR, row.slots, saw, sees);
+        }
+    }
+
+    #[inline(always)]
+    fn add_flips_with<L: Lanes>(&mut self, simd: L, slots: &[u32], saw: &[u64], sees: &[u64]) {
+        let lists = &mut [self.leave.reborrow(), Slots::new(self.enter.room)];
+        for (word, (saw, &sees)) in saw.iter().zip(sees).enumerate() {
+            let is_dense = L::WIDTH > 1 && (saw ^ sees).count_ones() > 2 * FEW_FLIPS;
+            list_flips(simd, lists, &slots[word * WORD..], [saw ^ sees, sees], is_dense);
         }
         (self.leave.len, self.enter.len) = (lists[0].len, lists[1].len);
     }
 
-    /// A parent enters before its child, and leaves after it.
-    pub fn order_by_depth(&mut self) {
-        let families = self.sight.families;
-        self.leave.room[..self.leave.len]
-            .sort_unstable_by_key(|&it| Reverse(families.depth(it, When::Last)));
-        self.enter.room[..self.enter.len]
-            .sort_unstable_by_key(|&it| families.depth(it, When::Next));
+    /// Hands out the diffs of a batch of rows from seat `first` on, in which `flipped` words have flips.
+    pub fn hand_out_rows(
+        &mut self,
+        sector: SectorView<'_>,
+        first: usize,
+        batch: &Batch<'_>,
+        flipped: usize,
+    ) {
+        if flipped > 0 {
+            let words = &batch.counts[..flipped];
+            with_lanes!(self.sight.machine, |simd| self.hand_out_words(
+                simd,
+                sector,
+                first,
+                words,
+                batch.flips
+            ));
+        }
     }
 
-    /// Orders the diff by depth, and adds the changes of parent.
-    pub fn order_by_family(&mut self, row: &Row<'_>, viewer: &Viewer<'_>) {
-        self.order_by_depth();
+    #[inline(always)]
+    fn hand_out_words<L: Lanes>(
+        &mut self,
+        simd: L,
+        sector: SectorView<'_>,
+        first: usize,
+        words: &[u32],
+        flips: &[u64],
+    ) {
+        let (sight, slots, width) = (self.sight, sector.slots, sector.width);
+        let (seats, rows) = (&sector.seats[first..], sector.row(first).words);
+        // Multiplying is quicker than dividing, and as exact for numbers of this size.
+        let inverse = (1 << 44) / width.max(1) as u64 + 1;
+        let place = |word: u32| {
+            let seat = ((u64::from(word) * inverse) >> 44) as usize;
+            (seat, word as usize - seat * width)
+        };
+        let is_dense = words.iter().take(8).map(|&it| flips[it as usize].count_ones()).sum::<u32>()
+            > 8 * FEW_FLIPS;
+        if sight.entities.ids.len() > CACHED_SLOTS {
+            // Every caller reads the targets' ids, and would wait for one after another.
+            let first_of =
+                |it: u32| slots[place(it).1][flips[it as usize].trailing_zeros() as usize % WORD];
+            words.iter().for_each(|&it| prefetch(sight.entities.ids, first_of(it)));
+        }
+        let lists = &mut [Slots::new(self.leave.room), Slots::new(self.enter.room)];
+        for (index, &number) in words.iter().enumerate() {
+            let (seat, word) = place(number);
+            list_flips(
+                simd,
+                lists,
+                &slots[word],
+                [flips[number as usize], rows[number as usize]],
+                is_dense,
+            );
+            if words.get(index + 1).is_none_or(|&next| next as usize >= (seat + 1) * width) {
+                let ([leave, enter], observer) = (&mut *lists, seats[seat].slot);
+                if sight.has_families {
+                    (leave.len, enter.len) =
+                        with_families(sight, observer, [leave.reborrow(), enter.reborrow()], true);
+                }
+                let (leave, enter) = (leave.as_slice(), enter.as_slice());
+                self.sinks.hand_out(Diff { sight, observer, leave, enter, reparented: &[] });
+                (lists[0].len, lists[1].len) = (0, 0);
+            }
+        }
+    }
+
+    /// See [`with_families`].
+    pub fn add_families(&mut self, observer: u32, adds_children: bool) {
+        let lists = [self.leave.reborrow(), self.enter.reborrow()];
+        (self.leave.len, self.enter.len) =
+            with_families(self.sight, observer, lists, adds_children);
+    }
+
+    pub fn add_changes_of_parent<S: Storage>(&mut self, row: &Row<'_, S>, viewer: &Viewer<'_>) {
         let (families, enters) = (self.sight.families, self.enter.len);
         for word in 0..if viewer.sees_families() { row.words() } else { 0 } {
-            let kept = lanes_of(word, row.saw[word] & row.sees[word] & row.marked[word].redefined);
+            let kept =
+                lanes_of(word, row.saw[word] & row.planes.words[word] & row.marked[word].redefined);
             let is_reparented =
                 |&it: &u32| families.parent(it, When::Last) != families.parent(it, When::Next);
             kept.map(|lane| row.slots[lane])
@@ -148,9 +203,35 @@ impl Output<'_> {
     }
 }
 
+/// Orders the leaves and the enters by depth, so that a parent enters before its child and leaves after it.
+/// If it `adds_children`, it first adds those of the families that stay as they are. Returns the new lengths.
+#[inline(never)]
+fn with_families(
+    sight: &Sight<'_>,
+    observer: u32,
+    mut lists: [Slots<'_>; 2],
+    adds_children: bool,
+) -> (usize, usize) {
+    for (list, when) in lists.iter_mut().zip(When::BOTH) {
+        let viewer = Viewer::new(sight, observer, when);
+        for index in 0..if adds_children && viewer.sees_families() { list.len } else { 0 } {
+            let root = list.room[index];
+            if sight.entities.has(root, Marks::PARENT)
+                && !sight.entities.has(root, Marks::REDEFINED)
+            {
+                viewer.for_each_seen_with(root, |child| list.push(child));
+            }
+        }
+    }
+    let [leave, enter] = lists.map(|list| &mut list.room[..list.len]);
+    leave.sort_unstable_by_key(|&it| Reverse(sight.families.depth(it, When::Last)));
+    enter.sort_unstable_by_key(|&it| sight.families.depth(it, When::Next));
+    (leave.len(), enter.len())
+}
+
 /// Adds the `flipped` lanes of one word to the leaves or the enters. Vectors are quicker if it `is_dense`.
 #[inline(always)]
-pub(super) fn list_flips<L: Lanes>(
+fn list_flips<L: Lanes>(
     simd: L,
     [leave, enter]: &mut [Slots<'_>; 2],
     slots: &[u32],

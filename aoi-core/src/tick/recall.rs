@@ -1,13 +1,15 @@
-//! The first step of the pipeline: what an observer saw at the last tick.
+//! Bringing into the scratch row what an observer saw at the last tick.
 
+use super::alone::Given;
+use super::in_place::Worker;
 use super::row::Row;
-use super::timers::{FIRST_PLANES, Notes, copy_stack};
-use crate::kernel::{Bits, WORD, lanes_of};
-use crate::sectors::{Home, Role, SeatFlags, SectorView};
+use crate::kernel::{Bits, WORD, all_if, lanes_of};
+use crate::sectors::plane::VISIBLE;
+use crate::sectors::{Holder, Home, Role, Seat, SeatFlags, Seated};
 use crate::sight::Viewer;
-use crate::storage::{Storage, Zero};
-use crate::store::{Seated, Sets};
-use crate::tables::{Marks, PairState};
+use crate::storage::Storage;
+use crate::store::Sets;
+use crate::tables::{Marks, PairState, When};
 
 /// Which of the targets that an observer sees whatever their place are brought into its row. The
 /// others cannot enter or leave at this tick, unless they are children and their root does.
@@ -20,63 +22,69 @@ pub(super) enum Aside<'a> {
     All,
 }
 
-impl Row<'_> {
-    /// Fills `saw` and the states from the observer's row and list. `seat` is where it is now refreshed.
-    #[inline(always)]
-    pub fn recall<S: Storage>(&mut self, sets: &Sets<'_>, observer: u32, seat: Option<Home>) {
-        let home = sets.sectors.home(Role::Observer, observer);
-        let own = seat.filter(|_| S::HAS_SPARE && self.is_loaded && seat == home);
-        match own.map(|it| (sets.sectors.get(it.sector), it.seat as usize)) {
-            Some((sector, seat)) if sector.planes > 0 => self.copy_row(sector, seat),
-            _ => self.carry_row::<S>(sets, observer),
-        }
-        for (target, state) in sets.lists.list(observer).all() {
-            self.recall_pair(target, if S::HAS_RULES { state } else { PairState::VISIBLE });
-        }
-    }
-
-    #[inline(always)]
-    fn copy_row(&mut self, sector: SectorView<'_>, seat: usize) {
-        let (stored, planes, words) = (sector.row(seat), sector.planes, sector.used.len());
-        match planes {
-            1 => self.saw[..words].copy_from_slice(stored),
-            _ => self.saw[..words]
-                .iter_mut()
-                .enumerate()
-                .for_each(|(word, saw)| *saw = stored[word * planes]),
-        }
-        let is_noted =
-            sector.seats[seat].flags.contains(SeatFlags::NOTED) && planes >= FIRST_PLANES;
-        for (word, notes) in
-            self.notes[..if self.has_rules { words } else { 0 }].iter_mut().enumerate()
+impl<S: Storage> Row<'_, S> {
+    /// Fills the empty planes from the observer's row or last view, its list, and its links.
+    pub fn recall(
+        &mut self,
+        sets: &Sets<'_>,
+        before: &Viewer<'_>,
+        given: Given<'_>,
+        aside: Option<Aside<'_>>,
+    ) {
+        let observer = before.slot;
+        if S::HAS_SPARE
+            && let Some(seated) = sets.sectors.seated(observer)
         {
-            *notes = Notes::ZERO;
-            if is_noted {
-                self.depth = planes - PairState::FLAGS;
-                copy_stack(notes.stack(), &stored[word * planes..][..planes], u64::MAX);
+            let home = sets.sectors.home(Role::Observer, observer);
+            self.recall_row(seated, matches!(given, Given::Sector(own, _) if Some(own) == home));
+        } else if S::HAS_SPARE && self.is_loaded {
+            sets.for_each_unlisted(observer, &mut |slots, [saw, ..]| {
+                self.carry_visible(slots, saw)
+            });
+        } else if sets.derives_view(observer) {
+            if !matches!(given, Given::Surroundings) {
+                self.add_surroundings(before.eye().window(), When::Last.into());
+            }
+            for (word, slots) in self.slots[..self.len].chunks(WORD).enumerate() {
+                let [inside, _] = before.eye().look_at(slots);
+                self.planes.words[word] = before.left_to_place(slots, inside, S::HAS_RULES);
             }
         }
+        for (target, state) in sets.lists.list(observer).all() {
+            self.recall_pair(target, state);
+        }
+        if let Some(aside) = aside.filter(|_| S::HAS_RULES) {
+            self.recall_aside(before, aside);
+        }
+        if S::HAS_RULES {
+            self.grow_planes(self.planes_needed());
+        }
     }
 
-    /// From the lanes of another sector, or from its view if it had no seat.
-    #[inline(never)]
-    fn carry_row<S: Storage>(&mut self, sets: &Sets<'_>, observer: u32) {
-        (0..self.words()).for_each(|word| self.clear_word(word));
-        let (carried, words) = (core::mem::take(&mut self.spare), self.words());
-        carried[..words].fill(0);
-        sets.for_each_unlisted(observer, &mut |slots, stack| {
-            self.carry(slots, [stack[0]], carried.as_chunks_mut().0)
-        });
-        let words = self.words();
-        self.saw[..words].copy_from_slice(&carried[..words]);
-        self.spare = carried;
-        if let Some(Seated { sector, seat }) =
-            sets.seated(observer).filter(|_| S::HAS_SPARE && self.has_rules)
-        {
-            for (slots, stack) in sector.stacks(seat) {
-                let noted = stack[1..].iter().fold(0, |any, lanes| any | lanes);
-                Bits(noted)
-                    .for_each(|bit| self.recall_pair(slots[bit], PairState::in_stack(stack, bit)));
+    /// From the observer's last seat. If that `is_own` still, the row has its lanes, less those just freed.
+    fn recall_row(&mut self, Seated { sector, seat }: Seated<'_>, is_own: bool) {
+        let (stored, mut planes) = (sector.row(seat), sector.rows.count.min(1));
+        if sector.seats[seat].flags.contains(SeatFlags::NOTED) && self.planes.count > 1 {
+            planes = stored.count;
+        }
+        if is_own {
+            self.grow_planes(planes);
+            for plane in 0..planes {
+                let words = stored.get(plane).iter().zip(sector.used);
+                let own = self.planes.get_mut(plane).iter_mut();
+                own.zip(words).for_each(|(own, (stored, used))| *own = stored & used);
+            }
+        }
+        let rest = |word: usize| !(sector.used[word] & all_if(is_own));
+        for (word, slots) in sector.slots.iter().enumerate() {
+            match stored.word(VISIBLE, word) & rest(word) {
+                0 => {}
+                saw => self.carry_visible(slots, saw),
+            }
+        }
+        for (word, slots) in sector.slots.iter().enumerate().filter(|_| planes > 1) {
+            for bit in Bits(stored.noted(word) & rest(word)) {
+                self.recall_pair(slots[bit], stored.state(word * WORD + bit));
             }
         }
     }
@@ -84,45 +92,43 @@ impl Row<'_> {
     #[inline(always)]
     fn recall_pair(&mut self, target: u32, state: PairState) {
         let lane = self.lane(target);
-        self.saw[lane / WORD] |= u64::from(state.contains(PairState::VISIBLE)) << (lane % WORD);
-        if state != PairState::VISIBLE && self.has_rules {
-            self.note(lane, state);
+        if S::HAS_RULES && self.planes.count > 1 {
+            self.grow_planes((u32::BITS - state.bits().leading_zeros()) as usize);
+            self.planes.add(lane, state);
+        } else {
+            self.planes.words[lane / WORD] |=
+                u64::from(state.contains(PairState::VISIBLE)) << (lane % WORD);
         }
     }
 
     /// Adds what it saw whatever the place. A pair that was visible for any reason has the band's benefit.
-    pub fn recall_aside(&mut self, before: &Viewer<'_>, which: Aside<'_>) {
+    fn recall_aside(&mut self, before: &Viewer<'_>, which: Aside<'_>) {
         if !before.archetype.observes || before.remembers_all() {
             return;
         }
         which.for_each_always(before, |root| self.recall_pair(root, PairState::VISIBLE));
-        if before.sees_families() {
-            let is_all = matches!(which, Aside::All);
-            self.recall_children(before, |row, word| {
-                if is_all { u64::MAX } else { row.marked[word].redefined }
-            });
-            if is_all {
-                before.for_each_seen_with(before.slot, |child| {
-                    self.recall_pair(child, PairState::VISIBLE)
-                });
-            }
+        if !before.sees_families() {
+            return;
         }
-    }
-
-    /// Adds the children that it saw with those roots that `chosen` picks from each word.
-    pub fn recall_children(&mut self, before: &Viewer<'_>, chosen: impl Fn(&Self, usize) -> u64) {
+        let is_all = matches!(which, Aside::All);
         for word in 0..self.words() {
-            for lane in
-                lanes_of(word, self.saw[word] & self.marked[word].linked & chosen(self, word))
-            {
-                let (root, state) = (self.slots[lane], self.state(lane));
+            let marked = self.marked[word];
+            let roots =
+                self.planes.words[word] & marked.linked & (marked.redefined | all_if(is_all));
+            for lane in lanes_of(word, roots) {
+                let (root, state) = (self.slots[lane], self.planes.state(lane));
                 // A family lingers as one, and a child that leaves it goes on counting.
-                let lingers = state.contains(PairState::LINGERING);
-                let state = if lingers { state | PairState::VISIBLE } else { PairState::VISIBLE };
+                let state =
+                    if state.contains(PairState::LINGERING) { state } else { PairState::VISIBLE };
                 if before.sight.families.parent(root, before.when).is_none() {
                     before.for_each_seen_with(root, |child| self.recall_pair(child, state));
                 }
             }
+        }
+        if is_all {
+            before.for_each_seen_with(before.slot, |child| {
+                self.recall_pair(child, PairState::VISIBLE)
+            });
         }
     }
 }
@@ -143,6 +149,45 @@ impl Aside<'_> {
                 viewer.for_each_linked(true, |it| entities.has(it, Marks::REDEFINED), visit)
             }
             Self::All => viewer.for_each_linked(true, |_| true, visit),
+        }
+    }
+}
+
+impl<S: Storage> Worker<'_, S> {
+    /// Carries across the rows of the observers that have walked into a sector, so that they can be
+    /// refreshed in place. One that saw a target which the sector does not list stays to be refreshed alone.
+    pub fn carry_arrivals(&mut self, holder: &mut dyn Holder, sector: u32) {
+        let (row, mut next) = (&mut self.row, 0);
+        loop {
+            let view = holder.open(sector).1;
+            let Some(offset) = view.seats[next..].iter().position(Seat::is_arriving) else {
+                return;
+            };
+            let (index, seat, planes) = (next + offset, view.seats[next + offset], view.rows.count);
+            next = index + 1;
+            if planes == 0 || self.sight.entities.has(seat.slot, Marks::REDEFINED) {
+                continue;
+            }
+            row.load(view.view());
+            let Some(old) = holder.last_seat(seat.slot) else { continue };
+            let was = old.sector.seats[old.seat];
+            if was.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::RELINKED)
+                || was.distance(seat.position) > seat.range
+            {
+                continue;
+            }
+            row.begin(was.flags.contains(SeatFlags::NOTED));
+            row.recall_row(old, false);
+            if row.private().is_empty() && row.planes.count <= planes {
+                let mut view = holder.open(sector).1;
+                for plane in 0..row.planes.count {
+                    view.row(plane, index).copy_from_slice(&row.planes.get(plane)[..row.words()]);
+                }
+                let own_lane = row.find(seat.slot).map_or(Seat::NO_LANE, |lane| lane as u32);
+                let flags = (was.flags - SeatFlags::VACATED) | SeatFlags::DIRTY;
+                view.seats[index] = Seat { flags, own_lane, ..was };
+                holder.move_home(seat.slot, Home { sector, seat: index as u32 });
+            }
         }
     }
 }

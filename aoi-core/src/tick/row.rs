@@ -1,16 +1,18 @@
-//! One observer's row in scratch, while the steps of the pipeline work on it.
+//! One observer's row in scratch, where any target can get a lane.
 
+use core::marker::PhantomData;
 use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::rank::Ranked;
-use super::timers::{LEAST_DEPTH, Notes};
-use crate::kernel::{Bits, Lanes, WORD, all_if, set_bit, with_lanes};
-use crate::sectors::SectorView;
-use crate::sight::{Sight, Zones, gather_marks, leave_out};
-use crate::storage::Zero;
-use crate::tables::{Marks, PairState};
+use super::sheet::{Notes, Sheet};
+use crate::kernel::{Bits, Lanes, WORD, all_if, has_bit, lanes_of, set_bit, with_lanes};
+use crate::sectors::{Planes, Seat, SectorView, plane};
+use crate::sight::{Candidates, Eye, Sight, Viewer, Zones, gather_marks, leave_out};
+use crate::space::{Versions, Window};
+use crate::storage::{Storage, Zero};
+use crate::tables::{Marks, PairState, When};
 
 /// For one word, the lanes that have each of the [`Marks`] that steps ask about.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -38,19 +40,21 @@ impl Marked {
     }
 }
 
-/// The rows of bits that a [`Row`] needs: without rules, and with them.
-pub(super) const BIT_ROWS: [usize; 2] = [6, 6 + (size_of::<Marked>() + size_of::<Notes>()) / 8];
+/// The rows of bits that a [`Row`] needs: without rules, and with them. [`NOTE_ROWS`] come on top of those.
+pub(super) const BIT_ROWS: [usize; 2] = [6, 6 + size_of::<Marked>() / 8 + plane::MOST];
+/// The rows of [`Notes`], which are as long as a sheet can be.
+pub(super) const NOTE_ROWS: usize = 5;
 
 /// Stands in a free lane, so that no slot is found there.
 const NOBODY: u32 = u32::MAX;
 
-pub(super) struct Row<'a> {
+pub(super) struct Row<'a, S> {
     pub sight: &'a Sight<'a>,
     /// By lane. The first `shared` lanes serve several observers, and the rest up to `len` are private.
     pub slots: &'a mut [u32],
-    pub shared: usize,
+    shared: usize,
     pub len: usize,
-    /// Which of a sector's lanes had a candidate when its visit began.
+    /// Which of a sector's lanes had a candidate when they were loaded.
     used: &'a mut [u64],
     /// By slot. An entry counts only if its lane has that slot, so it is never cleared.
     lane_of: &'a mut [u32],
@@ -59,55 +63,65 @@ pub(super) struct Row<'a> {
     /// `lane_of` has the shared lanes.
     is_mapped: bool,
 
-    /// The targets that were visible at the last tick, and those that are at this one.
+    pub zones: &'a mut [Zones],
+    /// Only the first, unless the observer counts ticks.
+    pub planes: Planes<&'a mut [u64]>,
+    /// The targets that were visible at the last tick, once the band has been applied.
     pub saw: &'a mut [u64],
-    pub sees: &'a mut [u64],
     /// For any step to use while it runs.
     pub spare: &'a mut [u64],
 
-    /// Whether `notes` mean anything for this observer. Without rules, all that is below is empty.
-    pub has_rules: bool,
+    /// Without rules, this and all that is below it is empty.
     pub marked: &'a mut [Marked],
-    pub notes: &'a mut [Notes],
-    /// The planes of ticks in use. The others are zero.
-    pub depth: usize,
-    pub ranked: &'a mut [Ranked],
-    pub keys: &'a mut [u32],
+    /// The targets that are visible whatever their place: always, or as children.
+    pub aside: &'a mut [u64],
+    pub notes: Notes<'a>,
+    storage: PhantomData<S>,
 }
 
-impl<'a> Row<'a> {
-    /// Cuts its rows from `bits`. It also returns a row of zones, for eyes that have no others.
+impl<'a, S: Storage> Row<'a, S> {
+    /// Cuts its rows from `bits`. No sheet has more words than the row, or than `batch`.
     pub fn new(
         sight: &'a Sight<'a>,
         [slots, lane_of, keys]: [&'a mut [u32]; 3],
         mut bits: &'a mut [u64],
         ranked: &'a mut [Ranked],
-    ) -> (Self, &'a mut [Zones]) {
+        batch: usize,
+    ) -> Self {
         let words = slots.len().div_ceil(WORD);
-        let mut take = |rows: usize| bits.split_off_mut(..rows * words).unwrap_or_default();
-        let (zones, used, saw, sees, spare) =
-            (take(2).as_chunks_mut().0, take(1), take(1), take(1), take(1));
-        let mut take = |bytes: usize| take(usize::from(sight.has_rules) * bytes / 8);
-        let row = Self {
+        let (ruled, noted) =
+            if S::HAS_RULES && sight.has_rules { (words, words.max(batch)) } else { (0, 0) };
+        let mut take = |len: usize| bits.split_off_mut(..len).unwrap_or_default();
+        Self {
             sight,
             slots,
             shared: 0,
             len: 0,
-            used,
+            used: take(words),
             lane_of,
             is_loaded: false,
             is_mapped: true,
-            saw,
-            sees,
-            spare,
-            has_rules: false,
-            marked: bytemuck::cast_slice_mut(take(size_of::<Marked>())),
-            notes: bytemuck::cast_slice_mut(take(size_of::<Notes>())),
-            depth: 0,
-            ranked,
-            keys,
-        };
-        (row, zones)
+            zones: take(2 * words).as_chunks_mut().0,
+            planes: Planes {
+                words: take(words + (plane::MOST - 1) * ruled),
+                stride: words,
+                count: 1,
+            },
+            saw: take(words),
+            spare: take(words),
+            marked: bytemuck::cast_slice_mut(take(ruled * size_of::<Marked>() / 8)),
+            aside: take(ruled),
+            notes: Notes {
+                barred: take(noted),
+                lingered: take(noted),
+                in_view: take(noted),
+                waiting: take(noted),
+                noted: take(noted),
+                ranked,
+                keys,
+            },
+            storage: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -120,27 +134,21 @@ impl<'a> Row<'a> {
         (self.shared, self.len, self.is_loaded, self.is_mapped) = (0, 0, false, true);
     }
 
-    /// Starts the visit of a sector, before that frees the lanes of its leavers. Rows still have those.
-    #[inline(always)]
-    pub fn visit(&mut self, sector: SectorView<'_>) {
-        self.clear();
-        self.used[..sector.used.len()].copy_from_slice(sector.used);
-    }
-
-    /// Takes the lanes of the sector that it visits, unless it has them. Returns their marks.
+    /// Takes the lanes of a sector, unless it has had them since it was cleared. Returns their marks.
     #[inline(always)]
     pub fn load(&mut self, sector: SectorView<'_>) -> &[Marked] {
         if !self.is_loaded {
-            self.copy_lanes(sector.slots);
+            self.copy_lanes(sector);
         }
         self.marked
     }
 
-    fn copy_lanes(&mut self, slots: &[[u32; WORD]]) {
+    fn copy_lanes(&mut self, SectorView { slots, used, .. }: SectorView<'_>) {
         let (sight, lanes) = (self.sight, slots.as_flattened());
         (self.shared, self.len, self.is_loaded, self.is_mapped) =
             (lanes.len(), lanes.len(), true, false);
         self.slots[..lanes.len()].copy_from_slice(lanes);
+        self.used[..used.len()].copy_from_slice(used);
         match self.marked.get_mut(..slots.len()) {
             Some(marked) if reads_marks(sight) => {
                 with_lanes!(sight.machine, |simd| {
@@ -157,9 +165,11 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// Keeps the lanes that it has for several observers.
+    /// Makes the lanes that it has outlast [`begin`](Self::begin). Those of a sector do anyway.
     pub fn share(&mut self) {
-        self.shared = self.len;
+        if !(S::HAS_SPARE && self.is_loaded) {
+            self.shared = self.len;
+        }
     }
 
     /// Moves a candidate from a private lane to the one that the sector has given it, which is no later.
@@ -175,18 +185,33 @@ impl<'a> Row<'a> {
         (self.shared, self.len) = (words * WORD, words * WORD);
     }
 
-    /// Drops the private lanes. The others hold anything until they are recalled.
+    /// Drops the private lanes, and empties the planes. It has more than one if it `is_timed`.
     #[inline(always)]
-    pub fn begin(&mut self, has_rules: bool) {
-        (self.len, self.has_rules, self.depth) = (self.shared, has_rules, LEAST_DEPTH);
+    pub fn begin(&mut self, is_timed: bool) {
+        (self.len, self.planes.count) = (self.shared, 0);
+        self.grow_planes(if is_timed { plane::LEAST } else { 1 });
+        if S::HAS_RULES {
+            let words = self.words();
+            self.aside.iter_mut().take(words).for_each(|lanes| *lanes = 0);
+        }
     }
 
+    /// Adds empty planes, until it has this many.
     #[inline(always)]
-    pub fn clear_word(&mut self, word: usize) {
-        (self.saw[word], self.sees[word]) = (0, 0);
-        if self.has_rules {
-            self.notes[word] = Notes::ZERO;
+    pub fn grow_planes(&mut self, count: usize) {
+        let words = self.words();
+        while self.planes.count < count {
+            self.planes.get_mut(self.planes.count)[..words].fill(0);
+            self.planes.count += 1;
         }
+    }
+
+    /// The planes that hold its states, and an empty one into which their counts can grow.
+    pub fn planes_needed(&self) -> usize {
+        let is_used =
+            |&plane: &usize| self.planes.get(plane)[..self.words()].iter().any(|&it| it != 0);
+        let highest = (plane::LEAST - 1..self.planes.count).rfind(is_used);
+        highest.map_or(self.planes.count.min(plane::LEAST), |it| (it + 2).min(plane::MOST))
     }
 
     /// The lanes that are private.
@@ -200,67 +225,108 @@ impl<'a> Row<'a> {
         self.find(slot).unwrap_or_else(|| {
             let lane = self.len;
             (self.slots[lane], self.lane_of[slot as usize]) = (slot, lane as u32);
-            self.extend_to(lane + 1);
+            if lane.is_multiple_of(WORD) {
+                self.clear_word(lane / WORD);
+            }
+            self.mark_up_to(lane + 1);
             lane
         })
     }
 
     #[inline(always)]
-    fn find(&mut self, slot: u32) -> Option<usize> {
+    pub fn find(&mut self, slot: u32) -> Option<usize> {
         self.map();
         let lane = self.lane_of[slot as usize] as usize;
         (self.slots[..self.len].get(lane) == Some(&slot)).then_some(lane)
     }
 
-    /// Adds to `into`, which goes by its own lanes, one word of rows that go by `slots`.
+    /// Makes the `visible` ones among a word of `slots` visible.
     #[inline(always)]
-    pub fn carry<const N: usize>(&mut self, slots: &[u32], bits: [u64; N], into: &mut [[u64; N]]) {
-        self.map();
-        if let Some(next) = into.get_mut(self.words()) {
-            *next = [0; N];
-        }
-        let (own, lane_of, mut len) = (&mut *self.slots, &mut *self.lane_of, self.len);
-        // Which have a lane is hard to predict, so the others are added afterwards.
-        let mut missing = bits.iter().fold(0, |any, bits| any | bits);
-        for (bit, from) in Bits(if len > 0 { missing } else { 0 }).with_masks() {
-            let lane = lane_of[slots[bit] as usize] as usize;
-            let found = from & all_if((lane < len) & (own[lane] == slots[bit]));
-            add_lane(into, lane, bits, found);
-            missing ^= found;
-        }
-        for (bit, from) in Bits(missing).with_masks() {
-            (own[len], lane_of[slots[bit] as usize]) = (slots[bit], len as u32);
-            add_lane(into, len, bits, from);
-            len += 1;
-        }
-        self.extend_to(len);
+    pub fn carry_visible(&mut self, slots: &[u32], visible: u64) {
+        let len = self.make_way();
+        let into = self.planes.words.as_chunks_mut().0;
+        let len = carry([self.slots, self.lane_of], len, slots, [visible], into);
+        self.mark_up_to(len);
     }
 
-    /// Takes an entity out of `zones`, and returns its lane.
-    pub fn leave_out(&mut self, slot: u32, zones: &mut [Zones]) -> Option<usize> {
-        let lane = self.find(slot)?;
-        leave_out(&mut zones[lane / WORD], 1 << (lane % WORD));
-        Some(lane)
+    /// Adds the `zones` of a word of `slots` to its own.
+    #[inline]
+    pub fn carry_zones(&mut self, slots: &[u32], zones: Zones) {
+        let len = self.make_way();
+        let len = carry([self.slots, self.lane_of], len, slots, zones, self.zones);
+        self.mark_up_to(len);
+    }
+
+    /// Prepares for up to a word of new private lanes, and returns the first.
+    #[inline(always)]
+    fn make_way(&mut self) -> usize {
+        self.map();
+        if self.words() < self.saw.len() {
+            self.clear_word(self.words());
+        }
+        self.len
+    }
+
+    /// Takes in new private lanes.
+    #[inline(always)]
+    fn mark_up_to(&mut self, len: usize) {
+        let new = core::mem::replace(&mut self.len, len)..len;
+        if S::HAS_RULES && reads_marks(self.sight) {
+            new.for_each(|lane| self.mark(lane));
+        }
+    }
+
+    /// Gives a lane to everyone that is near `eye`, and fills in their zones. If the observer `derives` what it
+    /// saw, those that were near it at the last tick get lanes too.
+    pub fn look_around(&mut self, eye: &Eye<'_>, derives: bool) {
+        let (now, then) = (eye.window(), Eye::new(self.sight, eye.slot, When::Last));
+        let then = if derives { then.window() } else { None };
+        match now.zip(then).and_then(|(now, then)| now.join(&then)) {
+            both @ Some(_) => self.add_surroundings(both, Versions::Both),
+            None => {
+                self.add_surroundings(now, When::Next.into());
+                self.add_surroundings(then, When::Last.into());
+            }
+        }
+        for (zones, slots) in self.zones.iter_mut().zip(self.slots[..self.len].chunks(WORD)) {
+            *zones = eye.look_at(slots);
+        }
+        self.leave_out(eye.slot);
+    }
+
+    pub fn add_surroundings(&mut self, window: Option<Window>, versions: Versions) {
+        if let Some(window) = &window {
+            let sight = self.sight;
+            sight.search(window, versions, &mut |slot| _ = self.lane(slot));
+        }
+    }
+
+    /// Takes an entity out of its zones.
+    pub fn leave_out(&mut self, slot: u32) {
+        if let Some(lane) = self.find(slot) {
+            leave_out(&mut self.zones[lane / WORD], 1 << (lane % WORD));
+        }
     }
 
     #[inline(always)]
     fn map(&mut self) {
-        if !self.is_mapped {
+        if S::HAS_SPARE && !self.is_mapped {
             self.is_mapped = true;
             map(&mut self.slots[..self.shared], self.used, self.lane_of);
         }
     }
 
-    /// Takes in up to a word of new private lanes.
+    /// Empties a word that private lanes are about to take.
     #[inline(always)]
-    fn extend_to(&mut self, len: usize) {
-        if len > self.len {
-            let (word, first) = (self.words(), core::mem::replace(&mut self.len, len));
-            if word < self.words() {
-                self.clear_word(word);
-                self.marked.get_mut(word).into_iter().for_each(|marked| *marked = Marked::ZERO);
+    fn clear_word(&mut self, word: usize) {
+        (self.zones[word], self.saw[word], self.planes.words[word]) = ([0; 2], 0, 0);
+        (1..self.planes.count).for_each(|plane| self.planes.get_mut(plane)[word] = 0);
+        if S::HAS_RULES && self.sight.has_rules {
+            let Notes { barred, lingered, in_view, noted, .. } = &mut self.notes;
+            for row in [barred, lingered, in_view, noted, &mut self.aside] {
+                row[word] = 0;
             }
-            (first..if reads_marks(self.sight) { len } else { 0 }).for_each(|lane| self.mark(lane));
+            self.marked[word] = Marked::ZERO;
         }
     }
 
@@ -272,24 +338,70 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// The slots of one word, as far as there is room for it.
     #[inline(always)]
-    pub fn slots_of(&self, word: usize) -> &[u32] {
-        &self.slots[word * WORD..]
+    pub fn aside_in(&self, word: usize) -> u64 {
+        self.aside.get(word).filter(|_| S::HAS_RULES).map_or(0, |&lanes| lanes)
     }
 
-    /// The state of a lane, less `VISIBLE`.
-    #[inline(always)]
-    pub fn state(&mut self, lane: usize) -> PairState {
-        let stack = &self.notes[lane / WORD].stack()[..PairState::FLAGS + self.depth];
-        PairState::in_stack(stack, lane % WORD) - PairState::VISIBLE
+    /// Returns the target's lane.
+    pub fn set_aside(&mut self, target: u32) -> usize {
+        let lane = self.lane(target);
+        set_bit(self.aside, lane, true);
+        lane
     }
 
-    /// Adds to the state of a lane.
-    #[inline(always)]
-    pub fn note(&mut self, lane: usize, state: PairState) {
-        self.depth = self.depth.max((u16::BITS - state.ticks().leading_zeros()) as usize);
-        state.add_to(self.notes[lane / WORD].stack(), lane % WORD);
+    /// Adds the children that it sees with redefined roots. If `is_all`, it adds those of every root and its
+    /// own. They linger with their root, and count toward no cap.
+    pub fn add_children(&mut self, viewer: &Viewer<'_>, is_all: bool) {
+        let add_below = |row: &mut Self, root: u32, state: PairState| {
+            viewer.for_each_seen_with(root, |child| {
+                let lane = row.set_aside(child);
+                if state.contains(PairState::LINGERING) {
+                    let ticks = plane::TICKS..row.planes.count;
+                    ticks.for_each(|plane| set_bit(row.planes.get_mut(plane), lane, false));
+                    set_bit(row.notes.lingered, lane, true);
+                }
+                row.planes.add(lane, state);
+            });
+        };
+        for word in 0..self.words() {
+            let Marked { linked, child, redefined, .. } = self.marked[word];
+            for lane in lanes_of(
+                word,
+                self.planes.words[word] & linked & !child & (redefined | all_if(is_all)),
+            ) {
+                let (own, mut state) = (self.planes.state(lane), PairState::VISIBLE);
+                if own.contains(PairState::LINGERING) {
+                    let ticks = if has_bit(self.notes.lingered, lane) { own.ticks() } else { 0 };
+                    state |= PairState::LINGERING.with_ticks(ticks);
+                }
+                add_below(self, self.slots[lane], state);
+            }
+        }
+        if is_all {
+            add_below(self, viewer.slot, PairState::VISIBLE);
+        }
+    }
+
+    /// The row as the pipeline takes it.
+    pub fn sheet<'s>(
+        &'s mut self,
+        seat: &'s mut Seat,
+        candidates: &'s Candidates<'s>,
+    ) -> Sheet<'s, 'a> {
+        let words = self.words();
+        Sheet {
+            sight: self.sight,
+            seats: core::slice::from_mut(seat),
+            slots: self.slots,
+            marked: self.marked,
+            candidates,
+            words,
+            width: words,
+            planes: self.planes.from(0),
+            saw: &self.saw[..words],
+            notes: &mut self.notes,
+        }
     }
 }
 
@@ -297,6 +409,31 @@ impl<'a> Row<'a> {
 #[inline(always)]
 fn reads_marks(sight: &Sight<'_>) -> bool {
     sight.has_gates() || sight.in_use.timers > 0
+}
+
+/// Adds to `into`, which goes by the first `len` of `own`, one word of rows that go by `slots`. Returns the new length.
+#[inline(always)]
+fn carry<const N: usize>(
+    [own, lane_of]: [&mut [u32]; 2],
+    mut len: usize,
+    slots: &[u32],
+    bits: [u64; N],
+    into: &mut [[u64; N]],
+) -> usize {
+    // Which have a lane is hard to predict, so the others are added afterwards.
+    let mut missing = bits.iter().fold(0, |any, bits| any | bits);
+    for (bit, from) in Bits(if len > 0 { missing } else { 0 }).with_masks() {
+        let lane = lane_of[slots[bit] as usize] as usize;
+        let found = from & all_if((lane < len) & (own[lane] == slots[bit]));
+        add_lane(into, lane, bits, found);
+        missing ^= found;
+    }
+    for (bit, from) in Bits(missing).with_masks() {
+        (own[len], lane_of[slots[bit] as usize]) = (slots[bit], len as u32);
+        add_lane(into, len, bits, from);
+        len += 1;
+    }
+    len
 }
 
 /// Sets `lane` in each of the rows for which `bits` has the bit of `mask`.

@@ -1,11 +1,13 @@
 //! Memory that means nothing between ticks.
 
 use super::crowd::Spot;
+use super::in_place::{Batch, Worker};
+use super::output::{Output, Sinks};
 use super::rank::Ranked;
-use super::row::BIT_ROWS;
+use super::row::{BIT_ROWS, NOTE_ROWS, Row};
 use crate::error::Error;
-use crate::kernel::WORD;
-use crate::sectors::SectorView;
+use crate::kernel::{Slots, WORD};
+use crate::sectors::{SectorFlags, SectorView};
 use crate::sight::{Candidates, Details, Places, Sight, Zones};
 use crate::storage::{BitColumn, Column, PerEntity, RulePerEntity, Spare, Storage, next_capacity};
 use crate::tuning::BATCH_WORDS;
@@ -15,15 +17,15 @@ pub(crate) struct Scratch<S: Storage> {
     pub lists: [PerEntity<S, u32>; 2],
     /// By lane.
     pub(super) slots: PerEntity<S, u32>,
-    pub(super) lane_of: PerEntity<S, u32>,
-    pub(super) bits: BitColumn<S>,
-    pub(super) keys: RulePerEntity<S, u32>,
-    pub(super) ranked: RulePerEntity<S, Ranked>,
-    pub(super) columns: Columns<S>,
+    lane_of: PerEntity<S, u32>,
+    bits: BitColumn<S>,
+    keys: RulePerEntity<S, u32>,
+    ranked: RulePerEntity<S, Ranked>,
+    columns: Columns<S>,
     /// For a batch of seats.
-    pub(super) flipped: Spare<S, u64>,
-    pub(super) counts: Spare<S, u32>,
-    pub(super) zones: Spare<S, Zones>,
+    flipped: Spare<S, u64>,
+    counts: Spare<S, u32>,
+    zones: Spare<S, Zones>,
 }
 
 impl<S: Storage> Scratch<S> {
@@ -45,9 +47,13 @@ impl<S: Storage> Scratch<S> {
         2 * (slots + 2 * WORD).next_multiple_of(WORD)
     }
 
+    /// The words of a batch of rows.
+    fn batch(slots: usize) -> usize {
+        (Self::lanes(slots) / WORD).max(BATCH_WORDS.min(2 * slots)) + 1
+    }
+
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
-        let (lanes, batch) =
-            (Self::lanes(slots), (Self::lanes(slots) / WORD).max(BATCH_WORDS.min(2 * slots)) + 1);
+        let (lanes, batch) = (Self::lanes(slots), Self::batch(slots));
         self.lists.iter_mut().try_for_each(|list| list.grow(slots))?;
         self.lane_of.grow(slots)?;
         self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
@@ -59,9 +65,41 @@ impl<S: Storage> Scratch<S> {
     }
 
     pub fn grow_rule_columns(&mut self, slots: usize) -> Result<(), Error> {
-        self.bits.grow(BIT_ROWS[1] * Self::lanes(slots) / WORD)?;
+        self.bits.grow(BIT_ROWS[1] * Self::lanes(slots) / WORD + NOTE_ROWS * Self::batch(slots))?;
         self.keys.grow(slots)?;
         self.ranked.grow(slots)
+    }
+
+    /// Makes another thread's scratch fit a world.
+    #[cfg(feature = "parallel")]
+    pub(super) fn grow_for(&mut self, sight: &Sight<'_>) -> Result<(), Error> {
+        let slots = sight.entities.ids.len().max(self.lane_of.len());
+        if sight.has_rules {
+            self.grow_rule_columns(slots)?;
+        }
+        self.grow(slots)
+    }
+
+    /// Lends itself out. The worker starts as for a quiet tick that may not allocate.
+    pub(super) fn worker<'a>(
+        &'a mut self,
+        sight: &'a Sight<'a>,
+        sinks: Sinks<'a>,
+    ) -> (Worker<'a, S>, &'a mut Columns<S>) {
+        let Self { lists, slots, lane_of, bits, keys, ranked, flipped, counts, zones, .. } = self;
+        let [leave, enter] = lists.each_mut().map(|list| Slots::new(list));
+        let worker = Worker {
+            sight,
+            row: Row::new(sight, [slots, lane_of, keys], bits, ranked, flipped.len()),
+            output: Output { sight, sinks, leave, enter, reparented: 0 },
+            batch: Batch { zones, flips: flipped, counts },
+            is_busy: false,
+            may_grow: false,
+            allowance: 0,
+            gained: 0,
+            wanted: SectorFlags::empty(),
+        };
+        (worker, &mut self.columns)
     }
 
     /// Makes room for the columns of all but the largest sectors.

@@ -4,6 +4,7 @@ use super::Scratch;
 use super::changes::for_each_marked;
 use crate::geometry::{HEADROOM, larger, smaller};
 use crate::kernel::{Slots, WORD, prefetch};
+use crate::rules::Rules;
 use crate::sectors::{Home, Key, Role, Seat, SeatFlags, Territory};
 use crate::sight::{Sight, Tables, Viewer};
 use crate::storage::Storage;
@@ -171,7 +172,7 @@ fn key_of(sight: &Sight<'_>, role: Role, slot: u32) -> Key {
 }
 
 /// Seats a loose eye, unless there is no room. `room` can list all entities.
-pub(super) fn seat<S: Storage>(
+fn seat<S: Storage>(
     sight: &Sight<'_>,
     store: &mut PairStore<S>,
     role: Role,
@@ -180,18 +181,27 @@ pub(super) fn seat<S: Storage>(
 ) -> Option<()> {
     let (key, viewer) = (key_of(sight, role, slot), Viewer::new(sight, slot, When::Next));
     let sector = store.sectors.table().find(key).or_else(|| open(sight, store, key, room))?;
-    let view = store.sectors.table().get(sector);
-    let (flags, planes) = match role {
-        Role::Lender => (SeatFlags::LENDER, 2),
-        Role::Observer => {
-            (flags_of(&viewer), usize::from(sparse_cap(&viewer, view.used.len() * WORD).is_none()))
-        }
+    let lanes = store.sectors.table().get(sector).used.len() * WORD;
+    let planes = match role {
+        Role::Lender => 2,
+        Role::Observer => usize::from(sparse_cap(sight, &viewer.traits.rules, lanes).is_none()),
     };
+    let home = store.sectors.add_seat(sector, new_seat(&viewer, role), planes)?;
+    if role == Role::Lender {
+        store.sectors.set_home(role, slot, Some(home));
+    }
+    let dirty = if role == Role::Observer { Status::DIRTY } else { Status::empty() };
+    store.set_status(slot, Status::loose_as(role) | dirty, false);
+    Some(())
+}
+
+pub(super) fn new_seat(viewer: &Viewer<'_>, role: Role) -> Seat {
+    let flags = if role == Role::Lender { SeatFlags::LENDER } else { kind_of(viewer) };
     let range = range_of(viewer.archetype);
     let minds_any_move = flags.intersects(SeatFlags::LENDER | SeatFlags::RANKS);
     let core = if minds_any_move { 0.0 } else { core_of(viewer.archetype) };
-    let seat = Seat {
-        slot,
+    Seat {
+        slot: viewer.slot,
         flags,
         core: (core / (HEADROOM * range) * 65_536.0) as u16,
         own_lane: Seat::NO_LANE,
@@ -199,13 +209,7 @@ pub(super) fn seat<S: Storage>(
         pairs: 0,
         position: viewer.eye().position,
         range,
-    };
-    let home = store.sectors.add_seat(sector, seat, planes)?;
-    if role == Role::Lender {
-        store.sectors.set_home(role, slot, Some(home));
     }
-    store.set_status(slot, Status::loose_as(role), false);
-    Some(())
 }
 
 fn open<S: Storage>(
@@ -220,30 +224,29 @@ fn open<S: Storage>(
     let mut candidates = Slots::new(room);
     if key.team().is_none() {
         let territory = Territory::new(sight.index.scale, key.level());
-        sight.search(&territory.window_of(&sight.index, key), When::Next, &mut |slot| {
+        sight.search(&territory.window_of(&sight.index, key), When::Next.into(), &mut |slot| {
             if territory.lists(key, &sight.probe(slot, When::Next)) {
                 candidates.push(slot);
             }
         });
     }
-    store.sectors.open(key, candidates.as_slice())
+    store.sectors.add(key, candidates.as_slice())
 }
 
-fn flags_of(viewer: &Viewer<'_>) -> SeatFlags {
+fn kind_of(viewer: &Viewer<'_>) -> SeatFlags {
     let (rules, mut flags) = (&viewer.traits.rules, SeatFlags::empty());
-    flags.set(SeatFlags::RULED, viewer.archetype.limited || viewer.is_picky() || rules.sensor);
     flags.set(SeatFlags::WHOLE, viewer.sight.remembers_whole_set(viewer.slot, When::Next));
-    flags.set(
-        SeatFlags::RANKS,
-        rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some(),
-    );
+    flags.set(SeatFlags::PICKY, viewer.is_picky() || rules.sensor);
+    flags.set(SeatFlags::TIMED, rules.counts_ticks());
+    flags.set(SeatFlags::CAPPED, rules.max_enters.or(rules.max_visible).is_some());
     flags.set(SeatFlags::BUDGETED, rules.max_updates.is_some());
     flags
 }
 
 /// Its cap, if that leaves so few of a sector's `lanes` that they are better kept in a list than a row.
-pub(super) fn sparse_cap(viewer: &Viewer<'_>, lanes: usize) -> Option<usize> {
-    let (rules, is_forced) = (&viewer.traits.rules, viewer.sight.stress.contains(Stress::LISTED));
+#[inline(always)]
+pub(super) fn sparse_cap(sight: &Sight<'_>, rules: &Rules, lanes: usize) -> Option<usize> {
+    let is_forced = sight.stress.contains(Stress::LISTED);
     let cap = rules.max_visible.filter(|_| rules.dwell == 0)? as usize;
     (cap.saturating_mul(if is_forced { 1 } else { LANES_PER_LISTED_TARGET }) < lanes).then_some(cap)
 }

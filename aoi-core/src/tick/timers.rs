@@ -1,140 +1,180 @@
 //! The steps of the pipeline that count ticks: `linger` and `dwell`, and the waiting of updates.
 //!
-//! They work on the states of 64 lanes at once. A target does only one of the three at a time, so each
-//! lane has one count. The rules read the counts of the last tick, and [`settle`](Notes::settle) then
-//! moves them all on.
+//! A target does only one of the three at a time, so each lane has one count. The rules read the counts
+//! of the last tick, and [`settle`](Sheet::settle) then moves them all on. The highest plane of a row
+//! must be empty before that, so that every count can grow.
 
-use bytemuck::{Pod, Zeroable};
+use core::ops::{BitAnd, BitOr, BitXor, Not};
 
-use crate::kernel::all_if;
+use super::sheet::Sheet;
+use crate::kernel::{Lanes, all_if};
 use crate::rules::Rules;
-use crate::tables::PairState;
+use crate::sectors::plane::{self, DUE, LINGERING, OWED, TICKS, VISIBLE};
 
-/// The planes of a count of ticks. It stops at its greatest value, which no rule can ask to pass.
-const TICK_PLANES: usize = u16::BITS as usize;
-/// The planes of ticks that are always in use. With the flags they fill one vector.
-pub(super) const LEAST_DEPTH: usize = 4;
-/// A sector in which any pair is noted has at least this many planes.
-pub(super) const FIRST_PLANES: usize = PairState::FLAGS + LEAST_DEPTH;
+/// The words in the widest vector.
+const WIDE: usize = 8;
 
-/// Each field has a bit for each lane of one word. Up to `ticks`, they are the stack of the lanes'
-/// [`PairState`]s. A `depth` says how many planes of ticks are in use, and the others are zero.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Notes {
-    /// It means nothing, since the row has two versions of this plane.
-    visible: u64,
-    pub due: u64,
-    pub lingering: u64,
-    pub owed: u64,
-    /// From the lowest bit up.
-    pub ticks: [u64; TICK_PLANES],
-    /// Those that lingered at the last tick.
-    pub lingered: u64,
-    /// Those that are visible whatever their place: always, or as children.
-    pub aside: u64,
-    /// Under `dwell`: those that pass the gates and are seen by place, whatever the limits then say.
-    in_view: u64,
-    /// Those that have a state, once the states are settled.
-    pub noted: u64,
-}
-
-impl Notes {
+impl Sheet<'_, '_> {
+    /// Holds back the newcomers that have not dwelt for long enough, and keeps those that were lost until
+    /// their time is up.
     #[inline(always)]
-    pub fn stack(&mut self) -> &mut [u64] {
-        &mut bytemuck::cast_mut::<_, [u64; size_of::<Self>() / 8]>(self)
-            [..PairState::FLAGS + TICK_PLANES]
+    pub fn apply_timers<L: Lanes>(&mut self, _: L) {
+        let (rules, (wide, rest)) = (&{ *self.rules(0) }, self.blocks::<L>());
+        for at in wide {
+            self.apply_timers_at::<WIDE>(rules, at);
+        }
+        for at in rest {
+            self.apply_timers_at::<1>(rules, at);
+        }
     }
 
-    /// Holds back the newcomers that have not dwelt for long enough, and keeps those that are `lost`
-    /// until their time is up. Returns what is then visible.
+    /// Works out the new states.
     #[inline(always)]
-    pub fn apply_timers(
-        &mut self,
-        rules: &Rules,
-        depth: usize,
-        [saw, mut sees, lost]: [u64; 3],
-    ) -> u64 {
+    pub fn settle<L: Lanes>(&mut self, _: L) {
+        let (rules, (wide, rest)) = (&{ *self.rules(0) }, self.blocks::<L>());
+        for at in wide {
+            self.settle_at::<WIDE>(rules, at);
+        }
+        for at in rest {
+            self.settle_at::<1>(rules, at);
+        }
+    }
+
+    /// Where each whole vector of words starts, and each word that is left over.
+    #[inline(always)]
+    fn blocks<L: Lanes>(
+        &self,
+    ) -> (impl Iterator<Item = usize> + use<L>, impl Iterator<Item = usize> + use<L>) {
+        let wide = if L::WIDTH > 1 { self.saw.len() / WIDE } else { 0 };
+        ((0..wide).map(|block| block * WIDE), wide * WIDE..self.saw.len())
+    }
+
+    #[inline(always)]
+    fn apply_timers_at<const N: usize>(&mut self, rules: &Rules, at: usize) {
+        let (saw, mut sees) = (Block::<N>::load(self.saw, at), self.load(VISIBLE, at));
+        let (lost, lingered) =
+            (saw & !sees & !Block::load(self.notes.barred, at), self.load(LINGERING, at));
+        let mut lingering = Block::all_if(false);
         if rules.dwell > 0 {
-            self.in_view = sees;
-            sees &= saw | self.owed | self.at_least(depth, rules.dwell);
+            sees.store(self.notes.in_view, at);
+            sees = sees & (saw | self.load(OWED, at) | self.at_least(rules.dwell, at));
         }
-        self.lingered = core::mem::take(&mut self.lingering);
         if rules.linger > 0 {
-            self.lingering = lost & !(self.lingered & self.at_least(depth, rules.linger));
+            lingering = lost & !(lingered & self.at_least(rules.linger, at));
         }
-        sees | self.lingering
+        lingered.store(self.notes.lingered, at);
+        lingering.store(self.planes.get_mut(LINGERING), at);
+        (sees | lingering).store(self.planes.get_mut(VISIBLE), at);
     }
 
-    /// Works out the new states, once `sees` is final. Returns the new depth.
     #[inline(always)]
-    pub fn settle(&mut self, rules: &Rules, depth: usize, [saw, sees, waiting]: [u64; 3]) -> usize {
-        self.lingering &= sees;
-        let (mut counted, mut going_on) = (self.lingering, self.lingering & self.lingered);
-        // One that a cap pushed out while it was in view need not dwell again.
-        let (unseen, has_dwelt) = (self.in_view & !sees, saw | self.owed);
+    fn settle_at<const N: usize>(&mut self, rules: &Rules, at: usize) {
+        let (saw, sees) = (Block::<N>::load(self.saw, at), self.load(VISIBLE, at));
+        let (lingered, lingering) =
+            (Block::load(self.notes.lingered, at), self.load(LINGERING, at) & sees);
+        let (mut counted, mut going_on) = (lingering, lingering & lingered);
+        let (due, mut owed);
         if rules.max_updates.is_some() {
-            self.owed &= saw & sees;
-            (counted, going_on) = (counted | waiting, going_on | waiting & !self.lingered);
+            let waiting = Block::load(self.notes.waiting, at);
+            (due, owed) = (self.load(DUE, at), self.load(OWED, at) & saw & sees);
+            (counted, going_on) = (counted | waiting, going_on | waiting & !lingered);
         } else {
             // With no budget to keep account, one that is back from lingering is due whatever it did.
-            let back = self.lingered & sees & !self.lingering & !self.aside;
-            (self.due, self.owed) = (back & all_if(rules.linger > 0), 0);
+            let back = lingered & sees & !lingering & !Block::load(self.notes.barred, at);
+            (due, owed) = (back & Block::all_if(rules.linger > 0), Block::all_if(false));
         }
         if rules.dwell > 0 {
-            self.owed |= unseen & has_dwelt;
+            // One that a cap pushed out while it was in view need not dwell again.
+            let unseen = Block::load(self.notes.in_view, at) & !sees;
+            let has_dwelt = saw | self.load(OWED, at);
+            owed = owed | unseen & has_dwelt;
             (counted, going_on) = (counted | unseen & !has_dwelt, going_on | unseen & !has_dwelt);
         }
-        self.noted = self.due | self.owed | counted;
-        self.count(depth, going_on, counted)
+        (due | owed | counted).store(self.notes.noted, at);
+        for (plane, lanes) in [(DUE, due), (LINGERING, lingering), (OWED, owed)] {
+            lanes.store(self.planes.get_mut(plane), at);
+        }
+        self.count(going_on, counted, at);
     }
 
     /// The lanes whose count is at least `least`.
     #[inline(always)]
-    pub fn at_least(&self, depth: usize, least: u16) -> u64 {
+    pub fn at_least<const N: usize>(&self, least: u16, at: usize) -> Block<N> {
         // From the lowest bit up, `reached` says whether the bits so far are at least those of `least`.
-        let mut reached = u64::MAX;
-        for_each_plane(depth, |plane| {
-            let bits = self.ticks[plane];
-            reached = reached & bits | (reached | bits) & all_if(least >> plane & 1 == 0);
-        });
-        reached & all_if(u32::from(least) >> depth == 0)
+        let (mut reached, mut rest) = (Block::all_if(true), least);
+        for plane in TICKS..self.planes.count {
+            let bits = self.load(plane, at);
+            reached = reached & bits | (reached | bits) & Block::all_if(rest & 1 == 0);
+            rest >>= 1;
+        }
+        reached & Block::all_if(rest == 0)
     }
 
     /// Sets to zero the counts outside `kept`, and then adds one to those of `counted`.
     #[inline(always)]
-    fn count(&mut self, depth: usize, kept: u64, counted: u64) -> usize {
+    fn count<const N: usize>(&mut self, kept: Block<N>, counted: Block<N>, at: usize) {
         let mut carry = counted;
-        for_each_plane(depth, |plane| {
-            let bits = self.ticks[plane] & kept;
-            (self.ticks[plane], carry) = (bits ^ carry, bits & carry);
-        });
-        match self.ticks.get_mut(depth) {
-            _ if carry == 0 => return depth,
-            Some(next) => *next = carry,
-            None => self.ticks.iter_mut().for_each(|bits| *bits |= carry),
+        for plane in TICKS..self.planes.count {
+            let bits = self.load(plane, at) & kept;
+            (bits ^ carry).store(self.planes.get_mut(plane), at);
+            carry = bits & carry;
         }
-        TICK_PLANES.min(depth + 1)
+        // A count stops at its greatest value, which no rule can ask to pass.
+        for plane in TICKS..if self.planes.count == plane::MOST { plane::MOST } else { 0 } {
+            (self.load(plane, at) | carry).store(self.planes.get_mut(plane), at);
+        }
+    }
+
+    #[inline(always)]
+    fn load<const N: usize>(&self, plane: usize, at: usize) -> Block<N> {
+        Block::load(self.planes.words, plane * self.planes.stride + at)
     }
 }
 
-/// Most counts are small, and the compiler unrolls the loop over their planes.
-#[inline(always)]
-pub(super) fn for_each_plane(depth: usize, mut visit: impl FnMut(usize)) {
-    for plane in 0..LEAST_DEPTH {
-        visit(plane);
+/// Some words of a row, which the compiler keeps in one vector.
+#[derive(Clone, Copy)]
+pub(super) struct Block<const N: usize>(pub [u64; N]);
+
+impl<const N: usize> Block<N> {
+    #[inline(always)]
+    fn all_if(holds: bool) -> Self {
+        Self([all_if(holds); N])
     }
-    for plane in LEAST_DEPTH..depth {
-        visit(plane % TICK_PLANES);
+
+    #[inline(always)]
+    fn load(row: &[u64], at: usize) -> Self {
+        Self(row[at..at + N].as_chunks().0[0])
+    }
+
+    #[inline(always)]
+    fn store(self, row: &mut [u64], at: usize) {
+        row[at..at + N].copy_from_slice(&self.0);
     }
 }
 
-/// Copies the `lanes` of as many planes as both stacks have, which is at least [`FIRST_PLANES`].
-#[inline(always)]
-pub(super) fn copy_stack(to: &mut [u64], from: &[u64], lanes: u64) {
-    let first: [u64; FIRST_PLANES] = core::array::from_fn(|plane| from[plane] & lanes);
-    to[..FIRST_PLANES].copy_from_slice(&first);
-    for plane in FIRST_PLANES..to.len().min(from.len()) {
-        to[plane] = from[plane] & lanes;
+macro_rules! word_by_word {
+    ($($trait:ident $method:ident),*) => {$(
+        impl<const N: usize> $trait for Block<N> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(mut self, other: Self) -> Self {
+                for (own, other) in self.0.iter_mut().zip(other.0) {
+                    *own = own.$method(other);
+                }
+                self
+            }
+        }
+    )*};
+}
+
+word_by_word!(BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+impl<const N: usize> Not for Block<N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        self ^ Self::all_if(true)
     }
 }

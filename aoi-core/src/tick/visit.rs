@@ -1,170 +1,136 @@
-//! Refreshing the dirty eyes: those of each sector together, and then the loose ones.
+//! Going through the dirty eyes: in place, then alone, then the teams, and then the loose ones.
 
-use super::Scratch;
-use super::batch::Source;
-use super::filing::drop_leavers;
-use super::in_place::Flips;
-use super::output::{Output, Sinks};
-use super::pipeline::Pipeline;
-use super::row::Row;
+use super::alone::Given;
+use super::dirty::mark_team;
+use super::in_place::{Worker, look};
 use super::scratch::Columns;
-use super::seating::{seat, set_limit};
+use super::seating::unseat;
 use super::teams::{leave_out_members, pool_zones};
-use crate::kernel::Slots;
-use crate::sectors::{Role, SeatFlags, SectorFlags};
-use crate::sight::{Candidates, Eye, Sight, Tables, Viewer, Zones};
+use crate::kernel::WORD;
+use crate::sectors::{Home, Role, Seat, SeatFlags, SectorFlags};
+use crate::sight::{Candidates, Eye, Viewer, leave_out};
 use crate::storage::Storage;
-use crate::store::{PairStore, Status};
+use crate::store::{PairStore, Sets, Status};
 use crate::tables::When;
 
+/// The calling thread's worker, with all that is remembered.
 pub(super) struct Visit<'a, S: Storage> {
-    pub pipeline: Pipeline<'a, S>,
-    tables: &'a Tables<S>,
-    pub(super) columns: &'a mut Columns<S>,
-    /// For a batch of seats.
-    pub(super) flips: Flips<'a>,
-    zones: &'a mut [Zones],
-    /// For one eye, or for a team.
-    pub(super) own_zones: &'a mut [Zones],
-    /// Every seat is dirty.
-    pub(super) is_busy: bool,
+    pub worker: Worker<'a, S>,
+    pub store: &'a mut PairStore<S>,
+    /// The entities with a staged change other than a move.
+    pub queue: &'a [u32],
+    pub max_pairs: usize,
 }
 
-impl<'a, S: Storage> Visit<'a, S> {
-    pub(super) fn new(
-        tables: &'a Tables<S>,
-        sight: &'a Sight<'a>,
-        store: &'a mut PairStore<S>,
-        scratch: &'a mut Scratch<S>,
-        is_busy: bool,
-        sinks: Sinks<'a>,
-    ) -> Self {
-        let Scratch {
-            lists: [leave, enter],
-            slots,
-            lane_of,
-            bits,
-            keys,
-            ranked,
-            columns,
-            flipped,
-            counts,
-            zones,
-        } = scratch;
-        let flips = Flips { lanes: flipped, counts };
-        let (row, own_zones) = Row::new(sight, [slots, lane_of, keys], bits, ranked);
-        let output = Output {
-            sight,
-            sinks,
-            leave: Slots::new(leave),
-            enter: Slots::new(enter),
-            reparented: 0,
-        };
-        let (queue, max_pairs) = (tables.entities.queue(), tables.config.max_pairs());
-        let pipeline = Pipeline { sight, store, row, output, queue, max_pairs };
-        Self { pipeline, tables, columns, flips, zones, own_zones, is_busy }
+impl<S: Storage> Visit<'_, S> {
+    /// Runs `work`, which refreshes up to this many seats in place, within `max_pairs`.
+    pub fn in_place<T>(&mut self, seats: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.worker.allowance = self.max_pairs.saturating_sub(self.store.len()) / seats.max(1);
+        let outcome = work(self);
+        let pairs = &mut self.store.sectors.totals.pairs;
+        *pairs = pairs.wrapping_add_signed(core::mem::take(&mut self.worker.gained));
+        outcome
     }
 
-    /// The sectors to look at, each as its position here. In a quiet tick the list can grow meanwhile.
-    #[inline(always)]
-    pub(super) fn sector_at(&self, position: usize) -> Option<u32> {
-        let sectors = &self.pipeline.store.sectors;
-        match self.is_busy {
-            true => (position < sectors.table().rows.len()).then_some(position as u32),
-            false => sectors.worklist().get(position).copied(),
-        }
-    }
-
-    /// Refreshes the sectors of space, on this thread.
-    pub fn sectors(&mut self) {
-        let mut position = 0;
-        while let Some(sector) = self.sector_at(position) {
+    /// Visits the sectors of space on this thread.
+    pub fn sectors(&mut self, columns: &mut Columns<S>) {
+        let (sectors, mut position) = (&mut self.store.sectors, 0);
+        while let Some(sector) = sectors.listed(position) {
             position += 1;
-            if let Some(next) = self.sector_at(position) {
-                self.pipeline.store.sectors.table().prefetch(next);
+            if let Some(next) = sectors.listed(position) {
+                sectors.table().prefetch(next);
             }
-            self.sector(sector, None);
+            self.worker.visit(sectors, sector, columns);
         }
     }
 
-    /// Whether it is an open sector of space with some dirty seat.
-    #[inline(always)]
-    pub(super) fn has_eyes_to_test(&self, sector: u32) -> bool {
-        let header = &self.pipeline.store.sectors.table().rows[sector as usize];
-        header.flags.contains(SectorFlags::OPEN)
-            && header.key.team().is_none()
-            && (self.is_busy || header.flags.contains(SectorFlags::DIRTY))
-    }
-
-    /// `tested` has the zones of all its dirty seats, if another thread has worked them out.
-    pub(super) fn sector(&mut self, sector: u32, tested: Option<&mut [Zones]>) {
-        let (sight, has_eyes) = (self.pipeline.sight, self.has_eyes_to_test(sector));
-        let is_crowd = has_eyes && sight.in_use.caps > 0 && self.capped_in_crowd(sector).is_some();
-        let Self { pipeline, columns, zones, flips, .. } = self;
-        let (sectors, mut candidates) = (&mut pipeline.store.sectors, Candidates::default());
-        if has_eyes {
-            let view = sectors.table().get(sector);
-            pipeline.row.visit(view);
-            if tested.is_none() || sight.in_use.caps | sight.in_use.unusual != 0 {
-                candidates = columns.gather(sight, view, sectors.limit > 0).unwrap_or_default();
-            }
-        }
-        let header = sectors.header_mut(sector);
-        if header.flags.contains(SectorFlags::OPEN | SectorFlags::HAS_LEAVERS) {
-            header.flags -= SectorFlags::HAS_LEAVERS;
-            drop_leavers(sight, pipeline.store, sector, candidates.places);
-        }
-        if has_eyes {
-            let source = tested.map_or(Source::Untested(zones), Source::Tested);
-            pipeline.seats(sector, source, &candidates, flips, self.is_busy);
-            let header = pipeline.store.sectors.header_mut(sector);
-            (header.flags, header.changed_at) =
-                (header.flags - SectorFlags::DIRTY, sight.tick as u32);
-        }
-        if is_crowd {
-            let seats = pipeline.store.sectors.get_mut(sector).seats;
-            seats.iter_mut().for_each(|seat| seat.flags -= SeatFlags::REFRESHED);
-        }
-    }
-
-    /// Refreshes the loose observers that are dirty. Returns false if it stopped to seat the rest,
-    /// which it does once the pairs have outgrown a reservation, as sectors may then grow too.
-    pub(super) fn loose_observers(&mut self) -> bool {
-        let (sight, was_reserved) = (self.pipeline.sight, self.pipeline.store.sectors.limit == 0);
-        let is_busy = core::mem::take(&mut self.is_busy);
-        let slots =
-            0..if self.pipeline.store.loose > 0 { sight.entities.records.len() as u32 } else { 0 };
-        let mut is_seating = false;
-        for slot in slots {
-            let Pipeline { store, row, output, .. } = &mut self.pipeline;
-            let status = store.status(slot);
-            if !status.contains(Status::LOOSE_OBSERVER)
-                || !(is_busy || status.contains(Status::DIRTY))
+    /// Refreshes the seats that those visits have left.
+    pub fn seats_alone(&mut self, columns: &mut Columns<S>) {
+        let (sight, mut position) = (self.worker.sight, 0);
+        while let Some(sector) = self.store.sectors.listed(position) {
+            position += 1;
+            let header = self.store.sectors.header_mut(sector);
+            if !header.flags.contains(SectorFlags::OPEN | SectorFlags::ALONE)
+                || header.key.team().is_some()
             {
                 continue;
             }
-            if S::HAS_SPARE && was_reserved && (is_seating || !store.is_reserved()) {
-                if !core::mem::replace(&mut is_seating, true) {
-                    set_limit(self.tables, store);
-                }
-                store.set_status(slot, Status::DIRTY, true);
-                seat(sight, store, Role::Observer, slot, output.leave.room);
+            if sight.in_use.caps > 0 {
+                self.capped_in_crowd(sector, columns);
+            }
+            let seats = self.store.sectors.table().get(sector).seats;
+            let mut candidates = Candidates::default();
+            if seats.iter().any(|it| it.is_alone() && it.role() == Role::Observer) {
+                let view = self.store.sectors.table().get(sector);
+                candidates = columns.gather(sight, view, self.worker.may_grow).unwrap_or_default();
+            }
+            self.worker.row.clear();
+            self.for_each_alone(sector, |visit, home, seat| match seat.role() {
+                Role::Lender => visit.tell_teams(home, seat.slot),
+                Role::Observer => visit.look_and_refresh(home, seat, &candidates),
+            });
+        }
+    }
+
+    pub fn for_each_alone(&mut self, sector: u32, mut work: impl FnMut(&mut Self, Home, Seat)) {
+        let mut next = 0;
+        loop {
+            let seats = &self.store.sectors.table().get(sector).seats[next..];
+            let Some(offset) = seats.iter().position(Seat::is_alone) else { return };
+            work(self, Home { sector, seat: (next + offset) as u32 }, seats[offset]);
+            next += offset + 1;
+        }
+    }
+
+    fn look_and_refresh(&mut self, home: Home, seat: Seat, candidates: &Candidates<'_>) {
+        let (row, view) = (&mut self.worker.row, self.store.sectors.table().get(home.sector));
+        row.load(view);
+        look(row.sight, view, candidates, home.seat as usize, 1, row.zones);
+        let own_lane = &mut self.store.sectors.seat_mut(home).own_lane;
+        if *own_lane == Seat::NO_LANE {
+            *own_lane = row.find(seat.slot).map_or(Seat::NO_LANE, |lane| lane as u32);
+        }
+        if let Some(zones) = row.zones.get_mut(*own_lane as usize / WORD) {
+            leave_out(zones, 1 << (*own_lane as usize % WORD));
+        }
+        self.refresh_alone(seat.slot, Given::Sector(home, candidates));
+    }
+
+    /// Has a lender's teams look again. If it has none, it gives up its seat.
+    fn tell_teams(&mut self, home: Home, lender: u32) {
+        let (sight, mut has_team) = (self.worker.sight, false);
+        self.store.sectors.seat_mut(home).flags -= SeatFlags::ALONE | SeatFlags::ARRIVED;
+        sight.for_each_team_of(lender, When::Next, |team| {
+            has_team = true;
+            mark_team(sight, self.store, team);
+        });
+        if !has_team {
+            unseat(self.store, Role::Lender, lender, home);
+        }
+    }
+
+    /// Refreshes the loose observers that are dirty.
+    pub fn loose_observers(&mut self) {
+        let sight = self.worker.sight;
+        for slot in sight.entities.slots().take(if self.store.loose > 0 { usize::MAX } else { 0 }) {
+            let (status, row) = (self.store.status(slot), &mut self.worker.row);
+            if !status.contains(Status::LOOSE_OBSERVER)
+                || !(self.worker.is_busy || status.contains(Status::DIRTY))
+            {
                 continue;
             }
             row.clear();
-            match Viewer::new(sight, slot, When::Next).team().filter(|_| S::HAS_RULES) {
-                Some(team) => {
-                    pool_zones(sight, store, team, row, self.own_zones);
-                    leave_out_members(team, row, self.own_zones);
-                }
-                None => {
-                    Eye::new(sight, slot, When::Next)
-                        .search(&mut |slots, zones| row.carry(slots, zones, self.own_zones));
-                    row.leave_out(slot, self.own_zones);
-                }
+            if S::HAS_RULES
+                && let Some(team) = Viewer::new(sight, slot, When::Next).team()
+            {
+                pool_zones(self.store, team, row);
+                leave_out_members(team, row);
+                self.refresh_alone(slot, Given::Some(None));
+            } else {
+                let derives = Sets::new(sight, self.store).derives_view(slot);
+                row.look_around(&Eye::new(sight, slot, When::Next), derives);
+                self.refresh_alone(slot, Given::Surroundings);
             }
-            self.pipeline.refresh_alone(slot, None, self.own_zones);
         }
-        !is_seating
     }
 }

@@ -28,8 +28,8 @@ impl<S: Storage> World<S> {
     }
 
     /// [`tick`](Self::tick) on rayon's current thread pool, with the same diffs in the same order.
-    /// `visit` runs on the calling thread. Only the tests of place are shared, and only in a world that
-    /// has line of sight or polygons.
+    /// `visit` runs on the calling thread. Each thread refreshes its own part of the world, and the diffs are
+    /// handed out once all have finished. A tick with little to do uses no other thread.
     #[cfg(feature = "parallel")]
     pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
         self.run_tick(&mut visit, true)
@@ -71,6 +71,7 @@ impl<S: Storage> World<S> {
         let is_still = tables.entities.movers.is_empty()
             && tables.entities.queued == 0
             && store.pending.is_empty()
+            && store.sectors.listed(0).is_none()
             && matches!(tables.walls.edits, WallEdits::None);
         if !is_still {
             let mut workers = core::mem::replace(&mut self.workers, Workers::EMPTY);

@@ -38,7 +38,13 @@ impl<S: Storage> World<S> {
     pub fn for_each_changed(&self, mut visit: impl FnMut(usize, Seen)) {
         let (sight, recency) = (self.tables.sight(), &self.store.recency);
         let show = |slot: u32| visit(slot as usize, sight.entities.seen(slot, When::Last));
-        let oldest = recency.oldest_due.max(recency.longest_period.saturating_sub(1).into());
+        let pending = self.store.pending.iter(self.index_bound());
+        let due = if sight.in_use.timers > 0 {
+            Sets::new(&sight, &self.store).oldest_due(pending)
+        } else {
+            0
+        };
+        let oldest = due.max(recency.longest_period.saturating_sub(1).into());
         let oldest = if recency.is_catching_up { u32::MAX } else { oldest };
         if oldest > 0 {
             let may_be_due =

@@ -132,6 +132,7 @@ fn run_large(with_rules: bool) {
         let mut trial =
             Trial::new(Box::new(World::new()), Config::new(), Script::large(seed, with_rules));
         trial.threads = (seed % 2 == 0).then(|| threads(2));
+        trial.world.stress(Stress::THREADS);
         if seed % 3 == 2 {
             stress(&mut trial);
         }
@@ -216,11 +217,7 @@ fn the_parallel_tick_gives_the_same_diffs_in_the_same_order() {
                 Script::new(seed, 1500, seed % 4 > 1),
             )
         });
-        // Only a world that has such a view starts threads.
-        for trial in [&mut plain, &mut parallel] {
-            let view = View::circle(1.0).with_line_of_sight(true);
-            trial.world.insert(u64::MAX - 7, Entity::at(0.0, 0.0).with_view(view)).unwrap();
-        }
+        parallel.world.stress(Stress::THREADS);
         for _ in 0..10 {
             plain.stage_random();
             parallel.stage_random();
