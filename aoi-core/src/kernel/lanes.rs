@@ -5,7 +5,7 @@
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16, u64x8};
 
 use super::{Bits, WORD, list_bits, outlined};
 use crate::geometry::{larger, smaller};
@@ -90,6 +90,9 @@ pub(crate) trait Lanes:
     /// The lanes whose byte has any of the bits of `flags`.
     fn flagged(self, bytes: &[u8; WORD], flags: u8) -> u64;
 
+    /// A bit for each of the words that is not zero.
+    fn nonzero(self, words: &[u64; 8]) -> u64;
+
     /// Runs a hot loop in a function of its own, where it has all the registers.
     fn outlined<T>(self, work: impl FnOnce() -> T) -> T;
 
@@ -167,6 +170,10 @@ impl Lanes for f32 {
 
         fn flagged(self, bytes: &[u8; WORD], flags: u8) -> u64 {
             self.filter(u64::MAX, |at| [bytes[at] & flags != 0])[0]
+        }
+
+        fn nonzero(self, words: &[u64; 8]) -> u64 {
+            words.iter().rev().fold(0, |bits, &word| bits << 1 | u64::from(word != 0))
         }
 
         fn bits(mask: bool) -> u64 { mask.into() }
@@ -253,6 +260,10 @@ impl<S: Simd> Lanes for f32x16<S> {
 
         fn flagged(self, bytes: &[u8; WORD], flags: u8) -> u64 {
             !(u8x64::from_slice(self.simd, bytes) & flags).simd_eq(0).to_bitmask()
+        }
+
+        fn nonzero(self, words: &[u64; 8]) -> u64 {
+            u64x8::from_slice(self.simd, words).simd_eq(0).to_bitmask() ^ 0xff
         }
 
         fn load(self, column: &[f32], lane: usize) -> Self {

@@ -30,7 +30,7 @@ impl<S: Storage> Sectors<S> {
         headers.filter(|it| it.flags.contains(SectorFlags::DIRTY)).map(|it| it.size.stride()).sum()
     }
 
-    /// Cuts the worklist, which must be sorted, into `count` runs that take about equally long.
+    /// Cuts the worklist into `count` runs that take about equally long.
     pub fn share(&mut self, count: usize, work: impl FnOnce(Vec<Share<'_, '_>>)) {
         let mut positions = alloc::vec![u32::MAX; self.rows.len()];
         (0..)

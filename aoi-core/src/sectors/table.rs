@@ -10,6 +10,7 @@ use crate::kernel::{Bits, WORD, low_bits, prefetch_words};
 use crate::space::{CellBox, Level, Scale};
 use crate::storage::{Column, Log, Spare, Storage, Zero, next_capacity};
 use crate::tables::{ChainTable, Chains};
+use crate::tuning::CACHED_SLOTS;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Zeroable)]
@@ -165,15 +166,17 @@ impl<S: Storage> Sectors<S> {
         self.worklist[..self.listed as usize].get(position).map(|&entry| entry as u32)
     }
 
-    /// Puts neighbours together in the worklist, since they share candidates. If the tick `is_busy`, every
-    /// open sector is dirty.
-    pub fn sort_worklist(&mut self, is_busy: bool) {
+    /// If the tick `is_busy`, every open sector is dirty. Unless the world fits in the processor's cache, this
+    /// also puts neighbours together, since they share candidates.
+    pub fn finish_worklist(&mut self, is_busy: bool) {
         for sector in 0..if is_busy { self.used } else { 0 } {
             if self.rows[sector as usize].flags.contains(SectorFlags::OPEN) {
                 self.flag(sector, SectorFlags::DIRTY);
             }
         }
-        self.worklist[..self.listed as usize].sort_unstable();
+        if self.homes[Role::Observer as usize].len() > CACHED_SLOTS {
+            self.worklist[..self.listed as usize].sort_unstable();
+        }
     }
 
     /// Sets `flags` on a sector, and puts it in the worklist.

@@ -7,8 +7,8 @@ use crate::kernel::{Lanes, Machine, Slots, VECTORS, WORD, prefetch, with_lanes};
 use crate::sight::{Tables, Viewer};
 use crate::space::Scale;
 use crate::storage::{Column, Storage};
-use crate::tables::{Entities, Flags, Marks, When};
-use crate::tuning::{PREFETCH_AHEAD, QUERY_PAGE};
+use crate::tables::{Flags, Marks, Record, When};
+use crate::tuning::PREFETCH_AHEAD;
 
 /// Whether an observer borrows eyes also depends on what it owns, so a change to a unit can be one
 /// to its owner.
@@ -174,56 +174,40 @@ fn date_changes(machine: Machine, dates: &mut [u32], marks: &[u8], few: Option<&
     }
 }
 
-/// Visits the entities to which the running tick gave any of `wanted`.
-#[inline(always)]
-pub(super) fn for_each_marked<S: Storage>(
-    entities: &Entities<S>,
-    machine: Machine,
+/// The entities to which the running tick gave any of `wanted`. `room` can list them all.
+pub(super) fn list_marked<'r, S: Storage>(
+    tables: &Tables<S>,
     wanted: Marks,
-    mut visit: impl FnMut(u32),
-) {
-    let (marks, mut page) = (&entities.marks[..entities.used], [0; QUERY_PAGE]);
-    let (few, mut done) = (entities.marked.few(), 0);
-    while done < few.map_or(marks.len(), <[u32]>::len) {
-        let slots = next_marked(machine, marks, few, wanted, &mut done, &mut page);
-        for (index, &slot) in slots.iter().enumerate() {
-            slots
-                .get(index + PREFETCH_AHEAD)
-                .into_iter()
-                .for_each(|&it| prefetch(&entities.records, it));
-            visit(slot);
-        }
+    room: &'r mut [u32],
+) -> &'r [u32] {
+    let (entities, mut found, mut done) = (&tables.entities, Slots::new(room), 0);
+    let (marks, few) = (&entities.marks[..entities.used], entities.marked.few());
+    if VECTORS && few.is_none() {
+        with_lanes!(Machine::new(tables.config.simd()), |simd| {
+            for word in marks.as_chunks().0 {
+                found.push_numbers(simd, done, simd.flagged(word, wanted.bits()));
+                done += WORD;
+            }
+        });
     }
-}
-
-/// Fills `page` from the slots of `few`, or else from all, and adds to `done` how many it went through.
-fn next_marked<'p>(
-    machine: Machine,
-    marks: &[u8],
-    few: Option<&[u32]>,
-    wanted: Marks,
-    done: &mut usize,
-    page: &'p mut [u32],
-) -> &'p [u32] {
-    let mut found = Slots::new(page);
-    with_lanes!(machine, |simd| {
-        while let Some(word) = marks
-            .get(*done..)
-            .and_then(<[u8]>::first_chunk)
-            .filter(|_| few.is_none() && found.len + WORD <= found.room.len())
-        {
-            found.push_numbers(simd, *done, simd.flagged(word, wanted.bits()));
-            *done += WORD;
-        }
-    });
-    let end = few
-        .map_or(if found.len == 0 { marks.len() } else { *done }, <[u32]>::len)
-        .min(*done + found.room.len());
-    for slot in
-        (core::mem::replace(done, end)..end).map(|index| few.map_or(index as u32, |few| few[index]))
-    {
+    for index in done..few.map_or(marks.len(), <[u32]>::len) {
+        let slot = few.map_or(index as u32, |few| few[index]);
         found.room[found.len] = slot;
         found.len += usize::from(marks[slot as usize] & wanted.bits() != 0);
     }
     &found.room[..found.len]
+}
+
+/// Goes through `slots`, and asks for their records ahead of time.
+#[inline(always)]
+pub(super) fn prefetched<'a>(
+    slots: &'a [u32],
+    records: &'a [Record],
+) -> impl Iterator<Item = u32> + 'a {
+    slots.iter().enumerate().map(move |(index, &slot)| {
+        if let Some(&later) = slots.get(index + PREFETCH_AHEAD) {
+            prefetch(records, later);
+        }
+        slot
+    })
 }

@@ -1,8 +1,7 @@
 //! The end of a tick: the next version becomes the last.
 
-use super::changes::for_each_marked;
+use super::changes::list_marked;
 use super::output::{Watch, WatchList};
-use crate::kernel::Machine;
 use crate::rules::Rules;
 use crate::sight::Tables;
 use crate::space::Filed;
@@ -10,10 +9,12 @@ use crate::storage::Storage;
 use crate::store::{PairStore, Status};
 use crate::tables::{Flags, Marks, Record, Tie, When, links_of, list_links};
 
+/// `room` can list all entities.
 pub(crate) fn commit<S: Storage>(
     tables: &mut Tables<S>,
     store: &mut PairStore<S>,
     watch: &mut WatchList<S>,
+    room: &mut [u32],
 ) {
     if S::HAS_SPARE {
         store.sectors.tidy();
@@ -21,10 +22,8 @@ pub(crate) fn commit<S: Storage>(
     if tables.index.table().has_ghosts() {
         let all =
             &Filed { entities: tables.entities.table(), archetypes: tables.archetypes.table() };
-        let machine = Machine::new(tables.config.simd());
-        for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
-            tables.index.drop_ghost(all, slot)
-        });
+        let refiled = list_marked(tables, Marks::REFILED, room);
+        refiled.iter().for_each(|&slot| tables.index.drop_ghost(all, slot));
     }
     tables.entities.commit_positions();
     if tables.has_rules() {

@@ -4,7 +4,7 @@
 //! every eye, the tick is *busy*, and does that instead.
 
 use super::Scratch;
-use super::changes::for_each_marked;
+use super::changes::{list_marked, prefetched};
 use crate::geometry::{Point, larger};
 use crate::kernel::{Slots, WORD, lanes_of};
 use crate::sectors::{Home, Key, Role, SeatFlags, SectorFlags, Team};
@@ -39,7 +39,7 @@ pub(super) fn mark<S: Storage>(
         all.checked_sub(changed.saturating_mul(each))
     };
 
-    let Scratch { slots: sectors, lists: [eyes, _], .. } = scratch;
+    let Scratch { slots: sectors, lists: [eyes, room], .. } = scratch;
     let mut dirty = Dirty { sight, store, sectors, eyes, budget };
     dirty.by_pending();
     if tables.has_rules() {
@@ -47,12 +47,8 @@ pub(super) fn mark<S: Storage>(
         dirty.by_walls(tables.walls.edits);
     }
     if dirty.budget.is_some() {
-        for_each_marked(
-            &tables.entities,
-            sight.machine,
-            Marks::CHANGED | Marks::REDEFINED,
-            |slot| dirty.by_change(slot),
-        );
+        let changed = list_marked(tables, Marks::CHANGED | Marks::REDEFINED, room);
+        prefetched(changed, sight.entities.records).for_each(|slot| dirty.by_change(slot));
     }
     let is_busy = dirty.budget.is_none();
     if is_busy {

@@ -1,8 +1,8 @@
 //! Keeping the index and the sectors' lists in step with the entities that change cell.
 
-use super::changes::for_each_marked;
+use super::changes::prefetched;
 use super::seating::evict;
-use crate::kernel::{Bits, Lanes, Machine, Region, Slots, with_lanes};
+use crate::kernel::{Bits, Lanes, Region, Slots, with_lanes};
 use crate::sectors::{Sector, SectorFlags, SectorMut, Territory};
 use crate::sight::{Places, Sight, Tables, gather_marks};
 use crate::space::{Filed, measure};
@@ -57,12 +57,12 @@ pub(super) fn recut_if_due<S: Storage>(
 pub(super) fn file<S: Storage>(
     tables: &mut Tables<S>,
     store: &mut PairStore<S>,
+    refiled: &[u32],
     room: &mut [u32],
     drift: &mut Drift,
 ) {
-    let machine = Machine::new(tables.config.simd());
     let all = &Filed { entities: tables.entities.table(), archetypes: tables.archetypes.table() };
-    for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
+    for slot in prefetched(refiled, all.entities.records) {
         let count = if all.entities.has(slot, Marks::REDEFINED) {
             &mut drift.redefinitions
         } else {
@@ -70,19 +70,15 @@ pub(super) fn file<S: Storage>(
         };
         *count = count.saturating_add(1);
         tables.index.refile(all, slot);
-    });
+    }
     // Only an observer that had no seat searches the last version. One that is evicted keeps its row.
     if store.loose > 0 {
-        for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
-            tables.index.add_ghost(all, slot);
-        });
+        refiled.iter().for_each(|&slot| tables.index.add_ghost(all, slot));
     }
     if S::HAS_SPARE {
         let sight = &tables.sight();
         for territory in store.sectors.table().territories(sight.index.scale) {
-            for_each_marked(&tables.entities, machine, Marks::REFILED, |slot| {
-                relist(sight, store, &territory, slot, room);
-            });
+            refiled.iter().for_each(|&slot| relist(sight, store, &territory, slot, room));
         }
     }
 }

@@ -78,7 +78,7 @@ impl<S: Storage> Worker<'_, S> {
         candidates: Option<&Candidates<'_>>,
     ) -> SectorFlags {
         let (machine, len) = (self.sight.machine, sector.seats.len());
-        let step = (self.batch.flips.len() / sector.width.max(1)).min(WORD);
+        let step = (self.batch.zones.len() / sector.width.max(1)).min(WORD);
         for first in (0..len).step_by(step) {
             let seats = first..len.min(first + step);
             let chosen = self.choose(sector, seats.clone());
@@ -194,11 +194,16 @@ impl<S: Storage> Worker<'_, S> {
         self.gained += gained;
 
         // Whether a word changes is hard to predict, so vectors list those that do.
-        let (mut flipped, flips) = (Slots::new(self.batch.counts), &self.batch.flips[..span.end]);
-        for word in span.step_by(WORD) {
-            let mut any = [0; WORD];
-            any.iter_mut().zip(&flips[word..]).for_each(|(any, &it)| *any = u8::from(it != 0));
-            flipped.push_numbers(simd, word, simd.flagged(&any, 1));
+        let mut flipped = Slots::new(self.batch.counts);
+        for word in span.clone().step_by(WORD) {
+            let (len, mut any) = ((span.end - word).min(WORD), 0);
+            let eights = self.batch.flips[word..].as_chunks().0.iter().take(len.div_ceil(8));
+            for (eight, at) in eights.zip((0..).step_by(8)) {
+                any |= simd.nonzero(eight) << at;
+            }
+            if any & low_bits(len) != 0 {
+                flipped.push_numbers(simd, word, any & low_bits(len));
+            }
         }
         flipped.len
     }

@@ -22,7 +22,8 @@
 //!    family.
 //! 2. **File them** ([`filing`]). Those that changed cell move in the index, take lanes in the sectors
 //!    that they have come near, and flag the sectors that they have left.
-//! 3. **Seat the eyes** ([`seating`]) that are new or have changed sector.
+//! 3. **Seat the eyes** ([`seating`]) that are new or have changed sector. Their rows follow
+//!    ([`arrivals`]).
 //! 4. **Find who is concerned** ([`dirty`]). A *busy* tick refreshes every eye. In a *quiet* one, each
 //!    change marks as *dirty* only the eyes whose edge it crosses.
 //! 5. **Refresh** them, a sector at a time ([`visit`]), through the pipeline below.
@@ -72,6 +73,7 @@
 //! last positions and the pairs that the band held. The same steps then give the same events.
 
 mod alone;
+mod arrivals;
 mod budget;
 mod caps;
 mod changes;
@@ -107,6 +109,7 @@ use crate::diff::{Diff, TickStats};
 use crate::sight::Tables;
 use crate::storage::Storage;
 use crate::store::PairStore;
+use crate::tables::Marks;
 
 /// The memory of other threads, kept from tick to tick.
 pub(crate) struct Workers {
@@ -140,10 +143,12 @@ impl<S: Storage> Tick<'_, S> {
         visit: &mut dyn FnMut(Diff<'_>),
         workers: Option<&mut Workers>,
     ) {
-        stats.changed = self.find_and_file_changes();
+        let refiled;
+        (stats.changed, refiled) = self.find_and_file_changes();
         let Self { tables, store, scratch, watch, .. } = self;
         let sight = &tables.sight();
-        seating::seat_changed(tables, sight, store, scratch);
+        let lists = scratch.lists.each_mut().map(|list| &mut **list);
+        seating::seat_changed(tables, sight, store, &scratch.lane_of[..refiled], lists);
         let is_busy = dirty::mark(tables, sight, store, scratch, stats.changed);
 
         let watch = &mut |slot, reason| watch.add(slot, reason);
@@ -153,7 +158,7 @@ impl<S: Storage> Tick<'_, S> {
         let mut visit = Visit { worker, store, queue, max_pairs };
         visit.dismiss();
         if S::HAS_SPARE {
-            visit.store.sectors.sort_worklist(is_busy);
+            visit.store.sectors.finish_worklist(is_busy);
             visit.in_place(visit.store.sectors.totals.seats, |visit| match workers {
                 #[cfg(feature = "parallel")]
                 Some(workers) => visit.sectors_with(workers, columns),
@@ -167,8 +172,8 @@ impl<S: Storage> Tick<'_, S> {
         visit.loose_observers();
     }
 
-    /// Steps 1 and 2. Returns how many entities changed.
-    pub fn find_and_file_changes(&mut self) -> usize {
+    /// Steps 1 and 2. Returns how many entities changed, and how many of them it refiled.
+    pub fn find_and_file_changes(&mut self) -> (usize, usize) {
         let Self { tables, store, scratch, drift, population, .. } = self;
         if tables.has_rules() {
             changes::find_borrowers(tables);
@@ -179,7 +184,8 @@ impl<S: Storage> Tick<'_, S> {
         seating::set_limit(tables, store);
         filing::recut_if_due(tables, store, drift, *population);
         let changed = changes::mark(tables);
-        filing::file(tables, store, &mut scratch.slots, drift);
-        changed
+        let refiled = changes::list_marked(tables, Marks::REFILED, &mut scratch.lane_of);
+        filing::file(tables, store, refiled, &mut scratch.slots, drift);
+        (changed, refiled.len())
     }
 }

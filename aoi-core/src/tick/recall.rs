@@ -1,11 +1,10 @@
 //! Bringing into the scratch row what an observer saw at the last tick.
 
 use super::alone::Given;
-use super::in_place::Worker;
 use super::row::Row;
 use crate::kernel::{Bits, WORD, all_if, lanes_of};
 use crate::sectors::plane::VISIBLE;
-use crate::sectors::{Holder, Home, Role, Seat, SeatFlags, Seated};
+use crate::sectors::{Role, SeatFlags, Seated};
 use crate::sight::Viewer;
 use crate::storage::Storage;
 use crate::store::Sets;
@@ -62,7 +61,7 @@ impl<S: Storage> Row<'_, S> {
     }
 
     /// From the observer's last seat. If that `is_own` still, the row has its lanes, less those just freed.
-    fn recall_row(&mut self, Seated { sector, seat }: Seated<'_>, is_own: bool) {
+    pub fn recall_row(&mut self, Seated { sector, seat }: Seated<'_>, is_own: bool) {
         let (stored, mut planes) = (sector.row(seat), sector.rows.count.min(1));
         if sector.seats[seat].flags.contains(SeatFlags::NOTED) && self.planes.count > 1 {
             planes = stored.count;
@@ -149,45 +148,6 @@ impl Aside<'_> {
                 viewer.for_each_linked(true, |it| entities.has(it, Marks::REDEFINED), visit)
             }
             Self::All => viewer.for_each_linked(true, |_| true, visit),
-        }
-    }
-}
-
-impl<S: Storage> Worker<'_, S> {
-    /// Carries across the rows of the observers that have walked into a sector, so that they can be
-    /// refreshed in place. One that saw a target which the sector does not list stays to be refreshed alone.
-    pub fn carry_arrivals(&mut self, holder: &mut dyn Holder, sector: u32) {
-        let (row, mut next) = (&mut self.row, 0);
-        loop {
-            let view = holder.open(sector).1;
-            let Some(offset) = view.seats[next..].iter().position(Seat::is_arriving) else {
-                return;
-            };
-            let (index, seat, planes) = (next + offset, view.seats[next + offset], view.rows.count);
-            next = index + 1;
-            if planes == 0 || self.sight.entities.has(seat.slot, Marks::REDEFINED) {
-                continue;
-            }
-            row.load(view.view());
-            let Some(old) = holder.last_seat(seat.slot) else { continue };
-            let was = old.sector.seats[old.seat];
-            if was.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::RELINKED)
-                || was.distance(seat.position) > seat.range
-            {
-                continue;
-            }
-            row.begin(was.flags.contains(SeatFlags::NOTED));
-            row.recall_row(old, false);
-            if row.private().is_empty() && row.planes.count <= planes {
-                let mut view = holder.open(sector).1;
-                for plane in 0..row.planes.count {
-                    view.row(plane, index).copy_from_slice(&row.planes.get(plane)[..row.words()]);
-                }
-                let own_lane = row.find(seat.slot).map_or(Seat::NO_LANE, |lane| lane as u32);
-                let flags = (was.flags - SeatFlags::VACATED) | SeatFlags::DIRTY;
-                view.seats[index] = Seat { flags, own_lane, ..was };
-                holder.move_home(seat.slot, Home { sector, seat: index as u32 });
-            }
         }
     }
 }

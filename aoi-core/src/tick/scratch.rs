@@ -17,7 +17,8 @@ pub(crate) struct Scratch<S: Storage> {
     pub lists: [PerEntity<S, u32>; 2],
     /// By lane.
     pub(super) slots: PerEntity<S, u32>,
-    lane_of: PerEntity<S, u32>,
+    /// By slot, and never more than a lane can be. Until the eyes are refreshed, it lists marked entities.
+    pub(super) lane_of: PerEntity<S, u32>,
     bits: BitColumn<S>,
     keys: RulePerEntity<S, u32>,
     ranked: RulePerEntity<S, Ranked>,
@@ -58,8 +59,9 @@ impl<S: Storage> Scratch<S> {
         self.lane_of.grow(slots)?;
         self.bits.grow(BIT_ROWS[0] * lanes / WORD)?;
         self.zones.grow(batch)?;
+        // Vectors read and write past the end of these two.
         self.counts.grow(batch + WORD)?;
-        self.flipped.grow(batch)?;
+        self.flipped.grow(batch + 8)?;
         // The rows of bits are as long as this says, so it grows last.
         self.slots.grow(lanes)
     }
@@ -90,7 +92,7 @@ impl<S: Storage> Scratch<S> {
         let [leave, enter] = lists.each_mut().map(|list| Slots::new(list));
         let worker = Worker {
             sight,
-            row: Row::new(sight, [slots, lane_of, keys], bits, ranked, flipped.len()),
+            row: Row::new(sight, [slots, lane_of, keys], bits, ranked, zones.len()),
             output: Output { sight, sinks, leave, enter, reparented: 0 },
             batch: Batch { zones, flips: flipped, counts },
             is_busy: false,

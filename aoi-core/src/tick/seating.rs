@@ -1,7 +1,5 @@
 //! Giving each eye a seat in the sector where it belongs, if there is room.
 
-use super::Scratch;
-use super::changes::for_each_marked;
 use crate::geometry::{HEADROOM, larger, smaller};
 use crate::kernel::{Slots, WORD, prefetch};
 use crate::rules::Rules;
@@ -72,11 +70,11 @@ pub(super) fn seat_changed<S: Storage>(
     tables: &Tables<S>,
     sight: &Sight<'_>,
     store: &mut PairStore<S>,
-    scratch: &mut Scratch<S>,
+    refiled: &[u32],
+    [loose, room]: [&mut [u32]; 2],
 ) {
-    let [loose, room] = &mut scratch.lists;
     let (was_any_loose, mut loose) = (store.loose > 0, Slots::new(loose));
-    for_each_marked(&tables.entities, sight.machine, Marks::REFILED, |slot| {
+    for &slot in refiled {
         let is_redefined = sight.entities.has(slot, Marks::REDEFINED);
         // Most steps into another cell stay within the sector, which the two positions alone can tell.
         let [from, to] = [sight.cell_of(slot, When::Last), sight.cell_of(slot, When::Next)];
@@ -86,11 +84,11 @@ pub(super) fn seat_changed<S: Storage>(
             && sight.in_use.cell_views == 0
             && territories.all(|it| it.home_of(from) == it.home_of(to))
         {
-            return;
+            continue;
         }
         let archetype = sight.archetype(slot, When::Next);
         if !(is_redefined || archetype.has_view) {
-            return;
+            continue;
         }
         for role in ROLES.into_iter().take(if tables.has_rules() { 2 } else { 1 }) {
             let table = store.sectors.table();
@@ -115,7 +113,7 @@ pub(super) fn seat_changed<S: Storage>(
         if store.status(slot).intersects(Status::LOOSE) {
             loose.push(slot);
         }
-    });
+    }
     if !S::HAS_SPARE {
         return;
     }

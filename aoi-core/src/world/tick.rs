@@ -95,8 +95,8 @@ impl<S: Storage> World<S> {
     }
 
     pub(crate) fn commit(&mut self) {
-        let Self { tables, store, watch, census, .. } = self;
-        commit(tables, store, watch);
+        let Self { tables, store, watch, census, scratch, .. } = self;
+        commit(tables, store, watch, &mut scratch.lists[0]);
         census.committed = census.entities;
         if tables.has_rules() {
             // No count of watchers is stored: after a leave, they are searched for.
