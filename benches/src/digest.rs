@@ -26,6 +26,12 @@ impl Digest {
         self.add(observer, target, 0x94d0_49bb_1331_11eb);
     }
 
+    /// Takes in what another thread has read.
+    pub fn merge(&mut self, other: Self) {
+        (self.enters, self.leaves) = (self.enters + other.enters, self.leaves + other.leaves);
+        self.sum = self.sum.wrapping_add(other.sum);
+    }
+
     #[inline(always)]
     fn add(&mut self, observer: u64, target: u64, salt: u64) {
         let hash = (observer.rotate_left(24) ^ target).wrapping_mul(salt);

@@ -119,7 +119,10 @@ impl Herd {
         self.movers.clear();
         self.respawned.clear();
         for index in 0..self.load.entities {
-            let luck = if let Motion::Churn(_) = self.load.motion { self.rng.f32() } else { 1.0 };
+            let luck = match self.load.motion {
+                Motion::Churn(_) | Motion::Respawn(_) => self.rng.f32(),
+                _ => 1.0,
+            };
             let next = if self.load.motion == Motion::Teleport {
                 self.bounds[index].random_point(&mut self.rng)
             } else if luck < 2.0 * CHURN_CHANCE {
@@ -127,7 +130,8 @@ impl Herd {
             } else {
                 self.walk(index)
             };
-            if luck < CHURN_CHANCE {
+            let respawns = if let Motion::Respawn(_) = self.load.motion { 2.0 } else { 1.0 };
+            if luck < respawns * CHURN_CHANCE {
                 self.respawned.push(index as u32);
             } else if next != self.positions[index] {
                 self.movers.push(index as u32);
@@ -215,7 +219,7 @@ fn place(load: Load, rng: &mut Rng) -> (Vec<Bounds>, Vec<Xy>) {
 /// How far an entity goes at each tick until it next turns; zero if it rests.
 fn step(load: Load, index: usize, rng: &mut Rng) -> Xy {
     let walks = match load.motion {
-        Motion::Walk(share) | Motion::Churn(share) => rng.f32() < share,
+        Motion::Walk(share) | Motion::Churn(share) | Motion::Respawn(share) => rng.f32() < share,
         Motion::Few(count) => (FIRST_WALKER..FIRST_WALKER + count).contains(&index),
         Motion::Teleport | Motion::Spawn | Motion::Removal => false,
     };

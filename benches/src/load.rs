@@ -37,6 +37,8 @@ pub enum Motion {
     Churn(f32),
     /// So many entities walk, and always the same ones.
     Few(usize),
+    /// As `Walk`; and at each tick one in 100 is removed and added elsewhere.
+    Respawn(f32),
     Teleport,
     /// Everyone is added at one tick and removed at the next. Only the first is timed.
     Spawn,
@@ -73,7 +75,7 @@ pub enum Variation {
     /// A cap, among targets of three priorities.
     CapWithPriorities(u32),
     CapWithDwell(u32),
-    Linger,
+    Linger(u16),
     /// As `Linger`, but one target has jumped far away and back before the first tick that counts.
     LingerAfterJump,
     /// The last so many entities are global.
@@ -99,6 +101,15 @@ pub enum Variation {
     Families,
     /// There are also a thousand concave sensors, where the crowds are.
     Zones,
+    /// Observers share their sight in fives.
+    ObserversInParties,
+    /// Half of those that do not observe have an owner.
+    Owners,
+    /// What many games turn on: `linger`, a budget, groups of five and owners.
+    Usual,
+    /// Moves name their entities by id. In all other loads they go by handle.
+    ById,
+    /// By id, with ids that are multiples of this.
     IdStride(u64),
     Cell(f32),
 }
@@ -111,6 +122,8 @@ pub enum Against {
     Nothing,
     /// `aoi-core` on another load.
     Load(&'static Load),
+    /// Itself on two threads.
+    TwoThreads,
     /// The other sizes and motions of the world with this name.
     Scaling(&'static str),
 }
@@ -171,6 +184,8 @@ const MMO: Load = Load {
     ..PLAINS
 };
 const MMO_DUE: Load = Load { name: "mmo-due", reads: Reads::Updates, ..MMO };
+const IDLE: Load = Load { name: "idle", observers: 5_000, motion: Motion::Walk(0.01), ..LARGE };
+const LARGE_DUE: Load = Load { name: "large-due", reads: Reads::Updates, against: Against::TwoThreads, ..LARGE };
 const TOWNS: Load = Load {
     name: "towns",
     observers: 10_000,
@@ -193,14 +208,24 @@ const FIXED: &[Load] = &[
     all_walk("small", 200, 400.0),
     LARGE,
     all_walk("million", 1_000_000, 28_000.0),
-    Load { name: "idle", observers: 5_000, motion: Motion::Walk(0.01), ..LARGE },
+    IDLE,
+    Load { name: "idle-due", reads: Reads::Updates, ..IDLE },
     Load { name: "teleport", motion: Motion::Teleport, ..PLAINS },
     TOWNS,
     Load { name: "towns-watchers", reads: Reads::WatchersOfMovers, ..TOWNS },
+    LARGE_DUE,
+    Load { name: "large-budget", variation: Variation::Budget(20), ..LARGE_DUE },
+    Load { name: "large-cap", variation: Variation::Cap(30), ..LARGE_DUE },
+    Load { name: "large-walls", variation: Variation::Walls, ..LARGE_DUE },
+    varied(&MMO_DUE, "usual", Variation::Usual),
+    varied(&MMO_DUE, "by-id", Variation::ById),
     Load { motion: Motion::Churn(0.3), ..like(&MMO_DUE, "churn") },
     varied(&MMO_DUE, "floors", Variation::TwoFloors),
     varied(&MMO_DUE, "tiers", Variation::Tiers),
     varied(&MMO_DUE, "budget", Variation::Budget(20)),
+    varied(&MMO_DUE, "linger", Variation::Linger(10)),
+    varied(&MMO_DUE, "shared-sight", Variation::ObserversInParties),
+    Load { motion: Motion::Respawn(0.3), ..varied(&MMO_DUE, "owners", Variation::Owners) },
     varied(&MMO_DUE, "families", Variation::Families),
     varied(&MMO, "zones", Variation::Zones),
     varied(&CROWD, "cap", Variation::Cap(100)),
@@ -245,7 +270,7 @@ const QUIET: Load = Load {
 const LINGER_WATCHERS: Load = Load {
     motion: Motion::Few(100),
     reads: Reads::WatchersOfMovers,
-    variation: Variation::Linger,
+    variation: Variation::Linger(5),
     ..baseline("linger-watchers", 10_000, 2_800.0)
 };
 const NO_SPIKE: Load = baseline("no-spike", 2_000, 1_250.0);
@@ -337,6 +362,7 @@ impl Load {
         let mut names = match self.against {
             Against::Peers => vec!["peers", self.name],
             Against::Nothing | Against::Load(_) => vec!["variations", self.name],
+            Against::TwoThreads => vec!["threads", self.name],
             Against::Scaling(world) => vec!["scaling", world, self.name],
         };
         let mut cliffs = CLIFFS.iter().map(|load| load.name).chain(OTHER_CLIFFS);

@@ -28,9 +28,9 @@ use report::Outcome;
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Options {
-    /// Loads, the tables peers, variations and scaling, or cliffs for the hardest worlds of each. One
+    /// Loads, the tables peers, threads, variations and scaling, or cliffs for the hardest worlds of each. One
     /// size and motion of a scaled world is named like pets-one-5k or pets-all-50k
-    /// [default: all three tables]
+    /// [default: all four tables]
     #[arg(value_parser = load_names())]
     loads: Vec<String>,
     /// Print a JSON line for each load and engine
@@ -38,7 +38,7 @@ struct Options {
     json: bool,
     /// Run only these beside aoi-core [default: all for a named load, or else the fastest crate and
     /// the fastest other peer]
-    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::PEERS.iter().map(|peer| peer.name).chain(["parallel", "none"])))]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::PEERS.iter().map(|peer| peer.name).chain(["none"])))]
     peers: Vec<String>,
     /// How many ticks to time [default: 100, and fewer for large or slow loads]
     #[arg(long)]

@@ -1,6 +1,6 @@
 //! `aoi-core`, through its public API.
 
-use aoi_core::{CellSize, Config, Diff, Entity, Error, Rules, View, World};
+use aoi_core::{CellSize, Config, Diff, Entity, Error, Handle, Rules, View, World};
 use rustc_hash::FxHashMap;
 
 use crate::engine::{Digest, Engine};
@@ -26,6 +26,8 @@ const ZONE: [[f32; 2]; 8] = [
 
 pub struct Ours {
     world: World,
+    /// By index, unless the load moves by id.
+    handles: Vec<Handle>,
     threads: Option<rayon::ThreadPool>,
     outbox: Outbox,
     /// Each observer's place in the outbox.
@@ -44,6 +46,7 @@ impl Ours {
             || rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads");
         let mut ours = Self {
             world,
+            handles: Vec::new(),
             threads: (threads > 1).then(pool),
             outbox: Outbox::default(),
             clients: FxHashMap::default(),
@@ -51,6 +54,10 @@ impl Ours {
         ours.add_all(herd)?;
         ours.add_others(herd)?;
         ours.play_past(herd)?;
+        let by_id = matches!(load.variation, Variation::ById | Variation::IdStride(_) | Variation::Families);
+        if !by_id && !load.is_in_space() {
+            ours.handles = herd.ids.iter().filter_map(|&id| ours.world.handle(id)).collect();
+        }
         if load.reads == Reads::Bytes {
             ours.outbox = Outbox::new(load.observers, ours.world.index_bound());
             ours.clients = herd.ids.iter().copied().zip(0..load.observers as u32).collect();
@@ -121,6 +128,11 @@ impl Ours {
         for index in herd.respawned.iter().map(|&index| index as usize) {
             self.world.remove(herd.ids[index])?;
             self.world.insert(herd.ids[index], entity(herd, index))?;
+            self.handles[index] = self.world.handle(herd.ids[index]).expect("it was just added");
+        }
+        if !self.handles.is_empty() {
+            let movers = herd.movers.iter().map(|&index| index as usize);
+            return self.world.move_many(movers.map(|it| (self.handles[it], herd.positions[it])));
         }
         let parents =
             if herd.load.variation == Variation::Families { herd.load.observers } else { 0 };
@@ -141,7 +153,7 @@ impl Ours {
 impl Engine for Ours {
     fn tick(&mut self, herd: &Herd, digest: &mut Digest) {
         self.stage(herd).expect("the load is valid");
-        let Self { world, threads, outbox, clients } = self;
+        let Self { world, threads, outbox, clients, .. } = self;
         outbox.clear();
         let read = |diff: Diff<'_>| {
             let observer = diff.observer();
@@ -163,12 +175,13 @@ impl Engine for Ours {
         };
         match herd.load.reads {
             Reads::Nothing => {}
-            Reads::Updates => world.for_each_update(|updates| {
-                let observer = updates.observer();
-                let mut sums = *digest;
-                updates.targets().for_each(|seen| sums.read(observer, seen.id));
-                *digest = sums;
-            }),
+            Reads::Updates => match threads {
+                Some(pool) => {
+                    let parts = pool.broadcast(|it| read_updates(world, it.index(), it.num_threads()));
+                    parts.into_iter().for_each(|part| digest.merge(part));
+                }
+                None => digest.merge(read_updates(world, 0, 1)),
+            },
             Reads::Bytes => {
                 world.for_each_changed(|index, seen| {
                     outbox.encode_change(index, seen.id, [seen.position.x, seen.position.y]);
@@ -189,6 +202,16 @@ impl Engine for Ours {
     fn outbox(&self) -> &Outbox {
         &self.outbox
     }
+}
+
+fn read_updates(world: &World, part: usize, parts: usize) -> Digest {
+    let mut digest = Digest::default();
+    world.for_each_update_in_part(part, parts, |updates| {
+        let (observer, mut sums) = (updates.observer(), digest);
+        updates.targets().for_each(|seen| sums.read(observer, seen.id));
+        digest = sums;
+    });
+    digest
 }
 
 fn entity(herd: &Herd, index: usize) -> Entity {
@@ -218,6 +241,12 @@ fn as_target(entity: Entity, herd: &Herd, index: usize) -> Entity {
         Variation::Pets => entity.with_owner((index % 2 == 1).then(|| herd.ids[index - 1])),
         Variation::Units => entity.with_owner((index >= 8).then(|| herd.ids[index % 8])),
         Variation::Parties => entity.with_group(Some(number / 5)),
+        Variation::ObserversInParties | Variation::Usual if index < herd.load.observers => {
+            entity.with_group(Some(number / 5))
+        }
+        Variation::Owners | Variation::Usual if index >= herd.load.observers => {
+            entity.with_owner(index.is_multiple_of(2).then(|| herd.ids[index % herd.load.observers]))
+        }
         Variation::Teams => entity.with_group((index % 20 == 1).then_some(number / 20 % 2)),
         Variation::CapWithPriorities(_) => entity.with_priority((index % 3) as i32),
         Variation::Globals(count) => entity.with_global(index >= herd.load.entities - count),
@@ -256,8 +285,10 @@ fn rules(herd: &Herd, index: usize) -> Rules {
             rules.with_max_visible(Some(most))
         }
         Variation::CapWithDwell(most) => rules.with_max_visible(Some(most)).with_dwell(3),
-        Variation::Linger | Variation::LingerAfterJump => rules.with_linger(5),
-        Variation::Parties => rules.with_group_sight(true),
+        Variation::Linger(ticks) => rules.with_linger(ticks),
+        Variation::LingerAfterJump => rules.with_linger(5),
+        Variation::Usual => rules.with_linger(10).with_max_updates(Some(20)),
+        Variation::Parties | Variation::ObserversInParties => rules.with_group_sight(true),
         Variation::Teams => rules.with_group_sight(index % 20 == 1),
         _ => rules,
     }

@@ -171,18 +171,12 @@ pub fn race(
     match load.against {
         Against::Nothing | Against::Scaling(_) => {}
         Against::Load(other) => runners.push(Runner::ours(*other, 1, tiles)),
-        Against::Peers => {
-            let is_left_out =
-                matches!(field, Field::Named(names) if !names.contains(&"parallel".into()));
-            if load.observers >= 100_000 && !is_left_out {
-                runners.push(Runner::ours(load, 2, tiles));
-            }
-            runners.extend(peers(load, field));
-        }
+        Against::TwoThreads => runners.push(Runner::ours(load, 2, tiles)),
+        Against::Peers => runners.extend(peers(load, field)),
     }
 
     // Peers must play the same ticks, to be compared.
-    let is_limited = ticks.is_none() && !matches!(load.against, Against::Peers);
+    let is_limited = ticks.is_none() && !matches!(load.against, Against::Peers | Against::TwoThreads);
     let deadline = || is_limited.then(|| Instant::now() + TIME_LIMIT);
     let (warm_up, usual) = match load.observers {
         1_000_000.. => (4, 10),

@@ -111,11 +111,11 @@ fn beside_peers(outcome: &Outcome) -> Option<String> {
 fn on_two_threads(outcome: &Outcome) -> Option<String> {
     let parallel = outcome.rows.iter().find(|row| row.threads == 2)?;
     Some(format!(
-        "| `{}` | {} | {}× | {:.0} |\n",
+        "| `{}` | {} | {} | **{}×** |\n",
         parallel.load,
+        figure(outcome.ours().mean_ms),
         figure(parallel.mean_ms),
-        figure(1.0 / outcome.speed_over(parallel)),
-        outcome.bytes_an_entity()
+        figure(1.0 / outcome.speed_over(parallel))
     ))
 }
 
@@ -147,7 +147,7 @@ pub fn tables(outcomes: &[Outcome]) -> Vec<String> {
             outcomes.iter().filter_map(beside_peers).collect(),
         ),
         (
-            "| Load | Mean ms on two threads | Over one thread | Bytes an entity, on one |",
+            "| Load | Mean ms on one thread | On two | Speed on two |",
             outcomes.iter().filter_map(on_two_threads).collect(),
         ),
         (
@@ -172,15 +172,18 @@ pub fn replace_table(page: &mut String, table: &str) -> Result<(), String> {
 
 /// The README's sentence, if its load was run.
 pub fn headline(outcomes: &[Outcome]) -> Option<String> {
-    let frame = outcomes.iter().find(|outcome| outcome.load.name == "mmo-due")?;
-    let peer = frame.fastest_peer()?;
+    let find = |name| outcomes.iter().find(|outcome| outcome.load.name == name);
+    let (frame, usual) = (find("mmo-due")?, find("usual")?.ours());
     Some(format!(
         "A whole frame for 2,000 players among 22,000 entities (moves in; every enter, leave and \
-         update out) takes {} ms on one thread. That is {} times as fast as the fastest peer, `{}`, \
-         and {} times as fast as the fastest spatial crate.",
+         update out) takes {} ms on one thread, and {} ms at the 99th percentile. That is {} times as \
+         fast as the fastest peer, and {} times as fast as the fastest spatial crate. With the usual \
+         rules (linger, a budget of updates, groups and owners) it takes {} ms and {} ms.",
         figure(frame.ours().mean_ms),
-        figure(frame.speed_over(peer)),
-        peer.engine,
-        figure(frame.speed_over(frame.fastest_crate()?))
+        figure(frame.ours().p99_ms),
+        figure(frame.speed_over(frame.fastest_peer()?)),
+        figure(frame.speed_over(frame.fastest_crate()?)),
+        figure(usual.mean_ms),
+        figure(usual.p99_ms),
     ))
 }

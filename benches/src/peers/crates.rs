@@ -4,6 +4,8 @@ use std::ops::ControlFlow;
 
 use flat_spatial::grid::GridHandle;
 use kiddo::{Chebyshev, ImmutableKdTree, SquaredEuclidean};
+use parry2d::bounding_volume::Aabb;
+use parry2d::partitioning::{Bvh, BvhBuildStrategy, BvhNode, BvhWorkspace, TraversalAction};
 use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree};
 use slotmapd::Key;
@@ -11,6 +13,7 @@ use static_aabb2d_index::{StaticAABB2DIndex, StaticAABB2DIndexBuilder};
 
 use super::rescan::{Index, query_box, query_reach};
 use crate::herd::{Herd, Sight, Xy};
+use crate::load::Motion;
 
 pub struct FlatSpatial {
     grid: flat_spatial::Grid<(), Xy>,
@@ -71,6 +74,52 @@ impl Index for StaticAabb {
             &mut visit,
             &mut self.stack,
         );
+    }
+}
+
+/// It is kept up as Rapier's broad phase does: each leaf has a margin, and the tree is refitted and improved a
+/// little at each tick.
+pub struct Parry {
+    tree: Bvh,
+    workspace: BvhWorkspace,
+    margin: f32,
+}
+
+impl Parry {
+    fn leaf(at: Xy) -> Aabb {
+        Aabb::new(at.into(), at.into())
+    }
+}
+
+impl Index for Parry {
+    fn new(herd: &Herd, margin: f32) -> Self {
+        let leaves = herd.positions.iter().map(|&at| Self::leaf(at)).enumerate();
+        Self { tree: Bvh::from_iter(BvhBuildStrategy::Binned, leaves), workspace: BvhWorkspace::default(), margin }
+    }
+
+    fn update(&mut self, herd: &Herd) {
+        // Refitting would leave a tree in which every box covers the map.
+        if herd.load.motion == Motion::Teleport {
+            return *self = Self::new(herd, self.margin);
+        }
+        for &id in &herd.movers {
+            self.tree.insert_or_update_partially(Self::leaf(herd.positions[id as usize]), id, self.margin);
+        }
+        self.tree.optimize_incremental(&mut self.workspace);
+        self.tree.refit(&mut self.workspace);
+    }
+
+    #[inline]
+    fn near(&mut self, herd: &Herd, from: Xy, sight: Sight, mut visit: impl FnMut(u32, Xy)) {
+        let (min, max) = query_box(from, sight);
+        let query = BvhNode::leaf(Aabb::new(min.into(), max.into()), 0);
+        self.tree.traverse(|node| {
+            if !node.intersects(&query) {
+                return TraversalAction::Prune;
+            }
+            node.leaf_data().into_iter().for_each(|id| visit(id, herd.positions[id as usize]));
+            TraversalAction::Continue
+        });
     }
 }
 
