@@ -82,12 +82,16 @@ pub const CUTOFF_DRIFT: f32 = 0.05;
 pub const LEAST_RADIUS: f32 = 1e-15;
 /// Up to this many redefined entities are checked one by one, rather than all of an observer's links.
 pub const FEW_REDEFINED: usize = 8;
-/// With fewer words of rows to refresh, waking another thread takes longer than it saves.
+/// With fewer words of rows to refresh in all, waking another thread takes longer than it saves. With more in
+/// one sector, its diffs might be too many to keep.
 #[cfg(feature = "parallel")]
-pub const LEAST_SHARED_WORDS: usize = 16_384;
-/// A thread that has this many words of diffs for each of its seats leaves its other sectors to the caller.
+pub const SHARED_WORDS: usize = 16_384;
+/// How many sectors a thread takes at a time.
 #[cfg(feature = "parallel")]
-pub const JOURNAL_WORDS_PER_SEAT: usize = 16;
+pub const SECTORS_PER_RUN: usize = 16;
+/// A helper that holds this many words of diffs for each seat in the world takes no more sectors.
+#[cfg(feature = "parallel")]
+pub const JOURNAL_WORDS_PER_SEAT: usize = 8;
 
 /// The slots that a query hands over at a time. Firmware has little stack.
 pub const QUERY_PAGE: usize = if VECTORS { 256 } else { 64 };

@@ -185,7 +185,8 @@ const MMO: Load = Load {
 };
 const MMO_DUE: Load = Load { name: "mmo-due", reads: Reads::Updates, ..MMO };
 const IDLE: Load = Load { name: "idle", observers: 5_000, motion: Motion::Walk(0.01), ..LARGE };
-const LARGE_DUE: Load = Load { name: "large-due", reads: Reads::Updates, against: Against::TwoThreads, ..LARGE };
+const LARGE_DUE: Load =
+    Load { name: "large-due", reads: Reads::Updates, against: Against::TwoThreads, ..LARGE };
 const TOWNS: Load = Load {
     name: "towns",
     observers: 10_000,

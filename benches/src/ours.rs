@@ -54,7 +54,10 @@ impl Ours {
         ours.add_all(herd)?;
         ours.add_others(herd)?;
         ours.play_past(herd)?;
-        let by_id = matches!(load.variation, Variation::ById | Variation::IdStride(_) | Variation::Families);
+        let by_id = matches!(
+            load.variation,
+            Variation::ById | Variation::IdStride(_) | Variation::Families
+        );
         if !by_id && !load.is_in_space() {
             ours.handles = herd.ids.iter().filter_map(|&id| ours.world.handle(id)).collect();
         }
@@ -177,7 +180,8 @@ impl Engine for Ours {
             Reads::Nothing => {}
             Reads::Updates => match threads {
                 Some(pool) => {
-                    let parts = pool.broadcast(|it| read_updates(world, it.index(), it.num_threads()));
+                    let parts =
+                        pool.broadcast(|it| read_updates(world, it.index(), it.num_threads()));
                     parts.into_iter().for_each(|part| digest.merge(part));
                 }
                 None => digest.merge(read_updates(world, 0, 1)),
@@ -244,9 +248,8 @@ fn as_target(entity: Entity, herd: &Herd, index: usize) -> Entity {
         Variation::ObserversInParties | Variation::Usual if index < herd.load.observers => {
             entity.with_group(Some(number / 5))
         }
-        Variation::Owners | Variation::Usual if index >= herd.load.observers => {
-            entity.with_owner(index.is_multiple_of(2).then(|| herd.ids[index % herd.load.observers]))
-        }
+        Variation::Owners | Variation::Usual if index >= herd.load.observers => entity
+            .with_owner(index.is_multiple_of(2).then(|| herd.ids[index % herd.load.observers])),
         Variation::Teams => entity.with_group((index % 20 == 1).then_some(number / 20 % 2)),
         Variation::CapWithPriorities(_) => entity.with_priority((index % 3) as i32),
         Variation::Globals(count) => entity.with_global(index >= herd.load.entities - count),

@@ -176,7 +176,8 @@ pub fn race(
     }
 
     // Peers must play the same ticks, to be compared.
-    let is_limited = ticks.is_none() && !matches!(load.against, Against::Peers | Against::TwoThreads);
+    let is_limited =
+        ticks.is_none() && !matches!(load.against, Against::Peers | Against::TwoThreads);
     let deadline = || is_limited.then(|| Instant::now() + TIME_LIMIT);
     let (warm_up, usual) = match load.observers {
         1_000_000.. => (4, 10),

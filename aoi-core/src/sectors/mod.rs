@@ -24,5 +24,5 @@ pub(crate) use layout::{Seated, SectorMut, SectorView};
 pub(crate) use planes::{Planes, plane};
 pub(crate) use seat::{Home, Role, Seat, SeatFlags};
 #[cfg(feature = "parallel")]
-pub(crate) use share::Share;
+pub(crate) use share::Shared;
 pub(crate) use table::{Holder, Sector, SectorFlags, SectorTable, Sectors};

@@ -1,124 +1,104 @@
-//! Dividing the sectors of the worklist among threads.
+//! Lending the sectors of the worklist to several threads, each sector behind a lock of its own.
+//!
+//! A thread holds one lock at a time, so none waits for long.
 
 use alloc::vec::Vec;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::layout::{Seated, SectorMut};
 use super::seat::{Home, Role, StoredHome};
 use super::table::{Holder, Sector, SectorFlags, Sectors};
 use crate::kernel::prefetch_words;
 use crate::storage::Storage;
-use crate::tuning::cost;
 
-/// A sector's number, its header and its span.
-type Part<'a> = (u32, &'a mut Sector, &'a mut [u64]);
+/// A sector's header and its span.
+type Part<'a> = (&'a mut Sector, &'a mut [u64]);
 
-/// A run of the worklist that one thread owns.
-pub(crate) struct Share<'s, 'a> {
-    parts: &'s mut [Part<'a>],
-    /// By sector: its position in the worklist. This run starts at `first`.
-    positions: &'s [u32],
-    first: usize,
-    homes: &'s [StoredHome],
-    /// The observers whose home has changed, which the caller must pass on.
-    pub moved: Vec<(u32, Home)>,
+pub(crate) struct Shared<'a> {
+    /// By sector. Only those of the worklist have their span.
+    parts: Vec<Mutex<Part<'a>>>,
+    worklist: &'a [u64],
+    homes: &'a [StoredHome],
 }
 
 impl<S: Storage> Sectors<S> {
-    /// The words in one plane of all the dirty sectors.
-    pub fn dirty_words(&self) -> usize {
-        let headers = (0..).map_while(|it| self.listed(it)).map(|it| &self.rows[it as usize]);
-        headers.filter(|it| it.flags.contains(SectorFlags::DIRTY)).map(|it| it.size.stride()).sum()
+    /// For each dirty sector, the words in one plane of its rows.
+    pub fn dirty_words(&self) -> impl Iterator<Item = usize> {
+        let headers =
+            self.worklist[..self.listed as usize].iter().map(|&it| &self.rows[it as u32 as usize]);
+        let dirty =
+            headers.filter(|it| it.flags.contains(SectorFlags::DIRTY) && it.size.planes > 0);
+        dirty.map(|it| it.size.stride())
     }
 
-    /// Cuts the worklist into `count` runs that take about equally long.
-    pub fn share(&mut self, count: usize, work: impl FnOnce(Vec<Share<'_, '_>>)) {
-        let mut positions = alloc::vec![u32::MAX; self.rows.len()];
-        (0..)
-            .map_while(|it| self.listed(it))
-            .zip(0..)
-            .for_each(|(it, at)| positions[it as usize] = at);
-
-        let listed = (0..)
-            .zip(self.rows.iter_mut())
-            .filter(|(_, it)| it.flags.contains(SectorFlags::LISTED));
-        let mut parts: Vec<Part<'_>> =
-            listed.map(|(number, it)| (number, it, &mut [][..])).collect();
-        parts.sort_unstable_by_key(|(_, header, _)| core::cmp::Reverse(header.start));
+    pub fn share(&mut self) -> Shared<'_> {
+        let worklist = &self.worklist[..self.listed as usize];
+        let start_and_number =
+            |&it: &u64| u64::from(self.rows[it as u32 as usize].start) << 32 | it & 0xffff_ffff;
+        let mut by_start: Vec<_> = worklist.iter().map(start_and_number).collect();
+        by_start.sort_unstable();
+        let mut parts: Vec<Mutex<Part<'_>>> =
+            self.rows.iter_mut().map(|it| Mutex::new((it, &mut [][..]))).collect();
         let mut arena = &mut *self.arena.items;
-        for (_, header, span) in &mut parts {
-            (arena, *span) = arena.split_at_mut(header.start as usize);
+        for entry in by_start.into_iter().rev() {
+            let (_, span) =
+                parts[entry as u32 as usize].get_mut().unwrap_or_else(PoisonError::into_inner);
+            (arena, *span) = arena.split_at_mut((entry >> 32) as usize);
         }
-        parts.sort_unstable_by_key(|&(number, ..)| positions[number as usize]);
-
-        let cost_of = |(_, Sector { size, flags, .. }, _): &Part<'_>| {
-            let seats = cost::EYE * size.seats as usize + cost::TEST * size.stride();
-            cost::SECTOR
-                + usize::from(flags.contains(SectorFlags::DIRTY))
-                    * (cost::GATHER * size.words as usize + seats)
-        };
-        let each = parts.iter().map(cost_of).sum::<usize>().div_ceil(count);
-        let (mut rest, mut next, homes) =
-            (&mut parts[..], 0, &*self.homes[Role::Observer as usize]);
-        let share = |_| {
-            let mut sum = 0;
-            let is_last = |it: &Part<'_>| {
-                sum += cost_of(it);
-                sum >= each
-            };
-            let len = rest.iter().position(is_last).map_or(rest.len(), |last| last + 1);
-            let parts = rest.split_off_mut(..len).unwrap_or_default();
-            let first = next;
-            next += len;
-            Share { parts, positions: &positions, first, homes, moved: Vec::new() }
-        };
-        work((0..count).map(share).collect());
+        Shared { parts, worklist, homes: &self.homes[Role::Observer as usize] }
     }
 }
 
-impl Share<'_, '_> {
+impl<'a> Shared<'a> {
     pub fn len(&self) -> usize {
-        self.parts.len()
+        self.worklist.len()
     }
 
-    pub fn seats(&self) -> usize {
-        self.parts.iter().map(|(_, header, _)| header.size.seats as usize).sum()
-    }
-
-    /// Returns the sector at `position`, and asks for the memory of the next.
+    /// Returns the sector at some position of the worklist, and asks for the memory of the next.
     pub fn prefetch_after(&self, position: usize) -> u32 {
-        if let Some((_, header, span)) = self.parts.get(position + 1) {
-            prefetch_words(&span[..header.room.offsets()[3]]);
+        let next =
+            self.worklist.get(position + 1).map(|&it| self.parts[it as u32 as usize].try_lock());
+        if let Some(Ok(part)) = next {
+            prefetch_words(&part.1[..part.0.room.offsets()[3]]);
         }
-        self.parts[position].0
+        self.worklist[position] as u32
     }
 
-    /// Whether every observer that has come to a sector came from one that this thread owns, or from none.
-    pub fn has_last_seats_of(&self, sector: u32) -> bool {
-        let Some((_, header, span)) = self.parts.get(self.index(sector)) else { return false };
-        let seats =
-            if header.flags.contains(SectorFlags::ALONE) { header.view(span).seats } else { &[] };
-        let homes = seats
-            .iter()
-            .filter(|it| it.is_arriving())
-            .filter_map(|it| self.homes[it.slot as usize].get());
-        homes.map(|home| self.index(home.sector)).all(|index| index < self.parts.len())
-    }
-
-    fn index(&self, sector: u32) -> usize {
-        (self.positions[sector as usize] as usize).wrapping_sub(self.first)
+    /// It adds to `moved` the observers whose home has changed, which the caller must pass on.
+    pub fn holder<'s>(&'s self, moved: &'s mut Vec<(u32, Home)>) -> impl Holder + use<'s, 'a> {
+        Locker { shared: self, held: None, moved }
     }
 }
 
-impl Holder for Share<'_, '_> {
+struct Locker<'s, 'a> {
+    shared: &'s Shared<'a>,
+    held: Option<(u32, MutexGuard<'s, Part<'a>>)>,
+    moved: &'s mut Vec<(u32, Home)>,
+}
+
+impl<'a> Locker<'_, 'a> {
+    fn lock(&mut self, sector: u32) -> &mut Part<'a> {
+        self.held.take_if(|(held, _)| *held != sector);
+        let lock = || {
+            (
+                sector,
+                self.shared.parts[sector as usize].lock().unwrap_or_else(PoisonError::into_inner),
+            )
+        };
+        &mut self.held.get_or_insert_with(lock).1
+    }
+}
+
+impl Holder for Locker<'_, '_> {
     fn open(&mut self, sector: u32) -> (&mut Sector, SectorMut<'_>) {
-        let (_, header, span) = &mut self.parts[self.index(sector)];
+        let (header, span) = self.lock(sector);
         let view = header.view_mut(span);
         (header, view)
     }
 
-    fn last_seat(&self, observer: u32) -> Option<Seated<'_>> {
-        let home = self.homes[observer as usize].get()?;
-        let (_, header, span) = &self.parts[self.index(home.sector)];
+    fn last_seat(&mut self, observer: u32) -> Option<Seated<'_>> {
+        let home = self.shared.homes[observer as usize].get()?;
+        let (header, span) = self.lock(home.sector);
         Some(Seated { sector: header.view(span), seat: home.seat as usize })
     }
 

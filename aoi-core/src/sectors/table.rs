@@ -372,11 +372,11 @@ impl<S: Storage> Sectors<S> {
     }
 }
 
-/// The sectors that one thread may visit: all, or its share.
+/// The sectors that one thread may visit, one at a time.
 pub(crate) trait Holder {
     fn open(&mut self, sector: u32) -> (&mut Sector, SectorMut<'_>);
     /// The seat that an observer had at the last tick.
-    fn last_seat(&self, observer: u32) -> Option<Seated<'_>>;
+    fn last_seat(&mut self, observer: u32) -> Option<Seated<'_>>;
     fn move_home(&mut self, observer: u32, home: Home);
 }
 
@@ -387,7 +387,7 @@ impl<S: Storage> Holder for Sectors<S> {
         (header, view)
     }
 
-    fn last_seat(&self, observer: u32) -> Option<Seated<'_>> {
+    fn last_seat(&mut self, observer: u32) -> Option<Seated<'_>> {
         self.table().seated(observer)
     }
 

@@ -152,7 +152,7 @@ impl<S: Storage> Tick<'_, S> {
         let is_busy = dirty::mark(tables, sight, store, scratch, stats.changed);
 
         let watch = &mut |slot, reason| watch.add(slot, reason);
-        let (mut worker, columns) = scratch.worker(sight, output::Sinks { stats, watch, visit });
+        let (mut worker, columns) = scratch.worker(sight, output::Sinks::new(stats, watch, visit));
         (worker.is_busy, worker.may_grow) = (is_busy, store.sectors.limit > 0);
         let (queue, max_pairs) = (tables.entities.queue(), tables.config.max_pairs());
         let mut visit = Visit { worker, store, queue, max_pairs };

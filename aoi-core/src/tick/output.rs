@@ -62,6 +62,9 @@ pub(crate) struct Sinks<'a> {
     pub stats: &'a mut TickStats,
     pub watch: &'a mut dyn FnMut(u32, Watch),
     pub visit: &'a mut dyn FnMut(Diff<'_>),
+    /// While there is one, diffs go here instead; see [`parallel`](super::parallel).
+    #[cfg(feature = "parallel")]
+    pub journal: Option<alloc::vec::Vec<u32>>,
 }
 
 /// The diff that is being put together.
@@ -250,9 +253,29 @@ fn list_flips<L: Lanes>(
     }
 }
 
-impl Sinks<'_> {
+impl<'a> Sinks<'a> {
+    pub fn new(
+        stats: &'a mut TickStats,
+        watch: &'a mut dyn FnMut(u32, Watch),
+        visit: &'a mut dyn FnMut(Diff<'_>),
+    ) -> Self {
+        Self {
+            stats,
+            watch,
+            visit,
+            #[cfg(feature = "parallel")]
+            journal: None,
+        }
+    }
+
     #[inline(always)]
     pub fn hand_out(&mut self, diff: Diff<'_>) {
+        #[cfg(feature = "parallel")]
+        if let Some(journal) = &mut self.journal {
+            journal.extend([diff.observer, diff.leave.len() as u32, diff.enter.len() as u32]);
+            journal.extend_from_slice(diff.leave);
+            return journal.extend_from_slice(diff.enter);
+        }
         self.stats.diffs += 1;
         self.stats.leaves += diff.leave.len() as u64;
         self.stats.enters += diff.enter.len() as u64;

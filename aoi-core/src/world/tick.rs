@@ -28,8 +28,8 @@ impl<S: Storage> World<S> {
     }
 
     /// [`tick`](Self::tick) on rayon's current thread pool, with the same diffs in the same order.
-    /// `visit` runs on the calling thread. Each thread refreshes its own part of the world, and the diffs are
-    /// handed out once all have finished. A tick with little to do uses no other thread.
+    /// `visit` runs on the calling thread. Each thread refreshes its own part of the world. A tick with little
+    /// to do uses no other thread, and neither does one in which about a thousand observers all see each other.
     #[cfg(feature = "parallel")]
     pub fn tick_parallel(&mut self, mut visit: impl FnMut(Diff<'_>)) -> TickStats {
         self.run_tick(&mut visit, true)

@@ -94,7 +94,11 @@ impl Parry {
 impl Index for Parry {
     fn new(herd: &Herd, margin: f32) -> Self {
         let leaves = herd.positions.iter().map(|&at| Self::leaf(at)).enumerate();
-        Self { tree: Bvh::from_iter(BvhBuildStrategy::Binned, leaves), workspace: BvhWorkspace::default(), margin }
+        Self {
+            tree: Bvh::from_iter(BvhBuildStrategy::Binned, leaves),
+            workspace: BvhWorkspace::default(),
+            margin,
+        }
     }
 
     fn update(&mut self, herd: &Herd) {
@@ -103,7 +107,11 @@ impl Index for Parry {
             return *self = Self::new(herd, self.margin);
         }
         for &id in &herd.movers {
-            self.tree.insert_or_update_partially(Self::leaf(herd.positions[id as usize]), id, self.margin);
+            self.tree.insert_or_update_partially(
+                Self::leaf(herd.positions[id as usize]),
+                id,
+                self.margin,
+            );
         }
         self.tree.optimize_incremental(&mut self.workspace);
         self.tree.refit(&mut self.workspace);

@@ -48,7 +48,12 @@ pub const PEERS: &[Peer] = &[
         settings: &[0.0],
         new: Rescan::<crates::Rstar<2>>::boxed,
     },
-    Peer { name: "parry2d", is_crate: true, settings: &[0.0, 4.0, 16.0], new: Rescan::<crates::Parry>::boxed },
+    Peer {
+        name: "parry2d",
+        is_crate: true,
+        settings: &[0.0, 4.0, 16.0],
+        new: Rescan::<crates::Parry>::boxed,
+    },
     Peer { name: "hash-grid", is_crate: false, settings: CELLS, new: hash_grid::HashGrid::boxed },
     Peer {
         name: "sorted-grid",
