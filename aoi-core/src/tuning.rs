@@ -18,7 +18,7 @@ pub const SMALL_BODY: f32 = 0.125;
 /// A cell is at most this many times as wide as entities are apart, for the sake of area queries.
 pub const MOST_SPACINGS_IN_CELL: f32 = 32.0;
 /// The entities from which the scale of a world is measured.
-pub const SAMPLES: usize = if VECTORS { 192 } else { 8 };
+pub const SAMPLES: usize = 192;
 /// Space is cut anew when the best cell or sector is this many times larger or smaller than now.
 pub const MISFIT: f32 = 1.4;
 

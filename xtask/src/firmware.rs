@@ -62,12 +62,13 @@ pub fn test(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
 
     let mut table = format!(
-        "{:<24}{:>9}{:>9}{:>9}{:>9}{:>22}\n",
-        "", "entities", "flash", "RAM", "stack", "instructions a tick"
+        "{:<24}{:>9}{:>9}{:>9}{:>9}{:>22}{:>20}\n",
+        "", "entities", "flash", "RAM", "stack", "instructions a tick", "share of all pairs"
     );
     for Board { name, target, machine, walkers, instructions_per_count } in BOARDS {
         let expected = cmd!(sh, "cargo run --quiet --example host -- {walkers}").read()?;
-        for (binary, features) in [("example", ""), ("measure", ""), ("measure", "all-pairs")] {
+        let mut all_pairs = None;
+        for (binary, features) in [("example", ""), ("measure", "all-pairs"), ("measure", "")] {
             let which = ["--bin", binary, "--features", features];
             cross::cargo(sh, "clippy", target, "core")?
                 .args(which)
@@ -92,8 +93,9 @@ pub fn test(sh: &Shell) -> Result<()> {
                     format!("{name}, {}", if features.is_empty() { "aoi-core" } else { features }),
                     flash_bytes(&sh.read_binary_file(&elf)?),
                 );
+                let share = instructions / *all_pairs.get_or_insert(instructions);
                 table += &format!(
-                    "{label:<24}{walkers:>9}{flash:>9}{ram:>9}{stack:>9}{instructions:>22.0}\n"
+                    "{label:<24}{walkers:>9}{flash:>9}{ram:>9}{stack:>9}{instructions:>22.0}{share:>20.3}\n"
                 );
             }
         }

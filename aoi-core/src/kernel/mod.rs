@@ -17,4 +17,4 @@ pub(crate) use machine::{Machine, VECTORS, outlined, with_lanes};
 pub(crate) use polygon::PolygonTest;
 pub(crate) use prefetch::{prefetch, prefetch_words};
 pub(crate) use region::{CircleTest, RectTest, Region, SquareTest};
-pub(crate) use shape::ShapeTest;
+pub(crate) use shape::{OutlineTest, ShapeTest};

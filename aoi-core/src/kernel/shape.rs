@@ -138,3 +138,28 @@ impl Region for ShapeTest {
         }
     }
 }
+
+/// An outline without its band and with it, for testing one bare point at a time.
+pub(crate) enum OutlineTest {
+    /// The centre, and the squares of the radii. The two tests share one distance.
+    Circles(Point, [f32; 2]),
+    Shapes([ShapeTest; 2]),
+}
+
+impl OutlineTest {
+    pub fn circles(centre: Point, [inner, outer]: [f32; 2]) -> Self {
+        Self::Circles(centre, [inner * inner, outer * outer])
+    }
+
+    #[inline(always)]
+    pub fn zones(&self, point @ Point { x, y }: Point) -> [bool; 2] {
+        match self {
+            Self::Circles(centre, [inner, outer]) => {
+                // Squares compare as their bits do, which is far quicker without an FPU. NaN is past them all.
+                let squared = centre.distance_squared(point).to_bits();
+                [squared <= inner.to_bits(), squared <= outer.to_bits()]
+            }
+            Self::Shapes([inner, outer]) => [inner.covers(x, y, None), outer.covers(x, y, None)],
+        }
+    }
+}

@@ -8,8 +8,8 @@ use super::place::Look;
 use super::{Sight, Viewer};
 use crate::geometry::{Bounds, Point};
 use crate::kernel::{
-    CircleTest, Lanes, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest, VECTORS, WORD,
-    low_bits, with_lanes,
+    CircleTest, Lanes, OutlineTest, PolygonTest, RectTest, Region, SCALAR, ShapeTest, SquareTest,
+    VECTORS, WORD, low_bits, with_lanes,
 };
 use crate::sectors::{Role, Seat};
 use crate::space::{Seek, Window};
@@ -120,6 +120,17 @@ impl<'a> Eye<'a> {
         )
     }
 
+    /// Its outline, for testing one bare point after another.
+    pub fn outline_test(&self) -> OutlineTest {
+        let view = &self.archetype.view;
+        match view.shape() {
+            Shape::Circle { radius } => {
+                OutlineTest::circles(self.position, [radius, radius + view.band()])
+            }
+            _ => OutlineTest::Shapes(self.outlines()),
+        }
+    }
+
     pub fn polygon(&self) -> Option<PolygonTest<'a>> {
         let Shape::Polygon { start, .. } = self.archetype.view.shape() else { return None };
         Some(PolygonTest::new(
@@ -223,19 +234,12 @@ impl<'a> Eye<'a> {
     pub(super) fn gather_and_look<const RULES: bool>(&self, slots: &[u32]) -> Zones {
         if !(VECTORS || RULES) {
             // Columns would only cost a small processor stack and time.
-            let (outlines, mut zones) = (self.outlines(), [0; 2]);
-            for &slot in slots.iter().take(WORD).rev() {
-                let Point { x, y } = self.sight.entities.position(slot, self.when);
-                let (inside, within_band) = match &outlines {
-                    // Side by side, the two tests share one distance.
-                    [ShapeTest::Circle(a), ShapeTest::Circle(b)] => {
-                        (a.covers(x, y, None), b.covers(x, y, None))
-                    }
-                    [a, b] => (a.covers(x, y, None), b.covers(x, y, None)),
-                };
-                zones = [zones[0] << 1 | u64::from(inside), zones[1] << 1 | u64::from(within_band)];
-            }
-            return zones;
+            let outline = self.outline_test();
+            return slots.iter().take(WORD).rev().fold([0; 2], |all, &slot| {
+                let [inside, within_band] =
+                    outline.zones(self.sight.entities.position(slot, self.when));
+                [all[0] << 1 | u64::from(inside), all[1] << 1 | u64::from(within_band)]
+            });
         }
         let (used, mut places, mut zones) = (low_bits(slots.len()), [Places::ZERO], [[0; 2]]);
         let mut details =
@@ -265,24 +269,25 @@ impl<'a> Eye<'a> {
         zones[0][0] != 0
     }
 
-    /// Where the index has all that it can see. `None` if it is blind.
-    pub fn window(&self) -> Option<Window> {
-        // A landmark's range counts from the eye, which a view with an offset need not cover.
-        let band = self.archetype.view.band();
-        let mut bounds = self.outline(true).outer();
-        if !self.archetype.is_centred {
-            bounds = bounds.union(Bounds::around(self.position, Point::new(band, band)));
-        }
-        let z = Window::z_within(self.z(), self.archetype.reach_in_z());
-        (!self.is_blind()).then_some(Window { bounds, z, seek: Seek::Bodies })
+    /// Where the index has all that it can see. It must not be blind.
+    pub fn window(&self) -> Window {
+        let bounds = Bounds::around(self.position, self.archetype.reach);
+        let z = if self.sight.index.scale.has_floors() {
+            Window::z_within(self.z(), self.archetype.reach_in_z())
+        } else {
+            Window::ANY_Z
+        };
+        Window { bounds, z, seek: Seek::Bodies }
     }
 
     /// Finds its candidates through the index, and gives them to `visit` with their zones, a word at a time.
     pub fn search(&self, visit: &mut dyn FnMut(&[u32], Zones)) {
-        let Some(window) = &self.window() else { return };
+        if self.is_blind() {
+            return;
+        }
         let mut page = heapless::Vec::<u32, WORD>::new();
         let mut hand_over = |slots: &[u32]| visit(slots, self.look_at(slots));
-        self.sight.search(window, self.when.into(), &mut |slot| {
+        self.sight.search(&self.window(), self.when.into(), &mut |slot| {
             if page.is_full() {
                 hand_over(&page);
                 page.clear();

@@ -95,12 +95,9 @@ impl<'a> Viewer<'a> {
 
     /// Those of `lanes` whose targets, among a word of `slots`, the gates leave to place.
     #[inline(always)]
-    pub fn left_to_place(&self, slots: &[u32], lanes: u64, has_rules: bool) -> u64 {
-        let passes =
-            |target| if has_rules { self.leaves_to_place(target) } else { target != self.slot };
-        Bits(lanes)
-            .with_masks()
-            .fold(lanes, |lanes, (bit, mask)| lanes ^ mask & all_if(!passes(slots[bit])))
+    pub fn left_to_place(&self, slots: &[u32], lanes: u64) -> u64 {
+        let fails = |bit: usize| all_if(!self.leaves_to_place(slots[bit]));
+        Bits(lanes).with_masks().fold(lanes, |lanes, (bit, mask)| lanes ^ mask & fails(bit))
     }
 
     /// What the rules would say if the target had no family.

@@ -180,7 +180,7 @@ impl<'a> Sight<'a> {
     #[inline(always)]
     pub fn search(&self, window: &Window, versions: Versions, visit: &mut dyn FnMut(u32)) {
         self.index.search(
-            &Filed { entities: self.entities, archetypes: self.archetypes },
+            &Filed { entities: &self.entities, archetypes: &self.archetypes },
             window,
             versions,
             visit,

@@ -61,17 +61,16 @@ impl Window {
         [z - height, z + height]
     }
 
-    /// A window that holds both, unless they are apart.
-    pub fn join(&self, other: &Self) -> Option<Self> {
-        let (Bounds { min, max }, Bounds { min: least, max: most }) = (self.bounds, other.bounds);
-        let meets = |a: [f32; 2], b: [f32; 2]| {
-            ordered(a[0]) <= ordered(b[1]) && ordered(b[0]) <= ordered(a[1])
-        };
-        let z = [smaller(self.z[0], other.z[0]), larger(self.z[1], other.z[1])];
-        (meets([min.x, max.x], [least.x, most.x])
-            && meets([min.y, max.y], [least.y, most.y])
-            && meets(self.z, other.z))
-        .then(|| Self { bounds: self.bounds.union(other.bounds), z, seek: self.seek })
+    /// Grows to hold `other` too, unless the two are apart in the plane. Returns whether it did.
+    pub fn take_in(&mut self, other: &Self) -> bool {
+        let (a, b) = (&self.bounds, &other.bounds);
+        let is_near =
+            a.min.x <= b.max.x && b.min.x <= a.max.x && a.min.y <= b.max.y && b.min.y <= a.max.y;
+        if is_near {
+            self.bounds = self.bounds.union(other.bounds);
+            self.z = [smaller(self.z[0], other.z[0]), larger(self.z[1], other.z[1])];
+        }
+        is_near
     }
 }
 
@@ -100,8 +99,8 @@ impl Probe {
 
 /// What the index reads of the entities that it files.
 pub(crate) struct Filed<'a> {
-    pub entities: EntityTable<'a>,
-    pub archetypes: ArchetypeTable<'a>,
+    pub entities: &'a EntityTable<'a>,
+    pub archetypes: &'a ArchetypeTable<'a>,
 }
 
 impl Filed<'_> {
@@ -246,7 +245,9 @@ impl<S: Storage> Index<S> {
         summary.levels |= 1 << level.0;
         summary.with_bodies |= u64::from(self.scale.is_large(traits)) << level.0;
         summary.with_eyes |= u64::from(archetype.has_view) << level.0;
-        summary.floors = [summary.floors[0].min(cell[2]), summary.floors[1].max(cell[2])];
+        if self.scale.has_floors() {
+            summary.floors = [summary.floors[0].min(cell[2]), summary.floors[1].max(cell[2])];
+        }
         Square::holding(level, cell)
     }
 
@@ -292,6 +293,42 @@ impl Square {
     fn holding(level: Level, cell: [i32; 3]) -> Self {
         let [x, y, z] = level.cell(cell);
         Self { level, cell: [x >> INDEX_SHIFT, y >> INDEX_SHIFT, z >> INDEX_SHIFT] }
+    }
+}
+
+/// A search at one level.
+struct Walk<'a> {
+    index: &'a IndexTable<'a>,
+    level: Level,
+    near: Near,
+    /// An entity is near if it is by either of these.
+    positions: [&'a [Point]; 2],
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn is_near(&self, slot: usize) -> bool {
+        self.near.holds(self.positions[0][slot]) || self.near.holds(self.positions[1][slot])
+    }
+
+    /// Visits those that are near in the list of each square, and tells whether it came upon their ghost.
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn through(&self, squares: &CellBox, mut visit: impl FnMut(Square, u32, bool)) {
+        let Self { index, level, .. } = *self;
+        squares.for_each(
+            #[inline(always)]
+            |cell| {
+                let square = Square { level, cell };
+                let mut node = index.heads[index.bucket(square)];
+                while let Some(slot) = (node & !GHOST).checked_sub(1) {
+                    let is_ghost = node & GHOST != 0;
+                    node = index.next[slot as usize][usize::from(is_ghost)];
+                    if self.is_near(slot as usize) {
+                        visit(square, slot, is_ghost);
+                    }
+                }
+            },
+        );
     }
 }
 
@@ -384,61 +421,40 @@ impl IndexTable<'_> {
         let summary = self.summary;
         let levels = if window.seek == Seek::Eyes { summary.with_eyes } else { summary.levels };
         for level in Bits(levels).map(|bit| Level(bit as u32)) {
-            let (bounds, squares) = self.widen(window, level);
-            let near = Near::new(bounds);
-            let is_found = |slot: u32, when: When| {
-                near.holds(all.entities.position(slot, when))
-                    && (summary.levels.is_power_of_two()
-                        || all.level(self.scale, slot, when) == level)
+            let (near, squares) = self.widen(window, level);
+            let when = if versions == Versions::Last { When::Last } else { When::Next };
+            let other = if versions == Versions::Next { When::Next } else { When::Last };
+            let positions =
+                [all.entities.positions[when as usize], all.entities.positions[other as usize]];
+            let is_of_level = |slot| {
+                summary.levels.is_power_of_two() || all.level(self.scale, slot, when) == level
             };
-            // A node that has no ghost stands for both versions.
-            let found_in = |slot: u32, has_ghost: bool| match versions {
-                Versions::Last => (!has_ghost && is_found(slot, When::Last)).then_some(When::Last),
-                _ if is_found(slot, When::Next) => Some(When::Next),
-                Versions::Both => (!has_ghost && is_found(slot, When::Last)).then_some(When::Last),
-                Versions::Next => None,
-            };
+            let walk = Walk { index: self, level, near, positions };
             if squares.is_larger_than(all.entities.records.len()) {
-                all.entities
-                    .slots()
-                    .filter(|&it| found_in(it, false).is_some())
-                    .for_each(&mut *visit);
-                continue;
-            }
-            let have_own_lists = self.have_own_lists(squares);
-            squares.for_each(
-                #[inline(always)]
-                |cell| {
-                    let square = Square { level, cell };
-                    let mut node = self.heads[self.bucket(square)];
-                    while let Some(slot) = (node & !GHOST).checked_sub(1) {
-                        let is_ghost = node & GHOST != 0;
-                        let found = if is_ghost {
-                            (versions != Versions::Next && is_found(slot, When::Last))
-                                .then_some(When::Last)
-                        } else {
-                            found_in(
-                                slot,
-                                summary.has_ghosts && all.entities.has(slot, Marks::REFILED),
-                            )
-                        };
-                        // Several squares can share a list, so each entity counts only under its own.
-                        if found.is_some_and(|when| {
-                            have_own_lists
-                                || versions == Versions::Both
-                                || square.holds(all.cell(self.scale, slot, when))
-                        }) {
-                            visit(slot);
-                        }
-                        node = self.next[slot as usize][usize::from(is_ghost)];
+                let is_found = |&slot: &u32| {
+                    walk.is_near(slot as usize) && (versions == Versions::Both || is_of_level(slot))
+                };
+                all.entities.slots().filter(is_found).for_each(&mut *visit);
+            } else if versions == Versions::Both {
+                walk.through(&squares, |_, slot, _| visit(slot));
+            } else {
+                let (have_own_lists, seeks_ghosts) =
+                    (self.have_own_lists(squares), summary.has_ghosts && when == When::Last);
+                // Several squares can share a list, so each entity counts only under its own.
+                walk.through(&squares, |square, slot, is_ghost| {
+                    if is_ghost == (seeks_ghosts && all.entities.has(slot, Marks::REFILED))
+                        && (have_own_lists || square.holds(all.cell(self.scale, slot, when)))
+                        && is_of_level(slot)
+                    {
+                        visit(slot);
                     }
-                },
-            );
+                });
+            }
         }
     }
 
     /// Where the centre of an entity of `level` can be, if that entity touches `window`.
-    fn widen(&self, window: &Window, level: Level) -> (Bounds, CellBox) {
+    fn widen(&self, window: &Window, level: Level) -> (Near, CellBox) {
         let scale = self.scale;
         let margin = |axis: usize| match window.seek {
             Seek::Centres => 0.0,
@@ -448,16 +464,17 @@ impl IndexTable<'_> {
             _ if axis < 2 && level.is_top() => f32::INFINITY,
             Seek::Bodies | Seek::Eyes => scale.reach_of(level, axis) + HEADROOM * scale.small_body,
         };
-        let bounds = window.bounds.grown_by(margin(0), margin(1));
-        let mut min = scale.cell(bounds.min, window.z[0] - margin(2));
-        let mut max = scale.cell(bounds.max, window.z[1] + margin(2));
-        (min[2], max[2]) = (min[2].max(self.summary.floors[0]), max[2].min(self.summary.floors[1]));
-        (
-            bounds,
-            CellBox {
-                min: Square::holding(level, min).cell,
-                max: Square::holding(level, max).cell,
-            },
-        )
+        // Most searches need no margin, and adding zeros is slow without an FPU.
+        let is_exact = window.seek != Seek::Eyes
+            && self.summary.with_bodies | u64::from(scale.small_body.to_bits()) == 0;
+        let bounds =
+            if is_exact { window.bounds } else { window.bounds.grown_by(margin(0), margin(1)) };
+        let (mut min, mut max) = (scale.cell(bounds.min, 0.0), scale.cell(bounds.max, 0.0));
+        if scale.has_floors() {
+            min[2] = scale.cell_along(2, window.z[0] - margin(2)).max(self.summary.floors[0]);
+            max[2] = scale.cell_along(2, window.z[1] + margin(2)).min(self.summary.floors[1]);
+        }
+        let (min, max) = (Square::holding(level, min).cell, Square::holding(level, max).cell);
+        (Near::new(bounds), CellBox { min, max })
     }
 }

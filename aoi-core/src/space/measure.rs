@@ -1,7 +1,7 @@
 //! Choosing the cells and sectors that suit a world, from a sample of its entities.
 
 use super::scale::{CELL_HEADROOM, Scale};
-use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered, smaller};
+use crate::geometry::{Bounds, CellSize, HEADROOM, Point, larger, ordered, smaller};
 use crate::kernel::WORD;
 use crate::storage::Storage;
 use crate::tables::{Archetype, Archetypes, EntityTable, When};
@@ -12,6 +12,8 @@ use crate::tuning::{
 
 /// A view that reaches less far than this is taken for a point, and says nothing of the scale.
 const LEAST_REACH: f32 = 1e-12;
+
+const CELL_PER_REACH: f32 = CELL_HEADROOM * HEADROOM / REACH_IN_CELLS as f32;
 
 /// Evenly spread slots, and how many they stand for.
 struct Sample {
@@ -26,12 +28,12 @@ impl Sample {
         Self { slots: all().step_by(among.div_ceil(SAMPLES).max(1)).collect(), among }
     }
 
-    /// Zero if the sample is empty. It counts instead of sorting, which would take more flash.
+    /// Zero if the sample is empty.
     fn median(&self, value: &dyn Fn(u32) -> f32) -> f32 {
-        let values: heapless::Vec<f32, SAMPLES> = self.slots.iter().map(|&it| value(it)).collect();
-        let rank = |own: f32| values.iter().filter(|&&it| ordered(it) <= ordered(own)).count();
-        let upper_half = values.iter().copied().filter(|&it| 2 * rank(it) > values.len());
-        upper_half.reduce(smaller).unwrap_or(0.0)
+        let mut values: heapless::Vec<f32, SAMPLES> =
+            self.slots.iter().map(|&it| value(it)).collect();
+        values.sort_unstable_by(f32::total_cmp);
+        values.get(values.len() / 2).copied().unwrap_or(0.0)
     }
 }
 
@@ -62,7 +64,7 @@ pub(crate) fn measure<S: Storage>(
     let spacing = spacing(entities, &everyone);
     let mut cell_size = typical.map(|reach| {
         let reach = if reach > 0.0 { larger(reach, LEAST_REACH) + small_body } else { 0.0 };
-        reach * CELL_HEADROOM * HEADROOM / REACH_IN_CELLS as f32
+        reach * CELL_PER_REACH
     });
     let mut typical_shift = 0;
     if eyes.among == 0 {
@@ -88,6 +90,22 @@ pub(crate) fn measure<S: Storage>(
     }
     let median_eye = [0, 1].map(|axis| eyes.median(&|slot| reach(view_of(slot), axis)));
     (!suits(current, &best, median_eye)).then_some(best)
+}
+
+/// [`measure`] where flash is scarce. The cells suit the view that most entities have, or else are the world's own.
+pub(crate) fn measure_views<S: Storage>(
+    archetypes: &Archetypes<S>,
+    cell: CellSize,
+    current: &Scale,
+) -> Option<Scale> {
+    let (mut most, mut size) = (0, [cell.w(), cell.h(), 0.0]);
+    for (key, holders) in archetypes.iter() {
+        let Point { x, y } = archetypes.table().get(key).reach;
+        if holders > most && smaller(x, y) > LEAST_REACH {
+            (most, size) = (holders, [x * CELL_PER_REACH, y * CELL_PER_REACH, 0.0]);
+        }
+    }
+    (size != current.cell_size).then(|| Scale::with_cells(size))
 }
 
 fn reach(archetype: &Archetype, axis: usize) -> f32 {

@@ -5,5 +5,5 @@ mod measure;
 mod scale;
 
 pub(crate) use index::{Filed, Index, IndexTable, Probe, Seek, Versions, Window};
-pub(crate) use measure::measure;
+pub(crate) use measure::{measure, measure_views};
 pub(crate) use scale::{CellBox, Level, Scale};

@@ -32,7 +32,7 @@ impl Level {
 
     #[inline(always)]
     pub fn has_floors(self) -> bool {
-        self.0 % 2 == 1
+        VECTORS && self.0 % 2 == 1
     }
 
     /// Whether it takes all views and bodies that are too large for the others.
@@ -112,9 +112,10 @@ impl Scale {
         Self { cell_size, cells_per_unit, ..Self::ZERO }
     }
 
+    /// Where flash is scarce, the index stays in the plane.
     #[inline(always)]
     pub fn has_floors(&self) -> bool {
-        self.cell_size[2] > 0.0
+        VECTORS && self.cell_size[2] > 0.0
     }
 
     /// The number of a cell, plus a constant. In `f64`, cells are equally wide however far out.
@@ -124,7 +125,7 @@ impl Scale {
     }
 
     /// The cell's number along one axis. It never decreases as `at` grows.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn cell_along(&self, axis: usize, at: f32) -> i32 {
         if !VECTORS {
             // Firmware has no sectors, and the index does not need equal cells. This spares it `f64`.
@@ -136,7 +137,7 @@ impl Scale {
         (if rounded < last { rounded } else { last }).to_bits() as i32
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn cell(&self, Point { x, y }: Point, z: f32) -> [i32; 3] {
         let floor = if self.has_floors() { self.cell_along(2, z) } else { 0 };
         [self.cell_along(0, x), self.cell_along(1, y), floor]

@@ -4,6 +4,7 @@
 
 use super::{Sets, Status};
 use crate::geometry::{Bounds, HEADROOM, Point};
+use crate::sight::Sight;
 use crate::space::{CellBox, Probe, Seek, Window};
 use crate::tables::When;
 
@@ -19,7 +20,7 @@ impl Sets<'_> {
     /// is the version by which loose eyes are placed.
     #[inline(always)]
     pub fn search_around(&self, probe: &Probe, when: When, mut visit: impl FnMut(Found)) {
-        let (index, Probe { position, z, extent, is_landmark }) = (&self.sight.index, *probe);
+        let index = &self.sight.index;
         for territory in self.sectors.territories(index.scale) {
             let squares = territory.squares_around(index, probe);
             self.sectors.for_each_in(territory.level, squares, CellBox::EMPTY, |it| {
@@ -27,14 +28,25 @@ impl Sets<'_> {
             });
         }
         if self.has_loose {
-            let extent = HEADROOM * extent;
-            let bounds = Bounds::around(position, Point::new(extent, extent));
-            let z = if is_landmark { Window::ANY_Z } else { Window::z_within(z, extent) };
-            self.sight.search(&Window { bounds, z, seek: Seek::Eyes }, when.into(), &mut |slot| {
+            search_eyes(self.sight, probe, when, &mut |slot| {
                 if self.status(slot).intersects(Status::LOOSE) {
                     visit(Found::Loose(slot));
                 }
             });
         }
     }
+}
+
+/// The part of that search which needs no sectors. It also finds eyes that have a seat.
+pub(crate) fn search_eyes(
+    sight: &Sight<'_>,
+    probe: &Probe,
+    when: When,
+    visit: &mut dyn FnMut(u32),
+) {
+    let extent = HEADROOM * probe.extent;
+    let bounds = Bounds::around(probe.position, Point::new(extent, extent));
+    let has_floor = sight.index.scale.has_floors() && !probe.is_landmark;
+    let z = if has_floor { Window::z_within(probe.z, extent) } else { Window::ANY_Z };
+    sight.search(&Window { bounds, z, seek: Seek::Eyes }, when.into(), visit);
 }

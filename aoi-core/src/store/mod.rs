@@ -14,15 +14,15 @@
 mod around;
 mod sets;
 
-pub(crate) use around::Found;
+pub(crate) use around::{Found, search_eyes};
 pub(crate) use sets::Sets;
 
 use crate::error::Error;
 use crate::geometry::{Bounds, larger, smaller};
 use crate::sectors::{Role, SeatFlags, Sectors};
-use crate::sight::Viewer;
+use crate::sight::{Sight, Viewer};
 use crate::storage::{Column, PerEntity, RulePerEntity, Storage, Zero};
-use crate::tables::{PairState, Pairs, SlotList};
+use crate::tables::{PairState, Pairs, SlotList, When};
 
 bitflags::bitflags! {
     /// What the store notes about each eye.
@@ -95,7 +95,7 @@ impl<S: Storage> PairStore<S> {
     /// The pairs that count toward `max_pairs`.
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.lists.len() + self.sectors.totals.pairs
+        self.lists.len() + if S::HAS_SPARE { self.sectors.totals.pairs } else { 0 }
     }
 
     pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
@@ -141,6 +141,14 @@ impl<S: Storage> PairStore<S> {
             - u32::from(before.intersects(Status::LOOSE));
     }
 
+    /// See [`Sets::derives_view`].
+    #[inline(always)]
+    pub fn derives_view(&self, sight: &Sight<'_>, observer: u32) -> bool {
+        sight.archetype(observer, When::Last).observes
+            && !(S::HAS_SPARE && self.sectors.table().home(Role::Observer, observer).is_some())
+            && !(S::HAS_RULES && sight.remembers_whole_set(observer, When::Last))
+    }
+
     /// Has the running tick refresh an observer, wherever it is.
     #[inline]
     pub fn mark_dirty(&mut self, observer: u32, mut flags: SeatFlags) {
@@ -150,8 +158,8 @@ impl<S: Storage> PairStore<S> {
         }
         if self.status(observer).contains(Status::LOOSE_OBSERVER) {
             self.set_status(observer, Status::DIRTY, true);
-        } else if let Some(home) =
-            self.sectors.table().home(Role::Observer, observer).filter(|_| S::HAS_SPARE)
+        } else if S::HAS_SPARE
+            && let Some(home) = self.sectors.table().home(Role::Observer, observer)
         {
             self.sectors.flag_seat(home, flags);
         }

@@ -60,7 +60,7 @@ impl<'a> Sets<'a> {
         } else if self.derives_view(observer) {
             let viewer = Viewer::new(self.sight, observer, When::Last);
             viewer.eye().search(&mut |slots, [inside, _]| {
-                visit(slots, [viewer.left_to_place(slots, inside, true), 0, 0])
+                visit(slots, [viewer.left_to_place(slots, inside), 0, 0])
             });
         }
     }

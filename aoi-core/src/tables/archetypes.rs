@@ -139,9 +139,8 @@ impl Archetype {
             })
     }
 
-    fn new(view: Option<View>, traits: &Traits, cell: CellSize, hash: u32) -> Self {
+    fn new(view: Option<View>, traits: &Traits, ruled: bool, cell: CellSize, hash: u32) -> Self {
         let (has_view, rules) = (view.is_some(), &traits.rules);
-        let ruled = Self::needs_rules(view.as_ref(), traits);
         let view = view.unwrap_or(View::none());
         let observes = has_view && rules.diffs;
         let has_limit = rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some();
@@ -218,7 +217,9 @@ impl<S: Storage> Archetypes<S> {
             assert!(
                 self.by_value.table().find(row.hash.into(), |it| it + 1 == archetype).is_some()
             );
-            in_use.count(row, self.table().traits(archetype), 1);
+            if S::HAS_RULES {
+                in_use.count(row, self.table().traits(archetype), 1);
+            }
         }
         assert_eq!(in_use, self.in_use);
         let start = |(key, _)| Some((key, self.table().start_of_points(key)?));
@@ -233,20 +234,24 @@ impl<S: Storage> Archetypes<S> {
         points: Points<'_>,
         cell: CellSize,
     ) -> Result<u32, Error> {
-        let ruled = Archetype::needs_rules(view.as_ref(), traits);
+        let (traits, ruled) = match S::HAS_RULES {
+            true => (traits, Archetype::needs_rules(view.as_ref(), traits)),
+            false => (&Traits::DEFAULT, false),
+        };
         if view.is_none() && !ruled {
             return Ok(0);
         }
         let (is_polygon, table) =
             (S::HAS_RULES && view.is_some_and(|it| it.is_polygon()), self.table());
-        let (mut hash, len) = (hash(view, traits), table.each_point(points).len());
+        let mut hash = hash(view, ruled.then_some(traits));
+        let len = if is_polygon { table.each_point(points).len() } else { 0 };
         if is_polygon {
             View::check_point_count(len)?;
             hash = table.each_point(points).fold(hash, |hash, Point { x, y }| {
                 mix(u64::from(hash ^ x.to_bits()) << 32 | u64::from(y.to_bits())) as u32
             });
         }
-        let is_known = |row: u32| table.is(row + 1, view, traits, points);
+        let is_known = |row: u32| self.is(row + 1, view, traits, points);
         let row = match self.by_value.table().find(hash.into(), is_known) {
             Some(row) => row,
             None => {
@@ -256,17 +261,36 @@ impl<S: Storage> Archetypes<S> {
                 let row = self.claim(ruled)?;
                 let shape = is_polygon.then(|| self.add_polygon(row + 1, points));
                 let view = view.map(|view| view.with_shape(shape.unwrap_or(view.shape())));
-                self.rows[row as usize] = Archetype::new(view, traits, cell, hash);
+                self.rows[row as usize] = Archetype::new(view, traits, ruled, cell, hash);
                 if ruled {
                     self.traits[row as usize] = *traits;
                 }
-                self.in_use.count(&self.rows[row as usize], traits, 1);
+                if S::HAS_RULES {
+                    self.in_use.count(&self.rows[row as usize], traits, 1);
+                }
                 self.by_value.insert(hash.into(), row);
                 row
             }
         };
         self.retain(row + 1);
         Ok(row + 1)
+    }
+
+    /// Whether an archetype has these values.
+    pub fn is(
+        &self,
+        archetype: u32,
+        view: Option<View>,
+        traits: &Traits,
+        points: Points<'_>,
+    ) -> bool {
+        let table = self.table();
+        let has_rules = || {
+            let own = table.points(archetype);
+            table.traits(archetype) == traits
+                && (own.is_empty() || table.each_point(points).eq(own.iter().copied()))
+        };
+        table.get(archetype).view() == view && (!S::HAS_RULES || has_rules())
     }
 
     pub fn retain(&mut self, archetype: u32) {
@@ -280,13 +304,13 @@ impl<S: Storage> Archetypes<S> {
         let entry = &mut self.rows[row as usize];
         entry.holders -= 1;
         if entry.holders == 0 {
-            self.in_use.count(
-                entry,
-                if entry.ruled { &self.traits[row as usize] } else { &Traits::DEFAULT },
-                -1,
-            );
-            if let Shape::Polygon { start, .. } = entry.view.shape() {
-                self.polygons.release(start);
+            if S::HAS_RULES {
+                let traits =
+                    if entry.ruled { &self.traits[row as usize] } else { &Traits::DEFAULT };
+                self.in_use.count(entry, traits, -1);
+                if let Shape::Polygon { start, .. } = entry.view.shape() {
+                    self.polygons.release(start);
+                }
             }
             self.by_value.remove(entry.hash.into(), row);
             *entry = Archetype {
@@ -401,24 +425,11 @@ impl<'a> ArchetypeTable<'a> {
         };
         (0..len).map(move |index| self.point(points, index))
     }
-
-    pub fn is(
-        &self,
-        archetype: u32,
-        view: Option<View>,
-        traits: &Traits,
-        points: Points<'_>,
-    ) -> bool {
-        let own = self.points(archetype);
-        self.get(archetype).view() == view
-            && self.traits(archetype) == traits
-            && (own.is_empty() || self.each_point(points).eq(own.iter().copied()))
-    }
 }
 
 /// Covers every field that can take many values, so that equal hashes stay rare.
-fn hash(view: Option<View>, traits: &Traits) -> u32 {
-    let (view, rules) = (view.unwrap_or(View::none()), &traits.rules);
+fn hash(view: Option<View>, traits: Option<&Traits>) -> u32 {
+    let view = view.unwrap_or(View::none());
     let (a, b) = match view.shape() {
         Shape::None | Shape::Polygon { .. } => (0.0, 0.0),
         Shape::Rect { w, h } => (w, h),
@@ -427,20 +438,34 @@ fn hash(view: Option<View>, traits: &Traits) -> u32 {
         | Shape::Cells { range: size } => (size, 0.0),
         Shape::Cone { radius, angle } => (radius, angle),
     };
-    let Point { x: dx, y: dy } = view.offset();
-    let (height, seen_from) = (view.height().unwrap_or(0.0), traits.seen_from.unwrap_or(0.0));
-    let sizes = [a, b, view.band(), view.band_angle(), dx, dy, height, traits.radius, seen_from];
-    let sizes = sizes.into_iter().chain([traits.seen_within, view.peek().unwrap_or(0.0)]);
-    let tiers = rules.tiers().iter().map(|tier| tier.beyond.to_bits() ^ u32::from(tier.every));
-    let bits = [traits.layers, traits.stealth, traits.priority as u32, rules.layers, rules.detects];
-    let ticks = u32::from(rules.linger) << 16 | u32::from(rules.dwell);
-    let limits = [rules.max_enters, rules.max_visible, rules.max_updates, Some(ticks)];
-    let words = (sizes.map(f32::to_bits).chain(tiers))
-        .chain(bits)
-        .chain(limits.map(Option::unwrap_or_default));
-    let ids = mix(traits.owner.unwrap_or(0)) ^ traits.group.unwrap_or(0);
-    let folded = words.fold(mix(ids), |hash, word| {
-        (hash.rotate_left(26) ^ u64::from(word)).wrapping_mul(0x2545_f491_4f6c_dd1d)
-    });
-    (mix(folded) >> 32) as u32
+    let mut hash = 0_u32;
+    let mut add = |word: u32| hash = (hash.rotate_left(13) ^ word).wrapping_mul(0x9e37_79b9);
+    for size in &[a, b, view.band(), view.band_angle(), view.offset().x, view.offset().y] {
+        add(size.to_bits());
+    }
+    if let Some(traits @ Traits { rules, .. }) = traits {
+        let sizes = [
+            view.height(),
+            view.peek(),
+            Some(traits.radius),
+            traits.seen_from,
+            traits.seen_within(),
+        ];
+        sizes.into_iter().for_each(|size| add(size.unwrap_or(0.0).to_bits()));
+        rules.tiers().iter().for_each(|tier| add(tier.beyond.to_bits() ^ u32::from(tier.every)));
+        let ticks = u32::from(rules.linger) << 16 | u32::from(rules.dwell);
+        let bits = [
+            traits.layers,
+            traits.stealth,
+            traits.priority as u32,
+            rules.layers,
+            rules.detects,
+            ticks,
+        ];
+        let limits =
+            [rules.max_enters, rules.max_visible, rules.max_updates].map(Option::unwrap_or_default);
+        let ids = [traits.owner, traits.group].map(|id| (mix(id.unwrap_or(0)) >> 32) as u32);
+        bits.into_iter().chain(limits).chain(ids).for_each(add);
+    }
+    hash ^ hash >> 15
 }

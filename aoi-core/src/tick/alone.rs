@@ -12,7 +12,7 @@ use crate::sectors::plane::{LINGERING, OWED, VISIBLE};
 use crate::sectors::{Home, Role, Seat, SeatFlags};
 use crate::sight::{Candidates, Viewer};
 use crate::storage::Storage;
-use crate::store::{Sets, Status};
+use crate::store::Status;
 use crate::tables::When;
 use crate::tuning::FEW_REDEFINED;
 
@@ -23,7 +23,7 @@ pub(super) enum Given<'a> {
     Sector(Home, &'a Candidates<'a>),
     /// Some that may matter to it. It may have a seat.
     Some(Option<Home>),
-    /// It is loose. Everyone that is near its view, or was near it at the last tick.
+    /// It is loose, and has [looked around](super::row::Row::look_around) in both versions.
     Surroundings,
 }
 
@@ -31,11 +31,12 @@ impl<'a, S: Storage> Visit<'a, S> {
     /// Takes one observer from its zones to its diff.
     pub fn refresh_alone(&mut self, observer: u32, given: Given<'_>) {
         let sight = self.worker.sight;
-        let [before, viewer] = &When::BOTH.map(|when| Viewer::new(sight, observer, when));
+        let (before, viewer) =
+            (&Viewer::new(sight, observer, When::Last), &Viewer::new(sight, observer, When::Next));
         let (home, candidates) = match given {
-            Given::Sector(home, candidates) => (Some(home), *candidates),
-            Given::Some(home) => (home, Candidates::default()),
-            Given::Surroundings => (None, Candidates::default()),
+            Given::Sector(home, candidates) => (Some(home), Some(candidates)),
+            Given::Some(home) => (home, None),
+            Given::Surroundings => (None, None),
         };
         self.worker.row.share();
         // A new observer under an old id tells of the old one's leaves in its own first diff.
@@ -46,9 +47,9 @@ impl<'a, S: Storage> Visit<'a, S> {
         }
         let aside = self.aside_of(viewer);
         self.store.set_status(observer, Status::DIRTY | Status::RELINKED, false);
-        let (row, sets) = (&mut self.worker.row, &Sets::new(sight, self.store));
+        let row = &mut self.worker.row;
         row.begin(S::HAS_RULES && viewer.traits.rules.counts_ticks());
-        row.recall(sets, before, given, aside);
+        row.recall(self.store, before, given, aside);
         if let Some(aside) = aside {
             aside.for_each_always(viewer, |root| _ = row.set_aside(root));
         }
@@ -59,7 +60,7 @@ impl<'a, S: Storage> Visit<'a, S> {
         let mut seat = home.map(|home| *self.store.sectors.seat_mut(home));
         if S::HAS_RULES && sight.has_rules {
             let seat = seat.get_or_insert_with(|| new_seat(viewer, Role::Observer));
-            self.apply_rules([before, viewer], seat, &candidates);
+            self.apply_rules([before, viewer], seat, candidates.unwrap_or(&Candidates::default()));
         }
         self.remember(viewer, home, seat);
         let is_all = matches!(aside, Some(Aside::All));
@@ -133,7 +134,7 @@ impl<'a, S: Storage> Visit<'a, S> {
         let row = &mut self.worker.row;
         row.clear();
         row.begin(false);
-        row.recall(&Sets::new(viewer.sight, self.store), &before, Given::Some(None), aside);
+        row.recall(self.store, &before, Given::Some(None), aside);
         let pages = row.slots[..row.len].chunks(WORD);
         row.zones
             .iter_mut()
@@ -184,7 +185,7 @@ impl<'a, S: Storage> Visit<'a, S> {
         let aside = Some(Aside::All).filter(|_| S::HAS_RULES && sight.has_rules);
         let before = &Viewer::new(sight, observer, When::Last);
         row.begin(false);
-        row.recall(&Sets::new(sight, self.store), before, Given::Some(None), aside);
+        row.recall(self.store, before, Given::Some(None), aside);
         for word in 0..row.words() {
             row.saw[word] = core::mem::take(&mut row.planes.words[word]);
         }

@@ -40,7 +40,9 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
         (tables.index.scale, tables.tick as u32, tables.has_families());
     let Tables { entities, archetypes, families, config, .. } = tables;
     let (machine, mut changed) = (Machine::new(config.simd()), 0);
-    if let Some(movers) = entities.movers.few().map(<[u32]>::len) {
+    if S::HAS_SPARE
+        && let Some(movers) = entities.movers.few().map(<[u32]>::len)
+    {
         for index in 0..movers {
             let movers = entities.movers.few().unwrap_or_default();
             if let Some(&later) = movers.get(index + PREFETCH_AHEAD) {
@@ -118,12 +120,20 @@ impl<'a> Versions<'a> {
     /// Adds to the marks of all entities, and returns how many moved.
     fn mark_all_moves(&self, machine: Machine, all: &mut [u8]) -> usize {
         let mut moved = 0;
+        if !VECTORS {
+            for (slot, all) in all.iter_mut().enumerate() {
+                let mut marks = [0];
+                self.mark_moves(slot..slot + 1, &mut marks);
+                (*all, moved) = (*all | marks[0], moved + usize::from(marks != [0]));
+            }
+            return moved;
+        }
         with_lanes!(machine, |simd| {
             for (all, start) in all.chunks_mut(WORD).zip((0..).step_by(WORD)) {
                 let mut marks = [0; WORD];
                 // With a constant length, the compiler makes vectors of the loop.
                 match all.len() {
-                    WORD if VECTORS => self.mark_moves(start..start + WORD, &mut marks),
+                    WORD => self.mark_moves(start..start + WORD, &mut marks),
                     len => self.mark_moves(start..start + len, &mut marks),
                 }
                 moved += simd.flagged(&marks, Marks::MOVED.bits()).count_ones() as usize;
@@ -149,7 +159,9 @@ impl<'a> Versions<'a> {
                 scale.separates(0, a.x, b.x) | scale.separates(1, a.y, b.y),
             );
         }
-        if let [Some(low), Some(high)] = self.elevations.map(|z| z.get(slots.clone())) {
+        if let (Some(low), Some(high)) =
+            (self.elevations[0].get(slots.clone()), self.elevations[1].get(slots.clone()))
+        {
             for ((marks, (a, b)), (&low, &high)) in
                 marks.iter_mut().zip(ends()).zip(low.iter().zip(high))
             {

@@ -1,7 +1,7 @@
 //! The end of a tick: the next version becomes the last.
 
 use super::changes::list_marked;
-use super::output::{Watch, WatchList};
+use super::watch::{Watch, WatchList};
 use crate::rules::Rules;
 use crate::sight::Tables;
 use crate::space::Filed;
@@ -21,7 +21,7 @@ pub(crate) fn commit<S: Storage>(
     }
     if tables.index.table().has_ghosts() {
         let all =
-            &Filed { entities: tables.entities.table(), archetypes: tables.archetypes.table() };
+            &Filed { entities: &tables.entities.table(), archetypes: &tables.archetypes.table() };
         let refiled = list_marked(tables, Marks::REFILED, room);
         refiled.iter().for_each(|&slot| tables.index.drop_ghost(all, slot));
     }

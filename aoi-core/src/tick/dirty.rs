@@ -10,8 +10,8 @@ use crate::kernel::{Slots, WORD, lanes_of};
 use crate::sectors::{Home, Key, Role, SeatFlags, SectorFlags, Team};
 use crate::sight::{Eye, Sight, Tables};
 use crate::space::Probe;
-use crate::storage::Storage;
-use crate::store::{Found, PairStore, Sets, Status};
+use crate::storage::{Storage, Zero};
+use crate::store::{Found, PairStore, Sets, Status, search_eyes};
 use crate::tables::{Flags, Marks, PairState, Tie, WallEdits, When};
 use crate::tuning::{Stress, cost};
 
@@ -23,7 +23,7 @@ pub(super) fn mark<S: Storage>(
     scratch: &mut Scratch<S>,
     changed: usize,
 ) -> bool {
-    let totals = store.sectors.totals;
+    let totals = if S::HAS_SPARE { store.sectors.totals } else { Zero::ZERO };
     let observers = store.loose as usize * cost::LOOSE_EYE;
     let all = observers
         + totals.words * cost::GATHER
@@ -212,13 +212,17 @@ impl<S: Storage> Dirty<'_, S> {
     /// An eye that moves or turns is dirty in both of its roles.
     fn by_own_change(&mut self, eye: u32) {
         let (sight, store) = (self.sight, &mut *self.store);
-        if !sight.record(eye).borrows(When::Next) || sight.in_use.caps | sight.in_use.budgets != 0 {
+        if !(S::HAS_RULES && sight.record(eye).borrows(When::Next))
+            || sight.in_use.caps | sight.in_use.budgets != 0
+        {
             store.mark_dirty(eye, SeatFlags::empty());
         } else if let Some(home) = store.sectors.table().home(Role::Observer, eye) {
             // Its tiers go by where it is.
             store.sectors.header_mut(home.sector).changed_at = sight.tick as u32;
         }
-        if let Some(home) = store.sectors.table().home(Role::Lender, eye) {
+        if S::HAS_SPARE
+            && let Some(home) = store.sectors.table().home(Role::Lender, eye)
+        {
             store.sectors.flag_seat(home, SeatFlags::empty());
         } else if S::HAS_RULES && store.status(eye).contains(Status::LOOSE_LENDER) {
             sight.for_each_team_of(eye, When::Next, |team| mark_team(sight, store, team));
@@ -251,15 +255,21 @@ impl<S: Storage> Dirty<'_, S> {
     fn around(&mut self, probe: &Probe, spread: f32, change: &Change) {
         let (sight, store) = (self.sight, &mut *self.store);
         let (mut sectors, mut eyes) = (Slots::new(self.sectors), Slots::new(self.eyes));
-        Sets::new(sight, store).search_around(probe, When::Next, |found| match found {
-            Found::Sector(sector) => sectors.push(sector),
-            Found::Loose(eye) => eyes.push(eye),
-        });
-        // A priority can outrank targets that are far nearer, so then no seat is out of range.
-        let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
-        let extent = if ignores_range { f32::INFINITY } else { probe.extent + spread };
-        for &sector in sectors.as_slice().iter().filter(|_| S::HAS_SPARE) {
-            around_in_sector(sight, store, sector, &Probe { extent, ..*probe }, change);
+        if S::HAS_SPARE {
+            Sets::new(sight, store).search_around(probe, When::Next, |found| match found {
+                Found::Sector(sector) => sectors.push(sector),
+                Found::Loose(eye) => eyes.push(eye),
+            });
+        } else {
+            search_eyes(sight, probe, When::Next, &mut |eye| eyes.push(eye));
+        }
+        if S::HAS_SPARE {
+            // A priority can outrank targets that are far nearer, so then no seat is out of range.
+            let ignores_range = sight.in_use.priorities > 0 && sight.in_use.caps > 0;
+            let extent = if ignores_range { f32::INFINITY } else { probe.extent + spread };
+            for &sector in sectors.as_slice() {
+                around_in_sector(sight, store, sector, &Probe { extent, ..*probe }, change);
+            }
         }
         for &eye in eyes.as_slice() {
             if change.matters_to(&Eye::new(sight, eye, When::Next), true) {

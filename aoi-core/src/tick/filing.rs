@@ -2,10 +2,10 @@
 
 use super::changes::prefetched;
 use super::seating::evict;
-use crate::kernel::{Bits, Lanes, Region, Slots, with_lanes};
+use crate::kernel::{Bits, Lanes, Region, Slots, VECTORS, with_lanes};
 use crate::sectors::{Sector, SectorFlags, SectorMut, Territory};
 use crate::sight::{Places, Sight, Tables, gather_marks};
-use crate::space::{Filed, measure};
+use crate::space::{Filed, measure, measure_views};
 use crate::storage::{Storage, Zero};
 use crate::store::PairStore;
 use crate::tables::{Marks, When};
@@ -29,9 +29,11 @@ pub(super) fn recut_if_due<S: Storage>(
     drift: &mut Drift,
     population: [usize; 2],
 ) {
-    let Tables { entities, archetypes, index, stress, tick, .. } = tables;
+    let Tables { entities, archetypes, index, stress, tick, config, .. } = tables;
     let (size, now) = (entities.used as u32, population.map(|count| count as u32));
-    let is_forced = stress.contains(Stress::RECUT) && tick.is_multiple_of(3);
+    let is_forced = cfg!(feature = "validate")
+        && stress.contains(Stress::RECUT)
+        && (*tick as u32).is_multiple_of(3);
     let is_due = (0..2)
         .any(|it| now[it] > 2 * drift.population[it] || 2 * now[it] < drift.population[it])
         || drift.redefinitions > size + LEAST_DRIFT
@@ -40,9 +42,12 @@ pub(super) fn recut_if_due<S: Storage>(
         return;
     }
     *drift = Drift { population: now, ..Drift::ZERO };
-    let better = measure(&entities.table(), archetypes, &index.scale, *stress);
+    let better = match VECTORS {
+        true => measure(&entities.table(), archetypes, &index.scale, *stress),
+        false => measure_views(archetypes, config.cell(), &index.scale),
+    };
     if better.is_some() || is_forced || index.is_outgrown() {
-        let all = &Filed { entities: entities.table(), archetypes: archetypes.table() };
+        let all = &Filed { entities: &entities.table(), archetypes: &archetypes.table() };
         index.recut(better.unwrap_or(index.scale), all);
         for sector in 0..if S::HAS_SPARE { store.sectors.table().rows.len() as u32 } else { 0 } {
             let header = store.sectors.table().rows[sector as usize];
@@ -61,7 +66,7 @@ pub(super) fn file<S: Storage>(
     room: &mut [u32],
     drift: &mut Drift,
 ) {
-    let all = &Filed { entities: tables.entities.table(), archetypes: tables.archetypes.table() };
+    let all = &Filed { entities: &tables.entities.table(), archetypes: &tables.archetypes.table() };
     for slot in prefetched(refiled, all.entities.records) {
         let count = if all.entities.has(slot, Marks::REDEFINED) {
             &mut drift.redefinitions

@@ -69,7 +69,7 @@
 //! # Without sectors
 //!
 //! An inline world has no sectors, and a heap world may lack room for some. An eye with no seat is
-//! *loose*, and is refreshed alone. The index finds its candidates, and what it saw is worked out from the
+//! [`loose`], and is refreshed alone. The index finds its candidates, and what it saw is worked out from the
 //! last positions and the pairs that the band held. The same steps then give the same events.
 
 mod alone;
@@ -83,6 +83,7 @@ mod dirty;
 mod filing;
 mod gates;
 mod in_place;
+mod loose;
 mod output;
 #[cfg(feature = "parallel")]
 mod parallel;
@@ -97,13 +98,14 @@ mod sheet;
 mod teams;
 mod timers;
 mod visit;
+mod watch;
 
 pub(crate) use commit::commit;
 pub(crate) use filing::Drift;
-pub(crate) use output::WatchList;
 pub(crate) use scratch::Scratch;
 pub(crate) use seating::loosen_all;
 use visit::Visit;
+pub(crate) use watch::WatchList;
 
 use crate::diff::{Diff, TickStats};
 use crate::sight::Tables;
@@ -151,8 +153,13 @@ impl<S: Storage> Tick<'_, S> {
         seating::seat_changed(tables, sight, store, &scratch.lane_of[..refiled], lists);
         let is_busy = dirty::mark(tables, sight, store, scratch, stats.changed);
 
-        let watch = &mut |slot, reason| watch.add(slot, reason);
-        let (mut worker, columns) = scratch.worker(sight, output::Sinks::new(stats, watch, visit));
+        let mut noting = |diff: Diff<'_>| {
+            watch.note(&diff);
+            visit(diff)
+        };
+        let visit: &mut dyn FnMut(Diff<'_>) =
+            if S::HAS_RULES && sight.in_use.watch_events > 0 { &mut noting } else { visit };
+        let (mut worker, columns) = scratch.worker(sight, output::Sinks::new(stats, visit));
         (worker.is_busy, worker.may_grow) = (is_busy, store.sectors.limit > 0);
         let (queue, max_pairs) = (tables.entities.queue(), tables.config.max_pairs());
         let mut visit = Visit { worker, store, queue, max_pairs };

@@ -1,66 +1,19 @@
-//! Where a tick's diffs go: to the caller, to the statistics and to the watch events.
+//! From the lanes that flipped to the diffs that the caller gets.
 
 use core::cmp::Reverse;
 
 use super::in_place::Batch;
 use super::row::Row;
 use crate::diff::{Diff, TickStats};
-use crate::error::Error;
 use crate::kernel::{Bits, Lanes, SCALAR, Slots, WORD, lanes_of, prefetch, with_lanes};
 use crate::sectors::SectorView;
 use crate::sight::{Sight, Viewer};
-use crate::storage::{Column, RulePerEntity, Storage};
+use crate::storage::Storage;
 use crate::tables::{Marks, When};
 use crate::tuning::{CACHED_SLOTS, FEW_FLIPS};
 
-/// Why an entity may be due a watch event.
-#[derive(Clone, Copy)]
-pub(crate) enum Watch {
-    /// It entered some view, which proves that it has a watcher.
-    Entered = 1,
-    /// It may have left its last, or has only now asked for events.
-    InDoubt = 2,
-}
-
-pub(crate) struct WatchList<S: Storage> {
-    /// During a tick, those that may be due a watch event; afterwards, those that got one.
-    pub slots: RulePerEntity<S, u32>,
-    pub len: usize,
-    /// By slot: its [`Watch`]es.
-    reasons: RulePerEntity<S, u8>,
-}
-
-impl<S: Storage> WatchList<S> {
-    pub const EMPTY: Self = Self { slots: Column::EMPTY, len: 0, reasons: Column::EMPTY };
-
-    pub fn grow(&mut self, slots: usize) -> Result<(), Error> {
-        self.slots.grow(slots)?;
-        self.reasons.grow(slots)
-    }
-
-    pub fn add(&mut self, slot: u32, reason: Watch) {
-        if self.reasons[slot as usize] == 0 {
-            self.slots[self.len] = slot;
-            self.len += 1;
-        }
-        self.reasons[slot as usize] |= reason as u8;
-    }
-
-    /// Keeps those for which `is_due` holds. It is also told whether the slot entered a view.
-    pub fn retain(&mut self, mut is_due: impl FnMut(u32, bool) -> bool) {
-        for index in 0..core::mem::take(&mut self.len) {
-            let slot = self.slots[index];
-            let entered =
-                core::mem::take(&mut self.reasons[slot as usize]) & Watch::Entered as u8 != 0;
-            self.slots[self.len] = slot;
-            self.len += usize::from(is_due(slot, entered));
-        }
-    }
-}
-
 pub(crate) struct Sinks<'a> {
     pub stats: &'a mut TickStats,
-    pub watch: &'a mut dyn FnMut(u32, Watch),
     pub visit: &'a mut dyn FnMut(Diff<'_>),
     /// While there is one, diffs go here instead; see [`parallel`](super::parallel).
     #[cfg(feature = "parallel")]
@@ -254,14 +207,9 @@ fn list_flips<L: Lanes>(
 }
 
 impl<'a> Sinks<'a> {
-    pub fn new(
-        stats: &'a mut TickStats,
-        watch: &'a mut dyn FnMut(u32, Watch),
-        visit: &'a mut dyn FnMut(Diff<'_>),
-    ) -> Self {
+    pub fn new(stats: &'a mut TickStats, visit: &'a mut dyn FnMut(Diff<'_>)) -> Self {
         Self {
             stats,
-            watch,
             visit,
             #[cfg(feature = "parallel")]
             journal: None,
@@ -279,17 +227,6 @@ impl<'a> Sinks<'a> {
         self.stats.diffs += 1;
         self.stats.leaves += diff.leave.len() as u64;
         self.stats.enters += diff.enter.len() as u64;
-        if diff.sight.in_use.watch_events > 0 {
-            self.note_watched(diff.sight, diff.leave, Watch::InDoubt);
-            self.note_watched(diff.sight, diff.enter, Watch::Entered);
-        }
         (self.visit)(diff);
-    }
-
-    #[inline(never)]
-    fn note_watched(&mut self, sight: &Sight<'_>, targets: &[u32], reason: Watch) {
-        for &target in targets.iter().filter(|&&it| sight.traits(it, When::Next).watch_events) {
-            (self.watch)(target, reason);
-        }
     }
 }

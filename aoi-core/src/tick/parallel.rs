@@ -147,9 +147,8 @@ impl Desk {
         if scratch.grow_for(job.sight).is_err() {
             return;
         }
-        let (stats, watch, visit) =
-            (&mut TickStats::default(), &mut |_, _| {}, &mut |_: Diff<'_>| {});
-        let (worker, columns) = scratch.worker(job.sight, Sinks::new(stats, watch, visit));
+        let (stats, visit) = (&mut TickStats::default(), &mut |_: Diff<'_>| {});
+        let (worker, columns) = scratch.worker(job.sight, Sinks::new(stats, visit));
         let mut worker =
             Worker { is_busy: job.is_busy, allowance: job.allowance, may_grow: true, ..worker };
         while journal.len() <= job.journal_limit

@@ -7,8 +7,8 @@ use crate::sectors::plane::VISIBLE;
 use crate::sectors::{Role, SeatFlags, Seated};
 use crate::sight::Viewer;
 use crate::storage::Storage;
-use crate::store::Sets;
-use crate::tables::{Marks, PairState, When};
+use crate::store::{PairStore, Sets};
+use crate::tables::{Marks, PairState};
 
 /// Which of the targets that an observer sees whatever their place are brought into its row. The
 /// others cannot enter or leave at this tick, unless they are children and their root does.
@@ -25,31 +25,29 @@ impl<S: Storage> Row<'_, S> {
     /// Fills the empty planes from the observer's row or last view, its list, and its links.
     pub fn recall(
         &mut self,
-        sets: &Sets<'_>,
+        store: &PairStore<S>,
         before: &Viewer<'_>,
         given: Given<'_>,
         aside: Option<Aside<'_>>,
     ) {
         let observer = before.slot;
         if S::HAS_SPARE
-            && let Some(seated) = sets.sectors.seated(observer)
+            && let Some(seated) = store.sectors.table().seated(observer)
         {
-            let home = sets.sectors.home(Role::Observer, observer);
+            let home = store.sectors.table().home(Role::Observer, observer);
             self.recall_row(seated, matches!(given, Given::Sector(own, _) if Some(own) == home));
         } else if S::HAS_SPARE && self.is_loaded {
+            let sets = Sets::new(self.sight, store);
             sets.for_each_unlisted(observer, &mut |slots, [saw, ..]| {
                 self.carry_visible(slots, saw)
             });
-        } else if sets.derives_view(observer) {
+        } else if store.derives_view(self.sight, observer) {
             if !matches!(given, Given::Surroundings) {
-                self.add_surroundings(before.eye().window(), When::Last.into());
+                self.look_around(observer, [true, false]);
             }
-            for (word, slots) in self.slots[..self.len].chunks(WORD).enumerate() {
-                let [inside, _] = before.eye().look_at(slots);
-                self.planes.words[word] = before.left_to_place(slots, inside, S::HAS_RULES);
-            }
+            (0..self.words()).for_each(|word| self.planes.words[word] = self.saw[word]);
         }
-        for (target, state) in sets.lists.list(observer).all() {
+        for (target, state) in store.lists.table().list(observer).all() {
             self.recall_pair(target, state);
         }
         if let Some(aside) = aside.filter(|_| S::HAS_RULES) {

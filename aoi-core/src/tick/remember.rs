@@ -152,7 +152,9 @@ impl<S: Storage> Visit<'_, S> {
             is_pending |= is_whole;
         };
 
-        if let Some((home, mut seat)) = home.zip(seat) {
+        if S::HAS_SPARE
+            && let Some((home, mut seat)) = home.zip(seat)
+        {
             plan.write_row(
                 row,
                 store.sectors.get_mut(home.sector),

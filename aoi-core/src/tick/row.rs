@@ -9,10 +9,9 @@ use super::rank::Ranked;
 use super::sheet::{Notes, Sheet};
 use crate::kernel::{Bits, Lanes, WORD, all_if, has_bit, lanes_of, set_bit, with_lanes};
 use crate::sectors::{Planes, Seat, SectorView, plane};
-use crate::sight::{Candidates, Eye, Sight, Viewer, Zones, gather_marks, leave_out};
-use crate::space::{Versions, Window};
+use crate::sight::{Candidates, Sight, Viewer, Zones, gather_marks, leave_out};
 use crate::storage::{Storage, Zero};
-use crate::tables::{Marks, PairState, When};
+use crate::tables::{Marks, PairState};
 
 /// For one word, the lanes that have each of the [`Marks`] that steps ask about.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -273,31 +272,6 @@ impl<'a, S: Storage> Row<'a, S> {
         let new = core::mem::replace(&mut self.len, len)..len;
         if S::HAS_RULES && reads_marks(self.sight) {
             new.for_each(|lane| self.mark(lane));
-        }
-    }
-
-    /// Gives a lane to everyone that is near `eye`, and fills in their zones. If the observer `derives` what it
-    /// saw, those that were near it at the last tick get lanes too.
-    pub fn look_around(&mut self, eye: &Eye<'_>, derives: bool) {
-        let (now, then) = (eye.window(), Eye::new(self.sight, eye.slot, When::Last));
-        let then = if derives { then.window() } else { None };
-        match now.zip(then).and_then(|(now, then)| now.join(&then)) {
-            both @ Some(_) => self.add_surroundings(both, Versions::Both),
-            None => {
-                self.add_surroundings(now, When::Next.into());
-                self.add_surroundings(then, When::Last.into());
-            }
-        }
-        for (zones, slots) in self.zones.iter_mut().zip(self.slots[..self.len].chunks(WORD)) {
-            *zones = eye.look_at(slots);
-        }
-        self.leave_out(eye.slot);
-    }
-
-    pub fn add_surroundings(&mut self, window: Option<Window>, versions: Versions) {
-        if let Some(window) = &window {
-            let sight = self.sight;
-            sight.search(window, versions, &mut |slot| _ = self.lane(slot));
         }
     }
 

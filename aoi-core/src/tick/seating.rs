@@ -76,6 +76,9 @@ pub(super) fn seat_changed<S: Storage>(
     let (was_any_loose, mut loose) = (store.loose > 0, Slots::new(loose));
     for &slot in refiled {
         let is_redefined = sight.entities.has(slot, Marks::REDEFINED);
+        if !(S::HAS_SPARE || is_redefined) {
+            continue;
+        }
         // Most steps into another cell stay within the sector, which the two positions alone can tell.
         let [from, to] = [sight.cell_of(slot, When::Last), sight.cell_of(slot, When::Next)];
         let mut territories = store.sectors.table().territories(sight.index.scale);

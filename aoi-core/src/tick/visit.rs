@@ -1,16 +1,15 @@
-//! Going through the dirty eyes: in place, then alone, then the teams, and then the loose ones.
+//! Going through the dirty seats of the sectors of space: first in place, and then alone.
 
 use super::alone::Given;
 use super::dirty::mark_team;
 use super::in_place::{Worker, look};
 use super::scratch::Columns;
 use super::seating::unseat;
-use super::teams::{leave_out_members, pool_zones};
 use crate::kernel::WORD;
 use crate::sectors::{Home, Role, Seat, SeatFlags, SectorFlags};
-use crate::sight::{Candidates, Eye, Viewer, leave_out};
+use crate::sight::{Candidates, leave_out};
 use crate::storage::Storage;
-use crate::store::{PairStore, Sets, Status};
+use crate::store::PairStore;
 use crate::tables::When;
 
 /// The calling thread's worker, with all that is remembered.
@@ -106,31 +105,6 @@ impl<S: Storage> Visit<'_, S> {
         });
         if !has_team {
             unseat(self.store, Role::Lender, lender, home);
-        }
-    }
-
-    /// Refreshes the loose observers that are dirty.
-    pub fn loose_observers(&mut self) {
-        let sight = self.worker.sight;
-        for slot in sight.entities.slots().take(if self.store.loose > 0 { usize::MAX } else { 0 }) {
-            let (status, row) = (self.store.status(slot), &mut self.worker.row);
-            if !status.contains(Status::LOOSE_OBSERVER)
-                || !(self.worker.is_busy || status.contains(Status::DIRTY))
-            {
-                continue;
-            }
-            row.clear();
-            if S::HAS_RULES
-                && let Some(team) = Viewer::new(sight, slot, When::Next).team()
-            {
-                pool_zones(self.store, team, row);
-                leave_out_members(team, row);
-                self.refresh_alone(slot, Given::Some(None));
-            } else {
-                let derives = Sets::new(sight, self.store).derives_view(slot);
-                row.look_around(&Eye::new(sight, slot, When::Next), derives);
-                self.refresh_alone(slot, Given::Surroundings);
-            }
         }
     }
 }

@@ -66,8 +66,10 @@ impl<S: Storage> World<S> {
             Some(slot) => {
                 let key = self.tables.entities.records[slot as usize].archetype(When::Next);
                 let points = points.unwrap_or(Points::Of(key));
-                if self.tables.archetypes.table().is(key, view, traits, points) {
-                    self.tables.links.reserve(links)?;
+                if self.tables.archetypes.is(key, view, traits, points) {
+                    if S::HAS_RULES {
+                        self.tables.links.reserve(links)?;
+                    }
                 } else {
                     let key = self.acquire(known, view, traits, points, links)?;
                     self.set_archetype(slot, key);

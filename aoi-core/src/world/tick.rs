@@ -71,7 +71,7 @@ impl<S: Storage> World<S> {
         let is_still = tables.entities.movers.is_empty()
             && tables.entities.queued == 0
             && store.pending.is_empty()
-            && store.sectors.listed(0).is_none()
+            && !(S::HAS_SPARE && store.sectors.listed(0).is_some())
             && matches!(tables.walls.edits, WallEdits::None);
         if !is_still {
             let mut workers = core::mem::replace(&mut self.workers, Workers::EMPTY);
