@@ -29,7 +29,7 @@ const LAYERS: &[(&str, &str)] = &[
         data draft emit command inbox expiry stored frame history journal state cursor entry event
         digest notices follower wire encoder gateway check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm"),
-    ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp header layouts pinvoke generated compat firmware arm openapi fuzz install suites"),
+    ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp compat firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),
     ("aoi-tui/src/app", "browser camera tuning model input"),
     ("aoi-tui/src/recording", "record writer file cursor"),

@@ -3,8 +3,8 @@
 use crate::error::{Error, check_coordinate, check_size, require};
 use crate::geometry::{Point, larger};
 use crate::rules::Rules;
-use crate::settings::settings;
-use crate::view::{View, split};
+use crate::settings::{Size, settings};
+use crate::view::View;
 
 /// Everything about an entity that only the further rules read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,10 +14,9 @@ pub(crate) struct Traits {
     pub layers: u32,
     pub stealth: u32,
     pub radius: f32,
-    pub seen_from: Option<f32>,
-    /// An option here would make every kind of an inline world larger.
-    pub seen_within: f32,
-    pub has_seen_within: bool,
+    pub seen_from: Size,
+    pub seen_within: Size,
+    pub update_every: u16,
     pub priority: i32,
     pub global: bool,
     pub watch_events: bool,
@@ -31,20 +30,16 @@ impl Traits {
         layers: 0,
         stealth: 0,
         radius: 0.0,
-        seen_from: None,
-        seen_within: 0.0,
-        has_seen_within: false,
+        seen_from: Size::NONE,
+        seen_within: Size::NONE,
+        update_every: 0,
         priority: 0,
         global: false,
         watch_events: false,
         rules: Rules::ZERO,
     };
-    pub const DEFAULT: Self = Self { layers: 1, rules: Rules::new(), ..Self::ZERO };
-
-    #[inline]
-    pub const fn seen_within(&self) -> Option<f32> {
-        if self.has_seen_within { Some(self.seen_within) } else { None }
-    }
+    pub const DEFAULT: Self =
+        Self { layers: 1, update_every: 1, rules: Rules::new(), ..Self::ZERO };
 
     /// Whether it is seen always by some: its owner, its group or all.
     pub fn has_ties(&self) -> bool {
@@ -53,14 +48,14 @@ impl Traits {
 
     /// Whether some rule about targets, other than its ties, sets it apart from a bare point.
     pub fn is_unusual_target(&self) -> bool {
-        let is_sized = self.radius > 0.0 || self.seen_from.is_some() || self.has_seen_within;
+        let is_sized = self.radius > 0.0 || self.seen_from.is_some() || self.seen_within.is_some();
         is_sized || (self.layers, self.stealth, self.priority) != (1, 0, 0)
     }
 
     /// How much farther than a view's reach it can be seen.
     #[inline]
     pub fn extent(&self) -> f32 {
-        larger(self.radius, self.seen_from.unwrap_or(0.0))
+        larger(self.radius, self.seen_from.or_zero())
     }
 }
 
@@ -98,17 +93,15 @@ impl Entity {
     }
 
     settings! {
-        /// Its elevation, which spheres and views with a [height](View::with_height) compare.
+        /// Its elevation, which spheres and views with a height compare.
         with_z(z: f32), z = z;
         /// Where its cone or polygon points, in degrees: 0 is +x and 90 is +y.
         with_facing(degrees: f32), facing = facing;
         /// A number that comes back with each enter, so that a client knows what to spawn.
         with_tag(tag: u32), tag = tag;
-        /// Its other settings as an observer.
-        with_rules(rules: Rules), rules = traits.rules;
         /// The layers it is on, as bits; 1 by default.
         with_layers(layers: u32), layers = traits.layers;
-        /// The bits that an observer must [detect](Rules::with_detects) to see it.
+        /// The bits that an observer must detect, all of them, to see it.
         with_stealth(stealth: u32), stealth = traits.stealth;
         /// Whether it is seen from anywhere.
         with_global(global: bool), global = traits.global;
@@ -118,16 +111,20 @@ impl Entity {
         with_group(group: Option<u64>), group = traits.group;
         /// The radius of its body, which enters a view by its edge.
         with_radius(radius: f32), radius = traits.radius;
-        /// Makes it a landmark, seen within `distance` whatever a view's size, height or walls.
-        with_seen_from(distance: Option<f32>), seen_from = traits.seen_from;
+        /// Makes it a landmark, seen within this distance whatever a view's size, height or walls.
+        with_seen_from(distance: Option<f32>), seen_from = traits.seen_from as Size;
+        /// It is in a view only while its centre is also within this distance of that eye.
+        with_seen_within(distance: Option<f32>), seen_within = traits.seen_within as Size;
         /// Attaches it to whichever entity holds this id. It is then seen with its parent, wherever it
         /// is itself: it enters after the parent and leaves before it.
         with_parent(parent: Option<u64>), parent = parent;
         /// Its rank under an observer's limits; the highest goes first.
         with_priority(priority: i32), priority = traits.priority;
-        /// Whether [`watch_events`](crate::World::watch_events) tells when it gains its first
-        /// watcher and loses its last.
+        /// Whether a tick tells when it gains its first watcher and loses its last.
         with_watch_events(wanted: bool), watch_events = traits.watch_events;
+        /// Its changes are due to each watcher at most once in this many ticks; 1 by default. If the
+        /// watcher has a tier for it too, the longer period holds. The last change always arrives.
+        with_update_every(ticks: u16), update_every = traits.update_every;
     }
 
     /// Makes it an observer.
@@ -142,9 +139,9 @@ impl Entity {
         self
     }
 
-    /// It is in a view only while its centre is also within `distance` of that eye.
-    pub const fn with_seen_within(mut self, distance: Option<f32>) -> Self {
-        (self.traits.has_seen_within, self.traits.seen_within) = split(distance);
+    /// Its other settings as an observer.
+    pub const fn with_rules(mut self, rules: Rules) -> Self {
+        self.traits.rules = rules;
         self
     }
 
@@ -158,9 +155,9 @@ impl Entity {
         self.view.flatten()
     }
 
-    /// See [`with_seen_within`](Self::with_seen_within).
-    pub const fn seen_within(&self) -> Option<f32> {
-        self.traits.seen_within()
+    /// See [`with_rules`](Self::with_rules).
+    pub const fn rules(&self) -> Rules {
+        self.traits.rules
     }
 
     pub(crate) fn has_polygon(&self) -> bool {
@@ -181,8 +178,9 @@ impl Entity {
         check_coordinate("z", self.z)?;
         check_coordinate("facing", self.facing)?;
         check_size("radius", self.traits.radius)?;
-        check_size("seen_from", self.traits.seen_from.unwrap_or(0.0))?;
-        check_size("seen_within", self.traits.seen_within)?;
+        check_size("seen_from", self.traits.seen_from.or_zero())?;
+        check_size("seen_within", self.traits.seen_within.or_zero())?;
+        require(self.traits.update_every > 0, "update_every", 0.0, "at least 1")?;
         self.traits.rules.check()?;
         self.view().map_or(Ok(()), |view| view.check())
     }

@@ -106,8 +106,14 @@ pub enum Error {
 
 const COORDINATE: &str = "a number from -16777216 to 16777216";
 /// The fields whose value is a count, and so is shown with no fraction.
-const COUNTS: [&str; 5] =
-    ["max_entities", "max_pairs", "rules.max_updates", "rules.tiers", "rules.tiers.every"];
+const COUNTS: [&str; 6] = [
+    "max_entities",
+    "max_pairs",
+    "rules.max_updates",
+    "rules.tiers",
+    "rules.tiers.every",
+    "update_every",
+];
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

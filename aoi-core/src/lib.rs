@@ -69,6 +69,8 @@ pub use hysteresis::{InlineViewportDiff, is_visible};
 pub use pool::{InlineViewPool, PoolHooks};
 pub use query::{Area, DecidingRule, Explanation, Neighbour, Updates};
 pub use rules::{Rules, Tier};
+#[doc(hidden)]
+pub use settings::Setting;
 #[cfg(feature = "alloc")]
 pub use storage::Heap;
 pub use storage::{Inline, NoRules, Storage, WithRules};

@@ -1,7 +1,7 @@
 //! An observer's settings other than geometry.
 
 use crate::error::{Error, check_size, require};
-use crate::settings::settings;
+use crate::settings::{Size, settings};
 
 /// From some distance on, changes are due only every few ticks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +23,7 @@ pub struct Tier {
 pub struct Rules {
     pub(crate) layers: u32,
     pub(crate) detects: u32,
+    pub(crate) detects_within: Size,
     pub(crate) max_enters: Option<u32>,
     pub(crate) max_visible: Option<u32>,
     pub(crate) max_updates: Option<u32>,
@@ -48,6 +49,7 @@ impl Rules {
     pub(crate) const ZERO: Self = Self {
         layers: 0,
         detects: 0,
+        detects_within: Size::NONE,
         max_enters: None,
         max_visible: None,
         max_updates: None,
@@ -66,10 +68,13 @@ impl Rules {
     }
 
     settings! {
-        /// Sees only targets whose layers share a bit with these.
+        /// Sees only targets whose layers share a bit with these; 1 by default.
         with_layers(layers: u32), layers = layers;
         /// Sees through these bits of stealth.
         with_detects(stealth: u32), detects = detects;
+        /// Sees through any stealth of a target whose centre is within this distance of its own
+        /// position, plus the band for one that it sees already.
+        with_detects_within(distance: Option<f32>), detects_within = detects_within as Size;
         /// Also sees through the eyes of its group's members, and of what they own.
         with_group_sight(shared: bool), group_sight = group_sight;
         /// With `false` the entity is only an eye: it lends its view, and sees nothing itself.
@@ -117,6 +122,13 @@ impl Rules {
         self.tiers().iter().map(|tier| tier.every).max().unwrap_or(1)
     }
 
+    /// Whether it remembers even its children and those that it always sees, rather than deriving them. Under a
+    /// budget each may be owed an update, and detection has a band of its own.
+    #[inline(always)]
+    pub(crate) fn remembers_all(&self) -> bool {
+        self.max_updates.is_some() || self.detects_within.is_some()
+    }
+
     /// Whether its pairs can have a state.
     #[inline]
     pub(crate) fn counts_ticks(&self) -> bool {
@@ -132,6 +144,7 @@ impl Rules {
     pub(crate) fn check(&self) -> Result<(), Error> {
         let few = usize::from(self.tier_count) <= Self::MAX_TIERS;
         require(few, "rules.tiers", self.tier_count.into(), "at most 4 in number")?;
+        check_size("rules.detects_within", self.detects_within.or_zero())?;
         let mut nearer = -1.0;
         for &Tier { beyond, every } in self.tiers() {
             check_size("rules.tiers.beyond", beyond)?;

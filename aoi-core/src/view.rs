@@ -2,7 +2,7 @@
 
 use crate::error::{Error, check_angle, check_coordinate, check_size, require};
 use crate::geometry::Point;
-use crate::settings::settings;
+use crate::settings::{Size, settings};
 
 /// The outline of a [`View`], placed at its observer. Its layout in memory is no promise.
 // The `repr` makes `None` all zero, for inline worlds.
@@ -68,11 +68,8 @@ pub struct View {
     band: f32,
     band_angle: f32,
     offset: Point,
-    // Two options would make a view too large to share a cache line with what is derived from it.
-    height: f32,
-    peek: f32,
-    has_height: bool,
-    has_peek: bool,
+    height: Size,
+    peek: Size,
     line_of_sight: bool,
 }
 
@@ -86,10 +83,8 @@ impl View {
             band: 0.0,
             band_angle: 0.0,
             offset: Point::new(0.0, 0.0),
-            height: 0.0,
-            peek: 0.0,
-            has_height: false,
-            has_peek: false,
+            height: Size::NONE,
+            peek: Size::NONE,
             line_of_sight: false,
         }
     }
@@ -138,25 +133,17 @@ impl View {
         with_band_angle(degrees: f32), band_angle = band_angle;
         /// Whether walls block this view.
         with_line_of_sight(blocked_by_walls: bool), line_of_sight = line_of_sight;
+        /// Sees only targets within this height above or below, plus the band when staying.
+        /// Not for spheres.
+        with_height(height: Option<f32>), height = height as Size;
+        /// Also sees a target behind a wall if a shoulder of it is clear: a point its body's radius
+        /// plus this distance to either side. So nothing pops in at a corner.
+        with_peek(distance: Option<f32>), peek = peek as Size;
     }
 
     /// Puts the centre at (`dx`, `dy`) from the observer. Rects only.
     pub const fn with_offset(mut self, dx: f32, dy: f32) -> Self {
         self.offset = Point::new(dx, dy);
-        self
-    }
-
-    /// Sees only targets within `height` above or below, plus the band when staying.
-    /// Not for spheres.
-    pub const fn with_height(mut self, height: Option<f32>) -> Self {
-        (self.has_height, self.height) = split(height);
-        self
-    }
-
-    /// Also sees a target behind a wall if a shoulder of it is clear: a point its body's radius
-    /// plus `distance` to either side. So nothing pops in at a corner.
-    pub const fn with_peek(mut self, distance: Option<f32>) -> Self {
-        (self.has_peek, self.peek) = split(distance);
         self
     }
 
@@ -168,16 +155,6 @@ impl View {
     /// See [`with_offset`](Self::with_offset).
     pub const fn offset(&self) -> Point {
         self.offset
-    }
-
-    /// See [`with_height`](Self::with_height).
-    pub const fn height(&self) -> Option<f32> {
-        if self.has_height { Some(self.height) } else { None }
-    }
-
-    /// See [`with_peek`](Self::with_peek).
-    pub const fn peek(&self) -> Option<f32> {
-        if self.has_peek { Some(self.peek) } else { None }
     }
 
     pub(crate) const fn with_shape(mut self, shape: Shape) -> Self {
@@ -230,10 +207,10 @@ impl View {
             Shape::Cells { range } => check_size("view.range", range)?,
         }
         check_size("view.band", self.band)?;
-        check_size("view.height", self.height)?;
-        let fits = !(self.has_height && self.is_sphere());
-        require(fits, "view.height", self.height, "absent if the shape is a sphere")?;
-        check_size("view.peek", self.peek)?;
+        check_size("view.height", self.height.or_zero())?;
+        let fits = !(self.height.is_some() && self.is_sphere());
+        require(fits, "view.height", self.height.or_zero(), "absent if the shape is a sphere")?;
+        check_size("view.peek", self.peek.or_zero())?;
         check_angle("view.band_angle", self.band_angle)?;
         let fits = self.band_angle == 0.0 || matches!(self.shape, Shape::Cone { .. });
         require(fits, "view.band_angle", self.band_angle, "0 unless the shape is a cone")?;
@@ -243,13 +220,5 @@ impl View {
             require(fits, field, offset, "0 unless the shape is a rect")?;
         }
         Ok(())
-    }
-}
-
-/// An option as a flag and a number, which pack more tightly.
-pub(crate) const fn split(value: Option<f32>) -> (bool, f32) {
-    match value {
-        Some(value) => (true, value),
-        None => (false, 0.0),
     }
 }

@@ -8,11 +8,11 @@ fn every_field_comes_back_as_it_was_put() {
     let entity = json!({
         "id": 5, "x": 1.0, "y": 2.0, "z": 3.0, "facing": 90.0, "tag": 4, "layers": 6, "stealth": 1, "global": true,
         "owner": 1, "group": 8, "radius": 0.5, "seen_from": 40.0, "priority": -2, "watch_events": true, "ttl_ticks": 9,
-        "parent": 2, "seen_within": 3.0,
+        "parent": 2, "seen_within": 3.0, "update_every": 4,
         "view": {"shape": "cone", "radius": 9.0, "angle": 60.0, "band": 1.0, "band_angle": 5.0, "height": 2.0, "line_of_sight": true, "peek": 0.0},
         "rules": {
             "hide": [7, 8], "show": [9], "layers": 2, "detects": 3, "group_sight": true, "diffs": false, "linger": 4,
-            "dwell": 2, "sensor": true,
+            "dwell": 2, "sensor": true, "detects_within": 1.5,
             "max_enters": 5, "max_visible": 6, "max_updates": 7, "tiers": [{"beyond": 5.0, "every": 2}],
         },
     });

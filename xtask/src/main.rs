@@ -10,13 +10,9 @@ mod csharp;
 mod digests;
 mod firmware;
 mod fuzz;
-mod generated;
-mod header;
 mod install;
 mod js;
-mod layouts;
 mod openapi;
-mod pinvoke;
 mod suites;
 mod tools;
 mod workspace;
@@ -121,7 +117,7 @@ fn run() -> Result<()> {
         Task::Install => install::check(&sh),
         Task::InstallC { prefix } => c::install(&sh, &absolute(prefix)?),
         Task::Generate => {
-            generated::write(&sh)?;
+            cmd!(sh, "cargo run --quiet -p aoi-generate").run()?;
             cmd!(sh, "cargo run -p aoi-tests --example openapi -- docs/openapi.json").run()?;
             Ok(cmd!(sh, "cargo run -p aoi-recipes --example recipes").run()?)
         }

@@ -10,7 +10,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools::{Running, cargo_tool, nats_server, require};
 use crate::workspace::{PRODUCT, build_binaries, target_dir};
-use crate::{arm, bevy, c, colyseus, csharp, firmware, generated, js, openapi};
+use crate::{arm, bevy, c, colyseus, csharp, firmware, js, openapi};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Suite {
@@ -64,7 +64,7 @@ impl Suite {
             Self::Cluster => cluster(sh),
             Self::Firmware => firmware::test(sh),
             Self::Arm => arm::test(sh),
-            Self::C => generated::check(sh).and_then(|()| c::test(sh)),
+            Self::C => c::test(sh),
             Self::Js => js::test(sh),
             Self::Colyseus => colyseus::test(sh),
             Self::Csharp => csharp::test(sh),

@@ -14,10 +14,10 @@ pub(crate) fn prefetch<T: Copy>(items: &[T], index: u32) {
     }
 }
 
-/// The same for the start of `words`. The processor keeps ahead of a longer walk by itself.
+/// The same for the first `most` of `words`. The processor keeps ahead of a longer walk by itself.
 #[inline(always)]
-pub(crate) fn prefetch_words(words: &[u64]) {
-    let lines = (0..words.len().min(crate::tuning::PREFETCHED_WORDS)).step_by(8);
+pub(crate) fn prefetch_words(words: &[u64], most: usize) {
+    let lines = (0..words.len().min(most)).step_by(8);
     lines.for_each(|word| prefetch(words, word as u32));
 }
 

@@ -10,19 +10,33 @@ use crate::view::Shape;
 
 impl Sets<'_> {
     pub fn explain(&self, observer: u32, target: u32) -> Explanation {
-        let visible = self.sees(observer, target);
-        let observer = Viewer::new(self.sight, observer, When::Last);
+        let (visible, saw) = (self.sees(observer, target), |it| self.sees(observer, it));
+        let observer = &Viewer { saw: Some(&saw), ..Viewer::new(self.sight, observer, When::Last) };
+        let squared = observer.distance_squared(target);
+        let tier = observer.traits.rules.tiers().iter().rfind(|it| it.beyond * it.beyond < squared);
+        let period =
+            self.sight.traits(target, When::Last).update_every.max(tier.map_or(1, |it| it.every));
+        let update_every = if visible { period } else { 1 };
+        Explanation { visible, update_every, ..self.explain_rule(observer, target, visible) }
+    }
+
+    fn explain_rule(&self, observer: &Viewer<'_>, target: u32, visible: bool) -> Explanation {
         // A child lingers with its root, unless it has a state of its own.
         let inherits = visible && observer.sees_families() && !observer.remembers_all();
         let ancestors = self.sight.families.ancestors(target, When::Last);
         let root = ancestors.take_while(|&it| inherits && it != observer.slot).last();
         let state = self.state_of(observer.slot, root.unwrap_or(target));
         let (rules, ticks) = (&observer.traits.rules, f32::from(state.ticks()));
+        let is_detected = || {
+            self.sight.traits(target, When::Last).stealth & !rules.detects != 0
+                && matches!(observer.own_gate(target, rules.sensor), Gate::Global | Gate::ByPlace)
+        };
         let rule = match observer.gate(target) {
             _ if state.contains(PairState::LINGERING) => {
-                let told =
-                    Explanation::measuring(DecidingRule::Lingering, (ticks, rules.linger.into()));
-                return Explanation { visible, ..told };
+                return Explanation::measuring(
+                    DecidingRule::Lingering,
+                    (ticks, rules.linger.into()),
+                );
             }
             _ if !visible && (1..=rules.dwell).contains(&state.ticks()) => {
                 return Explanation::measuring(DecidingRule::Dwelling, (ticks, rules.dwell.into()));
@@ -35,15 +49,23 @@ impl Sets<'_> {
             Gate::Owned => DecidingRule::Owned,
             Gate::Grouped => DecidingRule::SameGroup,
             Gate::OtherLayer => DecidingRule::OtherLayer,
-            Gate::Stealthy => DecidingRule::Stealth,
+            Gate::Stealthy => return self.explain_stealth(observer, target, false),
+            _ if visible && is_detected() => return self.explain_stealth(observer, target, true),
             Gate::Global => DecidingRule::Global,
             Gate::Family | Gate::Child if visible => DecidingRule::Family,
             Gate::Family | Gate::Child => DecidingRule::ParentUnseen,
-            Gate::ByPlace => {
-                return Explanation { visible, ..self.explain_place(&observer, target, visible) };
-            }
+            Gate::ByPlace => return self.explain_place(observer, target, visible),
         };
-        Explanation { visible, ..Explanation::unseen(rule) }
+        Explanation::unseen(rule)
+    }
+
+    fn explain_stealth(&self, observer: &Viewer<'_>, target: u32, visible: bool) -> Explanation {
+        let rule = if visible { DecidingRule::Detected } else { DecidingRule::Stealth };
+        let Some(near) = observer.traits.rules.detects_within.get() else {
+            return Explanation::unseen(rule);
+        };
+        let band = if visible { observer.archetype.view.band() } else { 0.0 };
+        Explanation::measuring(rule, (libm::sqrtf(observer.distance_squared(target)), near + band))
     }
 
     fn explain_place(&self, observer: &Viewer<'_>, target: u32, visible: bool) -> Explanation {
@@ -126,8 +148,8 @@ impl Sets<'_> {
             limit.unwrap_or(0.0) + if staying { own.band() } else { 0.0 }
         };
         let landmark =
-            |staying| (distance, up_to(traits.seen_from.filter(|_| !for_sensor), staying));
-        let near = |staying| (distance, up_to(traits.seen_within(), staying));
+            |staying| (distance, up_to(traits.seen_from.get().filter(|_| !for_sensor), staying));
+        let near = |staying| (distance, up_to(traits.seen_within.get(), staying));
         let rise = |staying| ((z - eye.z()).abs(), up_to(own.height(), staying));
         let view = |staying| match (own.shape(), eye.polygon()) {
             (Shape::Sphere { radius }, _) => {

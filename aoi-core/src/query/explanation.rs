@@ -65,6 +65,8 @@ pub enum DecidingRule {
     Dwelling,
     /// Another observer would see the target, but a sensor sees only what is in its view.
     Sensor,
+    /// The target has stealth, and is within the observer's `detects_within`.
+    Detected,
 }
 
 impl fmt::Display for DecidingRule {
@@ -98,6 +100,7 @@ impl fmt::Display for DecidingRule {
             Self::SeenWithin => "it is farther off than its `seen_within`",
             Self::Dwelling => "it has yet to dwell in the view for long enough",
             Self::Sensor => "the observer is a sensor, and it is outside the view",
+            Self::Detected => "its stealth is detected, by `detects_within`",
         })
     }
 }
@@ -118,11 +121,14 @@ pub struct Explanation {
     pub limit: Option<f32>,
     /// The entity through whose eye it was measured, if not the observer.
     pub eye: Option<u64>,
+    /// For a visible target: the ticks between its updates, by its `update_every` or the observer's tier.
+    /// Otherwise 1.
+    pub update_every: u16,
 }
 
 impl Explanation {
     pub(crate) fn unseen(rule: DecidingRule) -> Self {
-        Self { visible: false, rule, measured: None, limit: None, eye: None }
+        Self { visible: false, rule, measured: None, limit: None, eye: None, update_every: 1 }
     }
 
     pub(super) fn measuring(rule: DecidingRule, (measured, limit): (f32, f32)) -> Self {
@@ -136,6 +142,9 @@ impl fmt::Display for Explanation {
         if let (Some(measured), Some(limit)) = (self.measured, self.limit) {
             let tidy = |value: f32| libm::round(f64::from(value) * 1e4) / 1e4;
             write!(f, " ({} against a limit of {})", tidy(measured) as f32, tidy(limit) as f32)?;
+        }
+        if self.update_every > 1 {
+            write!(f, "; its changes are due once in {} ticks", self.update_every)?;
         }
         Ok(())
     }

@@ -216,7 +216,10 @@ impl Run<'_, '_> {
             }
         }
         if self.derives && !viewer.sight.links.is_empty() {
-            let (entities, is_all) = (&viewer.sight.entities, matches!(self.filter, Filter::All));
+            let entities = &viewer.sight.entities;
+            // The dates tell of changes that can be due, and a move that is held is not yet one.
+            let is_all =
+                matches!(self.filter, Filter::All) || self.collector.select == Select::Moved;
             let may_count = |it: u32| {
                 is_all
                     || entities.has(it, Marks::CHILD | Marks::PARENT)

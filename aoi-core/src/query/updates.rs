@@ -154,10 +154,10 @@ impl Reader<'_, '_> {
                 continue;
             };
             let mut list = Slots::new(self.collector.list.room);
-            let has_budget = seat.flags.contains(SeatFlags::BUDGETED);
+            let remembers_all = seat.flags.intersects(SeatFlags::BUDGETED | SeatFlags::DETECTS);
             let fits = add_row(simd, Seated { sector, seat: index }, changed, is_sparse, &mut list)
                 && (!is_linked
-                    || has_budget
+                    || remembers_all
                     || add_linked(sight, seat.slot, with_globals, &mut list));
             if !fits {
                 (self.too_many)(seat.slot, self.visit);

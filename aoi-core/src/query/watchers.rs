@@ -45,10 +45,12 @@ impl Sets<'_> {
         if is_global {
             return sight.entities.slots().filter(|&it| self.sees(it, root)).for_each(visit);
         }
-        // Only an observer with a budget remembers a target that it always sees.
+        // Only some observers remember a target that they always see.
         let viewer = |observer| Viewer::new(sight, observer, when);
         self.watchers_around(root, &mut |it| {
-            if sight.in_use.budgets == 0 || !viewer(it).gate(root).is_always() {
+            if sight.in_use.budgets | sight.in_use.detectors == 0
+                || !viewer(it).gate(root).is_always()
+            {
                 visit(it)
             }
         });
@@ -102,7 +104,8 @@ impl Sets<'_> {
 
     #[inline]
     fn watchers_in(&self, sector: SectorView<'_>, target: u32, visit: &mut dyn FnMut(u32)) {
-        let mut in_rows = sector.column(sector.lane_of(self.sight.machine, target));
+        let mut in_rows =
+            sector.column(sector.lane_of(self.sight.machine, target, |word| sector.used[word]));
         for seats in sector.seats.chunks(WORD) {
             // Who sees it is hard to predict, so a word of seats is read before any is visited.
             let (mut watching, mut with_lists) = (0, 0);

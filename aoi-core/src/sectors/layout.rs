@@ -88,12 +88,17 @@ impl<'a> SectorView<'a> {
         words.iter().step_by(self.width.max(1)).map(move |word| word >> bit & 1 != 0)
     }
 
-    /// The lane of a candidate, by looking through them all.
-    pub fn lane_of(&self, machine: Machine, slot: u32) -> Option<usize> {
+    /// The lane of a candidate, by looking through some `lanes` of each word.
+    pub fn lane_of(
+        &self,
+        machine: Machine,
+        slot: u32,
+        lanes: impl Fn(usize) -> u64,
+    ) -> Option<usize> {
         with_lanes!(machine, |simd| {
-            for (word, (slots, &used)) in self.slots.iter().zip(self.used).enumerate() {
+            for (word, slots) in self.slots.iter().enumerate() {
                 let [found] = simd.filter(
-                    used,
+                    lanes(word),
                     #[inline(always)]
                     |at| [simd.load_words(slots, at).equals(simd.word(slot))],
                 );

@@ -66,10 +66,12 @@ bitflags::bitflags! {
         const CAPPED = 1 << 11;
         /// It has a budget, so it is due only what its pairs' states say.
         const BUDGETED = 1 << 12;
+        /// It has `detects_within`.
+        const DETECTS = 1 << 13;
         /// Every change of a target in view matters to a seat that has either of these.
         const RANKS = Self::CAPPED.bits() | Self::BUDGETED.bits();
         /// The flags that follow from its eye's role and rules.
-        const KIND = 0x1f80;
+        const KIND = 0x3f80;
     }
 }
 

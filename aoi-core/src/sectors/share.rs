@@ -59,7 +59,7 @@ impl<'a> Shared<'a> {
         let next =
             self.worklist.get(position + 1).map(|&it| self.parts[it as u32 as usize].try_lock());
         if let Some(Ok(part)) = next {
-            prefetch_words(&part.1[..part.0.room.offsets()[3]]);
+            prefetch_words(&part.1[..part.0.room.offsets()[3]], crate::tuning::PREFETCHED_WORDS);
         }
         self.worklist[position] as u32
     }

@@ -418,7 +418,10 @@ impl<'a> SectorTable<'a> {
     #[inline(always)]
     pub fn prefetch(&self, sector: u32) {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        prefetch_words(&self.arena[start as usize..][..room.offsets()[3]]);
+        prefetch_words(
+            &self.arena[start as usize..][..room.offsets()[3]],
+            crate::tuning::PREFETCHED_WORDS,
+        );
     }
 
     #[inline(always)]

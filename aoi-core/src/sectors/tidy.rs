@@ -18,7 +18,10 @@ impl<S: Storage> Sectors<S> {
             if let Some(next) = self.listed(position + 2).map(|it| &self.rows[it as usize])
                 && next.flags.contains(SectorFlags::UNTIDY)
             {
-                prefetch_words(&self.arena.items[next.start as usize..][..next.room.offsets()[1]]);
+                prefetch_words(
+                    &self.arena.items[next.start as usize..][..next.room.offsets()[1]],
+                    crate::tuning::PREFETCHED_WORDS,
+                );
             }
             let (entry, sector) = (self.worklist[position], self.worklist[position] as u32);
             if self.rows[sector as usize].flags.contains(SectorFlags::UNTIDY) {

@@ -158,10 +158,10 @@ impl Details {
     fn describe(&mut self, lane: usize, traits: &Traits) {
         self.bodies |= u64::from(traits.radius > 0.0) << lane;
         self.landmarks |= u64::from(traits.seen_from.is_some()) << lane;
-        self.small |= u64::from(traits.has_seen_within) << lane;
+        self.small |= u64::from(traits.seen_within.is_some()) << lane;
         self.radius[lane] = traits.radius;
-        self.seen_from[lane] = traits.seen_from.unwrap_or(0.0);
-        self.seen_within[lane] = traits.seen_within;
+        self.seen_from[lane] = traits.seen_from.or_zero();
+        self.seen_within[lane] = traits.seen_within.or_zero();
         (self.layers[lane], self.stealth[lane]) = (traits.layers, traits.stealth);
         self.precedence[lane] = precedence(traits.priority);
     }

@@ -1,7 +1,7 @@
 //! Families: a child is seen with its parent, so only roots are tested by place and remembered.
 //!
-//! The descendants are added on the way out, to diffs and to answers. Only an observer with a budget
-//! remembers them too, since each may be owed an update.
+//! The descendants are added on the way out, to diffs and to answers. Only an observer that
+//! [remembers all](Viewer::remembers_all) stores them too.
 
 use super::{Gate, Viewer};
 use crate::tables::Marks;

@@ -2,6 +2,7 @@
 
 use super::{Eye, Sight};
 use crate::entity::Traits;
+use crate::geometry::Point;
 use crate::kernel::{Bits, all_if};
 use crate::tables::{Archetype, Flags, Link, Marks, Record, Tie, When};
 
@@ -44,6 +45,8 @@ pub(crate) struct Viewer<'a> {
     pub record: &'a Record,
     pub archetype: &'a Archetype,
     pub traits: &'a Traits,
+    /// Whether a target has the band's benefit in `detects_within`. Without this, every target has.
+    pub saw: Option<&'a dyn Fn(u32) -> bool>,
 }
 
 impl<'a> Viewer<'a> {
@@ -58,6 +61,7 @@ impl<'a> Viewer<'a> {
             record,
             archetype: sight.archetypes.get(key),
             traits: sight.archetypes.traits(key),
+            saw: None,
         }
     }
 
@@ -126,13 +130,27 @@ impl<'a> Viewer<'a> {
             Gate::Grouped
         } else if traits.layers & rules.layers == 0 {
             Gate::OtherLayer
-        } else if traits.stealth & !rules.detects != 0 {
+        } else if traits.stealth & !rules.detects != 0 && !self.detects_by_distance(target) {
             Gate::Stealthy
         } else if !is_sensor && traits.global {
             Gate::Global
         } else {
             Gate::ByPlace
         }
+    }
+
+    #[inline(never)]
+    fn detects_by_distance(&self, target: u32) -> bool {
+        let Some(near) = self.traits.rules.detects_within.get() else { return false };
+        let (squared, far) = (self.distance_squared(target), near + self.archetype.view.band());
+        squared <= near * near || squared <= far * far && self.saw.is_none_or(|saw| saw(target))
+    }
+
+    /// From its own position.
+    pub fn distance_squared(&self, target: u32) -> f32 {
+        let (entities, when) = (&self.sight.entities, self.when);
+        let Point { x, y } = entities.position(target, when);
+        self.eye().distance_squared(x, y, entities.z(target, when))
     }
 
     #[inline(always)]
@@ -152,11 +170,10 @@ impl<'a> Viewer<'a> {
         self.has_lists() || self.sight.entities.has(target, Marks::TIED)
     }
 
-    /// Whether it remembers even its children and those that it always sees, rather than deriving
-    /// them. It does if it has a budget, since each may be owed an update.
+    /// See [`Rules::remembers_all`](crate::Rules::remembers_all).
     #[inline(always)]
     pub fn remembers_all(&self) -> bool {
-        self.traits.rules.max_updates.is_some()
+        self.traits.rules.remembers_all()
     }
 
     /// The roots that it always sees, each once. To save time, the walk passes over a linked entity

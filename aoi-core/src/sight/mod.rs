@@ -17,7 +17,7 @@ pub(crate) use candidates::{
 };
 pub(crate) use eye::{Eye, Zones, leave_out};
 pub(crate) use gate::{Gate, Viewer};
-pub(crate) use schedule::Schedule;
+pub(crate) use schedule::{Schedule, has_turn};
 
 use crate::config::Config;
 use crate::entity::Traits;

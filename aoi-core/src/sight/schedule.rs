@@ -12,6 +12,17 @@ use crate::rules::Rules;
 use crate::storage::Zero;
 use crate::tables::{Flags, mix};
 
+/// Turns are staggered by id.
+#[inline(always)]
+fn phase_of(id: u64) -> u32 {
+    (mix(id) >> 32) as u32
+}
+
+/// Whether an entity has its turn at `tick`, of those that come once in `every` ticks.
+pub(crate) fn has_turn(id: u64, every: u16, tick: u64) -> bool {
+    (tick + u64::from(phase_of(id))).is_multiple_of(every.into())
+}
+
 /// A period, prepared so that lanes can tell whose turn it is without dividing.
 #[derive(Clone, Copy, Default)]
 struct Period {
@@ -61,12 +72,22 @@ pub(crate) struct Schedule {
     z: [f32; WORD],
     dates: [u32; WORD],
     phases: [u32; WORD],
+    /// Their `update_every`.
+    periods: [u32; WORD],
 }
 
 impl Schedule {
     pub fn new() -> Self {
         let (places, z, dates, phases) = (Zero::ZERO, Zero::ZERO, Zero::ZERO, Zero::ZERO);
-        Self { tiers: heapless::Vec::new(), longest: Period::default(), places, z, dates, phases }
+        Self {
+            tiers: heapless::Vec::new(),
+            longest: Period::default(),
+            places,
+            z,
+            dates,
+            phases,
+            periods: [1; WORD],
+        }
     }
 
     /// Takes the tiers of the observer that `eye` belongs to, unless they are those that it has.
@@ -99,7 +120,7 @@ impl Schedule {
         }
         for lane in 0..if L::WIDTH == 1 { targets.len().min(WORD) } else { WORD } {
             (self.places.x[lane], self.places.y[lane]) = (points[lane].x, points[lane].y);
-            self.phases[lane] = (mix(ids[lane]) >> 32) as u32;
+            self.phases[lane] = phase_of(ids[lane]);
         }
         if eye.archetype.view.is_sphere() {
             self.z
@@ -107,9 +128,20 @@ impl Schedule {
                 .zip(targets)
                 .for_each(|(z, &target)| *z = entities.z(target, eye.when));
         }
+        let mut held = 0;
+        for (lane, &target) in
+            targets.iter().enumerate().take(if sight.in_use.throttled > 0 { WORD } else { 0 })
+        {
+            self.periods[lane] = sight.traits(target, eye.when).update_every.into();
+            held |= u64::from(sight.record(target).flags.contains(Flags::HELD)) << lane;
+        }
         let record = sight.record(eye.slot);
         // A change older than this may have missed the turn of each tier in which it has been.
-        let settled_for = if record.longest_period > 0 { 0 } else { sight.age(eye.slot) };
+        let settled_for = if record.longest_period > 0 || record.flags.contains(Flags::HELD) {
+            0
+        } else {
+            sight.age(eye.slot)
+        };
         // Every change younger than this is due.
         let flushed = if record.flags.contains(Flags::RETIMED) { self.longest.ticks } else { 0 };
 
@@ -127,10 +159,17 @@ impl Schedule {
                 ticks = simd.word(period.ticks).or_else(in_tier, ticks);
                 has_turn = has_turn & !in_tier | period.has_turn(simd, phase) & in_tier;
             }
+            // A target whose own period is no shorter has waited already, and counts as changed when its turn comes.
+            let own = simd.load_words(&self.periods, at);
+            let by_tier = own.less(ticks);
+            (ticks, has_turn) = (ticks.or_else(by_tier, simd.word(1)), has_turn | !by_tier);
             let recent = age.less(ticks);
             // An observer that has moved since may have changed tiers and missed each tier's turn.
-            // The longest period's turn makes up for that, at the price of one repeat.
-            let unsure = recent | simd.word(settled_for).less(age);
+            // The longest period's turn makes up for that, at the price of one repeat. So does a newer
+            // change that is held.
+            let unsure = (recent | simd.word(settled_for).less(age))
+                & own.less(simd.word(self.longest.ticks))
+                & !simd.mask(held >> at);
             let last_chance =
                 age.less(simd.word(self.longest.ticks)) & self.longest.has_turn(simd, phase);
             let is_due = recent & has_turn | unsure & last_chance | age.less(simd.word(flushed));

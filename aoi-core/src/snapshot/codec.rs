@@ -7,13 +7,13 @@ use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{CellSize, Point};
 use crate::rules::Rules;
+use crate::settings::Size;
 use crate::tables::{PairState, WallLayout};
-use crate::view::{Shape, View, split};
+use crate::view::{Shape, View};
 
 const MAGIC: [u8; 4] = *b"AOIW";
-const FORMAT: u32 = 1;
-/// Set in the number of the format that is written. Format 1 without it lacks some fields and steps.
-const EXTENDED: u32 = 1 << 16;
+/// The numbers of the formats, from the oldest. Each has all that the one before has, and the last is written.
+const FORMATS: [u32; 3] = [1, 1 | 1 << 16, 2];
 static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 pub(super) fn damaged(cause: &'static str) -> Error {
@@ -29,7 +29,7 @@ impl<'a> Writer<'a> {
     pub fn begin(sink: &'a mut dyn FnMut(&[u8])) -> Self {
         let mut writer = Self { sink, digest: CRC.digest() };
         writer.bytes(&MAGIC);
-        writer.put(FORMAT | EXTENDED);
+        writer.put(FORMATS[FORMATS.len() - 1]);
         writer
     }
 
@@ -49,31 +49,31 @@ impl<'a> Writer<'a> {
 
 pub(super) struct Reader<'a> {
     rest: &'a [u8],
-    is_extended: bool,
+    /// Into [`FORMATS`].
+    version: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn open(snapshot: &'a [u8]) -> Result<Self, Error> {
         let rest = snapshot.strip_prefix(&MAGIC).ok_or(damaged("it is no snapshot"))?;
-        let mut reader = Self { rest, is_extended: false };
+        let mut reader = Self { rest, version: 0 };
         let format: u32 = reader.get()?;
-        if format & !EXTENDED != FORMAT {
-            return Err(Error::NewerSnapshot { format });
-        }
+        let version =
+            FORMATS.iter().position(|&it| it == format).ok_or(Error::NewerSnapshot { format })?;
         let (body, checksum) = reader.rest.split_last_chunk().ok_or(damaged("it is cut short"))?;
         if CRC.checksum(&snapshot[..snapshot.len() - 4]) != u32::from_le_bytes(*checksum) {
             return Err(damaged("its checksum does not match"));
         }
-        Ok(Self { rest: body, is_extended: format & EXTENDED != 0 })
+        Ok(Self { rest: body, version })
     }
 
     pub fn get<T: Value>(&mut self) -> Result<T, Error> {
         T::read(self)
     }
 
-    /// For a value that only an extended snapshot has.
-    fn get_extension<T: Value + Default>(&mut self) -> Result<T, Error> {
-        if self.is_extended { self.get() } else { Ok(T::default()) }
+    /// For a value that only the formats from this `version` on have.
+    fn get_since<T: Value>(&mut self, version: usize, default: T) -> Result<T, Error> {
+        if self.version >= version { self.get() } else { Ok(default) }
     }
 
     pub fn bytes(&mut self, len: usize) -> Result<&'a [u8], Error> {
@@ -144,6 +144,16 @@ impl<T: Value> Value for Option<T> {
     }
 }
 
+impl Value for Size {
+    fn write(self, out: &mut Writer<'_>) {
+        out.put(self.get());
+    }
+
+    fn read(from: &mut Reader<'_>) -> Result<Self, Error> {
+        from.get().map(Self::new)
+    }
+}
+
 impl Value for Point {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.x, self.y));
@@ -187,7 +197,7 @@ impl Value for View {
         Ok(view
             .with_height(height)
             .with_line_of_sight(line_of_sight)
-            .with_peek(from.get_extension()?))
+            .with_peek(from.get_since(1, None)?))
     }
 }
 
@@ -195,7 +205,7 @@ impl Value for Rules {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.layers, self.detects, self.linger, self.group_sight, self.diffs));
         out.put((self.max_enters, self.max_visible, self.max_updates));
-        out.put((self.dwell, self.sensor));
+        out.put((self.dwell, self.sensor, self.detects_within));
         out.put(self.tiers().len() as u8);
         self.tiers().iter().for_each(|tier| out.put((tier.beyond, tier.every)));
     }
@@ -204,7 +214,8 @@ impl Value for Rules {
         let mut rules = Self::new();
         (rules.layers, rules.detects, rules.linger, rules.group_sight, rules.diffs) = from.get()?;
         (rules.max_enters, rules.max_visible, rules.max_updates) = from.get()?;
-        (rules.dwell, rules.sensor) = from.get_extension()?;
+        (rules.dwell, rules.sensor) = from.get_since(1, (0, false))?;
+        rules.detects_within = from.get_since(2, Size::NONE)?;
         (0..from.get::<u8>()?)
             .try_fold(rules, |rules, _| Ok(rules.with_tier(from.get()?, from.get()?)))
     }
@@ -214,13 +225,13 @@ impl Value for Traits {
     fn write(self, out: &mut Writer<'_>) {
         out.put((self.owner, self.group, self.layers, self.stealth, self.radius));
         out.put((self.seen_from, self.priority, self.global, self.watch_events, self.rules));
-        out.put(self.seen_within());
+        out.put((self.seen_within, self.update_every));
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Error> {
         let (owner, group, layers, stealth, radius) = from.get()?;
         let (seen_from, priority, global, watch_events, rules) = from.get()?;
-        let (has_seen_within, seen_within) = split(from.get_extension()?);
+        let (seen_within, update_every) = (from.get_since(1, Size::NONE)?, from.get_since(2, 1)?);
         Ok(Self {
             owner,
             group,
@@ -229,7 +240,7 @@ impl Value for Traits {
             radius,
             seen_from,
             seen_within,
-            has_seen_within,
+            update_every,
             priority,
             global,
             watch_events,

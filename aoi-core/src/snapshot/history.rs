@@ -37,9 +37,10 @@ impl<S: Storage> World<S> {
             entities.enqueue(slot, Flags::empty());
             recency.is_catching_up = true;
         }
-        if age == 0 {
-            entities.mark(slot, if moved { Marks::CHANGED | Marks::MOVED } else { Marks::CHANGED });
-        }
+        // A move is no change yet while it is held.
+        let mut marks = if age == 0 { Marks::CHANGED } else { Marks::empty() };
+        marks.set(Marks::MOVED, moved);
+        entities.mark(slot, marks);
         recency.global_changed_at = tick as u32;
         let pairs = script.bytes((len as usize).saturating_mul(if whole { 12 } else { 8 }))?;
         self.play_pairs(slot, whole, pairs).map(|()| slot)

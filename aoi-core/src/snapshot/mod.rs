@@ -32,4 +32,6 @@ mod step {
     pub const HISTORY: u8 = 11;
     /// Gives an entity its parent. An `INSERT` takes that away.
     pub const PARENT: u8 = 12;
+    /// A change of an entity waits for its turn.
+    pub const HOLD: u8 = 13;
 }

@@ -5,7 +5,7 @@ use crate::entity::Entity;
 use crate::error::Error;
 use crate::geometry::Point;
 use crate::storage::Storage;
-use crate::tables::{Points, Tie, WallLayout};
+use crate::tables::{Flags, Points, Tie, WallLayout};
 use crate::tick::loosen_all;
 use crate::view::View;
 use crate::world::World;
@@ -56,6 +56,13 @@ impl<S: Storage> World<S> {
                 }
                 step::REMOVE => self.remove(script.get()?)?,
                 step::TOUCH => self.touch(script.get()?)?,
+                step::HOLD => {
+                    let id = script.get()?;
+                    if self.get_ticked(id).is_none_or(|it| it.update_every() == 1) {
+                        return Err(damaged("it holds a change that cannot wait"));
+                    }
+                    self.tables.entities.enqueue(self.slot(id)?, Flags::HELD);
+                }
                 step::UNLIST => {
                     let id = script.get()?;
                     self.set_hidden(id, &[])?;

@@ -44,6 +44,10 @@ impl<S: Storage> Saver<'_, S> {
         self.out.put((step::COMMIT, self.world.last_tick()));
         let sight = self.world.tables.sight();
         ticked.clone().for_each(|slot| self.history(Sets::new(&sight, &self.world.store), slot));
+        for slot in ticked.clone().filter(|&slot| entities.record(slot).flags.contains(Flags::HELD))
+        {
+            self.out.put((step::HOLD, entities.id(slot)));
+        }
 
         for slot in ticked.filter(|&slot| !entities.record(slot).exists(When::Next)) {
             self.out.put((step::REMOVE, entities.id(slot)));

@@ -122,7 +122,12 @@ impl<'a> Sets<'a> {
     pub fn state_of(&self, observer: u32, target: u32) -> PairState {
         let in_row = || {
             let Seated { sector, seat } = self.sectors.seated(observer)?;
-            Some(sector.row(seat).state(sector.lane_of(self.sight.machine, target)?))
+            let row = sector.row(seat);
+            // During a tick, a row may still have lanes that the sector has freed.
+            let lane = sector.lane_of(self.sight.machine, target, |word| {
+                row.word(VISIBLE, word) | row.noted(word)
+            })?;
+            Some(row.state(lane))
         };
         self.lists.list(observer).state(target).or_else(in_row).unwrap_or(PairState::empty())
     }

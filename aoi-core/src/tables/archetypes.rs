@@ -39,7 +39,7 @@ pub(crate) struct Archetype {
     pub observes: bool,
     /// The basic rule alone does not describe it.
     pub ruled: bool,
-    /// It lingers, dwells, caps or has a budget, so a pair's fate depends on more than the pair.
+    /// It lingers, dwells, caps, detects by distance or has a budget, so a pair's fate depends on more than the pair.
     pub limited: bool,
     /// Height, a sphere, a polygon's edges or walls narrow its view's outline.
     pub narrowed: bool,
@@ -89,6 +89,9 @@ pub(crate) struct InUse {
     /// Observers that linger, dwell or have a budget.
     pub timers: u32,
     pub watch_events: u32,
+    /// Observers with `detects_within`, and targets with `update_every`.
+    pub detectors: u32,
+    pub throttled: u32,
 }
 
 impl InUse {
@@ -106,6 +109,8 @@ impl InUse {
             (&mut self.budgets, rules.max_updates.is_some()),
             (&mut self.timers, rules.counts_ticks()),
             (&mut self.watch_events, traits.watch_events),
+            (&mut self.detectors, rules.detects_within.is_some()),
+            (&mut self.throttled, traits.update_every > 1),
         ] {
             *count = count.wrapping_add_signed(sign * i32::from(used));
         }
@@ -143,8 +148,8 @@ impl Archetype {
         let (has_view, rules) = (view.is_some(), &traits.rules);
         let view = view.unwrap_or(View::none());
         let observes = has_view && rules.diffs;
-        let has_limit = rules.max_enters.or(rules.max_visible).or(rules.max_updates).is_some();
-        let limited = observes && (has_limit || rules.linger > 0 || rules.dwell > 0);
+        let has_limit = rules.max_enters.or(rules.max_visible).is_some();
+        let limited = observes && (has_limit || rules.counts_ticks() || rules.remembers_all());
         // This stands at the low corner of a cell, from where a window of cells reaches farthest.
         let outer = ShapeTest::of(&view, Point::default(), 0.0, true, cell).outer();
         let along = |min: f32, max: f32| larger(larger(-min, max), 0.0);
@@ -178,7 +183,7 @@ pub(crate) struct Archetypes<S: Storage> {
     by_value: Chains<PerArchetype<S, u32>>,
     /// The points of each archetype whose view is a polygon.
     polygons: Log<Point, PointColumn<S>>,
-    used: usize,
+    used: u32,
     first_free: u32,
     pub in_use: InUse,
 }
@@ -201,7 +206,8 @@ impl<S: Storage> Archetypes<S> {
 
     /// The archetypes in use, each with its holders. An entity holds one for each of its versions.
     pub fn iter(&self) -> impl Iterator<Item = (u32, u32)> + Clone {
-        let rows = self.rows[..self.used].iter().zip(1..).filter(|(row, _)| !row.is_free());
+        let rows =
+            self.rows[..self.used as usize].iter().zip(1..).filter(|(row, _)| !row.is_free());
         rows.map(|(row, archetype)| (archetype, row.holders))
     }
 
@@ -351,11 +357,11 @@ impl<S: Storage> Archetypes<S> {
     }
 
     fn claim(&mut self, ruled: bool) -> Result<u32, Error> {
-        if self.first_free == 0 && self.used == self.rows.len() {
+        if self.first_free == 0 && self.used as usize == self.rows.len() {
             if let Some(limit) = PerArchetype::<S, Archetype>::FIXED_ROWS {
                 return Err(Error::Full { table: "kinds of view and rules", limit });
             }
-            let capacity = next_capacity(self.used, self.used + 1);
+            let capacity = next_capacity(self.rows.len(), self.rows.len() + 1);
             let taken = self.rows.iter().zip(0..).filter(|(archetype, _)| !archetype.is_free());
             self.by_value
                 .grow(capacity, taken.map(|(archetype, row)| (archetype.hash.into(), row)))?;
@@ -366,7 +372,7 @@ impl<S: Storage> Archetypes<S> {
         }
         let Some(row) = self.first_free.checked_sub(1) else {
             self.used += 1;
-            return Ok(self.used as u32 - 1);
+            return Ok(self.used - 1);
         };
         self.first_free = self.rows[row as usize].holders;
         Ok(row)
@@ -448,8 +454,9 @@ fn hash(view: Option<View>, traits: Option<&Traits>) -> u32 {
             view.height(),
             view.peek(),
             Some(traits.radius),
-            traits.seen_from,
-            traits.seen_within(),
+            traits.seen_from.get(),
+            traits.seen_within.get(),
+            rules.detects_within.get(),
         ];
         sizes.into_iter().for_each(|size| add(size.unwrap_or(0.0).to_bits()));
         rules.tiers().iter().for_each(|tier| add(tier.beyond.to_bits() ^ u32::from(tier.every)));
@@ -457,7 +464,7 @@ fn hash(view: Option<View>, traits: Option<&Traits>) -> u32 {
         let bits = [
             traits.layers,
             traits.stealth,
-            traits.priority as u32,
+            traits.priority as u32 ^ u32::from(traits.update_every) << 16,
             rules.layers,
             rules.detects,
             ticks,

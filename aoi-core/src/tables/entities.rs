@@ -38,7 +38,7 @@ bitflags::bitflags! {
     /// What a sector needs to know of each candidate, in one byte. Only a tick changes these.
     #[derive(Clone, Copy, Debug)]
     pub(crate) struct Marks: u8 {
-        /// It moved, turned, got a new tag or was touched at the latest tick.
+        /// It moved, turned, got a new tag or was touched at the latest tick, or such a change had its turn then.
         const CHANGED = 1;
         /// It moved or turned then.
         const MOVED = 1 << 1;
@@ -90,6 +90,8 @@ bitflags::bitflags! {
         const OLD_FAMILY = 1 << 12;
         /// The running tick changes the family that it will be in.
         const NEW_FAMILY = 1 << 13;
+        /// A change of it waits for its turn, by `update_every`.
+        const HELD = 1 << 14;
         const REGROUPED = Self::OLD_FAMILY.bits() | Self::NEW_FAMILY.bits();
     }
 }
@@ -241,16 +243,21 @@ impl<S: Storage> Entities<S> {
     /// the last time then reads memory in order, where hashing would wait for it.
     #[inline(always)]
     pub fn visit(&mut self, id: u64) -> Option<u32> {
-        let Some(stride) = self.strides.get(self.visited as usize) else {
+        self.visited = self.find_after(self.visited, id)?;
+        Some(self.visited)
+    }
+
+    /// The same, for a caller that keeps the slot that it `visited` last.
+    #[inline(always)]
+    pub fn find_after(&mut self, visited: u32, id: u64) -> Option<u32> {
+        let Some(stride) = self.strides.get(visited as usize) else {
             return self.find(id);
         };
-        let mut slot = self.visited + u32::from(*stride);
+        let mut slot = visited + u32::from(*stride);
         if self.ids.get(slot as usize) != Some(&id) || self.lives[slot as usize] == 0 {
             slot = self.find(id)?;
-            self.strides[self.visited as usize] =
-                u8::try_from(slot.wrapping_sub(self.visited)).unwrap_or(0);
+            self.strides[visited as usize] = u8::try_from(slot.wrapping_sub(visited)).unwrap_or(0);
         }
-        self.visited = slot;
         Some(slot)
     }
 

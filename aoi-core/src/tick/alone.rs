@@ -4,15 +4,16 @@
 //! then remembered.
 
 use super::recall::Aside;
+use super::row::Row;
 use super::seating::new_seat;
-use super::sheet::band;
+use super::sheet::{Sheet, band};
 use super::visit::Visit;
 use crate::kernel::WORD;
 use crate::sectors::plane::{LINGERING, OWED, VISIBLE};
 use crate::sectors::{Home, Role, Seat, SeatFlags};
 use crate::sight::{Candidates, Viewer};
 use crate::storage::Storage;
-use crate::store::Status;
+use crate::store::{Sets, Status};
 use crate::tables::When;
 use crate::tuning::FEW_REDEFINED;
 
@@ -50,17 +51,21 @@ impl<'a, S: Storage> Visit<'a, S> {
         let row = &mut self.worker.row;
         row.begin(S::HAS_RULES && viewer.traits.rules.counts_ticks());
         row.recall(self.store, before, given, aside);
-        if let Some(aside) = aside {
-            aside.for_each_always(viewer, |root| _ = row.set_aside(root));
-        }
-        let words = row.words();
-        band(&row.zones[..words], row.planes.words, row.saw);
-
         let home = home.filter(|_| S::HAS_SPARE);
         let mut seat = home.map(|home| *self.store.sectors.seat_mut(home));
         if S::HAS_RULES && sight.has_rules {
-            let seat = seat.get_or_insert_with(|| new_seat(viewer, Role::Observer));
-            self.apply_rules([before, viewer], seat, candidates.unwrap_or(&Candidates::default()));
+            let (store, seat) =
+                (&*self.store, seat.get_or_insert_with(|| new_seat(viewer, Role::Observer)));
+            let saw = |target| Sets::new(sight, store).sees(observer, target);
+            let viewer = &Viewer { saw: Some(&saw), ..*viewer };
+            row.apply_rules(
+                [before, viewer],
+                aside,
+                seat,
+                candidates.unwrap_or(&Candidates::default()),
+            );
+        } else {
+            row.apply_band();
         }
         self.remember(viewer, home, seat);
         let is_all = matches!(aside, Some(Aside::All));
@@ -75,38 +80,6 @@ impl<'a, S: Storage> Visit<'a, S> {
             output.add_changes_of_parent(row, viewer);
         }
         output.emit(observer);
-    }
-
-    /// The steps after the band. They leave in `seat` what they have to say about it.
-    fn apply_rules(
-        &mut self,
-        [before, viewer]: [&Viewer<'_>; 2],
-        seat: &mut Seat,
-        candidates: &Candidates<'_>,
-    ) {
-        let (row, rules) = (&mut self.worker.row, &before.traits.rules);
-        seat.flags = (seat.flags - SeatFlags::DIRTY - SeatFlags::NOTED) | SeatFlags::ALONE;
-        let words = row.words();
-        row.notes.barred[..words].copy_from_slice(&row.aside[..words]);
-        row.sheet(seat, candidates).decide();
-        row.planes
-            .words
-            .iter_mut()
-            .zip(&row.aside[..words])
-            .for_each(|(sees, aside)| *sees |= aside);
-        if viewer.remembers_all() {
-            if viewer.sees_families() {
-                row.add_children(viewer, true);
-            }
-            // Tiers and lingering keep no account of what they put off.
-            if rules.max_updates.is_none() && rules.delays_updates() {
-                for word in 0..row.words() {
-                    row.planes.get_mut(OWED)[word] |=
-                        row.saw[word] & row.planes.word(VISIBLE, word);
-                }
-            }
-        }
-        row.sheet(seat, candidates).account();
     }
 
     /// Adds the children of the roots that were redefined, or of all.
@@ -191,5 +164,54 @@ impl<'a, S: Storage> Visit<'a, S> {
         }
         self.worker.output.add_flips(row);
         self.forget_pairs(observer);
+    }
+}
+
+impl<S: Storage> Row<'_, S> {
+    fn apply_band(&mut self) {
+        band(&self.zones[..self.words()], self.planes.words, self.saw);
+    }
+
+    /// The whole pipeline. It leaves in `seat` what it has to say about that.
+    fn apply_rules(
+        &mut self,
+        [before, viewer]: [&Viewer<'_>; 2],
+        aside: Option<Aside<'_>>,
+        seat: &mut Seat,
+        candidates: &Candidates<'_>,
+    ) {
+        if let Some(aside) = aside {
+            aside.for_each_always(viewer, |root| _ = self.set_aside(root));
+        }
+        self.apply_band();
+        seat.flags = (seat.flags - SeatFlags::DIRTY - SeatFlags::NOTED) | SeatFlags::ALONE;
+        let (words, rules) = (self.words(), &before.traits.rules);
+        self.notes.barred[..words].copy_from_slice(&self.aside[..words]);
+        Sheet { has_seen: viewer.saw, ..self.sheet(seat, candidates) }.decide();
+        self.planes
+            .words
+            .iter_mut()
+            .zip(&self.aside[..words])
+            .for_each(|(sees, aside)| *sees |= aside);
+        if viewer.remembers_all() && viewer.sees_families() {
+            self.add_children(viewer, true);
+        }
+        // Tiers and lingering keep no account of what they put off.
+        if seat.flags.contains(SeatFlags::BUDGETED)
+            && rules.max_updates.is_none()
+            && rules.delays_updates()
+        {
+            for word in 0..self.words() {
+                self.planes.get_mut(OWED)[word] |= self.saw[word] & self.planes.word(VISIBLE, word);
+            }
+        }
+        self.sheet(seat, candidates).account();
+        // No search finds a child or a global entity for it, or a target for a team's member, when one comes near.
+        if seat.flags.contains(SeatFlags::DETECTS)
+            && aside.is_some()
+            && self.sight.in_use.unusual > 0
+        {
+            seat.flags |= SeatFlags::DIRTY;
+        }
     }
 }

@@ -36,8 +36,7 @@ pub(super) fn find_borrowers<S: Storage>(tables: &mut Tables<S>) {
 
 /// Marks all that is staged, and returns how many entities changed.
 pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
-    let (scale, tick, has_families) =
-        (tables.index.scale, tables.tick as u32, tables.has_families());
+    let (scale, has_families) = (tables.index.scale, tables.has_families());
     let Tables { entities, archetypes, families, config, .. } = tables;
     let (machine, mut changed) = (Machine::new(config.simd()), 0);
     if S::HAS_SPARE
@@ -82,15 +81,6 @@ pub(super) fn mark<S: Storage>(tables: &mut Tables<S>) -> usize {
             marks |= Marks::PARENT;
         }
         changed += usize::from(entities.mark(slot, marks));
-    }
-    if S::HAS_RULES && !entities.changed_at.is_empty() {
-        date_changes(
-            machine,
-            &mut entities.changed_at[..entities.used],
-            &entities.marks,
-            entities.marked.few(),
-            tick,
-        );
     }
     changed
 }
@@ -172,15 +162,18 @@ impl<'a> Versions<'a> {
     }
 }
 
-fn date_changes(machine: Machine, dates: &mut [u32], marks: &[u8], few: Option<&[u32]>, tick: u32) {
+/// The world must have rules.
+pub(super) fn date_changes<S: Storage>(Tables { entities, config, tick, .. }: &mut Tables<S>) {
+    let (dates, marks, tick) =
+        (&mut entities.changed_at[..entities.used], &*entities.marks, *tick as u32);
     let date = |changed_at: &mut u32, marks: u8| {
         *changed_at = if marks & Marks::CHANGED.bits() != 0 { tick } else { *changed_at };
     };
-    match few {
+    match entities.marked.few() {
         Some(few) => {
             few.iter().for_each(|&slot| date(&mut dates[slot as usize], marks[slot as usize]))
         }
-        None => with_lanes!(machine, |_simd| {
+        None => with_lanes!(Machine::new(config.simd()), |_simd| {
             dates.iter_mut().zip(marks).for_each(|(changed_at, &marks)| date(changed_at, marks));
         }),
     }

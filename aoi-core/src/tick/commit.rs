@@ -38,6 +38,12 @@ pub(crate) fn commit<S: Storage>(
         if record.is_redefined() {
             commit_redefined(tables, store, watch, slot);
         }
+        // The next tick must look at these again. That overwrites only the part of the queue that is committed.
+        let flags = tables.entities.records[slot as usize].flags;
+        if S::HAS_RULES && flags.intersects(Flags::RESCHEDULED | Flags::RETIMED | Flags::HELD) {
+            tables.entities.enqueue(slot, Flags::empty());
+            store.recency.is_catching_up |= flags.contains(Flags::RESCHEDULED);
+        }
     }
 }
 
@@ -80,11 +86,6 @@ fn commit_redefined<S: Storage>(
     tables.archetypes.release(last);
     if !record.exists(When::Next) {
         tables.entities.release(slot);
-    } else if record.flags.intersects(Flags::RESCHEDULED | Flags::RETIMED) {
-        // Queued, so that the next tick takes the flag away. That overwrites only the part of the
-        // queue that is already committed.
-        tables.entities.enqueue(slot, Flags::empty());
-        store.recency.is_catching_up |= record.flags.contains(Flags::RESCHEDULED);
     }
 }
 

@@ -47,7 +47,8 @@ impl<S: Storage> Visit<'_, S> {
             if sight.stress.contains(Stress::LISTED) { 0 } else { LEAST_CAPS_IN_CROWD },
         );
         let cap_of = |seat: &Seat| {
-            let is_wanted = seat.is_alone() && seat.flags.contains(SeatFlags::CAPPED);
+            let is_wanted = seat.is_alone()
+                && seat.flags & (SeatFlags::CAPPED | SeatFlags::DETECTS) == SeatFlags::CAPPED;
             let viewer = is_wanted.then(|| Viewer::new(sight, seat.slot, When::Next));
             sparse_cap(sight, &viewer.filter(|it| !it.is_picky())?.traits.rules, lanes)
         };

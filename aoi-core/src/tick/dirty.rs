@@ -47,7 +47,7 @@ pub(super) fn mark<S: Storage>(
         dirty.by_walls(tables.walls.edits);
     }
     if dirty.budget.is_some() {
-        let changed = list_marked(tables, Marks::CHANGED | Marks::REDEFINED, room);
+        let changed = list_marked(tables, Marks::CHANGED | Marks::MOVED | Marks::REDEFINED, room);
         prefetched(changed, sight.entities.records).for_each(|slot| dirty.by_change(slot));
     }
     let is_busy = dirty.budget.is_none();

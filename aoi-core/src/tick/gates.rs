@@ -23,7 +23,8 @@ impl Sheet<'_, '_> {
             if doubtful == 0 && !seat.flags.intersects(SeatFlags::PICKY | SeatFlags::ALONE) {
                 continue;
             }
-            let viewer = &Viewer::new(self.sight, seat.slot, When::Next);
+            let viewer =
+                &Viewer { saw: self.has_seen, ..Viewer::new(self.sight, seat.slot, When::Next) };
             let may_linger = all_if(viewer.traits.rules.linger > 0);
             for (word, barred) in self.notes.barred[words].iter_mut().enumerate() {
                 let lanes = (sees[word] | saw[word] & may_linger) & !*barred;
@@ -48,23 +49,31 @@ fn passing<L: Lanes>(
     [saw, lanes]: [u64; 2],
 ) -> u64 {
     let mut passing = lanes & !(marked.child & all_if(viewer.sees_families()));
-    // A target that it saw by place passes again, unless one of the two is redefined.
+    // A target that it saw by place passes again, unless one of the two is redefined or distance has a say.
+    let by_distance = all_if(viewer.traits.rules.detects_within.is_some());
     let untested = passing & (!saw | marked.redefined | all_if(viewer.record.is_redefined()));
     let mut doubtful = untested & (marked.linked | marked.redefined | all_if(viewer.has_lists()));
-    let picked_out = untested & (marked.unusual | all_if(viewer.traits.rules.layers & 1 == 0));
+    let picked_out = untested & (marked.unusual | all_if(viewer.traits.rules.layers & 1 == 0))
+        | passing & marked.unusual & by_distance;
     match details.filter(|it| it.unusual != 0 && picked_out != 0) {
-        Some(details) => passing &= !picked_out | pass_layers(simd, viewer, details, picked_out),
+        Some(details) => {
+            let [other_layer, stealthy] = filter_out(simd, viewer, details, picked_out);
+            (passing, doubtful) =
+                (passing & !other_layer & !(stealthy & !by_distance), doubtful | stealthy);
+        }
         None => doubtful |= picked_out,
     }
     for bit in Bits(doubtful & passing) {
+        let saw_it = &|_| saw >> bit & 1 != 0;
+        let viewer = Viewer { saw: viewer.saw.or(Some(saw_it)), ..*viewer };
         passing ^= u64::from(viewer.gate(slots[bit]) != Gate::ByPlace) << bit;
     }
     passing
 }
 
-/// Those of `lanes` that share a layer with the observer, and have no stealth that it does not detect.
+/// Those of `lanes` that share no layer with the observer, and those with a bit of stealth that it does not detect.
 #[inline(always)]
-fn pass_layers<L: Lanes>(simd: L, viewer: &Viewer<'_>, details: &Details, lanes: u64) -> u64 {
+fn filter_out<L: Lanes>(simd: L, viewer: &Viewer<'_>, details: &Details, lanes: u64) -> [u64; 2] {
     let (rules, none) = (&viewer.traits.rules, simd.word(0));
     simd.filter(
         lanes,
@@ -72,7 +81,7 @@ fn pass_layers<L: Lanes>(simd: L, viewer: &Viewer<'_>, details: &Details, lanes:
         |at| {
             let shared = simd.load_words(&details.layers, at) & simd.word(rules.layers);
             let undetected = simd.load_words(&details.stealth, at) & simd.word(!rules.detects);
-            [!shared.equals(none) & undetected.equals(none)]
+            [shared.equals(none), !undetected.equals(none)]
         },
-    )[0]
+    )
 }

@@ -104,7 +104,8 @@ impl<S: Storage> Worker<'_, S> {
         const DOUBTFUL: SeatFlags = SeatFlags::ALONE
             .union(SeatFlags::HAS_LIST)
             .union(SeatFlags::TIMED)
-            .union(SeatFlags::CAPPED);
+            .union(SeatFlags::CAPPED)
+            .union(SeatFlags::DETECTS);
         let (mut chosen, mut doubtful) = (0, 0);
         for seat in sector.seats[seats.clone()].iter().rev() {
             chosen = chosen << 1 | u64::from(seat.is_dirty(self.is_busy));
@@ -131,8 +132,7 @@ impl<S: Storage> Worker<'_, S> {
         seat.flags.intersects(SeatFlags::ALONE | SeatFlags::HAS_LIST)
             || row.count < if rules.counts_ticks() { plane::LEAST } else { 1 }
             || sparse_cap(sight, rules, words * WORD).is_some()
-            // A budget keeps account of those that it always sees, too.
-            || rules.max_updates.is_some() && !sight.links.is_empty()
+            || rules.remembers_all() && !sight.links.is_empty()
             // A count may need one more plane, and a target may linger after its lane is gone.
             || rules.counts_ticks() && row.count < plane::MOST && any(row.count - 1, &|_| u64::MAX)
             || rules.linger > 0 && any(plane::VISIBLE, &|word| !sector.used[word])
@@ -291,6 +291,7 @@ impl<S: Storage> Worker<'_, S> {
                 words,
                 width,
                 saw: flips,
+                has_seen: None,
                 notes: &mut self.row.notes,
             };
             sheet.decide();

@@ -19,7 +19,7 @@
 //!
 //! 1. **Find the changes** ([`changes`], [`regroup`]). Each entity that moved, changed cell or was
 //!    *redefined* gets a mark. To redefine is to add or remove it, or to change its view, rules or
-//!    family.
+//!    family. A change may have to wait for its turn ([`throttle`]).
 //! 2. **File them** ([`filing`]). Those that changed cell move in the index, take lanes in the sectors
 //!    that they have come near, and flag the sectors that they have left.
 //! 3. **Seat the eyes** ([`seating`]) that are new or have changed sector. Their rows follow
@@ -96,6 +96,7 @@ mod scratch;
 mod seating;
 mod sheet;
 mod teams;
+mod throttle;
 mod timers;
 mod visit;
 mod watch;
@@ -191,6 +192,12 @@ impl<S: Storage> Tick<'_, S> {
         seating::set_limit(tables, store);
         filing::recut_if_due(tables, store, drift, *population);
         let changed = changes::mark(tables);
+        if tables.has_rules() {
+            if tables.archetypes.in_use.throttled > 0 {
+                throttle::throttle(tables, &mut scratch.lists[0]);
+            }
+            changes::date_changes(tables);
+        }
         let refiled = changes::list_marked(tables, Marks::REFILED, &mut scratch.lane_of);
         filing::file(tables, store, refiled, &mut scratch.slots, drift);
         (changed, refiled.len())

@@ -374,6 +374,7 @@ impl<'a, S: Storage> Row<'a, S> {
             width: words,
             planes: self.planes.from(0),
             saw: &self.saw[..words],
+            has_seen: None,
             notes: &mut self.notes,
         }
     }

@@ -237,7 +237,9 @@ fn open<S: Storage>(
 fn kind_of(viewer: &Viewer<'_>) -> SeatFlags {
     let (rules, mut flags) = (&viewer.traits.rules, SeatFlags::empty());
     flags.set(SeatFlags::WHOLE, viewer.sight.remembers_whole_set(viewer.slot, When::Next));
-    flags.set(SeatFlags::PICKY, viewer.is_picky() || rules.sensor);
+    flags
+        .set(SeatFlags::PICKY, viewer.is_picky() || rules.sensor || rules.detects_within.is_some());
+    flags.set(SeatFlags::DETECTS, rules.detects_within.is_some());
     flags.set(SeatFlags::TIMED, rules.counts_ticks());
     flags.set(SeatFlags::CAPPED, rules.max_enters.or(rules.max_visible).is_some());
     flags.set(SeatFlags::BUDGETED, rules.max_updates.is_some());

@@ -54,6 +54,8 @@ pub(super) struct Sheet<'s, 'a> {
     pub planes: Planes<&'s mut [u64]>,
     /// What they held before that. It ends with the last row.
     pub saw: &'s [u64],
+    /// Whether the one observer saw a target, for a sheet in which a family may have a say.
+    pub has_seen: Option<&'s dyn Fn(u32) -> bool>,
     pub notes: &'s mut Notes<'a>,
 }
 

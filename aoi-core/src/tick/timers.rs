@@ -80,7 +80,10 @@ impl Sheet<'_, '_> {
             (counted, going_on) = (counted | waiting, going_on | waiting & !lingered);
         } else {
             // With no budget to keep account, one that is back from lingering is due whatever it did.
-            let back = lingered & sees & !lingering & !Block::load(self.notes.barred, at);
+            let back = lingered
+                & sees
+                & !lingering
+                & !(Block::load(self.notes.barred, at) & Block::all_if(!rules.remembers_all()));
             (due, owed) = (back & Block::all_if(rules.linger > 0), Block::all_if(false));
         }
         if rules.dwell > 0 {

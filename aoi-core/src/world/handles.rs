@@ -29,6 +29,20 @@ impl<S: Storage> World<S> {
         Some(Handle { slot, life: self.tables.entities.lives[slot as usize] })
     }
 
+    /// The [`handle`](Self::handle) of each id. This is much faster where the ids come in about the same order
+    /// as they did the last time, since the world remembers that.
+    #[inline]
+    pub fn handles(
+        &mut self,
+        ids: impl IntoIterator<Item = u64>,
+    ) -> impl Iterator<Item = Option<Handle>> {
+        let (entities, mut slot) = (&mut self.tables.entities, 0);
+        ids.into_iter().map(move |id| {
+            slot = entities.find_after(slot, id)?;
+            Some(Handle { slot, life: entities.lives[slot as usize] })
+        })
+    }
+
     /// Moves entities in the plane, by any distance. This is the fastest way to do so.
     ///
     /// It stops at the first item whose handle is stale or whose position is out of range, and names

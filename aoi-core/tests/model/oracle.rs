@@ -69,7 +69,7 @@ impl Stage {
             dwelt.extend(
                 unseen.map(|(other, ticks)| ((id, other), (self.beings[&other].life, ticks))),
             );
-            self.add_children(id, &families, &mut set);
+            self.add_children(id, &families, saw, &mut set);
             sets.insert(id, set);
         }
         self.dwelt = dwelt;
@@ -98,6 +98,7 @@ impl Stage {
         &self,
         id: u64,
         families: &BTreeMap<u64, Vec<u64>>,
+        saw: &BTreeMap<u64, Sighting>,
         set: &mut BTreeMap<u64, Sighting>,
     ) {
         let children = families.values().flat_map(|members| &members[1..]);
@@ -106,7 +107,7 @@ impl Stage {
             let lingered =
                 if parent == id { Some(0) } else { set.get(&parent).map(|it| it.lingered) };
             if let Some(lingered) =
-                lingered.filter(|_| child != id && self.verdict(id, child) != Verdict::Never)
+                lingered.filter(|_| child != id && self.verdict(id, child, saw) != Verdict::Never)
             {
                 set.insert(child, Sighting { life: self.beings[&child].life, lingered });
             }
@@ -133,8 +134,8 @@ impl Stage {
             };
             let Some(members) = members else { continue };
             let brings_root =
-                |&member: &u64| member == id || self.verdict(id, member) == Verdict::Always;
-            let verdict = match self.verdict(id, other) {
+                |&member: &u64| member == id || self.verdict(id, member, saw) == Verdict::Always;
+            let verdict = match self.verdict(id, other, saw) {
                 Verdict::ByPlace if members.iter().any(brings_root) => Verdict::Always,
                 verdict => verdict,
             };
@@ -185,10 +186,15 @@ impl Stage {
         (set, in_view)
     }
 
-    fn verdict(&self, id: u64, other: u64) -> Verdict {
+    fn verdict(&self, id: u64, other: u64, saw: &BTreeMap<u64, Sighting>) -> Verdict {
         let (observer, target) = (&self.beings[&id], &self.beings[&other].entity);
         let rules = observer.entity.rules();
         let grouped = target.group().is_some() && target.group() == observer.entity.group();
+        let is_staying = saw.get(&other).is_some_and(|it| it.life == self.beings[&other].life);
+        let band = if is_staying { observer.entity.view().unwrap().band() } else { 0.0 };
+        let is_near = |limit: f32| {
+            squared_distance(&observer.entity, target) <= (limit + band) * (limit + band)
+        };
         if observer.hide.contains(&other) {
             Verdict::Never
         } else if !rules.sensor()
@@ -197,6 +203,7 @@ impl Stage {
             Verdict::Always
         } else if target.layers() & rules.layers() == 0
             || target.stealth() | rules.detects() != rules.detects()
+                && !rules.detects_within().is_some_and(is_near)
         {
             Verdict::Never
         } else if target.global() && !rules.sensor() {

@@ -67,8 +67,8 @@ impl<S: Storage> Trial<S> {
 
     pub fn check_pairs(&mut self) {
         use DecidingRule::{
-            Dwelling, Family, Global, HeldByBand, InView, Landmark, Lingering, Owned, Peek,
-            SameGroup, Shown,
+            Detected, Dwelling, Family, Global, HeldByBand, InView, Landmark, Lingering, Owned,
+            Peek, SameGroup, Shown,
         };
         let id = self.script.id();
         for &target in self.last.beings.keys().filter(|_| self.last.beings.contains_key(&id)) {
@@ -86,6 +86,7 @@ impl<S: Storage> Trial<S> {
                     | Lingering
                     | Family
                     | Peek
+                    | Detected
             );
             assert_eq!(
                 [self.world.sees(id, target), why.visible, for_sight],
@@ -96,6 +97,8 @@ impl<S: Storage> Trial<S> {
             let dwell = self.last.beings[&id].entity.rules().dwell().into();
             let dwells = self.last.dwelt.get(&(id, target)).is_some_and(|it| it.1 <= dwell);
             assert_eq!(why.rule == Dwelling, dwells);
+            let every = self.last.beings[&target].entity.update_every();
+            assert!(why.update_every >= if why.visible { every } else { 1 });
             assert_eq!(self.world.family_depth(target), self.last.ancestors(target).count());
         }
     }
@@ -158,7 +161,11 @@ impl<S: Storage> Trial<S> {
         let changed = |id| {
             self.survived(id) && (versions(id)[0] != versions(id)[1] || self.touched.contains(&id))
         };
-        let mut owed = BTreeSet::new();
+        let periods = |id| {
+            [&self.earlier, &self.last]
+                .map(|it| it.beings.get(&id).map_or(1, |it| it.entity.update_every()))
+        };
+        let (mut owed, mut turns) = (BTreeSet::new(), self.turns.clone());
         for (&id, set) in &self.sets {
             let tracked =
                 || set.iter().filter(|(_, it)| it.lingered == 0).map(|(&target, _)| target);
@@ -176,7 +183,17 @@ impl<S: Storage> Trial<S> {
             if self.earlier.beings.get(&id).is_some_and(|it| it.entity.rules() == rules)
                 && (rules.tiers().len(), rules.max_updates(), rules.linger()) == (0, None, 0)
             {
-                assert_eq!(due, tracked().filter(|&target| changed(target)).collect::<Vec<_>>());
+                let is_prompt = |target: &u64| periods(*target) == [1; 2];
+                let prompt = tracked().filter(is_prompt).filter(|&target| changed(target));
+                assert!(due.iter().copied().filter(is_prompt).eq(prompt), "due for {id}");
+                // Under `update_every`, a target's turns come that many ticks apart.
+                for &target in due.iter().filter(|it| !is_prompt(it)) {
+                    let turn = (
+                        periods(target)[1],
+                        self.world.last_tick() % u64::from(periods(target)[1]),
+                    );
+                    assert_eq!(*turns.entry((target, turn.0)).or_insert(turn.1), turn.1);
+                }
             }
             let stale = |&target: &u64| {
                 self.kept(before, id, target)
@@ -185,7 +202,7 @@ impl<S: Storage> Trial<S> {
             };
             owed.extend(set.keys().copied().filter(stale).map(|target| (id, target)));
         }
-        self.owed = owed;
+        (self.owed, self.turns) = (owed, turns);
         self.touched.clear();
     }
 

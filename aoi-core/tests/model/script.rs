@@ -30,7 +30,7 @@ pub struct Script {
     /// How likely each further rule is to appear on an entity.
     rule_chance: f32,
     /// One bit for each further rule that this world uses at all.
-    rule_mask: u32,
+    rule_mask: u64,
     /// The oracle cannot know which counts a shortage of pairs would restart.
     pub may_dwell: bool,
     observer_chance: f32,
@@ -48,7 +48,7 @@ impl Script {
             sites: sites[..rng.choice([1, 1, 2, 4]).unwrap()].to_vec(),
             side: rng.choice([6, 40, 40, 100, 100, 300]).unwrap(),
             rule_chance: if with_rules { rng.choice([0.03, 0.1, 0.3]).unwrap() } else { 0.0 },
-            rule_mask: if rng.bool() { u32::MAX } else { rng.u32(..) & rng.u32(..) },
+            rule_mask: if rng.bool() { u64::MAX } else { rng.u64(..) & rng.u64(..) },
             observer_chance: rng.choice([0.15, 0.6, 1.0]).unwrap(),
             may_dwell: true,
             views: Vec::new(),
@@ -74,8 +74,8 @@ impl Script {
         let mut script = Self::large(seed, true);
         (script.side, script.observer_chance, script.rule_chance) =
             (script.pick(&[6, 40]), 0.9, 0.7);
-        let extra = script.pick(&[11, 16, 17, 20, 27]);
-        (script.ids, script.rule_mask) = (300, 1 << 18 | 1 << extra);
+        let extra = script.pick(&[1 << 11, 1 << 16, 1 << 17, 1 << 20, 1 << 27, 3 << 32]);
+        (script.ids, script.rule_mask) = (300, 1 << 18 | extra);
         script
     }
 
@@ -145,7 +145,7 @@ impl Script {
             view = view.with_peek(peeks.then(|| self.pick(&[0.0, 0.5, 2.0])));
             entity = entity.with_view(view.with_line_of_sight(is_walled));
         }
-        for rule in (2..21).chain(26..32) {
+        for rule in (2..21).chain(26..36) {
             if self.draws(rule) {
                 entity = self.apply_rule(rule, entity);
             }
@@ -158,7 +158,7 @@ impl Script {
         match rule {
             2 => entity.with_z(self.pick(&[-2.0, 0.5, 2.5, 4.0])),
             3 => entity.with_layers(bits),
-            4 => entity.with_stealth(bits),
+            4 | 32 => entity.with_stealth(bits),
             5 => entity.with_global(bits == 0),
             6 => entity.with_owner(Some(self.id())),
             7 | 8 => entity.with_group(Some(bits.into())),
@@ -181,6 +181,9 @@ impl Script {
             }
             27 => entity,
             28 => entity.with_rules(rules.with_sensor(true)),
+            33 | 34 => entity
+                .with_rules(rules.with_detects_within(Some(self.pick(&[0.0, 2.5, 5.0, 40.0])))),
+            35 => entity.with_update_every(self.pick(&[2, 3, 4, 9])),
             _ => entity.with_parent(Some(self.id())),
         }
     }

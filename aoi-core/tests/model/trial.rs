@@ -31,6 +31,8 @@ pub struct Trial<S: Storage> {
     pub watched: BTreeSet<u64>,
     /// The pairs whose observer has yet to be told of a change.
     pub owed: BTreeSet<(u64, u64)>,
+    /// By target and `update_every`: the tick of its turns, modulo that.
+    pub turns: BTreeMap<(u64, u16), u64>,
     pub touched: BTreeSet<u64>,
     pub threads: Option<rayon::ThreadPool>,
     lives: u64,
@@ -55,6 +57,7 @@ impl<S: Storage> Trial<S> {
             watched,
             owed,
             touched,
+            turns: BTreeMap::new(),
             threads: None,
             lives: 0,
         }

@@ -155,3 +155,23 @@ fn the_longest_linger_and_dwell_are_exact_even_across_a_restore() {
     world.move_to(E, (13.0, 0.0)).unwrap();
     assert_eq!(ticks_until_a_diff(&mut world), Some(65_536));
 }
+
+#[test]
+fn stealth_is_detected_nearby_with_the_band_but_layers_and_hide_still_hold() {
+    let mut world = scene();
+    change(&mut world, O, |it| {
+        it.with_rules(aoi_core::Rules::new().with_detects_within(Some(3.0)))
+    });
+    assert_eq!(put(&mut world, E, Entity::at(4.0, 0.0).with_stealth(1)), NOTHING);
+    assert_eq!([3.0, 5.0].map(|x| walk(&mut world, E, x, 0.0)), ["1:+2", NOTHING]);
+    let why = world.explain(O, E).unwrap();
+    assert_eq!(
+        (why.rule, why.measured, why.limit),
+        (aoi_core::DecidingRule::Detected, Some(5.0), Some(5.0))
+    );
+    assert_eq!([5.5, 4.0].map(|x| walk(&mut world, E, x, 0.0)), ["1:-2", NOTHING]);
+    assert_eq!(walk(&mut world, O, 1.0, 0.0), "1:+2");
+    assert_eq!(change(&mut world, E, |it| it.with_layers(2)), "1:-2");
+    world.set_hidden(O, &[F]).unwrap();
+    assert_eq!(put(&mut world, F, Entity::at(1.0, 0.0).with_stealth(1)), NOTHING);
+}

@@ -111,3 +111,24 @@ fn handles_stay_good_or_stale_when_the_world_shrinks() {
     world.remove(E).unwrap();
     assert!(is_stale(&mut world, kept));
 }
+
+#[test]
+fn many_handles_are_those_of_each_id_in_any_order_and_after_removals() {
+    let (mut world, mut rng) = (scene(), fastrand::Rng::with_seed(1));
+    let mut ids = Vec::from_iter(0..600);
+    for round in 0..40 {
+        for id in (0..50).map(|_| rng.u64(..600)) {
+            _ = if id % 3 == round % 3 {
+                world.remove(id)
+            } else {
+                world.insert(id, observer(0.0, 0.0))
+            };
+        }
+        if round % 8 == 0 {
+            rng.shuffle(&mut ids);
+            tick(&mut world);
+        }
+        let each = Vec::from_iter(ids.iter().map(|&id| world.handle(id)));
+        assert!(world.handles(ids.iter().copied()).eq(each));
+    }
+}

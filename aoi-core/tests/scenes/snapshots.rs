@@ -6,6 +6,8 @@ use super::*;
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.aoi");
 /// Written once from `extended_sample`.
 const EXTENDED: &[u8] = include_bytes!("../fixtures/format-1-extended.aoi");
+/// Written once from `format_2_sample`.
+const FORMAT_2: &[u8] = include_bytes!("../fixtures/format-2.aoi");
 
 /// A world with a pair in the band, a lingerer, every kind of field, and staged changes.
 fn sample() -> World {
@@ -56,6 +58,15 @@ fn extended_sample() -> World {
     world
 }
 
+/// A target with stealth that is detected, and whose change is held.
+fn format_2_sample() -> World {
+    let mut world = scene();
+    world.update(O, |it| it.with_rules(Rules::new().with_detects_within(Some(3.0)))).unwrap();
+    put(&mut world, E, Entity::at(3.0, 0.0).with_stealth(1).with_update_every(50));
+    walk(&mut world, E, 4.0, 0.0);
+    world
+}
+
 fn restored(bytes: &[u8]) -> Result<World, Error> {
     let mut world = World::new();
     world.restore(bytes).map(|()| world)
@@ -89,9 +100,21 @@ fn the_stored_extended_format_opens_whole() {
 }
 
 #[test]
+fn the_stored_format_2_opens_whole() {
+    let (mut world, original) = (restored(FORMAT_2).unwrap(), format_2_sample());
+    assert!([O, E].into_iter().all(|id| world.get(id) == original.get(id)));
+    let mut due = Vec::new();
+    for _ in 0..100 {
+        assert_eq!(tick(&mut world), NOTHING);
+        world.for_each_due(O, |seen| due.push((seen.id, seen.position.x)));
+    }
+    assert_eq!(due, [(E, 4.0)]);
+}
+
+#[test]
 fn every_world_is_written_in_the_one_format() {
     for world in [World::new(), sample(), extended_sample()] {
-        assert_eq!(world.snapshot()[4..8], [1, 0, 1, 0]);
+        assert_eq!(world.snapshot()[4..8], [2, 0, 0, 0]);
     }
 }
 
@@ -107,7 +130,7 @@ fn any_damaged_byte_or_cut_is_refused() {
 #[test]
 fn a_forged_snapshot_with_a_good_checksum_cannot_corrupt_a_world() {
     let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
-    for original in [FORMAT_1, EXTENDED].repeat(15_000) {
+    for original in [FORMAT_1, EXTENDED, FORMAT_2].repeat(10_000) {
         let result = forged(original, |bytes| {
             for _ in 0..rng.u8(1..3) {
                 let at = rng.usize(8..bytes.len());
@@ -147,6 +170,6 @@ fn a_failed_restore_says_why_and_leaves_the_world_empty() {
     assert_eq!(small.restore(FORMAT_1), Err(Error::NoRoomForRules));
     assert!(small.is_empty() && small.last_tick() == 0);
     assert_eq!(scene().restore(FORMAT_1), Err(Error::NotNew));
-    let later = restored(b"AOIW\x02\0\0\0").unwrap_err();
-    assert_eq!(later.to_string(), "the snapshot has format 2, which needs a later release");
+    let later = restored(b"AOIW\x03\0\0\0").unwrap_err();
+    assert_eq!(later.to_string(), "the snapshot has format 3, which needs a later release");
 }

@@ -30,6 +30,26 @@ fn far_targets_are_due_less_often() {
 }
 
 #[test]
+fn the_longer_of_a_targets_own_period_and_its_tier_holds() {
+    let mut world = scene();
+    world.update(O, |it| it.with_rules(Rules::new().with_tier(5.0, 4))).unwrap();
+    for (id, x, every) in [(10, 1.0, 3), (11, 9.0, 3), (12, 9.0, 6), (13, 1.0, 1)] {
+        world.insert(id, Entity::at(x, 0.0).with_update_every(every)).unwrap();
+    }
+    assert_eq!(due_for(&mut world, O, [10, 11, 12, 13]), [40, 30, 20, 120]);
+    assert_eq!([10, 11, 12, 13].map(|id| world.explain(O, id).unwrap().update_every), [3, 4, 6, 1]);
+    let why = world.explain(O, 12).unwrap().to_string();
+    assert!(why.ends_with("its changes are due once in 6 ticks"), "{why}");
+}
+
+#[test]
+fn a_target_with_a_period_enters_and_leaves_without_delay() {
+    let mut world = scene();
+    put(&mut world, E, Entity::at(50.0, 0.0).with_update_every(1_000));
+    assert_eq!([5.0, 50.0].map(|x| walk(&mut world, E, x, 0.0)), ["1:+2", "1:-2"]);
+}
+
+#[test]
 fn a_budget_favours_the_near_and_starves_nobody() {
     let counts =
         due_counts(Rules::new().with_max_updates(Some(2)), [1.0, 2.0, 30.0, 40.0, 80.0, 90.0]);

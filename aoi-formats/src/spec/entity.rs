@@ -70,6 +70,9 @@ pub struct EntitySpec {
     /// Whether a tick tells when it gains its first watcher and loses its last.
     #[serde(default, deserialize_with = "nullable")]
     pub watch_events: Option<Option<bool>>,
+    /// Its changes are due to each watcher at most once in this many ticks; 1 by default.
+    #[serde(default, deserialize_with = "nullable")]
+    pub update_every: Option<Option<u16>>,
     /// The server removes it after this many ticks without an upsert or move.
     #[serde(default, deserialize_with = "nullable")]
     pub ttl_ticks: Option<Option<u32>>,
@@ -97,7 +100,7 @@ impl EntitySpec {
             id, owner, parent, rules: _,
             x: _, y: _, z: _, facing: _, tag: _, view: _, layers: _, stealth: _, global: _, group: _,
             radius: _, seen_from: _, seen_within: _, priority: _, watch_events: _, ttl_ticks: _,
-            data: _, touch: _,
+            update_every: _, data: _, touch: _,
         } = self;
         id.iter()
             .chain([owner, parent].into_iter().flatten().flatten())
@@ -134,7 +137,7 @@ impl EntitySpec {
         #[rustfmt::skip]
         let Self {
             x, y, z, facing, tag, view, rules, layers, stealth, global, owner, group, radius,
-            seen_from, seen_within, priority, watch_events,
+            seen_from, seen_within, priority, watch_events, update_every,
             id: _, parent: _, ttl_ticks: _, data: _, touch: _,
         } = self;
 
@@ -156,6 +159,7 @@ impl EntitySpec {
         it = set(it, *seen_within, Entity::with_seen_within);
         it = set(it, or_zero(*priority), Entity::with_priority);
         it = set(it, or_zero(*watch_events), Entity::with_watch_events);
+        it = set(it, update_every.map(|ticks| ticks.unwrap_or(1)), Entity::with_update_every);
         let rules = rules.as_ref().map(|it| it.as_deref().map_or(Rules::new(), RulesSpec::rules));
         it = set(it, rules, Entity::with_rules);
         Ok(match view {
@@ -172,7 +176,7 @@ impl EntitySpec {
             id: _, x: _, y: _, parent: _, ttl_ticks: _, data: _, touch: _,
             z: None, facing: None, tag: None, view: None, rules: None, layers: None, stealth: None,
             global: None, owner: None, group: None, radius: None, seen_from: None, seen_within: None,
-            priority: None, watch_events: None,
+            priority: None, watch_events: None, update_every: None,
         })
     }
 
@@ -258,9 +262,31 @@ impl EntitySpec {
             seen_within: it.seen_within().map(Some),
             priority: unless(0, it.priority()).map(Some),
             watch_events: unless(false, it.watch_events()).map(Some),
+            update_every: unless(1, it.update_every()).map(Some),
             ttl_ticks: None,
             data: None,
             touch: None,
         })
+    }
+}
+
+#[test]
+fn every_setting_of_the_core_has_its_name_and_value_in_json() {
+    let base = Entity::at(0.0, 0.0).with_view(aoi_core::View::circle(1.0));
+    let view = base.view().unwrap();
+    let entities = Entity::SETTINGS.iter().map(|it| ("", it.name, (it.vary)(base)));
+    let rules = (Rules::SETTINGS.iter())
+        .map(|it| ("/rules", it.name, base.with_rules((it.vary)(Rules::new()))));
+    let views = (aoi_core::View::SETTINGS.iter().filter(|it| it.name != "band_angle"))
+        .map(|it| ("/view", it.name, base.with_view((it.vary)(view))));
+    for (path, name, entity) in entities.chain(rules).chain(views) {
+        let (mut from, mut to, mut names) = (World::new(), World::new(), Names::default());
+        from.insert(1, entity).unwrap();
+        let json = serde_json::to_value(EntitySpec::describe(1, &from, &names)).unwrap();
+        assert!(json.pointer(&format!("{path}/{name}")).is_some(), "{name} is not in {json}");
+        let (spec, mut batch) = (serde_json::from_value::<EntitySpec>(json).unwrap(), Batch::new());
+        spec.stage(1, true, &mut to, &mut batch, &mut names).unwrap();
+        spec.stage_parent(1, &to, &mut batch, &mut names).unwrap();
+        assert_eq!(batch.get(1), Some(entity), "{name}");
     }
 }

@@ -28,6 +28,8 @@ pub struct RulesSpec {
     layers: Option<u32>,
     /// The bits of stealth that it sees through.
     detects: Option<u32>,
+    /// It sees through any stealth within this distance.
+    detects_within: Option<f32>,
     /// Whether it also sees through the eyes of its group.
     group_sight: Option<bool>,
     /// With `false` it is only an eye, and gets no diffs.
@@ -60,13 +62,14 @@ impl RulesSpec {
         #[rustfmt::skip]
         let Self {
             layers, detects, group_sight, diffs, sensor, dwell, linger, max_enters, max_visible,
-            max_updates, tiers,
+            max_updates, tiers, detects_within,
             hide: _, show: _,
         } = self;
         let add_tier = |rules: Rules, &TierSpec { beyond, every }| rules.with_tier(beyond, every);
         (tiers.iter().flatten().fold(Rules::new(), add_tier))
             .with_layers(layers.unwrap_or(1))
             .with_detects(detects.unwrap_or(0))
+            .with_detects_within(*detects_within)
             .with_group_sight(group_sight.unwrap_or(false))
             .with_diffs(diffs.unwrap_or(true))
             .with_sensor(sensor.unwrap_or(false))
@@ -85,6 +88,7 @@ impl RulesSpec {
             show: unless(Vec::new(), show),
             layers: unless(1, rules.layers()),
             detects: unless(0, rules.detects()),
+            detects_within: rules.detects_within(),
             group_sight: unless(false, rules.group_sight()),
             diffs: unless(true, rules.diffs()),
             sensor: unless(false, rules.sensor()),

@@ -1,5 +1,6 @@
 //! The list of entities, with the inspector beside it.
 
+use aoi_core::Entity;
 use aoi_formats::{Id, printable};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -15,28 +16,17 @@ use crate::app::Browser;
 use crate::state::{Fields, State};
 
 /// The fields that follow the id, each with its default as JSON. `data` may be long, so it is last.
-const FIELDS: [(&str, &str); 20] = [
-    ("x", "0"),
-    ("y", "0"),
-    ("z", "0"),
-    ("facing", "0"),
-    ("tag", "0"),
-    ("view", "null"),
-    ("rules", "null"),
-    ("layers", "1"),
-    ("stealth", "0"),
-    ("global", "false"),
-    ("owner", "null"),
-    ("parent", "null"),
-    ("group", "null"),
-    ("radius", "0"),
-    ("seen_from", "null"),
-    ("seen_within", "null"),
-    ("priority", "0"),
-    ("watch_events", "false"),
-    ("ttl_ticks", "null"),
-    ("data", "null"),
-];
+fn defaults() -> impl Iterator<Item = (&'static str, String)> {
+    let settings = Entity::SETTINGS.iter().map(|setting| {
+        let mut default = String::new();
+        _ = (setting.write)(&Entity::at(0.0, 0.0), &mut default);
+        (setting.name, default)
+    });
+    let all = |names: [_; 2], default: &str| names.map(|name| (name, default.to_owned()));
+    (all(["x", "y"], "0").into_iter().chain(all(["view", "rules"], "null")))
+        .chain(settings)
+        .chain(all(["ttl_ticks", "data"], "null"))
+}
 
 pub fn draw(browser: &mut Browser, state: &State, area: Rect, buffer: &mut Buffer) {
     let rows = usize::from(area.height.saturating_sub(2)).max(1);
@@ -68,21 +58,21 @@ pub fn draw(browser: &mut Browser, state: &State, area: Rect, buffer: &mut Buffe
 /// The fields that are set, and then those at their defaults.
 fn inspect(state: &State, id: &Id, columns: u16) -> Vec<Line<'static>> {
     let Some(number) = state.find(id) else { return Vec::new() };
-    let (mut fields, mut set, mut defaults) = (state.fields(number), Vec::new(), Vec::new());
+    let (mut fields, mut set, mut unset) = (state.fields(number), Vec::new(), Vec::new());
     fields.remove("id");
-    for (name, default) in FIELDS {
+    for (name, default) in defaults() {
         match fields.remove(name) {
             Some(value) => flatten(name, &value, &mut set),
-            None => defaults.push(format!("{name}:{default}")),
+            None => unset.push(format!("{name}:{default}")),
         }
     }
     fields.iter().for_each(|(name, value)| flatten(name, value, &mut set));
 
     let lines = |text: &str| wrap(text, columns).into_iter().map(Line::from);
-    let defaults = format!("At their defaults: {}", defaults.join(" "));
+    let unset = format!("At their defaults: {}", unset.join(" "));
     (lines(&id.to_string()).map(Line::bold))
         .chain(set.iter().flat_map(|text| lines(text)))
-        .chain(lines(&defaults).map(Line::dark_gray))
+        .chain(lines(&unset).map(Line::dark_gray))
         .collect()
 }
 

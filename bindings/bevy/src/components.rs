@@ -81,6 +81,12 @@ pub struct SeenWithin(pub f32);
 #[component(immutable)]
 pub struct Priority(pub i32);
 
+/// Its changes are due to each watcher at most once in this many ticks. That is for a game that reads updates
+/// from [`Interest`](crate::Interest), since replicon sends every change.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable)]
+pub struct UpdateEvery(pub u16);
+
 pub(crate) type RuleComponents = (
     Sight,
     SightPolygon,
@@ -96,6 +102,7 @@ pub(crate) type RuleComponents = (
     SeenFrom,
     SeenWithin,
     Priority,
+    UpdateEvery,
 );
 
 #[derive(QueryData)]
@@ -114,6 +121,7 @@ pub(crate) struct RuleQuery {
     seen_from: Option<&'static SeenFrom>,
     seen_within: Option<&'static SeenWithin>,
     priority: Option<&'static Priority>,
+    update_every: Option<&'static UpdateEvery>,
 }
 
 impl RuleQueryItem<'_, '_> {
@@ -135,6 +143,7 @@ impl RuleQueryItem<'_, '_> {
             .with_radius(self.body.map_or(0.0, |it| it.0))
             .with_seen_from(self.seen_from.map(|it| it.0))
             .with_seen_within(self.seen_within.map(|it| it.0))
+            .with_update_every(self.update_every.map_or(1, |it| it.0))
             .with_priority(self.priority.map_or(0, |it| it.0));
         let entity = self.sight.map_or(entity, |it| entity.with_view(it.0));
         if self.sight.is_some_and(|it| matches!(it.0.shape(), Shape::Polygon { .. })) {

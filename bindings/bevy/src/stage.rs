@@ -67,11 +67,11 @@ pub(crate) fn moves(
     let world = &mut world.0;
     let up = up.0;
     // Reading an entity whole adds one that was refused earlier, or else reports the cause.
-    for (entity, own, is_observer) in &roots {
+    roots.iter().for_each(|(entity, own, is_observer)| {
         if move_to(world, entity, own, up, is_observer).is_err() {
             dirty.0.insert(entity);
         }
-    }
+    });
     // Any ancestor may have moved, or have joined or left the world.
     for (entity, own, is_observer) in &children {
         let Standing { transform, parent } = hierarchy.standing(entity, own);
@@ -82,7 +82,7 @@ pub(crate) fn moves(
     }
 }
 
-#[inline]
+#[inline(always)]
 fn move_to(
     world: &mut aoi_core::World,
     entity: Entity,

@@ -5,6 +5,7 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use bevy_replicon::prelude::*;
 use bevy_replicon::server::visibility::client_visibility::ClientVisibility;
+use bevy_replicon::server::visibility::filters_mask::FilterBit;
 use bevy_replicon::server::visibility::registry::FilterRegistry;
 
 use crate::Interest;
@@ -36,36 +37,47 @@ pub struct Left {
 #[derive(SystemParam)]
 pub(crate) struct Clients<'w, 's> {
     registry: Res<'w, FilterRegistry>,
-    tracked: Query<'w, 's, (), (With<Tracked>, Allow<Disabled>)>,
+    tracked: Query<'w, 's, Ref<'static, Tracked>, Allow<Disabled>>,
     watching: Query<'w, 's, (Entity, Ref<'static, Watching>), With<ClientVisibility>>,
     visibility: Query<'w, 's, &'static mut ClientVisibility>,
 }
 
 impl Clients<'_, '_> {
+    fn bit(&self) -> FilterBit {
+        self.registry.get_bit::<Tracked>().expect("the plugin adds the filter")
+    }
+
+    /// Replicon sends no despawn of a hidden entity, so hiding a dead one would leave a ghost.
+    fn can_hide(&self, target: Entity) -> bool {
+        self.tracked.contains(target)
+    }
+
     fn set(&mut self, client: Entity, targets: impl IntoIterator<Item = u64>, visible: bool) {
-        let Ok(mut visibility) = self.visibility.get_mut(client) else { return };
-        let bit = self.registry.get_bit::<Tracked>().expect("the plugin adds the filter");
+        let bit = self.bit();
         for target in targets.into_iter().map(Entity::from_bits) {
-            // Replicon sends no despawn of a hidden entity, so hiding a dead one leaves a ghost.
-            if visible || self.tracked.contains(target) {
+            if (visible || self.can_hide(target))
+                && let Ok(mut visibility) = self.visibility.get_mut(client)
+            {
                 visibility.set(target, bit, visible);
             }
         }
     }
 
     /// Each observer's id with a client that watches it, sorted.
-    fn pairs(&self, rejected: &mut MessageWriter<Rejected>) -> Vec<(u64, Entity)> {
-        let mut pairs = Vec::new();
+    fn pairs(&mut self, rejected: &mut MessageWriter<Rejected>) -> Vec<(u64, Entity)> {
+        let (mut pairs, mut hidden) = (Vec::new(), Vec::new());
         for (client, watching) in &self.watching {
-            let observer = watching.0.to_bits();
-            if self.tracked.contains(watching.0) {
-                pairs.push((observer, client));
+            if let Ok(tracked) = self.tracked.get(watching.0) {
+                pairs.push((watching.0.to_bits(), client));
+                hidden.extend(tracked.is_added().then_some((client, watching.0.to_bits())));
             } else if watching.is_changed() {
                 let cause =
                     format!("it watches {}, which needs a Transform and a Sight", watching.0);
                 reject(rejected, client, cause);
             }
         }
+        // An observer that has left the world and come back is in no diff of its own.
+        hidden.into_iter().for_each(|(client, observer)| self.set(client, [observer], true));
         pairs.sort_unstable();
         pairs
     }
@@ -75,27 +87,28 @@ pub(crate) fn tick(
     mut world: ResMut<Interest>,
     mut clients: Clients,
     mut before: Local<Vec<(u64, Entity)>>,
+    mut changes: Local<Vec<(Entity, Entity, bool)>>,
     mut entered: MessageWriter<Entered>,
     mut left: MessageWriter<Left>,
     mut rejected: MessageWriter<Rejected>,
 ) {
     // A client that changes its observer gets that one's last set, and the diff brings it up to date.
     let now = clients.pairs(&mut rejected);
-    for &(observer, client) in before.iter().filter(|pair| now.binary_search(pair).is_err()) {
-        clients.set(client, world.visible(observer).into_iter().chain([observer]), false);
-    }
-    for &(observer, client) in &now {
-        if before.binary_search(&(observer, client)).is_err() {
-            clients.set(client, world.visible(observer), true);
+    if now != *before {
+        for (these, others, visible) in [(&*before, &now, false), (&now, &*before, true)] {
+            for &(observer, client) in these.iter().filter(|it| others.binary_search(it).is_err()) {
+                clients.set(client, world.visible(observer).into_iter().chain([observer]), visible);
+            }
         }
-        clients.set(client, [observer], true);
     }
 
     world.tick(|diff| {
         let first = now.partition_point(|pair| pair.0 < diff.observer());
         for &(_, client) in now[first..].iter().take_while(|pair| pair.0 == diff.observer()) {
-            clients.set(client, diff.leave(), false);
-            clients.set(client, diff.enter().map(|seen| seen.id), true);
+            let leaves = diff.leaves().map(|it| (Entity::from_bits(it.id), it.gone));
+            let leaves = leaves.filter(|&(target, gone)| !gone || clients.can_hide(target));
+            changes.extend(leaves.map(|(target, _)| (client, target, false)));
+            changes.extend(diff.enter().map(|it| (client, Entity::from_bits(it.id), true)));
         }
         let observer = Entity::from_bits(diff.observer());
         left.write_batch(diff.leaves().map(|it| Left {
@@ -107,6 +120,13 @@ pub(crate) fn tick(
             diff.enter().map(|it| Entered { observer, target: Entity::from_bits(it.id) }),
         );
     });
+    // Each of these waits for memory. In a loop of their own, the waits overlap.
+    let bit = clients.bit();
+    for changes in changes.chunk_by(|a, b| a.0 == b.0) {
+        let Ok(mut visibility) = clients.visibility.get_mut(changes[0].0) else { continue };
+        changes.iter().for_each(|&(_, target, visible)| visibility.set(target, bit, visible));
+    }
+    changes.clear();
     *before = now;
 }
 

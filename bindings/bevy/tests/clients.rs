@@ -389,6 +389,36 @@ fn a_family_that_is_too_deep_or_a_loop_is_reported() {
 }
 
 #[test]
+fn a_mass_of_refusals_holds_back_no_other_entity() {
+    let mut server = Server::new(Up::Y);
+    let player = server.spawn(0, (at(0.0), SIGHT));
+    let mut bad =
+        Vec::from_iter((2..2_000).map(|number| server.spawn(number, (at(1.0), UpdateEvery(0)))));
+    let good = server.spawn(1, (at(1.0), UpdateEvery(3)));
+    server.tick();
+    let mut culprits = server.culprits("`update_every`");
+    [&mut bad, &mut culprits].into_iter().for_each(|all| all.sort());
+    assert_eq!(culprits, bad);
+    let mut client = server.connect(player);
+    assert_eq!(server.round(&mut client), [0, 1]);
+    let world = server.app.world().resource::<Interest>();
+    assert_eq!(world.get(good.to_bits()).map(|it| it.update_every()), Some(3));
+}
+
+#[test]
+fn a_client_keeps_an_observer_that_left_the_world_and_came_back() {
+    let mut server = Server::new(Up::Y);
+    let player = server.spawn(0, (at(0.0), SIGHT));
+    server.spawn(1, at(1.0));
+    let mut client = server.connect(player);
+    assert_eq!(server.round(&mut client), [0, 1]);
+    server.entity(player).remove::<Transform>();
+    server.app.update();
+    server.entity(player).insert(at(2.0));
+    assert_eq!(server.round(&mut client), [0, 1]);
+}
+
+#[test]
 fn an_entity_with_no_transform_goes_to_every_client() {
     let mut server = Server::new(Up::Y);
     let camera = server.app.world_mut().spawn((at(0.0), SIGHT)).id();

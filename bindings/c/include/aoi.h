@@ -65,6 +65,8 @@
 // A trigger zone, which reports only what is really in it.
 #define AOI_RULES_SENSOR 64
 
+#define AOI_RULES_HAS_DETECTS_WITHIN 128
+
 #define AOI_ENTITY_HAS_LAYERS 1
 
 #define AOI_ENTITY_HAS_OWNER 2
@@ -83,6 +85,8 @@
 #define AOI_ENTITY_HAS_PARENT 128
 
 #define AOI_ENTITY_HAS_SEEN_WITHIN 256
+
+#define AOI_ENTITY_HAS_UPDATE_EVERY 512
 
 // One map, room or instance. Use it from one thread at a time.
 typedef struct AoiWorld AoiWorld;
@@ -165,8 +169,7 @@ typedef struct AoiRules {
   const uint64_t *hide;
   const uint64_t *show;
   uint32_t dwell;
-  // Must be 0.
-  uint32_t reserved;
+  float detects_within;
 } AoiRules;
 
 // One entity. A field that has a …_HAS_… bit counts only if that is set.
@@ -194,8 +197,7 @@ typedef struct AoiEntity {
   const struct AoiRules *rules;
   uint64_t parent;
   float seen_within;
-  // Must be 0.
-  uint32_t reserved;
+  uint32_t update_every;
 } AoiEntity;
 
 // An entity as of the last tick. This struct never grows.

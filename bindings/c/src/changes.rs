@@ -1,15 +1,16 @@
 //! Moving, turning, touching and removing in batches. Each batch is checked whole before any of it is staged.
 
-use aoi_core::{Entity, MAX_COORDINATE, World};
+use aoi_core::{Entity, Handle, MAX_COORDINATE, World};
 
 use crate::pointers::array;
 use crate::status::{AoiStatus, Outcome, item, unknown};
 use crate::world::{AoiWorld, call};
 
-fn require(world: &World, ids: &[u64]) -> Outcome {
-    ids.iter()
-        .position(|&id| !world.contains(id))
-        .map_or(Ok(()), |index| item(index, Err(unknown(ids[index]))))
+/// Leaves in `handles` one for each id.
+fn require(world: &mut World, ids: &[u64], handles: &mut Vec<Handle>) -> Outcome {
+    handles.clear();
+    handles.extend(world.handles(ids.iter().copied()).map_while(|handle| handle));
+    ids.get(handles.len()).map_or(Ok(()), |&id| item(handles.len(), Err(unknown(id))))
 }
 
 /// A pass with no branch is vectorised, so the core is asked only for the cause of a refusal.
@@ -29,12 +30,13 @@ pub unsafe extern "C" fn aoi_move(
     count: usize,
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, .. }| {
+        call(world, |AoiWorld { core, handles, .. }| {
             let (ids, places) =
                 (array("ids", ids, count)?, array("xy", xy.cast::<[f32; 2]>(), count)?);
             check_places(places, |[x, y]| Entity::at(x, y))?;
-            require(core, ids)?;
-            Ok(ids.iter().zip(places).try_for_each(|(&id, &[x, y])| core.move_to(id, (x, y)))?)
+            require(core, ids, handles)?;
+            Ok(core
+                .move_many(handles.iter().zip(places).map(|(&handle, &[x, y])| (handle, (x, y))))?)
         })
     }
 }
@@ -48,11 +50,11 @@ pub unsafe extern "C" fn aoi_move_3d(
     count: usize,
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, .. }| {
+        call(world, |AoiWorld { core, handles, .. }| {
             let ids = array("ids", ids, count)?;
             let places = array("xyz", xyz.cast::<[f32; 3]>(), count)?;
             check_places(places, |[x, y, z]| Entity::at(x, y).with_z(z))?;
-            require(core, ids)?;
+            require(core, ids, handles)?;
             Ok(ids
                 .iter()
                 .zip(places)
@@ -70,12 +72,12 @@ pub unsafe extern "C" fn aoi_turn(
     count: usize,
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, .. }| {
+        call(world, |AoiWorld { core, handles, .. }| {
             let (ids, degrees) = (array("ids", ids, count)?, array("degrees", degrees, count)?);
             (0..).zip(degrees).try_for_each(|(index, &facing)| {
                 item(index, Entity::at(0.0, 0.0).with_facing(facing).check())
             })?;
-            require(core, ids)?;
+            require(core, ids, handles)?;
             Ok(ids.iter().zip(degrees).try_for_each(|(&id, &facing)| core.turn_to(id, facing))?)
         })
     }
@@ -88,9 +90,9 @@ unsafe fn for_each_id(
     change: fn(&mut World, u64),
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, .. }| {
+        call(world, |AoiWorld { core, handles, .. }| {
             let ids = array("ids", ids, count)?;
-            require(core, ids).map(|()| ids.iter().for_each(|&id| change(core, id)))
+            require(core, ids, handles).map(|()| ids.iter().for_each(|&id| change(core, id)))
         })
     }
 }

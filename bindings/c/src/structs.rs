@@ -52,6 +52,7 @@ pub const AOI_RULES_GROUP_SIGHT: u32 = 16;
 pub const AOI_RULES_NO_DIFFS: u32 = 32;
 /// A trigger zone, which reports only what is really in it.
 pub const AOI_RULES_SENSOR: u32 = 64;
+pub const AOI_RULES_HAS_DETECTS_WITHIN: u32 = 128;
 
 /// An observer's other settings.
 #[repr(C)]
@@ -75,8 +76,7 @@ pub struct AoiRules {
     pub hide: *const u64,
     pub show: *const u64,
     pub dwell: u32,
-    /// Must be 0.
-    pub reserved: u32,
+    pub detects_within: f32,
 }
 
 pub const AOI_ENTITY_HAS_LAYERS: u32 = 1;
@@ -89,6 +89,7 @@ pub const AOI_ENTITY_WATCH_EVENTS: u32 = 32;
 pub const AOI_ENTITY_NO_VIEW: u32 = 64;
 pub const AOI_ENTITY_HAS_PARENT: u32 = 128;
 pub const AOI_ENTITY_HAS_SEEN_WITHIN: u32 = 256;
+pub const AOI_ENTITY_HAS_UPDATE_EVERY: u32 = 512;
 
 /// One entity. A field that has a …_HAS_… bit counts only if that is set.
 #[repr(C)]
@@ -117,8 +118,7 @@ pub struct AoiEntity {
     pub rules: *const AoiRules,
     pub parent: u64,
     pub seen_within: f32,
-    /// Must be 0.
-    pub reserved: u32,
+    pub update_every: u32,
 }
 
 // SAFETY: each is a size, numbers and raw pointers.
@@ -138,7 +138,7 @@ unsafe impl Growing for AoiEntity {
 }
 
 const VIEW_BITS: [u32; 3] = [AOI_VIEW_HAS_HEIGHT, AOI_VIEW_LINE_OF_SIGHT, AOI_VIEW_HAS_PEEK];
-const RULES_BITS: [u32; 7] = [
+const RULES_BITS: [u32; 8] = [
     AOI_RULES_HAS_LAYERS,
     AOI_RULES_HAS_MAX_ENTERS,
     AOI_RULES_HAS_MAX_VISIBLE,
@@ -146,8 +146,9 @@ const RULES_BITS: [u32; 7] = [
     AOI_RULES_GROUP_SIGHT,
     AOI_RULES_NO_DIFFS,
     AOI_RULES_SENSOR,
+    AOI_RULES_HAS_DETECTS_WITHIN,
 ];
-const ENTITY_BITS: [u32; 9] = [
+const ENTITY_BITS: [u32; 10] = [
     AOI_ENTITY_HAS_LAYERS,
     AOI_ENTITY_HAS_OWNER,
     AOI_ENTITY_HAS_GROUP,
@@ -157,6 +158,7 @@ const ENTITY_BITS: [u32; 9] = [
     AOI_ENTITY_NO_VIEW,
     AOI_ENTITY_HAS_PARENT,
     AOI_ENTITY_HAS_SEEN_WITHIN,
+    AOI_ENTITY_HAS_UPDATE_EVERY,
 ];
 
 /// Which of `bits` are in `flags`. No other may be.
@@ -173,11 +175,6 @@ fn pack<const N: usize>(bits: [u32; N], set: [bool; N]) -> u32 {
 
 fn ticks(name: &str, value: u32) -> Outcome<u16> {
     value.try_into().map_err(|_| invalid(format!("`{name}` must be at most 65535, not {value}")))
-}
-
-/// A later release may give the field a meaning.
-fn reserved(name: &str, value: u32) -> Outcome {
-    if value == 0 { Ok(()) } else { Err(invalid(format!("`{name}` must be 0, not {value}"))) }
 }
 
 impl AoiView {
@@ -253,11 +250,12 @@ impl AoiRules {
             group_sight,
             no_diffs,
             sensor,
+            has_detects_within,
         ] = unpack(RULES_BITS, self.flags)?;
-        reserved("rules.reserved", self.reserved)?;
         let mut rules = Rules::new()
             .with_layers(if has_layers { self.layers } else { 1 })
             .with_detects(self.detects)
+            .with_detects_within(has_detects_within.then_some(self.detects_within))
             .with_linger(ticks("rules.linger", self.linger)?)
             .with_max_enters(has_max_enters.then_some(self.max_enters))
             .with_max_visible(has_max_visible.then_some(self.max_visible))
@@ -290,6 +288,7 @@ impl AoiRules {
                     rules.group_sight(),
                     !rules.diffs(),
                     rules.sensor(),
+                    rules.detects_within().is_some(),
                 ],
             ),
             layers: rules.layers(),
@@ -309,7 +308,7 @@ impl AoiRules {
             hide: hide.as_ptr(),
             show: show.as_ptr(),
             dwell: rules.dwell().into(),
-            reserved: 0,
+            detects_within: rules.detects_within().unwrap_or(0.0),
         }
     }
 }
@@ -327,8 +326,8 @@ impl AoiEntity {
             no_view,
             has_parent,
             has_seen_within,
+            has_update_every,
         ] = unpack(ENTITY_BITS, self.flags)?;
-        reserved("reserved", self.reserved)?;
         let entity = Entity::at(self.x, self.y)
             .with_z(self.z)
             .with_facing(self.facing)
@@ -342,6 +341,11 @@ impl AoiEntity {
             .with_seen_from(has_seen_from.then_some(self.seen_from))
             .with_parent(has_parent.then_some(self.parent))
             .with_seen_within(has_seen_within.then_some(self.seen_within))
+            .with_update_every(if has_update_every {
+                ticks("update_every", self.update_every)?
+            } else {
+                1
+            })
             .with_global(global)
             .with_watch_events(watch_events);
         Ok(if no_view { entity.without_view() } else { entity })
@@ -362,6 +366,7 @@ impl AoiEntity {
                     it.view().is_none(),
                     it.parent().is_some(),
                     it.seen_within().is_some(),
+                    it.update_every() != 1,
                 ],
             ),
             id,
@@ -379,7 +384,25 @@ impl AoiEntity {
             priority: it.priority(),
             parent: it.parent().unwrap_or(0),
             seen_within: it.seen_within().unwrap_or(0.0),
+            update_every: it.update_every().into(),
             ..Self::default()
         }
+    }
+}
+
+#[test]
+fn every_setting_of_the_core_comes_back_from_its_struct() {
+    for setting in Entity::SETTINGS {
+        let entity = (setting.vary)(Entity::at(1.0, 2.0).without_view());
+        assert_eq!(AoiEntity::of(1, &entity).entity().ok(), Some(entity), "{}", setting.name);
+    }
+    for setting in Rules::SETTINGS {
+        let rules = (setting.vary)(Rules::new());
+        assert_eq!(AoiRules::of(rules, &[], &[]).rules().ok(), Some(rules), "{}", setting.name);
+    }
+    for setting in View::SETTINGS {
+        let view = (setting.vary)(View::cone(1.0, 90.0));
+        let back = AoiView::of(view, &[]).and_then(|it| it.view());
+        assert_eq!(back.ok(), Some(view), "{}", setting.name);
     }
 }

@@ -226,9 +226,10 @@ static void a_zone_reports_what_dwells_in_its_polygon(AoiWorld *world) {
     view.points = NULL;
     REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "`view.points` is null");
     view.points = corners;
-    rules.reserved = 1;
-    REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "`rules.reserved` must be 0");
-    rules.reserved = 0;
+    rules.flags |= AOI_RULES_HAS_DETECTS_WITHIN;
+    rules.detects_within = -1;
+    REFUSED(aoi_insert(world, batch, 2), AOI_INVALID, "rules.detects_within");
+    rules.flags &= ~(uint32_t)AOI_RULES_HAS_DETECTS_WITHIN;
     OK(aoi_insert(world, batch, 2));
 
     AoiEntity zone = ENTITY(.id = 0);

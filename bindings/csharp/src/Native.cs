@@ -70,7 +70,7 @@ namespace AoiEngine
         public ulong* hide;
         public ulong* show;
         public uint dwell;
-        public uint reserved;
+        public float detects_within;
     }
 
     internal unsafe struct AoiEntity
@@ -94,7 +94,7 @@ namespace AoiEngine
         public AoiRules* rules;
         public ulong parent;
         public float seen_within;
-        public uint reserved;
+        public uint update_every;
     }
 
     internal unsafe struct AoiSeen
@@ -177,6 +177,11 @@ namespace AoiEngine
         public const int AOI_EVENT_GONE = 3;
         public const int AOI_EVENT_WATCHED = 4;
         public const int AOI_EVENT_UNWATCHED = 5;
+        public const int AOI_OK = 0;
+        public const int AOI_INVALID = 1;
+        public const int AOI_UNKNOWN_ENTITY = 2;
+        public const int AOI_FULL = 3;
+        public const int AOI_BROKEN = 4;
         public const int AOI_SHAPE_NONE = 0;
         public const int AOI_SHAPE_RECT = 1;
         public const int AOI_SHAPE_CIRCLE = 2;
@@ -194,6 +199,7 @@ namespace AoiEngine
         public const int AOI_RULES_GROUP_SIGHT = 16;
         public const int AOI_RULES_NO_DIFFS = 32;
         public const int AOI_RULES_SENSOR = 64;
+        public const int AOI_RULES_HAS_DETECTS_WITHIN = 128;
         public const int AOI_ENTITY_HAS_LAYERS = 1;
         public const int AOI_ENTITY_HAS_OWNER = 2;
         public const int AOI_ENTITY_HAS_GROUP = 4;
@@ -203,11 +209,7 @@ namespace AoiEngine
         public const int AOI_ENTITY_NO_VIEW = 64;
         public const int AOI_ENTITY_HAS_PARENT = 128;
         public const int AOI_ENTITY_HAS_SEEN_WITHIN = 256;
-        public const int AOI_OK = 0;
-        public const int AOI_INVALID = 1;
-        public const int AOI_UNKNOWN_ENTITY = 2;
-        public const int AOI_FULL = 3;
-        public const int AOI_BROKEN = 4;
+        public const int AOI_ENTITY_HAS_UPDATE_EVERY = 512;
 
         [DllImport("aoi", CallingConvention = CallingConvention.Cdecl)]
         public static extern int aoi_cell_window(WorldHandle world, float x, float y, float range, float band, AoiCellWindow* window);

@@ -36,6 +36,8 @@ internal static class Scenes
         ("dwell", (uint id, ref Entity it) => it.Rules = new Rules { Dwell = 2 }),
         ("zones", (uint id, ref Entity it) => (it.Group, it.Rules) = (id / 3, new Rules { Sensor = id % 2 == 0 })),
         ("peek", (uint id, ref Entity it) => (it.View, it.Radius) = (it.View.Value.WithLineOfSight().WithPeek(1), id % 3)),
+        ("detection", (uint id, ref Entity it) => (it.Stealth, it.Rules) = (id % 2, new Rules { DetectsWithin = 9 })),
+        ("periods", (uint id, ref Entity it) => it.UpdateEvery = (ushort)(1 + id % 4)),
     };
 
     public static void PlayAll()

@@ -28,6 +28,8 @@ export interface Viewer {
 interface Entry<T> {
   id: number;
   object: T;
+  /** The object, until it is removed. A plain one, such as a camera, is never sent. */
+  sent?: T & Schema;
   /** Until the world has accepted them. */
   fields?: EntityFields;
   /** Those that show what it sees. Colyseus hands a view on to the client that reconnects. */
@@ -76,6 +78,7 @@ export class Interest<T extends object = Place> {
     for (const watcher of this.world.watchers(entry.id))
       for (const view of this.#views(watcher.id)) this.#hide(view, entry.id);
     if (this.world.get(entry.id)) this.world.remove(entry.id);
+    entry.sent = undefined;
     this.#entries.delete(object);
     this.#places.remove(entry.id);
     this.#refused.delete(entry.id);
@@ -128,7 +131,8 @@ export class Interest<T extends object = Place> {
   }
 
   #newEntry(object: T): Entry<T> {
-    const entry = { id: this.#nextId++, object, views: [] };
+    const sent = object instanceof Schema ? object : undefined;
+    const entry = { id: this.#nextId++, object, sent, views: [] };
     this.#places.add(entry.id, object);
     this.#entries.set(object, entry);
     this.#byId.set(entry.id, entry);
@@ -162,10 +166,11 @@ export class Interest<T extends object = Place> {
   #stageMoves(): void {
     const stage = (id: number): void => this.#stage(this.#byId.get(id) as Entry<T>);
     for (const id of this.#refused.keys()) stage(id);
-    const { ids, xyz, turned, facings } = this.#places.changes(this.#refused);
+    const { ids, xy, turned, facings, xyz } = this.#places.changes(this.#refused);
     try {
-      this.world.move3d(ids, xyz);
-      this.world.turn(turned, facings);
+      this.world.move3d(turned, new Float32Array(xyz));
+      this.world.move(ids, xy);
+      this.world.turn(turned, new Float32Array(facings));
     } catch {
       // One bad value refuses a whole batch, and must not hold the others up.
       ids.forEach(stage);
@@ -181,14 +186,8 @@ export class Interest<T extends object = Place> {
     return [id, ...this.world.visible(id).map((seen) => seen.id)];
   }
 
-  /** A plain object, such as a camera, is never sent. Nor is one under an id that it has lost. */
-  #sent(id: number): (T & Schema) | undefined {
-    const object = this.object(id);
-    return object instanceof Schema && this.id(object) === id ? object : undefined;
-  }
-
   #show(view: StateView, id: number): void {
-    const object = this.#sent(id);
+    const object = this.#byId.get(id)?.sent;
     if (!object) return;
     try {
       view.add(object);
@@ -198,7 +197,7 @@ export class Interest<T extends object = Place> {
   }
 
   #hide(view: StateView, id: number): void {
-    const object = this.#sent(id);
+    const object = this.#byId.get(id)?.sent;
     if (object && view.has(object)) view.remove(object);
   }
 }

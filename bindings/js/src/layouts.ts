@@ -14,6 +14,14 @@ export const AOI_EVENT = {
   unwatched: 5,
 } as const;
 
+export const AOI_STATUS = {
+  ok: 0,
+  invalid: 1,
+  unknown_entity: 2,
+  full: 3,
+  broken: 4,
+} as const;
+
 export const AOI_SHAPE = {
   none: 0,
   rect: 1,
@@ -38,6 +46,7 @@ export const AOI_RULES = {
   group_sight: 16,
   no_diffs: 32,
   sensor: 64,
+  has_detects_within: 128,
 } as const;
 
 export const AOI_ENTITY = {
@@ -50,14 +59,7 @@ export const AOI_ENTITY = {
   no_view: 64,
   has_parent: 128,
   has_seen_within: 256,
-} as const;
-
-export const AOI_STATUS = {
-  ok: 0,
-  invalid: 1,
-  unknown_entity: 2,
-  full: 3,
-  broken: 4,
+  has_update_every: 512,
 } as const;
 
 export const AoiCellWindow = {
@@ -168,7 +170,7 @@ export const AoiRules = {
     hide: 72,
     show: 76,
     dwell: 80,
-    reserved: 84,
+    detects_within: 84,
   },
   types: {
     size: "u32",
@@ -186,7 +188,7 @@ export const AoiRules = {
     hide: "pointer",
     show: "pointer",
     dwell: "u32",
-    reserved: "u32",
+    detects_within: "f32",
   },
 } as const;
 
@@ -212,7 +214,7 @@ export const AoiEntity = {
     rules: 76,
     parent: 80,
     seen_within: 88,
-    reserved: 92,
+    update_every: 92,
   },
   types: {
     size: "u32",
@@ -234,7 +236,7 @@ export const AoiEntity = {
     rules: "pointer",
     parent: "u64",
     seen_within: "f32",
-    reserved: "u32",
+    update_every: "u32",
   },
 } as const;
 

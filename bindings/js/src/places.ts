@@ -9,12 +9,14 @@ export interface Place extends Point {
   facing?: number;
 }
 
-/** The arguments of `World.move3d` and `World.turn`. Those that turned are among `ids` too. */
 interface Changes {
+  /** All that changed, as `World.move` takes them. */
   ids: Float64Array;
-  xyz: Float32Array;
+  xy: Float32Array;
+  /** Those whose `z` or `facing` changed, for `World.move3d` and `World.turn`. */
   turned: number[];
   facings: number[];
+  xyz: number[];
 }
 
 export class Places<T> {
@@ -23,10 +25,10 @@ export class Places<T> {
   /** By slot. */
   readonly #ids: number[] = [];
   readonly #objects: T[] = [];
-  /** An x, a y, a z and a facing for each slot. NaN differs from everything, so it means unknown. */
+  /** An x, a y, a z and a facing for each slot. NaN is no valid facing, so it means unknown. */
   #last = new Float32Array(0);
   #now = new Float32Array(0);
-  #moved = { ids: new Float64Array(0), xyz: new Float32Array(0) };
+  #moved = { ids: new Float64Array(0), xy: new Float32Array(0) };
 
   constructor(place: (object: T) => Place) {
     this.#place = place;
@@ -40,7 +42,7 @@ export class Places<T> {
       const [room, last] = [2 * this.#ids.length, this.#last];
       [this.#last, this.#now] = [new Float32Array(4 * room), new Float32Array(4 * room)];
       this.#last.set(last);
-      this.#moved = { ids: new Float64Array(room), xyz: new Float32Array(3 * room) };
+      this.#moved = { ids: new Float64Array(room), xy: new Float32Array(2 * room) };
     }
     this.forget(id);
   }
@@ -61,26 +63,28 @@ export class Places<T> {
   /** What changed since the last call, but for the ids in `except`. It lasts until the next call. */
   changes(except: ReadonlyMap<number, unknown>): Changes {
     this.#read();
-    const [now, last, all] = [this.#now, this.#last, this.#ids];
-    const { ids, xyz } = this.#moved;
-    const [turned, facings]: number[][] = [[], []];
+    const [now, all, { ids, xy }] = [this.#now, this.#ids, this.#moved];
+    const [bits, before] = [new Int32Array(now.buffer), new Int32Array(this.#last.buffer)];
+    const [turned, facings, xyz]: number[][] = [[], [], []];
+    const hasExceptions = except.size > 0;
     let count = 0;
     for (let slot = 0, at = 0; slot < all.length; slot++, at += 4) {
-      const hasTurned = now[at + 3] !== last[at + 3];
-      if (now[at] === last[at] && now[at + 1] === last[at + 1] && now[at + 2] === last[at + 2] && !hasTurned)
-        continue;
-      if (except.size > 0 && except.has(all[slot])) continue;
-      xyz[3 * count] = now[at];
-      xyz[3 * count + 1] = now[at + 1];
-      xyz[3 * count + 2] = now[at + 2];
-      ids[count++] = all[slot];
-      if (hasTurned) {
+      if (hasExceptions && except.has(all[slot])) continue;
+      const turn = (bits[at + 2] ^ before[at + 2]) | (bits[at + 3] ^ before[at + 3]);
+      if (turn !== 0) {
         turned.push(all[slot]);
         facings.push(now[at + 3]);
+        xyz.push(now[at], now[at + 1], now[at + 2]);
       }
+      // Each is written, and counted if a bit differs. A branch on that would often be mispredicted.
+      const change = (bits[at] ^ before[at]) | (bits[at + 1] ^ before[at + 1]) | turn;
+      ids[count] = all[slot];
+      xy[2 * count] = now[at];
+      xy[2 * count + 1] = now[at + 1];
+      count += (change | (0 - change)) >>> 31;
     }
-    [this.#last, this.#now] = [now, last];
-    return { ids: ids.subarray(0, count), xyz: xyz.subarray(0, 3 * count), turned, facings };
+    [this.#last, this.#now] = [now, this.#last];
+    return { ids: ids.subarray(0, count), xy: xy.subarray(0, 2 * count), turned, facings, xyz };
   }
 
   /** A pass with no branch on what it reads, so that the cache misses of many objects overlap. */

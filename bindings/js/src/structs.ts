@@ -1,5 +1,5 @@
 // Between the structs of aoi.h and the objects that stand for them.
-// A new number or flag in a struct needs no code here, only its line in types.ts.
+// A new number or flag in a struct needs no code here.
 
 import {
   AOI_ENTITY,
@@ -37,9 +37,7 @@ function mapping<Field extends string>(
   flags: Record<string, number>,
   special: NoInfer<Field>[],
 ): Mapping {
-  const names = Object.keys(layout.at).filter(
-    (name) => !["size", "flags", "reserved", ...special].includes(name),
-  );
+  const names = Object.keys(layout.at).filter((name) => !["size", "flags", ...special].includes(name));
   return {
     prefix,
     layout,

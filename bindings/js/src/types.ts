@@ -1,5 +1,7 @@
 // Entities, views and rules have the field names of the server's JSON, so one object serves both.
 
+import type { EntitySettings, RulesSettings, ViewSettings } from "./settings.js";
+
 /** A position in the plane. */
 export interface Point {
   x: number;
@@ -23,45 +25,21 @@ export type Shape =
   | { shape: "none" };
 
 /** What an observer sees by place, and the `band` in which it keeps what it sees. */
-export type View = Shape & { band?: number; height?: number; line_of_sight?: boolean; peek?: number };
+export type View = Shape & Omit<ViewSettings, "band_angle">;
 
 /** How an observer filters, limits and schedules what it sees. */
-export interface Rules {
+export interface Rules extends RulesSettings {
   hide?: number[];
   show?: number[];
-  layers?: number;
-  detects?: number;
-  group_sight?: boolean;
-  diffs?: boolean;
-  sensor?: boolean;
-  linger?: number;
-  dwell?: number;
-  max_enters?: number;
-  max_visible?: number;
-  max_updates?: number;
   tiers?: { beyond: number; every: number }[];
 }
 
 /** Ids and groups are whole numbers from 0 to 2^53 - 1. `null` is a field's default. */
-export interface Entity extends Point {
+export interface Entity extends Point, EntitySettings {
   id: number;
-  z?: number | null;
-  facing?: number | null;
-  tag?: number | null;
   /** Left out, it is the world's default view; `null` is none. */
   view?: View | null;
   rules?: Rules | null;
-  layers?: number | null;
-  stealth?: number | null;
-  global?: boolean | null;
-  owner?: number | null;
-  group?: number | null;
-  parent?: number | null;
-  radius?: number | null;
-  seen_from?: number | null;
-  seen_within?: number | null;
-  priority?: number | null;
-  watch_events?: boolean | null;
 }
 
 /** A world's settings. None needs tuning for speed. */

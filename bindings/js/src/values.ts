@@ -42,8 +42,11 @@ export function writeIds(allocate: Allocate, name: string, ids: ArrayLike<number
   const at = allocate(8 * u32(`${name}.length`, ids.length));
   const halves = new Uint32Array(wasm().memory.buffer, at, 2 * ids.length);
   for (let index = 0; index < ids.length; index++) {
-    halves[2 * index] = whole(name, ids[index], 0, Number.MAX_SAFE_INTEGER);
-    halves[2 * index + 1] = ids[index] / 2 ** 32;
+    const id = ids[index];
+    // Most ids fit in the lower half, which is quick to tell.
+    const isSmall = typeof id === "number" && id >>> 0 === id;
+    halves[2 * index + 1] = isSmall ? 0 : whole(name, id, 0, Number.MAX_SAFE_INTEGER) / 2 ** 32;
+    halves[2 * index] = id;
   }
   return at;
 }

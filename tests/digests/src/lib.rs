@@ -29,7 +29,7 @@ const POINTS: [[f32; 2]; 4] = [[50.0, 0.0], [-30.0, 40.0], [-10.0, 0.0], [-30.0,
 /// Makes one entity of a scene, from its id, its place and the scene's view.
 type Rule = fn(u64, Entity, View) -> Entity;
 
-const RULES: [(&str, Rule); 16] = [
+const RULES: [(&str, Rule); 18] = [
     ("plain", |_, it, view| it.with_view(view)),
     ("bodies", |id, it, view| it.with_view(view).with_radius((id % 4) as f32)),
     ("height", |id, it, view| {
@@ -74,6 +74,11 @@ const RULES: [(&str, Rule); 16] = [
         let view = view.with_line_of_sight(true).with_peek(Some(1.0));
         it.with_view(view).with_radius((id % 3) as f32)
     }),
+    ("detection", |id, it, view| {
+        let rules = Rules::new().with_detects_within(Some(9.0));
+        it.with_view(view).with_stealth(id as u32 % 2).with_rules(rules)
+    }),
+    ("periods", |id, it, view| it.with_view(view).with_update_every(1 + id as u16 % 4)),
 ];
 
 /// A count and a sum of hashes, in which order does not matter.

@@ -109,7 +109,7 @@ impl Writer<'_> {
             "rules": self.rules(), "layers": self.rng.u8(1..4), "stealth": self.rng.u8(..2),
             "global": self.rng.u8(..4) == 0, "owner": self.id(), "group": self.rng.u8(..4),
             "radius": self.rng.u8(..2), "seen_from": self.rng.u8(..6), "priority": self.rng.i8(-1..2),
-            "parent": self.id(), "seen_within": self.rng.u8(1..6),
+            "parent": self.id(), "seen_within": self.rng.u8(1..6), "update_every": self.rng.u8(1..5),
             "watch_events": true, "ttl_ticks": self.rng.u8(1..6), "touch": true,
             "data": {"hp": self.rng.u16(..200)},
         });
@@ -149,7 +149,7 @@ impl Writer<'_> {
         });
         hide.push(self.id());
         let all = json!({
-            "hide": hide, "show": self.list(2, Self::id), "layers": self.rng.u8(1..4), "detects": 1,
+            "hide": hide, "show": self.list(2, Self::id), "layers": self.rng.u8(1..4), "detects_within": self.rng.u8(..4), "detects": 1,
             "group_sight": true, "diffs": self.rng.bool(), "linger": self.rng.u8(1..4),
             "dwell": self.rng.u8(1..3), "sensor": self.rng.bool(),
             "max_enters": self.rng.u8(1..3), "max_visible": self.rng.u8(1..4),

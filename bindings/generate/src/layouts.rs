@@ -77,14 +77,21 @@ pub fn typescript(header: &Header) -> Result<String> {
 
 #[test]
 fn fields_follow_each_other_and_padding_is_refused() {
-    let generate = |fields: &str| {
-        typescript(&crate::header::parse(&format!("typedef struct A {{ {fields} }} A;"))?)
+    let lay = |fields: &[(&str, usize, Option<usize>)], pointer_bytes| {
+        let declare = |&(c_type, pointers, length): &(&str, _, _)| Declared {
+            c_type: c_type.into(),
+            pointers,
+            name: "a".into(),
+            length,
+        };
+        let fields: Vec<_> = fields.iter().map(declare).collect();
+        let (fields, bytes) = lay_out(&fields, pointer_bytes).ok()?;
+        Some((Vec::from_iter(fields.iter().map(|it| it.at)), bytes))
     };
-    let made =
-        generate("uint32_t size; float a[3]; const struct B *b; size_t c; uint64_t d;").unwrap();
-    let made = made.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(made.contains("bytes: 32, at: { size: 0, a: 4, b: 16, c: 20, d: 24, }"), "{made}");
-    for fields in ["uint32_t size; const char *a;", "uint64_t a; float b;", "double a;"] {
-        assert!(generate(fields).is_err(), "{fields}");
+    let [size, text, id] = [("uint32_t", 0, None), ("char", 1, None), ("uint64_t", 0, None)];
+    let fields = [size, ("float", 0, Some(3)), text, ("size_t", 0, None), id];
+    assert_eq!(lay(&fields, 4), Some((vec![0, 4, 16, 20, 24], 32)));
+    for fields in [&[size, text][..], &[id, size], &[("double", 0, None)]] {
+        assert_eq!(lay(fields, 8), None, "{fields:?}");
     }
 }
