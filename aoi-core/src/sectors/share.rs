@@ -10,6 +10,7 @@ use super::seat::{Home, Role, StoredHome};
 use super::table::{Holder, Sector, SectorFlags, Sectors};
 use crate::kernel::prefetch_words;
 use crate::storage::Storage;
+use crate::tuning::PREFETCHED_WORDS;
 
 /// A sector's header and its span.
 type Part<'a> = (&'a mut Sector, &'a mut [u64]);
@@ -59,7 +60,7 @@ impl<'a> Shared<'a> {
         let next =
             self.worklist.get(position + 1).map(|&it| self.parts[it as u32 as usize].try_lock());
         if let Some(Ok(part)) = next {
-            prefetch_words(&part.1[..part.0.room.offsets()[3]], crate::tuning::PREFETCHED_WORDS);
+            prefetch_words(&part.1[..part.0.room.offsets()[3]], PREFETCHED_WORDS);
         }
         self.worklist[position] as u32
     }

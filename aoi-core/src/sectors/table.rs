@@ -10,7 +10,7 @@ use crate::kernel::{Bits, WORD, low_bits, prefetch_words};
 use crate::space::{CellBox, Level, Scale};
 use crate::storage::{Column, Log, Spare, Storage, Zero, next_capacity};
 use crate::tables::{ChainTable, Chains};
-use crate::tuning::CACHED_SLOTS;
+use crate::tuning::{CACHED_SLOTS, PREFETCHED_WORDS};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Zeroable)]
@@ -418,10 +418,7 @@ impl<'a> SectorTable<'a> {
     #[inline(always)]
     pub fn prefetch(&self, sector: u32) {
         let Sector { start, room, .. } = self.rows[sector as usize];
-        prefetch_words(
-            &self.arena[start as usize..][..room.offsets()[3]],
-            crate::tuning::PREFETCHED_WORDS,
-        );
+        prefetch_words(&self.arena[start as usize..][..room.offsets()[3]], PREFETCHED_WORDS);
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@ use super::seat::{Home, SeatFlags, StoredHome};
 use super::table::{Sector, SectorFlags, Sectors};
 use crate::kernel::{Bits, WORD, count_bits, prefetch_words, set_bit};
 use crate::storage::Storage;
+use crate::tuning::PREFETCHED_WORDS;
 
 /// A sector gives up a word only if this many lanes are then still free, so that it does not need
 /// the word back at once.
@@ -20,7 +21,7 @@ impl<S: Storage> Sectors<S> {
             {
                 prefetch_words(
                     &self.arena.items[next.start as usize..][..next.room.offsets()[1]],
-                    crate::tuning::PREFETCHED_WORDS,
+                    PREFETCHED_WORDS,
                 );
             }
             let (entry, sector) = (self.worklist[position], self.worklist[position] as u32);

@@ -353,6 +353,8 @@ impl AoiEntity {
 
     pub(crate) fn of(id: u64, it: &Entity) -> Self {
         let (owner, group, seen_from) = (it.owner(), it.group(), it.seen_from());
+        // A default must be all zero, to fit in an older program's struct.
+        let update_every = Some(it.update_every()).filter(|&ticks| ticks != 1);
         Self {
             flags: pack(
                 ENTITY_BITS,
@@ -366,7 +368,7 @@ impl AoiEntity {
                     it.view().is_none(),
                     it.parent().is_some(),
                     it.seen_within().is_some(),
-                    it.update_every() != 1,
+                    update_every.is_some(),
                 ],
             ),
             id,
@@ -384,7 +386,7 @@ impl AoiEntity {
             priority: it.priority(),
             parent: it.parent().unwrap_or(0),
             seen_within: it.seen_within().unwrap_or(0.0),
-            update_every: it.update_every().into(),
+            update_every: update_every.unwrap_or(0).into(),
             ..Self::default()
         }
     }
