@@ -141,12 +141,12 @@ impl WorldState {
 
         let Self { core: world, names, .. } = self;
         let mut frame = Frame::new(world.last_tick() + 1, self.history.last_size());
-        let (mut diffs, mut scratch) = (0, Vec::new());
+        let mut diffs = 0;
         let record = |diff: Diff<'_>| {
             // Clients are not told of changes of parent, so a diff with only those would be empty.
             if diff.leave().len() + diff.enter().len() > 0 {
                 diffs += 1;
-                frame.push(&diff, names, limits.max_tick_events, &mut scratch);
+                frame.push(&diff, names, limits.max_tick_events);
             }
         };
         self.stats = if world.len() >= PARALLEL_FROM {

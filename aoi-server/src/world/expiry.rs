@@ -38,6 +38,10 @@ impl Expiry {
     /// Starts the entity's time afresh. `None` keeps its length, and `Some(None)` lets it live for ever.
     #[inline]
     pub fn renew(&mut self, id: u64, ttl: Option<Option<u32>>, last_tick: u64) {
+        // Most worlds have no lifetimes, and each of their moves would pay for a hash.
+        if ttl.is_none() && self.lifetimes.is_empty() {
+            return;
+        }
         let old = self.lifetimes.remove(&id);
         if let Some((_, deadline)) = old {
             self.by_deadline.remove(&(deadline, id));

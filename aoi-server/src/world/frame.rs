@@ -1,13 +1,10 @@
 //! One tick's diffs, sorted and in the callers' ids.
 
 use aoi_core::{Diff, WatchEvent};
-use aoi_formats::{Id, Names};
+use aoi_formats::{Id, IdKind, Names};
 use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
-
-/// Ids to be sorted, each behind the rank that its depth in the family gives it.
-type Ranked = Vec<(isize, Id)>;
 
 pub struct Frame {
     pub tick: u64,
@@ -60,6 +57,21 @@ pub struct TickReply<'a> {
     pub unwatched: Vec<&'a Id>,
 }
 
+/// Adds a list to `ids`, by the rank that its depth in the family gives each and then by id. Returns where it ends.
+#[inline(always)]
+fn add_sorted(ids: &mut Vec<Id>, list: impl Iterator<Item = (isize, Id)>) -> u32 {
+    // Nearly all have rank 0, and are sorted where they are. This allocates only for the others.
+    let (start, mut others) = (ids.len(), Vec::new());
+    list.for_each(|(rank, id)| if rank == 0 { ids.push(id) } else { others.push((rank, id)) });
+    ids[start..].sort_unstable();
+    if !others.is_empty() {
+        others.extend(ids.drain(start..).map(|id| (0, id)));
+        others.sort_unstable();
+        ids.extend(others.into_iter().map(|(_, id)| id));
+    }
+    ids.len() as u32
+}
+
 impl Frame {
     /// `expected` is a guess at its [`size`](Self::size).
     pub(super) fn new(tick: u64, expected: usize) -> Self {
@@ -79,34 +91,23 @@ impl Frame {
         Self { heads: None, ..Self::new(tick, 0) }
     }
 
-    /// `scratch` is empty between calls, and saves each from allocating.
-    pub(super) fn push(
-        &mut self,
-        diff: &Diff<'_>,
-        names: &Names,
-        limit: usize,
-        scratch: &mut Ranked,
-    ) {
+    pub(super) fn push(&mut self, diff: &Diff<'_>, names: &Names, limit: usize) {
         let Self { heads: Some(heads), ids, depths, .. } = self else { return };
-        let start = ids.len() as u32;
-        let mut add = |ranked: &mut dyn FnMut(&mut Ranked)| {
-            ranked(scratch);
-            scratch.sort_unstable();
-            ids.extend(scratch.drain(..).map(|(_, id)| id));
-            ids.len() as u32
-        };
-        let bounds = [
-            start,
-            add(&mut |list| {
-                list.extend(diff.leaves().map(|it| (-(it.depth as isize), names.id(it.id))))
-            }),
-            add(&mut |list| list.extend(diff.gone().map(|id| (0, names.id(id))))),
-            add(&mut |list| {
-                list.extend(diff.enters().map(|it| (it.depth as isize, names.id(it.entity.id))))
-            }),
-        ];
-        depths
-            .extend(diff.leaves().filter(|it| it.depth > 0).map(|it| (names.id(it.id), it.depth)));
+        let mut bounds = [ids.len() as u32; 4];
+        let mut has_gone = false;
+        let leaves = diff.leaves().map(|it| {
+            has_gone |= it.gone;
+            if it.depth > 0 {
+                depths.insert(names.id(it.id), it.depth);
+            }
+            (-(it.depth as isize), names.id(it.id))
+        });
+        bounds[1..].fill(add_sorted(ids, leaves));
+        if has_gone {
+            bounds[2] = add_sorted(ids, diff.gone().map(|id| (0, names.id(id))));
+        }
+        bounds[3] =
+            add_sorted(ids, diff.enters().map(|it| (it.depth as isize, names.id(it.entity.id))));
         heads.push(Head { observer: names.id(diff.observer()), bounds });
         self.events += diff.leave().len() + diff.enter().len();
         if self.events > limit {
@@ -121,7 +122,12 @@ impl Frame {
         names: &Names,
     ) -> Self {
         if let Some(heads) = &mut self.heads {
-            heads.sort_unstable_by(|a, b| a.observer.cmp(&b.observer));
+            match names.kind() {
+                IdKind::Integer => radsort::sort_by_cached_key(heads, |head| {
+                    names.find(&head.observer).unwrap_or_default()
+                }),
+                IdKind::String => heads.sort_unstable_by(|a, b| a.observer.cmp(&b.observer)),
+            }
             heads.shrink_to_fit();
         }
         self.ids.shrink_to_fit();
