@@ -207,9 +207,11 @@ impl<S: Storage> Row<'_, S> {
         }
         self.sheet(seat, candidates).account();
         // No search finds a child or a global entity for it, or a target for a team's member, when one comes near.
+        // Nor does one tell it when a target that it sees from afar loses its lane.
+        let has_aside = || self.aside[..self.words()].iter().any(|&lanes| lanes != 0);
         if seat.flags.contains(SeatFlags::DETECTS)
             && aside.is_some()
-            && self.sight.in_use.unusual > 0
+            && (self.sight.in_use.unusual > 0 || has_aside())
         {
             seat.flags |= SeatFlags::DIRTY;
         }

@@ -175,3 +175,24 @@ fn stealth_is_detected_nearby_with_the_band_but_layers_and_hide_still_hold() {
     world.set_hidden(O, &[F]).unwrap();
     assert_eq!(put(&mut world, F, Entity::at(1.0, 0.0).with_stealth(1)), NOTHING);
 }
+
+#[test]
+fn a_detector_keeps_a_far_member_of_its_group_that_walks_away() {
+    let mut world = scene();
+    let rules = aoi_core::Rules::new().with_detects_within(Some(3.0));
+    world.update(O, |it| it.with_rules(rules).with_group(Some(1))).unwrap();
+    // Among many that rest, a tick looks only at the observers that a move concerns.
+    (100..400).for_each(|id| world.insert(id, observer(9_000.0 + 50.0 * id as f32, 0.0)).unwrap());
+    for direction in [1.0, -1.0] {
+        assert_eq!(
+            put(&mut world, E, Entity::at(15.0 * direction, 0.0).with_group(Some(1))),
+            "1:+2"
+        );
+        for step in 2..60 {
+            assert_eq!(walk(&mut world, E, 10.0 * step as f32 * direction, 0.0), NOTHING);
+            world.validate();
+        }
+        world.remove(E).unwrap();
+        assert_eq!(tick(&mut world), "1:-2x");
+    }
+}
