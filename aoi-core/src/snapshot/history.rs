@@ -119,7 +119,11 @@ fn may_remember(viewer: &Viewer<'_>, target: u32, whole: bool, state: PairState)
             gate == Gate::ByPlace
                 && Eye::new(sight, viewer.slot, When::Last).look_at(&[target]) == [0, 1]
         }
-        (true, true) => gate == Gate::ByPlace && viewer.traits.rules.dwell > 0,
+        (true, true) => {
+            // This viewer gives every member the band's benefit in detection, which the tick may not have.
+            let is_unsure = gate == Gate::Family && viewer.traits.rules.detects_within.is_some();
+            (gate == Gate::ByPlace || is_unsure) && viewer.traits.rules.dwell > 0
+        }
         (true, false) => {
             viewer.archetype.limited && !gate.is_never()
                 || state == PairState::VISIBLE && (gate == Gate::ByPlace || gate.is_always())

@@ -112,6 +112,18 @@ fn the_stored_format_2_opens_whole() {
 }
 
 #[test]
+fn a_root_that_dwells_while_its_global_child_is_nearly_detected_is_restored() {
+    let mut world = scene();
+    let rules = Rules::new().with_detects_within(Some(3.0)).with_dwell(2);
+    world.update(O, |it| it.with_rules(rules)).unwrap();
+    let child = Entity::at(4.0, 0.0).with_stealth(1).with_global(true).with_parent(Some(E));
+    world.insert(F, child).unwrap();
+    assert_eq!(put(&mut world, E, Entity::at(4.0, 0.0)), NOTHING);
+    let mut world = restored(&world.snapshot()).unwrap();
+    assert_eq!([(); 2].map(|()| tick(&mut world)), [NOTHING, "1:+2"]);
+}
+
+#[test]
 fn every_world_is_written_in_the_one_format() {
     for world in [World::new(), sample(), extended_sample()] {
         assert_eq!(world.snapshot()[4..8], [2, 0, 0, 0]);
