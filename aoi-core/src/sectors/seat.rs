@@ -71,7 +71,8 @@ bitflags::bitflags! {
         /// Every change of a target in view matters to a seat that has either of these.
         const RANKS = Self::CAPPED.bits() | Self::BUDGETED.bits();
         /// The flags that follow from its eye's role and rules.
-        const KIND = 0x3f80;
+        const KIND = Self::LENDER.bits() | Self::WHOLE.bits() | Self::PICKY.bits() | Self::TIMED.bits()
+            | Self::RANKS.bits() | Self::DETECTS.bits();
     }
 }
 
