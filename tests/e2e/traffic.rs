@@ -53,6 +53,7 @@ pub struct Game {
     pub name: String,
     model: Mutex<Model>,
     pub acknowledged: AtomicUsize,
+    last_refusal: Mutex<String>,
     /// What each follower of observer 0 held after each event.
     followed: [Mutex<Vec<(usize, Places)>>; FOLLOWERS],
 }
@@ -147,7 +148,10 @@ impl Traffic {
                 }) {
                     _ if self.over.load(SeqCst) => return,
                     Ok((200, text)) => break serde_json::from_str(&text).unwrap(),
-                    Ok((status, text)) => assert!(matches!(status, 503 | 507), "{text}"),
+                    Ok((status, text)) => {
+                        assert!(matches!(status, 503 | 507), "{text}");
+                        *lock(&game.last_refusal) = text;
+                    }
                     Err(_) => {}
                 }
                 self.retries.fetch_add(1, SeqCst);
@@ -196,7 +200,8 @@ impl Traffic {
         let (start, goals) =
             (Instant::now(), self.games.each_ref().map(|game| game.acknowledged.load(SeqCst) + 3));
         for (game, goal) in self.games.iter().zip(goals) {
-            eventually(|| (game.acknowledged.load(SeqCst) >= goal).then_some(())).expect(after);
+            let resumed = eventually(|| (game.acknowledged.load(SeqCst) >= goal).then_some(()));
+            assert!(resumed.is_some(), "{after}: {}", lock(&game.last_refusal));
         }
         println!("{after}: all worlds took writes after {:.1?}", start.elapsed());
         for (game, goal) in self.games.iter().zip(goals) {

@@ -3,19 +3,17 @@
 //! A copy reads its world's log and applies the same commands, so it costs the owner nothing.
 
 use std::collections::HashMap;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use async_nats::jetstream::consumer::push::OrderedConfig;
-use futures_util::StreamExt;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::feed::Feed;
 use super::lease::Lease;
 use super::log_format::Tail;
-use super::nats::{Nats, unreachable};
+use super::nats::Nats;
 use crate::error::{Error, Result};
 use crate::host::{Host, HostedWorld, blocking};
 use crate::store::{Log, Stored};
@@ -128,22 +126,12 @@ impl WorldCopy {
         host: &Arc<Host>,
         progress: &watch::Sender<Progress>,
     ) -> Result<()> {
-        let config = OrderedConfig {
-            deliver_subject: nats.client.new_inbox(),
-            filter_subject: nats.logs.subject(&self.name),
-            ..Default::default()
-        };
-        let consumer =
-            nats.call(nats.logs.stream.create_consumer(config)).await?.map_err(unreachable)?;
-        let mut messages = pin!(nats.call(consumer.messages()).await?.map_err(unreachable)?);
+        let mut feed = Feed::open(nats, &self.name, 0).await?;
         let (mut tail, mut world) = (Tail::default(), None::<Arc<HostedWorld>>);
         let mut in_step_at = Instant::now();
         loop {
-            // The consumer mends itself after an error, and `tail` sees any gap.
-            if let Ok(next) = timeout(CATCH_UP_TIME, messages.next()).await {
-                let Ok(message) = next.ok_or_else(Error::moved)? else { continue };
-                let sequence = message.info().map_err(unreachable)?.stream_sequence;
-                match (tail.add(sequence, &message.payload).map_err(Error::internal)?, &world) {
+            if let Some((sequence, message)) = feed.next().await {
+                match (tail.add(sequence, &message).map_err(Error::internal)?, &world) {
                     (Some((first, records)), Some(world)) => world.follow(first, records).await?,
                     (Some((_, records)), None) => world = self.load(records, &lease, host).await?,
                     (None, _) => {}

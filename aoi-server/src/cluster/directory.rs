@@ -1,4 +1,4 @@
-//! This node's copy of who is alive and who owns what. It only steers: no promise rests on it.
+//! This node's copy of who is alive and who owns what. It steers requests, and tells which worlds exist.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -83,16 +83,25 @@ impl Directory {
         reading.last.insert((began, outcome)).1.clone()
     }
 
+    /// Others see the owners only once all are read, since a world that is missing would seem not to exist.
     async fn read_owners(&self, cursor: &mut u64) -> Result<()> {
-        while let Some(message) = self.nats.next(&self.nats.owners, *cursor).await? {
-            let (world, mut known) = (self.nats.owners.key(&message), self.known.lock());
+        let (mut news, mut last) = (Vec::new(), *cursor);
+        while let Some(message) = self.nats.next(&self.nats.owners, last).await? {
+            last = message.sequence;
+            news.push(message);
+        }
+        let mut known = self.known.lock();
+        if std::mem::replace(cursor, last) == 0 {
+            known.owners.clear();
+        }
+        for message in news {
+            let world = self.nats.owners.key(&message);
             if message.payload.is_empty() {
                 known.owners.remove(&world);
                 known.tombstones.push_back((Instant::now(), world, message.sequence));
             } else {
                 known.owners.insert(world, String::from_utf8_lossy(&message.payload).into());
             }
-            *cursor = message.sequence;
         }
         Ok(())
     }
@@ -117,10 +126,8 @@ impl Directory {
     }
 
     /// Makes the next reading start over, for a node that may have missed tombstones.
-    pub async fn forget_owners(&self) {
-        let mut reading = self.reading.lock().await;
-        *reading = Reading::default();
-        self.known.lock().owners.clear();
+    pub async fn start_over(&self) {
+        *self.reading.lock().await = Reading::default();
     }
 
     /// Drops old tombstones from NATS, so that worlds which come and go leave nothing behind.

@@ -8,14 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use anyhow::anyhow;
-use async_nats::jetstream::consumer::push::OrderedConfig;
 use bytes::Bytes;
-use futures_util::StreamExt;
 use tokio::runtime::Handle;
 
+use super::feed::Feed;
 use super::lease::Lease;
 use super::log_format::{Reader, encode, message, parts};
-use super::nats::{Nats, unreachable};
+use super::nats::Nats;
 use crate::error::{Error, Result};
 use crate::store::{Log, Stored};
 
@@ -86,24 +85,14 @@ impl NatsLog {
     }
 
     async fn fetch_all(&self, last: u64, fetched: &mut HashMap<u64, Bytes>) -> Result<()> {
-        let (nats, logs) = (&self.nats, &self.nats.logs);
-        let config = OrderedConfig {
-            deliver_subject: nats.client.new_inbox(),
-            filter_subject: logs.subject(&self.world),
-            ..Default::default()
-        };
-        let consumer =
-            nats.call(logs.stream.create_consumer(config)).await?.map_err(unreachable)?;
-        let name = consumer.cached_info().name.clone();
-        let mut messages = nats.call(consumer.messages()).await?.map_err(unreachable)?;
-        while let Some(Ok(message)) = nats.call(messages.next()).await? {
-            let sequence = message.info().map_err(unreachable)?.stream_sequence;
-            fetched.insert(sequence, message.payload.clone());
-            if sequence >= last {
-                break;
-            }
+        let mut feed = Feed::open(&self.nats, &self.world, 0).await?;
+        while !fetched.contains_key(&last)
+            && let Some((sequence, message)) = feed.next().await
+        {
+            fetched.insert(sequence, message);
         }
-        nats.call(logs.stream.delete_consumer(&name)).await.map(drop)
+        feed.close().await;
+        Ok(())
     }
 
     /// Removes every trace of a world that does not exist.

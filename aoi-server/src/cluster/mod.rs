@@ -10,6 +10,7 @@ mod balance;
 mod connect;
 mod copies;
 mod directory;
+mod feed;
 mod forward;
 mod inputs;
 mod lease;

@@ -139,7 +139,7 @@ impl Cluster {
                 }
                 let _ = lease.give_back(&self.nats).await;
                 if let Ok(next) = Lease::take(&self.nats, &self.address).await {
-                    self.directory.forget_owners().await;
+                    self.directory.start_over().await;
                     *self.lease.lock() = next;
                     tracing::info!("took a new lease");
                 }
