@@ -151,8 +151,8 @@ pub(crate) struct Entities<S: Storage> {
     pub queue: PerEntity<S, u32>,
     pub queued: usize,
     by_id: Chains<PerEntity<S, u32>>,
-    /// By slot: how many slots on the next [visit](Self::visit) went, the last time.
-    strides: Spare<S, u8>,
+    /// By slot: the slot that was [visited](Self::visit) after it, the last time.
+    successors: Spare<S, u32>,
     visited: u32,
     /// Slots from here on were never used.
     pub used: usize,
@@ -175,7 +175,7 @@ impl<S: Storage> Entities<S> {
         queue: Column::EMPTY,
         queued: 0,
         by_id: Chains::EMPTY,
-        strides: Column::EMPTY,
+        successors: Column::EMPTY,
         visited: 0,
         used: 0,
         first_free: 0,
@@ -218,7 +218,7 @@ impl<S: Storage> Entities<S> {
         self.movers.grow(slots)?;
         self.marked.grow(slots)?;
         self.queue.grow(slots)?;
-        self.strides.grow(slots)?;
+        self.successors.grow(slots)?;
         let rows = self.records[..self.used].iter().zip(&*self.ids).zip(0..);
         let taken = rows.filter(|((record, _), _)| !record.flags.contains(Flags::FREE));
         self.by_id.grow(slots, taken.map(|((_, &id), slot)| (id, slot)))?;
@@ -239,8 +239,8 @@ impl<S: Storage> Entities<S> {
 
     /// The slot of `id` in the next version, for a caller that comes by at every tick.
     ///
-    /// Games tend to go through their entities in the order in which they made them. A guess from
-    /// the last time then reads memory in order, where hashing would wait for it.
+    /// Games tend to go through their entities in the same order each time. A guess from the last
+    /// time then takes one read, where hashing takes several, and branches that are hard to predict.
     #[inline(always)]
     pub fn visit(&mut self, id: u64) -> Option<u32> {
         self.visited = self.find_after(self.visited, id)?;
@@ -250,13 +250,12 @@ impl<S: Storage> Entities<S> {
     /// The same, for a caller that keeps the slot that it `visited` last.
     #[inline(always)]
     pub fn find_after(&mut self, visited: u32, id: u64) -> Option<u32> {
-        let Some(stride) = self.strides.get(visited as usize) else {
+        let Some(&(mut slot)) = self.successors.get(visited as usize) else {
             return self.find(id);
         };
-        let mut slot = visited + u32::from(*stride);
-        if self.ids.get(slot as usize) != Some(&id) || self.lives[slot as usize] == 0 {
+        if self.ids[slot as usize] != id || self.lives[slot as usize] == 0 {
             slot = self.find(id)?;
-            self.strides[visited as usize] = u8::try_from(slot.wrapping_sub(visited)).unwrap_or(0);
+            self.successors[visited as usize] = slot;
         }
         Some(slot)
     }
