@@ -121,7 +121,9 @@ fn worlds_move_to_nodes_that_join_and_no_request_fails() {
 #[test]
 #[ignore = "needs NATS"]
 fn three_replicas_outlive_each_of_their_servers() {
-    let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    // The system gives higher ports to connections, which could take one while its server is down.
+    let bind = || TcpListener::bind(("127.0.0.1", fastrand::u16(10_000..32_000))).ok();
+    let free = [(); 3].map(|()| eventually(bind).unwrap());
     let routes = free.map(|listener| format!("nats://{}", listener.local_addr().unwrap()));
     let mut servers = [0, 1, 2].map(|index| {
         Nats::start(&[

@@ -39,8 +39,9 @@ impl Point {
         super::bounds::larger((other.x - self.x).abs(), (other.y - self.y).abs())
     }
 
+    /// Refuses a position that no world takes: one that is not a number, or is too far out.
     #[inline]
-    pub(crate) fn check(self) -> Result<(), Error> {
+    pub fn check(self) -> Result<(), Error> {
         check_coordinate("x", self.x)?;
         check_coordinate("y", self.y)
     }

@@ -6,7 +6,7 @@ use core::ops::Range;
 use super::Select;
 use super::targets::{Collector, Hints};
 use crate::entity::Seen;
-use crate::kernel::{Lanes, Slots, WORD, Words, all_if, count_bits, with_lanes};
+use crate::kernel::{Lanes, Slots, WORD, Words, all_if, count_bits, has_bit, lanes_of, with_lanes};
 use crate::sectors::plane::{DUE, LINGERING};
 use crate::sectors::{Role, SeatFlags, Seated, SectorFlags, SectorView};
 use crate::sight::{Sight, Viewer, for_each_marks};
@@ -143,7 +143,7 @@ impl Reader<'_, '_> {
         let with_globals = sets.is_recent(sets.recency.global_changed_at);
         let is_linked =
             !sight.links.is_empty() && (with_globals || !sight.links.has_only(Tie::Global));
-        let is_sparse = changed.is_some_and(|it| count_bits(it) < 3 * it.len());
+        let few = changed.and_then(few_lanes);
         for (index, seat) in sector.seats.iter().enumerate() {
             let Some(changed) =
                 changed.filter(|_| !seat.flags.intersects(SeatFlags::HAS_LIST | SeatFlags::LENDER))
@@ -155,7 +155,7 @@ impl Reader<'_, '_> {
             };
             let mut list = Slots::new(self.collector.list.room);
             let remembers_all = seat.flags.intersects(SeatFlags::BUDGETED | SeatFlags::DETECTS);
-            let fits = add_row(simd, Seated { sector, seat: index }, changed, is_sparse, &mut list)
+            let fits = add_row(simd, Seated { sector, seat: index }, changed, few.as_deref(), &mut list)
                 && (!is_linked
                     || remembers_all
                     || add_linked(sight, seat.slot, with_globals, &mut list));
@@ -180,50 +180,50 @@ impl Reader<'_, '_> {
     }
 }
 
-/// Adds the targets in a row that are due, and returns whether they fitted. Most words have none if it
-/// `is_sparse`.
+/// The `changed` lanes as a list, if trying each is quicker than going through a row's words.
+#[inline(always)]
+fn few_lanes(changed: &[u64]) -> Option<heapless::Vec<u16, WORD>> {
+    let lanes = changed.iter().enumerate().flat_map(|(word, &lanes)| lanes_of(word, lanes));
+    (count_bits(changed) < WORD.min(2 * changed.len())).then(|| lanes.map(|it| it as u16).collect())
+}
+
+/// Starts `list` with the targets in a row that are due, and returns whether they fitted.
 #[inline(always)]
 fn add_row<L: Lanes>(
     simd: L,
-    seated: Seated<'_>,
+    Seated { sector, seat }: Seated<'_>,
     changed: &[u64],
-    is_sparse: bool,
+    few: Option<&[u16]>,
     list: &mut Slots<'_>,
 ) -> bool {
-    let (Seated { sector, seat }, mut fits) = (seated, true);
-    let (row, flags) = (sector.row(seat), sector.seats[seat].flags);
-    let (words, unbudgeted) = (
-        sector.slots.iter().zip(row.words).zip(changed),
-        all_if(!flags.contains(SeatFlags::BUDGETED)),
-    );
-    // Most rows have no states, and a loop of their own makes them quicker.
-    if !flags.contains(SeatFlags::NOTED) {
-        for ((slots, visible), changed) in words {
-            fits &= add(simd, list, slots, visible & changed & unbudgeted, is_sparse);
+    let (row, flags, mut fits) = (sector.row(seat), sector.seats[seat].flags, true);
+    let words = sector.slots.iter().zip(row.words).zip(changed);
+    if flags.contains(SeatFlags::NOTED) {
+        let unbudgeted = all_if(!flags.contains(SeatFlags::BUDGETED));
+        for (((slots, visible), changed), (due, lingering)) in
+            words.zip(row.get(DUE).iter().zip(row.get(LINGERING)))
+        {
+            fits &= add(simd, list, slots, visible & !lingering & changed & unbudgeted | due);
         }
-        return fits;
-    }
-    for (((slots, visible), changed), (due, lingering)) in
-        words.zip(row.get(DUE).iter().zip(row.get(LINGERING)))
-    {
-        fits &=
-            add(simd, list, slots, visible & !lingering & changed & unbudgeted | due, is_sparse);
+    } else if flags.contains(SeatFlags::BUDGETED) {
+        // All that a budget lets through has a state, and this row has none.
+    } else if let Some(few) = few.filter(|_| sector.rows.count > 0) {
+        for lane in few.iter().map(|&lane| usize::from(lane)) {
+            list.room[list.len] = sector.slots.as_flattened()[lane];
+            list.len += usize::from(has_bit(row.words, lane));
+        }
+    } else {
+        for ((slots, visible), changed) in words {
+            fits &= add(simd, list, slots, visible & changed);
+        }
     }
     fits
 }
 
 #[inline(always)]
-fn add<L: Lanes>(
-    simd: L,
-    list: &mut Slots<'_>,
-    slots: &[u32; WORD],
-    lanes: u64,
-    is_sparse: bool,
-) -> bool {
+fn add<L: Lanes>(simd: L, list: &mut Slots<'_>, slots: &[u32; WORD], lanes: u64) -> bool {
     let Some(out) = list.room[list.len..].first_chunk_mut() else { return false };
-    if !is_sparse || lanes != 0 {
-        list.len += simd.select(slots, lanes, out);
-    }
+    list.len += simd.select(slots, lanes, out);
     true
 }
 

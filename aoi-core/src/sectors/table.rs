@@ -142,8 +142,7 @@ impl<S: Storage> Sectors<S> {
 
     #[inline(always)]
     pub fn get_mut(&mut self, sector: u32) -> SectorMut<'_> {
-        let header = &self.rows[sector as usize];
-        header.view_mut(&mut self.arena.items[header.start as usize..])
+        self.open(sector).1
     }
 
     #[inline(always)]
@@ -381,6 +380,7 @@ pub(crate) trait Holder {
 }
 
 impl<S: Storage> Holder for Sectors<S> {
+    #[inline(always)]
     fn open(&mut self, sector: u32) -> (&mut Sector, SectorMut<'_>) {
         let header = &mut self.rows[sector as usize];
         let view = header.view_mut(&mut self.arena.items[header.start as usize..]);

@@ -10,7 +10,7 @@ use super::scale::{CellBox, Level, Scale};
 use crate::entity::Traits;
 use crate::error::Error;
 use crate::geometry::{Bounds, HEADROOM, Point, larger, ordered, smaller};
-use crate::kernel::Bits;
+use crate::kernel::{Bits, prefetch};
 use crate::storage::{Column, PerEntity, Spare, Storage, Zero};
 use crate::tables::{Archetype, ArchetypeTable, EntityTable, Marks, When};
 use crate::tuning::INDEX_SHIFT;
@@ -194,6 +194,13 @@ impl<S: Storage> Index<S> {
             let square = self.note(all, slot, When::Last);
             self.link(slot, square);
         }
+    }
+
+    /// Asks for the memory that [`refile`](Self::refile) will read first.
+    #[inline(always)]
+    pub fn prefetch(&self, slot: u32) {
+        prefetch(&self.next, slot);
+        prefetch(&self.previous, slot);
     }
 
     /// Files an entity where its next version belongs.

@@ -253,8 +253,12 @@ impl<S: Storage> Entities<S> {
         let Some(&(mut slot)) = self.successors.get(visited as usize) else {
             return self.find(id);
         };
-        if self.ids[slot as usize] != id || self.lives[slot as usize] == 0 {
-            slot = self.find(id)?;
+        if !self.holds(slot, id) {
+            // The entity that came next the last time may be resting now.
+            slot = self.successors[slot as usize];
+            if !self.holds(slot, id) {
+                slot = self.find(id)?;
+            }
             self.successors[visited as usize] = slot;
         }
         Some(slot)
@@ -263,8 +267,12 @@ impl<S: Storage> Entities<S> {
     /// The slot of `id` in the next version.
     #[inline(always)]
     pub fn find(&self, id: u64) -> Option<u32> {
-        let matches = |slot| self.ids[slot as usize] == id && self.lives[slot as usize] != 0;
-        self.by_id.table().find(id, matches)
+        self.by_id.table().find(id, |slot| self.holds(slot, id))
+    }
+
+    #[inline(always)]
+    fn holds(&self, slot: u32, id: u64) -> bool {
+        self.ids[slot as usize] == id && self.lives[slot as usize] != 0
     }
 
     /// Takes a free slot for a new entity, which as yet has no position in either version.

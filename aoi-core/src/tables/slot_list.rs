@@ -32,6 +32,16 @@ impl<S: Storage> SlotList<S> {
         }
     }
 
+    /// Overflows at once unless there is room for `more`. Returns whether there is.
+    #[inline(always)]
+    pub fn expect(&mut self, more: usize) -> bool {
+        let has_room = self.len.saturating_add(more) <= self.slots.len();
+        if !has_room {
+            self.overflow();
+        }
+        has_room
+    }
+
     #[inline(always)]
     pub fn overflow(&mut self) {
         self.len = usize::MAX;

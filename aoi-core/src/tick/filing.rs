@@ -9,7 +9,7 @@ use crate::space::{Filed, measure, measure_views};
 use crate::storage::{Storage, Zero};
 use crate::store::PairStore;
 use crate::tables::{Marks, When};
-use crate::tuning::{CROSSINGS_PER_REDEFINITION, LEAST_DRIFT, Stress};
+use crate::tuning::{CROSSINGS_PER_REDEFINITION, LEAST_DRIFT, PREFETCH_AHEAD, Stress};
 
 /// How much a world has changed since its scale was measured. Measuring walks every entity, so it
 /// waits until changes have cost as much.
@@ -67,7 +67,10 @@ pub(super) fn file<S: Storage>(
     drift: &mut Drift,
 ) {
     let all = &Filed { entities: &tables.entities.table(), archetypes: &tables.archetypes.table() };
-    for slot in prefetched(refiled, all.entities.records) {
+    for (position, slot) in prefetched(refiled, all.entities.records).enumerate() {
+        if let Some(&later) = refiled.get(position + PREFETCH_AHEAD) {
+            tables.index.prefetch(later);
+        }
         let count = if all.entities.has(slot, Marks::REDEFINED) {
             &mut drift.redefinitions
         } else {

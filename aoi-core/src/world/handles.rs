@@ -66,7 +66,9 @@ impl<S: Storage> World<S> {
         let entities = &mut self.tables.entities;
         let (lives, positions) = (&*entities.lives, &mut *entities.positions[When::Next as usize]);
         let forwarding = &*self.forwarding.0;
-        for (index, (Handle { mut slot, life }, position)) in moves.into_iter().enumerate() {
+        let moves = moves.into_iter();
+        let is_listing = entities.movers.expect(moves.size_hint().0);
+        for (index, (Handle { mut slot, life }, position)) in moves.enumerate() {
             let position = position.into();
             if lives.get(slot as usize) != Some(&life) {
                 slot = forwarded(forwarding, lives, life).ok_or(Error::StaleHandle { index })?;
@@ -80,7 +82,9 @@ impl<S: Storage> World<S> {
                 });
             }
             positions[slot as usize] = position;
-            entities.movers.push(slot);
+            if is_listing {
+ entities.movers.push(slot);
+}
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use anyhow::Context;
-use aoi_core::{Entity, MAX_COORDINATE};
+use aoi_core::Entity;
 use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
 use super::command::{Batch, Command, Condition, Settings, Tile, Write};
@@ -335,10 +335,7 @@ impl<'a> Checker<'a> {
         for (index, (id, to)) in read_moves(moves).enumerate() {
             let refuse =
                 |fault: &dyn Display| Error::invalid(format!("move[{index}], id {id}: {fault}"));
-            // The whole check is slow, so the core is asked only for the cause.
-            if !(to.x.abs() <= MAX_COORDINATE && to.y.abs() <= MAX_COORDINATE) {
-                Entity::at(to.x, to.y).check().map_err(|fault| refuse(&fault))?;
-            }
+            to.check().map_err(|fault| refuse(&fault))?;
             if !self.exists(&Id::Number(id)) {
                 return Err(refuse(&"there is no such entity; add it with a JSON batch"));
             }

@@ -15,7 +15,8 @@ fn require(world: &mut World, ids: &[u64], handles: &mut Vec<Handle>) -> Outcome
 
 /// A pass with no branch is vectorised, so the core is asked only for the cause of a refusal.
 fn check_places<const N: usize>(places: &[[f32; N]], entity: fn([f32; N]) -> Entity) -> Outcome {
-    if places.as_flattened().iter().fold(true, |all, at| all & (at.abs() <= MAX_COORDINATE)) {
+    let is_out = |at: &f32| u32::from(!(..=MAX_COORDINATE).contains(&at.abs()));
+    if places.as_flattened().iter().map(is_out).fold(0, |any, is_out| any | is_out) == 0 {
         return Ok(());
     }
     (0..).zip(places).try_for_each(|(index, &place)| item(index, entity(place).check()))
