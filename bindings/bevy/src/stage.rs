@@ -52,26 +52,46 @@ pub(crate) fn mark_dirty<E: EntityEvent, B: Bundle>(event: On<E, B>, mut dirty: 
     dirty.0.insert(event.event_target());
 }
 
+/// How the world has a root, once it has moved. With this, a step in the plane needs no look-up.
+#[derive(Component, Default)]
+pub(crate) struct Staged(Option<(aoi_core::Handle, f32)>);
+
 type Placed = (Entity, &'static Transform, Has<Sight>);
-type MovedRoot = (With<Tracked>, Without<ChildOf>, Changed<Transform>, Allow<Disabled>);
+type MovedRoot = (Without<ChildOf>, Changed<Transform>, Allow<Disabled>);
 type Child = (With<Tracked>, With<ChildOf>, Allow<Disabled>);
 
 pub(crate) fn moves(
     mut world: ResMut<Interest>,
     mut dirty: ResMut<Dirty>,
     up: Res<Axes>,
-    roots: Query<Placed, MovedRoot>,
+    mut roots: Query<(Placed, &mut Staged), MovedRoot>,
     children: Query<Placed, Child>,
     hierarchy: Hierarchy,
+    mut others: Local<Vec<Entity>>,
 ) {
     let world = &mut world.0;
     let up = up.0;
-    // Reading an entity whole adds one that was refused earlier, or else reports the cause.
-    roots.iter().for_each(|(entity, own, is_observer)| {
-        if move_to(world, entity, own, up, is_observer).is_err() {
+    let steps = roots.iter().filter_map(|((entity, own, is_observer), staged)| {
+        let Vec3 { x, y, z } = up.axes(own.translation);
+        let step = staged.0.filter(|&(_, height)| height == z && !is_observer);
+        if step.is_none() {
+            others.push(entity);
+        }
+        Some((step?.0, (x, y)))
+    });
+    // A bad position stops the steps, and must not hold back those after it.
+    if world.move_many(steps).is_err() {
+        *others = roots.iter().map(|((entity, ..), _)| entity).collect();
+    }
+    for entity in others.drain(..) {
+        let Ok(((_, own, is_observer), mut staged)) = roots.get_mut(entity) else { continue };
+        if move_to(world, entity, own, up, is_observer).is_ok() {
+            staged.0 = world.handle(entity.to_bits()).zip(Some(up.axes(own.translation).z));
+        } else {
+            // Reading an entity whole adds one that was refused earlier, or else reports the cause.
             dirty.0.insert(entity);
         }
-    });
+    }
     // Any ancestor may have moved, or have joined or left the world.
     for (entity, own, is_observer) in &children {
         let Standing { transform, parent } = hierarchy.standing(entity, own);
@@ -113,10 +133,10 @@ pub(crate) fn dirty_entities(
     let mut waiting = Vec::new();
     for entity in dirty.0.drain() {
         if let Ok(parts) = entities.get(entity) {
-            commands.entity(entity).try_insert_if_new(Tracked);
+            commands.entity(entity).try_insert_if_new(Tracked).try_insert(Staged::default());
             waiting.push((entity, parts));
         } else {
-            commands.entity(entity).try_remove::<Tracked>();
+            commands.entity(entity).try_remove::<(Tracked, Staged)>();
             // One that was always refused is not there to remove.
             let _ = world.remove(entity.to_bits());
         }

@@ -2,6 +2,7 @@
 
 import { Schema, StateView } from "@colyseus/schema";
 
+import { Ids } from "./ids.js";
 import { AoiError } from "./module.js";
 import { Places, type Place } from "./places.js";
 import type { Config, Diff, Entity } from "./types.js";
@@ -44,12 +45,11 @@ export class Interest<T extends object = Place> {
   readonly #onError: (error: Error, object: T) => void;
   readonly #entries = new Map<T, Entry<T>>();
   /** This keeps a removed one for as long as the last diffs name it. */
-  readonly #byId = new Map<number, Entry<T>>();
+  readonly #byId = new Ids<Entry<T>>();
   readonly #observers = new WeakMap<StateView, Entry<T>>();
   /** The ids removed since the last tick, and in the tick before. */
   #removed: number[] = [];
   #expired: number[] = [];
-  #nextId = 1;
   readonly #places: Places<T>;
   /** By id, why each was refused. These are staged one by one, until they are accepted. */
   readonly #refused = new Map<number, string>();
@@ -132,10 +132,9 @@ export class Interest<T extends object = Place> {
 
   #newEntry(object: T): Entry<T> {
     const sent = object instanceof Schema ? object : undefined;
-    const entry = { id: this.#nextId++, object, sent, views: [] };
+    const entry = this.#byId.add((id) => ({ id, object, sent, views: [] }));
     this.#places.add(entry.id, object);
     this.#entries.set(object, entry);
-    this.#byId.set(entry.id, entry);
     return entry;
   }
 
