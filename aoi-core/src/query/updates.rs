@@ -155,10 +155,11 @@ impl Reader<'_, '_> {
             };
             let mut list = Slots::new(self.collector.list.room);
             let remembers_all = seat.flags.intersects(SeatFlags::BUDGETED | SeatFlags::DETECTS);
-            let fits = add_row(simd, Seated { sector, seat: index }, changed, few.as_deref(), &mut list)
-                && (!is_linked
-                    || remembers_all
-                    || add_linked(sight, seat.slot, with_globals, &mut list));
+            let fits =
+                add_row(simd, Seated { sector, seat: index }, changed, few.as_deref(), &mut list)
+                    && (!is_linked
+                        || remembers_all
+                        || add_linked(sight, seat.slot, with_globals, &mut list));
             if !fits {
                 (self.too_many)(seat.slot, self.visit);
             } else if list.len > 0 {

@@ -83,8 +83,8 @@ impl<S: Storage> World<S> {
             }
             positions[slot as usize] = position;
             if is_listing {
- entities.movers.push(slot);
-}
+                entities.movers.push(slot);
+            }
         }
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! What a game puts on its entities. The rules are immutable: insert one again to change it.
 
 use aoi_core::{Rules, Shape, View};
+use bevy::ecs::lifecycle::HookContext;
 use bevy::ecs::query::QueryData;
+use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
+use bevy_replicon::server::ReplicatePriority;
 
 use crate::axes::Up;
 
@@ -81,11 +84,21 @@ pub struct SeenWithin(pub f32);
 #[component(immutable)]
 pub struct Priority(pub i32);
 
-/// Its changes are due to each watcher at most once in this many ticks. That is for a game that reads updates
-/// from [`Interest`](crate::Interest), since replicon sends every change.
+/// Its changes go to each client at most once in this many ticks. It sets the entity's `ReplicatePriority`.
 #[derive(Component, Clone, Copy, Debug)]
-#[component(immutable)]
+#[component(immutable, on_insert = set_priority, on_remove = remove_priority)]
 pub struct UpdateEvery(pub u16);
+
+/// Replicon sends a change once the priority, times the ticks since the last one, has reached 1.
+fn set_priority(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let period = world.get::<UpdateEvery>(entity).map_or(1, |it| it.0.max(1));
+    let priority = ReplicatePriority((1.0 / f32::from(period)).next_up());
+    world.commands().entity(entity).try_insert(priority);
+}
+
+fn remove_priority(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    world.commands().entity(entity).try_remove::<ReplicatePriority>();
+}
 
 pub(crate) type RuleComponents = (
     Sight,

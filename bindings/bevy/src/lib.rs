@@ -42,6 +42,7 @@ impl Plugin for InterestPlugin {
         );
         app.init_resource::<Interest>()
             .init_resource::<stage::Dirty>()
+            .init_resource::<stage::FormerAncestors>()
             .insert_resource(axes::Axes(self.up))
             .add_message::<Entered>()
             .add_message::<Left>()
@@ -53,6 +54,7 @@ impl Plugin for InterestPlugin {
                 stage::mark_dirty::<Remove, (RuleComponents, ChildOf, Replicated, Transform)>,
             )
             .add_observer(tick::forget_unreplicated)
+            .add_observer(tick::hide_disabled)
             .configure_sets(
                 PostUpdate,
                 InterestSystems.after(ServerSystems::IncrementTick).before(ServerSystems::Send),

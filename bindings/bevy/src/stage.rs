@@ -1,8 +1,10 @@
 //! From Bevy's entities to the world's.
 
 use std::fmt::Display;
-use std::ops::Range;
+use std::iter::successors;
+use std::slice::from_ref;
 
+use aoi_core::{Point, View};
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
@@ -10,11 +12,13 @@ use bevy_replicon::prelude::*;
 
 use crate::Interest;
 use crate::axes::{Axes, Up};
-use crate::components::{RuleQuery, Sight};
+use crate::components::{RuleQuery, RuleQueryItem, Sight};
 use crate::hierarchy::{Belongs, Hierarchy, Standing};
 
-/// The world refused an entity's place or rules, or a client watches an entity that it lacks. The
-/// entity stays as it last was, or unseen if it is new. This is logged too.
+/// The world refused an entity's place or rules, or a client watches an entity that it lacks. This is
+/// logged too.
+///
+/// An entity with a bad place stays where it last was. One with bad rules is hidden and blind until they are mended.
 #[derive(Message, Clone, Debug)]
 #[non_exhaustive]
 pub struct Rejected {
@@ -43,6 +47,10 @@ impl VisibilityFilter for Tracked {
         false
     }
 }
+
+/// Those that have lost a descendant since the last tick.
+#[derive(Resource, Default)]
+pub(crate) struct FormerAncestors(pub EntityHashSet);
 
 /// The entities to read again whole.
 #[derive(Resource, Default)]
@@ -122,50 +130,71 @@ fn move_to(
 
 pub(crate) fn dirty_entities(
     mut world: ResMut<Interest>,
-    mut dirty: ResMut<Dirty>,
+    (mut dirty, mut former): (ResMut<Dirty>, ResMut<FormerAncestors>),
     up: Res<Axes>,
     entities: Query<(&Transform, RuleQuery), Belongs>,
     hierarchy: Hierarchy,
     mut rejected: MessageWriter<Rejected>,
     mut commands: Commands,
 ) {
-    let (world, up, mut batch) = (&mut world.0, up.0, aoi_core::Batch::new());
+    let (world, up) = (&mut world.0, up.0);
     let mut waiting = Vec::new();
     for entity in dirty.0.drain() {
-        if let Ok(parts) = entities.get(entity) {
-            commands.entity(entity).try_insert_if_new(Tracked).try_insert(Staged::default());
-            waiting.push((entity, parts));
-        } else {
+        let Ok((own, rules)) = entities.get(entity) else {
             commands.entity(entity).try_remove::<(Tracked, Staged)>();
             // One that was always refused is not there to remove.
             let _ = world.remove(entity.to_bits());
+            continue;
+        };
+        commands.entity(entity).try_insert_if_new(Tracked).try_insert(Staged::default());
+        let Standing { transform, parent } = hierarchy.standing(entity, own);
+        let Vec3 { x, y, z } = up.axes(transform.translation);
+        let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
+        let mut place = aoi_core::Entity::at(x, y).with_z(z).with_facing(facing);
+        if let Err(error) = place.check() {
+            reject(&mut rejected, entity, error);
+            let Some(last) = world.get(entity.to_bits()) else { continue };
+            let Point { x, y } = last.position();
+            place = aoi_core::Entity::at(x, y).with_z(last.z()).with_facing(last.facing());
         }
+        let parent_of = |&id: &u64| world.get_ticked(id)?.parent();
+        let former_parent = parent_of(&entity.to_bits()).filter(|&it| Some(it) != parent);
+        former.0.extend(successors(former_parent, parent_of).map(Entity::from_bits));
+        waiting.push(Waiting { entity, place, parent, rules });
     }
-    let mut stage = |range: Range<usize>| -> Result<(), aoi_core::Error> {
-        batch.clear();
-        for (entity, (own, rules)) in &waiting[range] {
-            let Standing { transform, parent } = hierarchy.standing(*entity, own);
-            let Vec3 { x, y, z } = up.axes(transform.translation);
-            let facing = rules.sight.map_or(0.0, |_| up.facing(transform.rotation));
-            let placed =
-                aoi_core::Entity::at(x, y).with_z(z).with_facing(facing).with_parent(parent);
-            rules.insert(&mut batch, entity.to_bits(), placed, up)?;
-        }
-        Ok(world.apply(&batch)?)
-    };
-    if stage(0..waiting.len()).is_ok() {
+    if stage(world, &waiting, up).is_ok() {
         return;
     }
     // One entity's fault must not hold back the others, so each goes alone, parents first. A new parent
     // may have to wait for another's, so they go round until no more get in.
-    let (mut refused, mut before) = (Vec::from_iter(0..waiting.len()), 0);
-    refused.sort_by_cached_key(|&index| hierarchy.depth(waiting[index].0));
-    while std::mem::replace(&mut before, refused.len()) != refused.len() {
-        refused.retain(|&index| stage(index..index + 1).is_err());
+    let mut before = 0;
+    waiting.sort_by_cached_key(|it| hierarchy.depth(it.entity));
+    while std::mem::replace(&mut before, waiting.len()) != waiting.len() {
+        waiting.retain(|it| stage(world, from_ref(it), up).is_err());
     }
-    for index in refused {
-        if let Err(error) = stage(index..index + 1) {
-            reject(&mut rejected, waiting[index].0, error);
+    for it in &waiting {
+        if let Err(error) = stage(world, from_ref(it), up) {
+            reject(&mut rejected, it.entity, error);
+            // The new rules may have been meant to hide it. It stays in the world to hide its children too.
+            let _ =
+                world.insert(it.entity.to_bits(), it.place.with_layers(0).with_view(View::none()));
         }
     }
+}
+
+/// An entity as it is to be.
+struct Waiting<'w, 's> {
+    entity: Entity,
+    place: aoi_core::Entity,
+    parent: Option<u64>,
+    rules: RuleQueryItem<'w, 's>,
+}
+
+/// Stages all of them, or none.
+fn stage(world: &mut aoi_core::World, all: &[Waiting], up: Up) -> Result<(), aoi_core::Error> {
+    let mut batch = aoi_core::Batch::new();
+    for Waiting { entity, place, parent, rules } in all {
+        rules.insert(&mut batch, entity.to_bits(), place.with_parent(*parent), up)?;
+    }
+    Ok(world.apply(&batch)?)
 }

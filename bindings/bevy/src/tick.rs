@@ -4,13 +4,14 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use bevy_replicon::prelude::*;
+use bevy_replicon::server::PriorityMap;
 use bevy_replicon::server::visibility::client_visibility::ClientVisibility;
 use bevy_replicon::server::visibility::filters_mask::FilterBit;
 use bevy_replicon::server::visibility::registry::FilterRegistry;
 
 use crate::Interest;
 use crate::components::Watching;
-use crate::stage::{Rejected, Tracked, reject};
+use crate::stage::{FormerAncestors, Rejected, Tracked, reject};
 
 /// An observer began to see a target.
 #[derive(Message, Clone, Copy, Debug, PartialEq)]
@@ -39,7 +40,12 @@ pub(crate) struct Clients<'w, 's> {
     registry: Res<'w, FilterRegistry>,
     tracked: Query<'w, 's, Ref<'static, Tracked>, Allow<Disabled>>,
     watching: Query<'w, 's, (Entity, Ref<'static, Watching>), With<ClientVisibility>>,
-    visibility: Query<'w, 's, &'static mut ClientVisibility>,
+    visibility: Query<'w, 's, (&'static mut ClientVisibility, &'static mut PriorityMap)>,
+    former_ancestors: ResMut<'w, FormerAncestors>,
+    /// What each client is to get or to lose, in order.
+    changes: Local<'s, Vec<(Entity, Entity, bool)>>,
+    /// What each client was to lose at the last tick, and kept.
+    kept: Local<'s, Vec<(Entity, Entity)>>,
 }
 
 impl Clients<'_, '_> {
@@ -53,14 +59,48 @@ impl Clients<'_, '_> {
     }
 
     fn set(&mut self, client: Entity, targets: impl IntoIterator<Item = u64>, visible: bool) {
-        let bit = self.bit();
         for target in targets.into_iter().map(Entity::from_bits) {
-            if (visible || self.can_hide(target))
-                && let Ok(mut visibility) = self.visibility.get_mut(client)
-            {
+            if visible || self.can_hide(target) {
+                self.changes.push((client, target, visible));
+            }
+        }
+    }
+
+    /// Makes the changes. Each waits for memory, and in a loop of their own those waits overlap.
+    ///
+    /// A client despawns before it applies anything else, and a parent takes its children with it. So one that
+    /// has just lost a child, as a mount its rider, stays for one more tick, without its changes.
+    fn flush(&mut self) {
+        let bit = self.bit();
+        for (client, target) in std::mem::take(&mut *self.kept) {
+            let can_hide = self.can_hide(target);
+            let Ok((mut visibility, mut priorities)) = self.visibility.get_mut(client) else {
+                continue;
+            };
+            priorities.remove(&target);
+            if can_hide {
+                visibility.set(target, bit, false);
+            }
+        }
+        for changes in self.changes.chunk_by(|a, b| a.0 == b.0) {
+            let Ok((mut visibility, mut priorities)) = self.visibility.get_mut(changes[0].0) else {
+                continue;
+            };
+            for &(client, target, visible) in changes {
+                let is_former = self.former_ancestors.0.contains(&target);
+                if is_former && !visible {
+                    priorities.insert(target, 0.0);
+                    self.kept.push((client, target));
+                    continue;
+                }
+                if is_former && self.kept.extract_if(.., |it| *it == (client, target)).count() > 0 {
+                    priorities.remove(&target);
+                }
                 visibility.set(target, bit, visible);
             }
         }
+        self.changes.clear();
+        self.former_ancestors.0.clear();
     }
 
     /// Each observer's id with a client that watches it, sorted.
@@ -87,7 +127,6 @@ pub(crate) fn tick(
     mut world: ResMut<Interest>,
     mut clients: Clients,
     mut before: Local<Vec<(u64, Entity)>>,
-    mut changes: Local<Vec<(Entity, Entity, bool)>>,
     mut entered: MessageWriter<Entered>,
     mut left: MessageWriter<Left>,
     mut rejected: MessageWriter<Rejected>,
@@ -105,10 +144,12 @@ pub(crate) fn tick(
     world.tick(|diff| {
         let first = now.partition_point(|pair| pair.0 < diff.observer());
         for &(_, client) in now[first..].iter().take_while(|pair| pair.0 == diff.observer()) {
-            let leaves = diff.leaves().map(|it| (Entity::from_bits(it.id), it.gone));
-            let leaves = leaves.filter(|&(target, gone)| !gone || clients.can_hide(target));
-            changes.extend(leaves.map(|(target, _)| (client, target, false)));
-            changes.extend(diff.enter().map(|it| (client, Entity::from_bits(it.id), true)));
+            clients.set(client, diff.leaves().filter(|it| it.gone).map(|it| it.id), false);
+            let lost = diff.leaves().filter(|it| !it.gone).map(|it| (it.id, false));
+            let changes = lost.chain(diff.enter().map(|it| (it.id, true)));
+            clients
+                .changes
+                .extend(changes.map(|(id, shown)| (client, Entity::from_bits(id), shown)));
         }
         let observer = Entity::from_bits(diff.observer());
         left.write_batch(diff.leaves().map(|it| Left {
@@ -120,13 +161,7 @@ pub(crate) fn tick(
             diff.enter().map(|it| Entered { observer, target: Entity::from_bits(it.id) }),
         );
     });
-    // Each of these waits for memory. In a loop of their own, the waits overlap.
-    let bit = clients.bit();
-    for changes in changes.chunk_by(|a, b| a.0 == b.0) {
-        let Ok(mut visibility) = clients.visibility.get_mut(changes[0].0) else { continue };
-        changes.iter().for_each(|&(_, target, visible)| visibility.set(target, bit, visible));
-    }
-    changes.clear();
+    clients.flush();
     *before = now;
 }
 
@@ -140,5 +175,19 @@ pub(crate) fn forget_unreplicated(
     if let (Some(bit), false) = (registry.get_bit::<Tracked>(), replicated.contains(despawn.entity))
     {
         clients.iter_mut().for_each(|mut visibility| visibility.set(despawn.entity, bit, true));
+    }
+}
+
+/// Replicon applies its filters for a new client only to the entities that are enabled.
+pub(crate) fn hide_disabled(
+    client: On<Insert, ClientVisibility>,
+    disabled: Query<Entity, (With<Tracked>, With<Disabled>)>,
+    registry: Res<FilterRegistry>,
+    mut clients: Query<&mut ClientVisibility>,
+) {
+    if let (Some(bit), Ok(mut visibility)) =
+        (registry.get_bit::<Tracked>(), clients.get_mut(client.entity))
+    {
+        disabled.iter().for_each(|entity| visibility.set(entity, bit, false));
     }
 }

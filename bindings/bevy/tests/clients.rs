@@ -9,7 +9,6 @@ use bevy::prelude::*;
 use bevy::state::app::StatesPlugin;
 use bevy_replicon::prelude::*;
 use bevy_replicon::server::server_tick::ServerTick;
-use bevy_replicon::shared::replication::registry::{ReplicationRegistry, ctx::DespawnCtx};
 use bevy_replicon::test_app::{ServerTestAppExt, TestClientEntity};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -322,26 +321,69 @@ fn a_child_is_seen_with_its_nearest_ancestor_in_the_world() {
     assert_eq!(server.round(&mut client), [0, 1, 2]);
 }
 
-/// As the manual has it.
-fn despawn_alone(_: &DespawnCtx, mut entity: EntityWorldMut) {
-    let mut sent = entity.get::<Children>().map_or(Vec::new(), |children| children.to_vec());
-    sent.retain(|&child| entity.world().entity(child).contains::<Remote>());
-    entity.detach_children(&sent);
-    entity.despawn();
+#[test]
+fn a_rider_stays_when_the_mount_that_he_has_left_goes_out_of_sight() {
+    for rides in [0, 2] {
+        let mut server = Server::new(Up::Y);
+        let player = server.spawn(0, (at(0.0), SIGHT));
+        let mount = server.spawn(1, at(5.0));
+        let other = server.spawn(2, at(0.0));
+        let saddle = server.spawn(3, (at(0.0), ChildOf(mount)));
+        let rider = if rides == 0 { player } else { other };
+        server.entity(rider).insert(ChildOf(saddle));
+        let mut client = server.connect(player);
+        assert_eq!(server.round(&mut client), [0, 1, 2, 3]);
+        server.entity(rider).remove::<ChildOf>();
+        *server.entity(mount).get_mut().unwrap() = at(100.0);
+        server.entity(mount).get_mut::<Number>().unwrap().0 = 9;
+        // The mount goes a tick late, and the client learns nothing new of it meanwhile.
+        assert_eq!(server.round(&mut client), [0, 1, 2, 3]);
+        assert_eq!(server.round(&mut client), [0, 2]);
+    }
 }
 
 #[test]
-fn a_rider_stays_when_the_mount_that_he_has_left_goes_out_of_sight() {
+fn rules_that_are_refused_hide_the_entity_and_its_children_until_they_are_mended() {
     let mut server = Server::new(Up::Y);
     let player = server.spawn(0, (at(0.0), SIGHT));
-    let mount = server.spawn(1, at(5.0));
-    let rider = server.spawn(2, (at(0.0), ChildOf(mount)));
+    let rogue = server.spawn(1, at(1.0));
+    server.spawn(2, (at(0.0), ChildOf(rogue)));
     let mut client = server.connect(player);
-    client.world_mut().resource_mut::<ReplicationRegistry>().despawn = despawn_alone;
     assert_eq!(server.round(&mut client), [0, 1, 2]);
-    server.entity(rider).remove::<ChildOf>();
-    *server.entity(mount).get_mut().unwrap() = at(100.0);
-    assert_eq!(server.round(&mut client), [0, 2]);
+    server.entity(rogue).insert((Stealth(1), BodyRadius(-1.0)));
+    assert_eq!(server.round(&mut client), [0]);
+    server.entity(rogue).remove::<(Stealth, BodyRadius)>();
+    assert_eq!(server.round(&mut client), [0, 1, 2]);
+    server.entity(rogue).insert((Stealth(1), at(f32::NAN)));
+    assert_eq!(server.round(&mut client), [0]);
+}
+
+#[test]
+fn update_every_spaces_out_what_replicon_sends() {
+    let mut server = Server::new(Up::Y);
+    let player = server.spawn(0, (at(0.0), SIGHT));
+    let slow = server.spawn(1, (at(1.0), UpdateEvery(3)));
+    let mut client = server.connect(player);
+    server.round(&mut client);
+    let heard = Vec::from_iter((2..8).map(|number| {
+        server.entity(slow).get_mut::<Number>().unwrap().0 = number;
+        let held = server.round(&mut client);
+        // The server must have the acknowledgement before its next tick.
+        server.deliver(&mut client);
+        held[1]
+    }));
+    assert_eq!(heard, [1, 1, 4, 4, 4, 7]);
+}
+
+#[test]
+fn a_client_that_joins_gets_no_distant_entity_that_is_disabled_just_then() {
+    let mut server = Server::new(Up::Y);
+    let player = server.spawn(0, (at(0.0), SIGHT));
+    let pooled = server.spawn(1, (at(100.0), Disabled));
+    server.tick();
+    let mut client = server.connect(player);
+    server.entity(pooled).remove::<Disabled>();
+    assert_eq!(server.round(&mut client), [0]);
 }
 
 #[test]
