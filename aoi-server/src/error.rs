@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
+
 /// A message may quote the request, which can be large.
 const MAX_DETAIL_BYTES: usize = 1_000;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// The request cannot be read.
     Malformed,
@@ -33,7 +35,7 @@ pub enum ErrorKind {
     Internal,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
     /// Names the field and the item at fault, or the limit.
@@ -102,12 +104,20 @@ impl Error {
         Self::new(ErrorKind::Unavailable, detail)
     }
 
+    pub fn stalled() -> Self {
+        Self::new(ErrorKind::TimedOut, "the client stopped reading")
+    }
+
     pub fn moved() -> Self {
         Self::new(ErrorKind::Moved, "the world is between two owners")
     }
 
     pub fn is_moved(&self) -> bool {
         self.kind == ErrorKind::Moved
+    }
+
+    pub fn is_from_store(&self) -> bool {
+        matches!(self.kind, ErrorKind::NotStored | ErrorKind::InDoubt | ErrorKind::Unavailable)
     }
 
     /// It is logged too, since it is never the caller's fault.

@@ -15,6 +15,12 @@ pub struct Limits {
     /// The largest request body or socket message
     #[arg(long, env = "AOI_MAX_BODY_BYTES", value_name = "N", default_value_t = 64 << 20, value_parser = up_to(1 << 30))]
     pub max_body_bytes: usize,
+    /// The largest image to make a world from
+    #[arg(long, env = "AOI_MAX_IMAGE_BYTES", value_name = "N", default_value_t = (8_u64 << 30).try_into().unwrap_or(usize::MAX), value_parser = up_to(1 << 40))]
+    pub max_image_bytes: usize,
+    /// The memory for all that waits to be sent; past three quarters of it, large messages are put off
+    #[arg(long, env = "AOI_MAX_OUTGOING_BYTES", value_name = "N", default_value_t = 512 << 20, value_parser = up_to(1 << 40))]
+    pub max_outgoing_bytes: usize,
     /// The most items in all the lists of a batch
     #[arg(long, env = "AOI_MAX_BATCH", value_name = "N", default_value_t = 1_000_000, value_parser = up_to(1 << 24))]
     pub max_batch: usize,
@@ -27,7 +33,7 @@ pub struct Limits {
     /// The most `data` that the entities of one world may have together
     #[arg(long, env = "AOI_MAX_DATA_BYTES", value_name = "N", default_value_t = 1 << 30, value_parser = up_to(1 << 31))]
     pub max_data_bytes: usize,
-    /// The most messages a second from one player; a long one counts once for each 256 bytes
+    /// The most messages a second for one entity; a long one counts once for each 256 bytes
     #[arg(long, env = "AOI_MAX_PLAYER_RATE", value_name = "N", default_value_t = 200, value_parser = up_to(1 << 20))]
     pub max_player_rate: usize,
     /// The most enters and leaves that a tick reports; past it, readers are told to resynchronise
@@ -36,6 +42,9 @@ pub struct Limits {
     /// The most open streams and sockets
     #[arg(long, env = "AOI_MAX_STREAMS", value_name = "N", default_value_t = 10_000, value_parser = up_to(1 << 24))]
     pub max_streams: usize,
+    /// The most streams and sockets that listen to one entity with a ticket
+    #[arg(long, env = "AOI_MAX_ENTITY_STREAMS", value_name = "N", default_value_t = 32, value_parser = up_to(1 << 24))]
+    pub max_entity_streams: usize,
     /// The most open connections, streams and sockets included
     #[arg(long, env = "AOI_MAX_CONNECTIONS", value_name = "N", default_value_t = 20_000, value_parser = up_to(1 << 24))]
     pub max_connections: usize,
@@ -45,7 +54,7 @@ pub struct Limits {
     /// For how many ticks a world keeps its diffs, for retries and reconnects
     #[arg(long, env = "AOI_HISTORY_TICKS", value_name = "N", default_value_t = 200, value_parser = up_to(1 << 20))]
     pub history_ticks: usize,
-    /// How many enters and leaves a world keeps, besides those of its last tick
+    /// How many enters and leaves a world keeps besides its last tick's; one-off events count by their size
     #[arg(long, env = "AOI_HISTORY_EVENTS", value_name = "N", default_value_t = 500_000, value_parser = up_to(1 << 30))]
     pub history_events: usize,
 }

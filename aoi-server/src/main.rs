@@ -3,12 +3,14 @@
 //! Each module uses only those before it in this list:
 //!
 //! - [`error`], [`limits`], [`options`] and [`metrics`] are plain data.
+//! - [`outbox`] bounds the memory of all that waits to be sent.
 //! - [`store`] keeps each world's records, which it knows only as bytes.
 //! - [`world`] is one world's logic: it checks, stores and applies commands, synchronously.
 //! - [`host`] runs one world for async callers, with its clock and its streams.
 //! - [`registry`] names the worlds.
 //! - [`http`] translates requests into calls on those two, and errors into statuses.
-//! - [`cluster`] plugs in through three seams: a `Log`, a `TickSink` and a layer of the router.
+//! - [`cluster`] plugs in through four seams: a `Log`, a `TickSink`, the notices to players and a layer of the
+//!   router.
 
 #![cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster moves worlds"))]
 
@@ -20,6 +22,7 @@ mod http;
 mod limits;
 mod metrics;
 mod options;
+mod outbox;
 mod registry;
 mod store;
 mod world;
@@ -55,6 +58,7 @@ async fn run(options: Options) -> Result<()> {
     let source = options.source.as_ref().map(|path| options.reading.open(path)).transpose()?;
 
     let host = Host::new(options.limits.clone(), cluster.as_ref().and_then(|it| it.tick_sink()));
+    tokio::spawn(host.clone().keep_house());
     let registry = match (&cluster, &options.data_dir) {
         (Some(_), _) => Registry::shared(host.clone()),
         (None, Some(dir)) => Registry::on_disk(host.clone(), dir)?,
@@ -94,7 +98,13 @@ fn main() -> ExitCode {
         .max_blocking_threads(BLOCKING_THREADS)
         .enable_all()
         .build();
-    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(options))) {
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(options));
+        // A tick that is still running has been stored already, and is not waited for.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

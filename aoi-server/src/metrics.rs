@@ -20,6 +20,8 @@ pub struct Metrics {
     pub overruns: Counter,
     pub oversized_ticks: Counter,
     pub lagging_readers: Counter,
+    pub stalled_readers: Counter,
+    pub outgoing_bytes: Gauge,
     pub dropped_events: Counter,
     pub store_failures: Counter,
     pub relayed: Counter,
@@ -72,6 +74,12 @@ impl Metrics {
                 "lagging_readers",
                 "Times that a reader fell behind and was resynchronised",
             ),
+            stalled_readers: add(
+                to,
+                "stalled_readers",
+                "Queues and messages given up on, since their reader stalled while memory was short",
+            ),
+            outgoing_bytes: add(to, "outgoing_bytes", "The memory of all that waits to be sent"),
             dropped_events: add(
                 to,
                 "dropped_events",

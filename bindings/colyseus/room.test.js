@@ -1,11 +1,12 @@
 // A real room and real clients on loopback, beside a model that tests every pair.
 
 import assert from "node:assert/strict";
+import { createRequire } from "node:module";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { matchMaker, Room, Server } from "@colyseus/core";
-import { createPool, Schema, schema, t } from "@colyseus/schema";
+import { createPool, Decoder, Encoder, Schema, schema, t } from "@colyseus/schema";
 import { Client } from "@colyseus/sdk";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { init } from "aoi-engine";
@@ -249,20 +250,20 @@ test("a sword comes and goes with its knight, and stands alone once he is remove
   assert.deepEqual([keys(room), arena.errors], [["me"], []]);
 });
 
-test("an array's items, taken from a pool, come and go too", async (context) => {
+test("an array's items, taken from a pool and given back at once, come and go too", async (context) => {
   const arena = await newArena(context);
   const room = await connected(sdk.joinById(arena.roomId));
   const [pool, { shots }, below] = [createPool(Unit), arena.state, random(4)];
   for (let round = 0; round < 100; round++) {
     const spent = shots.length > 10 ? shots.splice(below(shots.length - 3), below(4)) : [];
     for (const shot of spent) arena.interest.remove(shot);
+    for (const shot of spent) pool.release(shot);
     for (let n = below(3); n > 0; n--) {
       shots.push(pool.acquire().assign({ x: 0, y: 40 + round / 8 }));
       arena.interest.add(shots.at(-1));
     }
     for (const shot of shots) if (below(3) === 0) shot.x = 50 * below(2);
     await arena.round([room]);
-    for (const shot of spent) pool.release(shot);
     const ys = (list) => list.map(({ y }) => y).sort();
     assert.deepEqual(
       ys([...(room.state.shots ?? [])]),
@@ -270,6 +271,51 @@ test("an array's items, taken from a pool, come and go too", async (context) => 
       `round ${round}`,
     );
   }
+});
+
+/** A state with one client, which gets each patch at once. */
+function mirror({ Decoder, Encoder }, state) {
+  const [encoder, decoder] = [new Encoder(state), new Decoder(new state.constructor())];
+  const [interest, client] = [new Interest({ onError: assert.ifError }), {}];
+  const patch = () => {
+    interest.tick();
+    const at = { offset: 0 };
+    encoder.encode(at);
+    decoder.decode(encoder.encodeView(client.view, at.offset, at));
+    encoder.discardChanges();
+    return decoder.state;
+  };
+  return { interest, client, patch };
+}
+
+test("a room that is written in CommonJS works", () => {
+  const library = createRequire(import.meta.url)("@colyseus/schema");
+  const Unit = library.schema({ x: library.t.float32(), y: library.t.float32() }, "Unit");
+  const state = new (library.schema({ units: library.t.map(Unit).view() }, "State"))();
+  const { interest, client, patch } = mirror(library, state);
+  for (const x of [0, 5, 90]) {
+    state.units.set(`at ${x}`, new Unit({ x, y: 0 }));
+    interest.add(state.units.get(`at ${x}`), { view: VIEW });
+  }
+  interest.watch(client, state.units.get("at 0"));
+  assert.ok(client.view instanceof library.StateView);
+  assert.deepEqual([...patch().units.keys()], ["at 0", "at 5"]);
+});
+
+test("a client that walks away from a stream's items gets none of those that still waited", () => {
+  const state = new (schema({ units: t.map(Unit).view().stream() }, "Streamed"))();
+  const { interest, client, patch } = mirror({ Decoder, Encoder }, state);
+  const units = Array.from({ length: 300 }, () => new Unit({ x: 0, y: 0 }));
+  units.forEach((unit, at) => {
+    state.units.set(String(at), unit);
+    interest.add(unit, at === 0 ? { view: VIEW } : {});
+  });
+  interest.watch(client, units[0]);
+  const { size } = patch().units;
+  assert.ok(size > 1 && size < 300, `${size}`);
+  units[0].x = 90;
+  for (let round = 0; round < 20; round++) patch();
+  assert.deepEqual([...patch().units.keys()], ["0"]);
 });
 
 test("bad input is reported once, and holds nothing else up", async (context) => {

@@ -50,8 +50,8 @@ fn new_worlds_spread_and_every_node_has_them_all() {
     names.iter().for_each(|name| assert_eq!(nodes[1].send("DELETE", name, "").status, 204));
     nodes[2].send("GET", "a", "").assert_problem(404, "no world");
     assert_eq!(nodes[0].get("/v1/worlds"), json!({"worlds": []}));
-    eventually(|| (state(&nats)["messages"] == 0).then_some(()))
-        .expect("deleted worlds leave nothing");
+    eventually(|| (state(&nats)["messages"] == 1).then_some(()))
+        .expect("deleted worlds leave nothing but the mark of the generation");
     assert_ne!(nodes[2].put("a", json!({}))["epoch"], epoch);
 }
 

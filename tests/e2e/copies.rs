@@ -60,7 +60,7 @@ fn a_player_on_another_node_plays_on_when_the_owner_dies() {
         let (mut at, mut heard) = (Value::Null, Vec::new());
         while at != x || heard.is_empty() {
             let mut diff = receive(&mut player);
-            assert_eq!(diff["type"], "diff");
+            assert_eq!(diff["type"], "diff", "{diff}");
             at = diff["observer"]["x"].take();
             heard.extend(diff["events"].as_array().cloned().unwrap_or_default());
         }
@@ -114,4 +114,50 @@ fn an_image_can_be_put_through_any_node() {
     near.put_bytes("copy/image", &image).assert_problem(409, "already");
     assert_eq!(owner(&near, "copy"), far.address);
     assert_eq!(near.get("copy/visible"), near.get("w/visible"));
+}
+
+#[test]
+#[ignore = "needs NATS"]
+fn a_copy_whose_consumer_is_lost_makes_another() {
+    let nats = Nats::start(&[]);
+    let [near, far] = pair(&nats, &[]);
+    let mut events = far.stream("w/entities/1/stream", &[]);
+    events.next();
+    let names = || nats.request("$JS.API.CONSUMER.NAMES.aoi_logs", "")["consumers"].take();
+    for name in names().as_array().unwrap().iter().filter(|name| *name != "generation") {
+        nats.request(&format!("$JS.API.CONSUMER.DELETE.aoi_logs.{}", name.as_str().unwrap()), "");
+    }
+    near.post("w/tick", place(2, 1.0));
+    // The client library would notice only after ten seconds without a heartbeat.
+    let start = std::time::Instant::now();
+    assert_eq!(events.next().unwrap().1["moved"][0]["x"], 1.0);
+    assert!(start.elapsed().as_secs() < 8);
+}
+
+#[test]
+#[ignore = "needs NATS"]
+fn a_socket_on_one_node_replaces_that_on_another_and_hears_the_owners_refusals() {
+    let nats = Nats::start(&[]);
+    let [near, far] = pair(&nats, &[]);
+    let grant = json!({"may": ["move"], "max_step": 2});
+    let is_replaced = |socket: &mut tungstenite::WebSocket<_>| matches!(socket.read(), Ok(tungstenite::Message::Close(Some(it))) if it.code == 4_000.into());
+    let mut first = crate::players::join(&far, 1, grant.clone());
+    let mut second = crate::players::join(&near, 1, grant.clone());
+    assert!(is_replaced(&mut first));
+    let mut third = crate::players::join(&far, 1, grant);
+    assert!(is_replaced(&mut second));
+
+    // The owner drops this move at the tick, since by then it is too long.
+    near.post("w/tick", json!({}));
+    let epoch = near.get("w")["epoch"].take();
+    let to = json!({"x": 9, "y": 0, "max_step": 2});
+    let inputs = json!({"present": [], "moves": [[1, to]], "events": []});
+    let subject = format!("aoi.inputs.{}", near.address.replace('.', "=2E").replace(':', "=3A"));
+    nats.subscribe("nothing")
+        .publish(&subject, &json!({"world": "w", "epoch": epoch, "inputs": inputs}));
+    let refusal = eventually(|| {
+        near.post("w/tick", json!({"emit": [{"from": 1, "data": 0}]}));
+        Some(receive(&mut third)).filter(|it| it["type"] == "error")
+    });
+    assert_eq!(refusal.unwrap()["status"], 403);
 }

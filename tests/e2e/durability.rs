@@ -45,7 +45,11 @@ fn assert_filled(server: &Server) {
     assert_eq!(server.get("w/entities/1/sees/2")["rule"], "held_by_band");
     let enters = |number: u64| server.post("w/tick", json!({"tick": number}))["diffs"].clone();
     let diff = |leave: &[u8], enter: &[u8]| json!([{"observer": 1, "leave": leave, "gone": leave, "enter": enter}]);
-    assert_eq!([2, 3, 4].map(enters), [diff(&[], &[3]), diff(&[], &[4]), diff(&[3], &[])]);
+    let mut socket = server.socket("w/socket?since=1");
+    assert_eq!(sockets::receive(&mut socket)["diffs"], diff(&[], &[3]));
+    socket.send(sockets::moves(2, &[(2, 11.0)])).unwrap();
+    assert_eq!(sockets::receive(&mut socket), json!({"type": "ack", "tick": 2}));
+    assert_eq!([3, 4].map(enters), [diff(&[], &[4]), diff(&[3], &[])]);
 }
 
 #[test]

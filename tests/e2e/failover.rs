@@ -1,7 +1,7 @@
 //! A cluster under steady traffic, while its parts fail.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -121,40 +121,60 @@ fn worlds_move_to_nodes_that_join_and_no_request_fails() {
 #[test]
 #[ignore = "needs NATS"]
 fn three_replicas_outlive_each_of_their_servers() {
-    // The system gives higher ports to connections, which could take one while its server is down.
-    let bind = || TcpListener::bind(("127.0.0.1", fastrand::u16(10_000..32_000))).ok();
-    let free = [(); 3].map(|()| eventually(bind).unwrap());
-    let routes = free.map(|listener| format!("nats://{}", listener.local_addr().unwrap()));
-    let mut servers = [0, 1, 2].map(|index| {
-        Nats::start(&[
-            "-n",
-            &format!("n{index}"),
-            "--cluster_name",
-            "test",
-            "--cluster",
-            &routes[index],
-            "--routes",
-            &routes.join(","),
-        ])
-    });
-    let urls = servers.each_ref().map(|nats| &*nats.address).join(",");
-    let start = || Server::try_start(&["--nats", &urls, "--nats-replicas", "3"]);
-    // All at once, and before NATS has a leader.
-    let nodes = std::thread::scope(|scope| {
-        [(); 3].map(|()| scope.spawn(start)).map(|node| node.join().unwrap().unwrap())
-    });
+    let (mut servers, nodes) = on_three_servers("3");
     Traffic::during(
         &nodes[0],
         Duration::from_secs(3),
         &[&nodes[0].address, &nodes[1].address],
         |traffic| {
-            for nats in &mut servers {
+            for index in 0..3 {
                 traffic.check(&nodes[0], "a server's start");
-                nats.kill();
+                servers[index].kill();
                 traffic.check(&nodes[1], "the loss of a server");
-                nats.revive();
-                std::thread::sleep(Duration::from_secs(3));
+                servers[index].revive();
+                wait_for_replicas(&servers[(index + 1) % 3]);
             }
         },
     );
+}
+
+/// Losing a server while another is still catching up would be losing two.
+fn wait_for_replicas(nats: &Nats) {
+    let subjects =
+        ["aoi_logs", "KV_aoi_leases", "KV_aoi_owners"].map(|it| format!("STREAM.INFO.{it}"));
+    for subject in subjects.iter().map(String::as_str).chain(["CONSUMER.INFO.aoi_logs.generation"])
+    {
+        let are_current = || {
+            let info = nats.try_request(&format!("$JS.API.{subject}"), "")?;
+            let replicas = info["cluster"]["replicas"].as_array()?;
+            replicas.iter().all(|it| it["current"] == true && it["offline"] != true).then_some(())
+        };
+        eventually(are_current).expect(subject);
+    }
+}
+
+#[test]
+#[ignore = "needs NATS"]
+fn one_replica_loses_nothing_to_a_restart_of_each_of_three_servers() {
+    let (mut servers, nodes) = on_three_servers("1");
+    let addresses = [&*nodes[0].address, &nodes[1].address];
+    Traffic::during(&nodes[0], Duration::from_secs(3), &addresses, |traffic| {
+        for nats in &mut servers {
+            traffic.check(&nodes[0], "a restart");
+            nats.kill();
+            nats.revive();
+        }
+        traffic.check(&nodes[1], "the last restart");
+    });
+}
+
+pub fn on_three_servers(replicas: &str) -> ([Nats; 3], [Server; 3]) {
+    let servers = Nats::trio();
+    let urls = servers.each_ref().map(|nats| &*nats.address).join(",");
+    let start = || Server::try_start(&["--nats", &urls, "--nats-replicas", replicas]);
+    // All at once, and before NATS has a leader.
+    let nodes = std::thread::scope(|scope| {
+        [(); 3].map(|()| scope.spawn(start)).map(|node| node.join().unwrap().unwrap())
+    });
+    (servers, nodes)
 }

@@ -96,7 +96,7 @@ fn an_oversized_batch_is_refused_before_all_of_it_is_sent() {
     assert!(sockets::receive(&mut socket)["detail"].as_str().unwrap().contains("--max-batch"));
     let hide = format!(r#"{{"x":0,"y":0,"rules":{{"hide":[{}1]}}}}"#, "1,".repeat(17_000_000));
     server.send("PUT", "w/entities/1", hide).assert_problem(413, "768 MiB");
-    assert!(server.peak_memory_kb().is_none_or(|peak| peak < 150_000), "none of it was parsed");
+    assert!(server.memory_kb("VmHWM").is_none_or(|peak| peak < 150_000), "none of it was parsed");
 }
 
 #[test]

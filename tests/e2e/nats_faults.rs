@@ -112,6 +112,31 @@ fn no_client_resumes_across_a_lost_tail() {
 
 #[test]
 #[ignore = "needs NATS"]
+fn no_client_resumes_when_only_the_server_of_the_logs_comes_back_with_an_older_store() {
+    let (mut servers, nodes) = crate::failover::on_three_servers("1");
+    arena(&nodes[0]);
+    let info = servers[0].request("$JS.API.STREAM.INFO.aoi_logs", "");
+    let nats =
+        &mut servers[info["cluster"]["leader"].as_str().unwrap()[1..].parse::<usize>().unwrap()];
+    let (folder, logs) = (tempfile::tempdir().unwrap(), nats.store().join("$G/streams/aoi_logs"));
+    let backup = folder.path().join("logs");
+    copy_folder(&logs, &backup);
+    nodes[0].post("w/tick", place(3, 1.0));
+    let mut events = nodes[1].stream("w/entities/1/stream", &[]);
+    events.next();
+
+    nats.kill();
+    copy_folder(&backup, &logs);
+    nats.revive();
+    let tick = json!({"tick": 2, "upsert": place(4, 1.0)["upsert"]});
+    eventually(|| (nodes[0].send("POST", "w/tick", &tick).status == 200).then_some(())).unwrap();
+    let poll = format!("w/diffs?since={}", events.last_id);
+    assert_eq!(answer(&nodes[2], "GET", &poll, &Value::Null).json()["resync"], true);
+    assert!(events.next().is_none());
+}
+
+#[test]
+#[ignore = "needs NATS"]
 fn nodes_recover_from_an_empty_store_and_say_when_they_can_serve() {
     let mut nats = Nats::start(&[]);
     let nodes = pair(&nats, &[]);

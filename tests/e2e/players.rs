@@ -11,7 +11,7 @@ use super::*;
 type Socket = WebSocket<TcpStream>;
 
 /// Opens the socket of `id` in `w` with a ticket, and reads its snapshot.
-fn join(server: &Server, id: u64, grant: Value) -> Socket {
+pub fn join(server: &Server, id: u64, grant: Value) -> Socket {
     let ticket = server.post(&format!("w/entities/{id}/ticket"), grant);
     let ticket = ticket["ticket"].as_str().unwrap();
     let mut socket = server.socket(&format!("w/entities/{id}/socket?ticket={ticket}"));
@@ -20,24 +20,24 @@ fn join(server: &Server, id: u64, grant: Value) -> Socket {
 }
 
 /// Returns once the server has taken all that was sent, with the refusals.
-fn settle(socket: &mut Socket) -> Vec<Value> {
+pub fn settle(socket: &mut Socket) -> Vec<Value> {
     send(socket, json!({"type": "settle"}));
     let messages = std::iter::repeat_with(|| receive(socket));
     messages.take_while(|it| !it["detail"].as_str().unwrap().contains("settle")).collect()
 }
 
-fn step(socket: &mut Socket, x: f64) -> Vec<Value> {
+pub fn step(socket: &mut Socket, x: f64) -> Vec<Value> {
     send(socket, json!({"type": "move", "x": x, "y": 0}));
     settle(socket).iter().map(|refusal| refusal["status"].clone()).collect()
 }
 
-fn follow(server: &Server, id: u64) -> Events {
+pub fn follow(server: &Server, id: u64) -> Events {
     let mut events = server.stream(&format!("w/entities/{id}/stream"), &[]);
     events.next();
     events
 }
 
-fn next(events: &mut Events) -> Value {
+pub fn next(events: &mut Events) -> Value {
     events.next().unwrap().1
 }
 
@@ -117,7 +117,9 @@ fn bad_data_and_events_are_refused_whole() {
     let mut events = follow(&server, 1);
     let swap = json!([{"id": 2, "data": text(4_000)}, {"id": 1, "data": null}]);
     assert_eq!(server.post("w/tick", json!({"update": swap}))["tick"], 2);
-    let received = next(&mut events)["events"].as_array().unwrap().len();
+    let diff = next(&mut events);
+    let received = diff["events"].as_array().unwrap().len();
+    assert_eq!(diff["missed"], 1_035);
     assert_eq!([received, server.metric("aoi_dropped_events_total") as usize], [65, 1_035]);
 }
 
@@ -159,7 +161,11 @@ fn events_reach_those_who_see_them_in_order_and_once() {
     let mut resumed = server.stream("w/entities/1/stream", &[("last-event-id", &resume_from)]);
     resumed.held = held;
     let resumed = next(&mut resumed);
-    assert!(resumed["leave"] == json!([2]) && resumed.get("events").is_none(), "{resumed}");
+    let events = resumed["events"].as_array().unwrap().iter().filter(|it| it["data"] != "end");
+    assert_eq!(
+        (json!(Vec::from_iter(events)), resumed.get("missed")),
+        (json!([hello, whisper, last]), None)
+    );
 }
 
 #[test]
@@ -258,6 +264,9 @@ fn a_player_moves_and_emits_for_its_own_entity_within_its_ticket() {
     server
         .send("POST", "w/entities/2/ticket", json!({"max_step": -1}))
         .assert_problem(422, "max_step");
+    for grant in [json!({"may": ["move"]}), json!({"may": ["move"], "max_step": "far"})] {
+        server.send("POST", "w/entities/2/ticket", grant).assert_problem(422, "\"unlimited\"");
+    }
     server.token = Some("read");
     let mut reader = server.socket("w/entities/2/socket");
     receive(&mut reader);
@@ -327,8 +336,10 @@ fn only_a_live_socket_that_may_move_keeps_its_entity_from_expiring() {
     let server = arena_with(&["--idle-seconds=2"]);
     server
         .post("w/tick", json!({"update": [{"id": 1, "ttl_ticks": 2}, {"id": 2, "ttl_ticks": 2}]}));
-    let _sockets =
-        [join(&server, 1, json!({"may": ["move"]})), join(&server, 2, json!({"may": ["emit"]}))];
+    let _sockets = [
+        join(&server, 1, json!({"may": ["move"], "max_step": "unlimited"})),
+        join(&server, 2, json!({"may": ["emit"]})),
+    ];
     (0..5).for_each(|_| drop(server.post("w/tick", json!({}))));
     let status = |id| server.send("GET", &format!("w/entities/{id}"), "").status;
     assert_eq!([status(1), status(2)], [200, 404]);
@@ -342,7 +353,7 @@ fn moves_are_stored_with_their_tick_and_not_before() {
     let folder = tempfile::tempdir().unwrap();
     let flags = ["--data-dir", folder.path().to_str().unwrap()];
     let server = arena_with(&flags);
-    let mut player = join(&server, 1, json!({"may": ["move"]}));
+    let mut player = join(&server, 1, json!({"may": ["move"], "max_step": "unlimited"}));
     let stored = || std::fs::read(folder.path().join("worlds.redb")).unwrap();
     let before = stored();
     (1..=50).for_each(|x| assert!(step(&mut player, x.into()).is_empty()));

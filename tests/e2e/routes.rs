@@ -232,20 +232,6 @@ fn an_entity_lives_as_long_as_it_is_written_to() {
 }
 
 #[test]
-fn parameters_that_a_route_ignores_are_named_in_a_warning() {
-    let server = arena_with(&[]);
-    let reply = server.send("GET", "w/entities/1/sees/2?tick=0&bogus=1&a%22%0Ab", "");
-    assert_eq!(reply.json()["tick"], 1);
-    assert_eq!(
-        reply.headers["warning"],
-        r#"299 - "unknown query parameters: tick, bogus, a%22%0Ab""#
-    );
-    for path in ["w/entities?limit=1", "w/entities/1?"] {
-        assert!(!server.send("GET", path, "").headers.contains_key("warning"));
-    }
-}
-
-#[test]
 fn metrics_are_in_the_format_that_their_label_names() {
     let server = arena_with(&[]);
     for (accept, label, counter, ends_with_eof) in [

@@ -64,15 +64,27 @@ pub fn read_binary_event(bytes: &[u8]) -> Value {
     let [enter, moved] = [(); 2].map(|()| from.list(Reader::entry));
     let changed = from.list(|from| json!({"id": from.id(), "data": from.json()}));
     let events = from.list(Reader::json);
+    let (mut parents, mut missed) = (Vec::new(), 0);
+    if flags & 8 != 0 {
+        parents = from.list(
+            |from| json!({"id": from.id(), "parent": (from.take() == [1]).then(|| from.id())}),
+        );
+        missed = from.count();
+    }
     assert!(from.rest.is_empty());
-    match kind {
+    let mut event = match kind {
         5 => {
-            json!({"type": "snapshot", "id": id, "tick": tick, "entities": enter, "observer": observer})
+            json!({"type": "snapshot", "id": id, "tick": tick, "entities": enter, "events": events, "observer": observer})
         }
         6 => json!({
             "type": "diff", "id": id, "tick": tick, "leave": leave, "gone": gone, "enter": enter,
-            "moved": moved, "changed": changed, "events": events, "observer": observer,
+            "moved": moved, "changed": changed, "events": events, "parents": parents,
+            "observer": observer,
         }),
         _ => panic!("a message starts with {kind}"),
+    };
+    if missed > 0 {
+        event["missed"] = json!((missed != u32::MAX as usize).then_some(missed));
     }
+    event
 }

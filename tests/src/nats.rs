@@ -1,9 +1,10 @@
 //! A real `nats-server` on loopback, and just enough of a client to watch it.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -19,7 +20,29 @@ pub struct Nats {
 
 impl Nats {
     pub fn start(arguments: &[&str]) -> Self {
-        Self::start_in(TempDir::new().unwrap(), arguments)
+        let shipped = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/nats.conf");
+        Self::start_in(TempDir::new().unwrap(), &[&["-c", shipped], arguments].concat())
+    }
+
+    /// Three servers as one, named `n0` to `n2`.
+    pub fn trio() -> [Self; 3] {
+        // The system gives higher ports to connections, which could take one while its server is down.
+        let bind = || TcpListener::bind(("127.0.0.1", fastrand::u16(10_000..32_000))).ok();
+        let free = [(); 3].map(|()| eventually(bind).unwrap());
+        let routes = free.map(|listener| format!("nats://{}", listener.local_addr().unwrap()));
+        [0, 1, 2].map(|index| {
+            let (name, all) = (format!("n{index}"), routes.join(","));
+            Self::start(&[
+                "-n",
+                &name,
+                "--cluster_name",
+                "test",
+                "--cluster",
+                &routes[index],
+                "--routes",
+                &all,
+            ])
+        })
     }
 
     pub fn with_config(text: &str) -> Self {
@@ -85,10 +108,17 @@ impl Nats {
     }
 
     pub fn request(&self, subject: &str, payload: &str) -> Value {
+        eventually(|| self.try_request(subject, payload)).expect(subject)
+    }
+
+    /// `None` if nobody answers soon, as during an election.
+    pub fn try_request(&self, subject: &str, payload: &str) -> Option<Value> {
         let reply = format!("reply.{}", fastrand::u64(..));
         let mut client = self.subscribe(&reply);
         client.say(&format!("PUB {subject} {reply} {}\r\n{payload}", payload.len()));
-        client.message().1
+        client.stream.get_ref().set_read_timeout(Some(Duration::from_secs(2))).unwrap();
+        client.stream.fill_buf().ok()?;
+        Some(client.message().1)
     }
 }
 
@@ -103,6 +133,10 @@ pub struct NatsClient {
 }
 
 impl NatsClient {
+    pub fn publish(&mut self, subject: &str, message: &Value) {
+        self.say(&format!("PUB {subject} {}\r\n{message}", message.to_string().len()));
+    }
+
     fn say(&mut self, lines: &str) {
         write!(self.stream.get_mut(), "{lines}\r\n").unwrap();
     }

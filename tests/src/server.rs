@@ -184,10 +184,10 @@ impl Server {
         tungstenite::client(request, stream).unwrap().0
     }
 
-    /// `None` on a system that does not say.
-    pub fn peak_memory_kb(&self) -> Option<u64> {
+    /// `VmRSS` is what it has now, and `VmHWM` its peak. `None` on a system that does not say.
+    pub fn memory_kb(&self, kind: &str) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
-        status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
+        status.split(&format!("{kind}:")).nth(1)?.split_whitespace().next()?.parse().ok()
     }
 
     pub fn metric(&self, name: &str) -> f64 {

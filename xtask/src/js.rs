@@ -10,6 +10,8 @@ use crate::tools::{debian_program, missing, push_path, require};
 use crate::workspace::{build_binaries, target_dir};
 
 pub const PACKAGE: &str = "bindings/js";
+/// On Windows it is a script, which is found only by its whole name.
+const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 const WASM: &str = "wasm32-unknown-unknown";
 /// The section that is kept tells wasm tools, and a test, that the module has SIMD.
 const WASM_FLAGS: &str = "-Ctarget-feature=+simd128 -Clink-arg=--keep-section=target_features";
@@ -34,12 +36,12 @@ pub fn build(sh: &Shell) -> Result<()> {
 
 fn compile_scripts(sh: &Shell) -> Result<()> {
     require(sh, "node", "nodejs")?;
-    require(sh, "npm", "npm")?;
+    require(sh, NPM, "npm")?;
     let _inside = sh.push_dir(PACKAGE);
-    cmd!(sh, "npm ci --no-audit --no-fund")
+    cmd!(sh, "{NPM} ci --no-audit --no-fund")
         .run()
         .with_context(|| missing("packages from npm", &format!("cd {PACKAGE} && npm ci")))?;
-    Ok(cmd!(sh, "npx tsc").run()?)
+    Ok(cmd!(sh, "{NPM} run build").run()?)
 }
 
 /// Runs until it is interrupted. The game needs no wasm module, so none is built.
@@ -58,7 +60,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         let _inside = sh.push_dir(PACKAGE);
         cmd!(
             sh,
-            "npx prettier --check src test bench example/main.js example/room.js example/game/*.js"
+            "npx prettier --check src test bench vendor.js example/main.js example/room.js example/game/*.js"
         )
         .run()?;
         cmd!(sh, "npx eslint --max-warnings 0 .").run()?;
@@ -69,6 +71,8 @@ pub fn test(sh: &Shell) -> Result<()> {
 /// Runs the tests and the example, once `dist` is built.
 fn run_programs(sh: &Shell) -> Result<()> {
     let _server = sh.push_env("AOI_SERVER_BINARY", build_binaries(sh)?.join("aoi-server"));
+    require(sh, "openssl", "openssl")?;
+    let _nginx = push_path(sh, &debian_program(sh, "nginx", "usr/sbin/nginx")?)?;
     let _inside = sh.push_dir(PACKAGE);
     let mut tests = sh.read_dir("test")?;
     tests.retain(|path| path.to_string_lossy().ends_with(".test.js"));

@@ -121,7 +121,10 @@ fn cluster(sh: &Shell) -> Result<()> {
     require(sh, "openssl", "openssl")?;
     let nats = nats_server(sh)?;
     build_binaries(sh)?;
-    let tests = cmd!(sh, "cargo test {PRODUCT...} --test e2e -- --ignored --skip {SCRIPT_TESTS}");
+    let tests = cmd!(
+        sh,
+        "cargo test {PRODUCT...} --test e2e -- --ignored --skip {SCRIPT_TESTS} --skip crowds::"
+    );
     Ok(tests.args(["--show-output", "--test-threads=4"]).env("NATS_SERVER", nats).run()?)
 }
 

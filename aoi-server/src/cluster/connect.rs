@@ -25,20 +25,8 @@ impl Nats {
         };
         let bucket = |role: &str| table(format!("KV_{name}_{role}"), format!("$KV.{name}_{role}."));
         let (leases, owners) = (bucket("leases").await?, bucket("owners").await?);
-        let generations = bucket("generation").await?;
         let logs = table(format!("{name}_logs"), format!("{name}.logs.")).await?;
-        let (replicas, lacks_memory) = (options.nats_replicas, false.into());
-        Ok(Self {
-            client,
-            jetstream,
-            name,
-            replicas,
-            leases,
-            owners,
-            logs,
-            generations,
-            lacks_memory,
-        })
+        Ok(Self { client, jetstream, name, replicas: options.nats_replicas, leases, owners, logs })
     }
 }
 

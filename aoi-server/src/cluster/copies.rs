@@ -75,6 +75,11 @@ impl Copies {
         copy
     }
 
+    /// The copy of that world, if it is loaded.
+    pub fn world(&self, name: &str) -> Option<Arc<HostedWorld>> {
+        Some(self.0.lock().get(name)?.progress.borrow().as_ref()?.0.clone())
+    }
+
     pub fn remove(&self, copy: &WorldCopy) {
         self.0.lock().remove(&copy.name);
     }

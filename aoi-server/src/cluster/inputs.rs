@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use aoi_formats::Id;
 use async_nats::RequestErrorKind;
+use foldhash::HashMap;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
@@ -11,6 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::directory::Owner;
 use super::nats::escape;
 use super::node::Cluster;
+use crate::error::Error;
 use crate::host::HostedWorld;
 use crate::registry::Registry;
 use crate::world::{Inputs, PRESENCE};
@@ -28,6 +31,10 @@ struct Envelope {
     world: String,
     epoch: u32,
     inputs: Inputs,
+}
+
+fn may_be_lost() -> Error {
+    Error::unavailable("the world changed its node, and your last events may have been lost")
 }
 
 async fn wait_for_turn(copy: &HostedWorld) {
@@ -48,14 +55,24 @@ impl Cluster {
     /// Goes on for as long as it is polled.
     pub(super) async fn send_inputs(&self, copy: &HostedWorld) {
         let (mut present, mut sent) = (Vec::new(), Instant::now());
+        // By player whose event the owner may still hold: that owner, and the tick by which the event is stored.
+        let mut in_flight = HashMap::<Id, (String, u64)>::default();
         loop {
             wait_for_turn(copy).await;
+            copy.pass_on_refusals();
             // Between two owners, they wait here.
             let Owner::Alive(owner) = self.directory.owner(&copy.name) else { continue };
+            let tick = copy.status().tick;
+            in_flight.retain(|_, (_, stored_by)| *stored_by > tick);
+            for (id, _) in in_flight.extract_if(|_, (holder, _)| *holder != owner.id) {
+                copy.inbox.refuse(id, may_be_lost());
+            }
             let Ok(inputs) = copy.read(|state| Ok(state.take_inputs())).await else { continue };
             let is_due = !present.is_empty() && sent.elapsed() > PRESENCE / 6;
             if inputs.has_messages() || inputs.present != present || is_due {
                 (present, sent) = (inputs.present.clone(), Instant::now());
+                let senders = inputs.events.iter().map(|it| it.from.clone());
+                in_flight.extend(senders.map(|id| (id, (owner.id.clone(), tick + 2))));
                 self.deliver(copy, &owner.lease.address, inputs).await;
             }
         }
@@ -79,7 +96,10 @@ impl Cluster {
                     Ok(Ok(_)) => {}
                     Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => {}
                     // It may have arrived, and an event must not come twice.
-                    _ => envelope.inputs.events.clear(),
+                    _ => {
+                        let events = envelope.inputs.events.drain(..);
+                        events.for_each(|it| copy.inbox.refuse(it.from, may_be_lost()));
+                    }
                 }
             }
             undelivered.append(envelope.inputs);
@@ -96,8 +116,9 @@ impl Cluster {
             let take = |Envelope { world, epoch, inputs }| {
                 let world =
                     registry.find(&world).ok().filter(|it| it.is_current() && it.epoch == epoch)?;
-                let dropped = world.inbox.receive(inputs, world.ids);
-                Some(registry.host.metrics.dropped_events.inc_by(dropped as u64))
+                world.inbox.receive(inputs, world.ids);
+                world.pass_on_refusals();
+                Some(())
             };
             let taken = serde_json::from_slice(&message.payload).ok().and_then(take);
             if let Some(reply) = message.reply {

@@ -5,7 +5,6 @@
 
 use std::error::Error as _;
 use std::fmt::{Display, Write};
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use async_nats::connection::State;
@@ -30,9 +29,6 @@ pub struct Nats {
     pub leases: Table,
     pub owners: Table,
     pub logs: Table,
-    pub generations: Table,
-    /// Whether the account may keep no stream in memory, so that there is no `generations`.
-    pub lacks_memory: AtomicBool,
 }
 
 /// A stream with one subject for each key.

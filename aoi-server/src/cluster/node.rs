@@ -86,6 +86,7 @@ impl Cluster {
         until(&self.leaving, Box::pin(self.clone().keep_generation()));
         until(&self.leaving, Box::pin(self.clone().keep_balance(registry.clone())));
         until(&registry.host.shutdown, Box::pin(self.clone().receive_inputs(registry.clone())));
+        until(&registry.host.shutdown, Box::pin(self.clone().exchange_notices(registry.clone())));
         until(&registry.host.shutdown, Box::pin(self.clone().keep_directory(registry.clone())));
     }
 

@@ -1,15 +1,12 @@
-//! Making or checking the cluster's streams, and knowing when NATS may have lost messages.
+//! Making or checking the cluster's streams.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_nats::jetstream::context::{CreateStreamError, CreateStreamErrorKind as Kind};
-use async_nats::jetstream::stream::{
-    Config, DiscardPolicy, Info, RawMessageErrorKind, StorageType,
-};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, Info};
 use async_nats::jetstream::{self, ErrorCode};
 
-use super::nats::{Nats, Table, unreachable};
+use super::nats::{Nats, Table};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Each stream's description, which names the version of all that is in it.
@@ -22,7 +19,6 @@ const CREATION_TIME: Duration = Duration::from_secs(5);
 /// leaves something of a limit that is.
 const MOST_LOG_BYTES: i64 = 13 << 30;
 const LEAST_BYTES: i64 = 1 << 10;
-const GENERATION_KEY: &str = "id";
 
 fn refusal_in(error: &CreateStreamError) -> Option<jetstream::Error> {
     if let Kind::JetStream(refusal) = error.kind() { Some(refusal) } else { None }
@@ -64,13 +60,7 @@ impl Nats {
         if logs.config.max_bytes <= 0 {
             self.limit_logs(&mut logs).await;
         }
-        self.open(&self.owners, bucket(Duration::ZERO), logs.config.max_bytes / 8).await?;
-
-        let in_memory = Config { storage: StorageType::Memory, ..bucket(Duration::ZERO) };
-        let opened = self.open(&self.generations, in_memory, LEAST_BYTES).await;
-        let is_denied = opened.as_ref().is_err_and(|error| error.kind == ErrorKind::Invalid);
-        self.lacks_memory.store(is_denied, Relaxed);
-        if is_denied { Ok(()) } else { opened.map(drop) }
+        self.open(&self.owners, bucket(Duration::ZERO), logs.config.max_bytes / 8).await.map(drop)
     }
 
     /// `bytes_if_required` is its limit in an account that wants one of every stream.
@@ -157,43 +147,5 @@ impl Nats {
             )));
         }
         Ok(())
-    }
-
-    /// A number that lasts for as long as NATS can have lost nothing that it acknowledged.
-    ///
-    /// It is kept in NATS's memory, so it goes when all copies of the store have been restarted. In
-    /// an account that may keep nothing there, it goes with the server that this node is talking to.
-    pub async fn generation(&self) -> Result<Option<u32>> {
-        let number = |bytes: &[u8]| {
-            u32::from_le_bytes(
-                *blake3::hash(bytes).as_bytes().first_chunk().expect("a hash is longer"),
-            )
-        };
-        if self.lacks_memory.load(Relaxed) {
-            return Ok(Some(number(self.client.server_info().server_id.as_bytes())));
-        }
-        let (table, subject) = (&self.generations, self.generations.subject(GENERATION_KEY));
-        match self.call(table.stream.get_last_raw_message_by_subject(&subject)).await? {
-            Ok(message) => Ok(Some(number(&message.payload))),
-            Err(error) => match error.kind() {
-                RawMessageErrorKind::NoMessageFound => Ok(None),
-                RawMessageErrorKind::JetStream(it)
-                    if it.error_code() == ErrorCode::STREAM_NOT_FOUND =>
-                {
-                    Ok(None)
-                }
-                _ => Err(unreachable(error)),
-            },
-        }
-    }
-
-    /// Starts one if there is none.
-    pub async fn join_generation(&self) -> Result<u32> {
-        if self.generation().await?.is_none() {
-            let id = getrandom::u64().map_err(Error::internal)?.to_string();
-            // Another node may be first.
-            let _ = self.append(&self.generations, GENERATION_KEY, 0, id.into()).await;
-        }
-        self.generation().await?.ok_or_else(|| unreachable("it has not stored the generation"))
     }
 }

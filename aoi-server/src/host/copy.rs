@@ -29,7 +29,7 @@ impl HostedWorld {
                 state.replay(&command, &copy.host.limits).map_err(Error::internal)?;
                 let tick = state.core.last_tick();
                 if tick > before {
-                    copy.streams.advance(&state, &state.history.frame(tick), &copy.host.metrics);
+                    copy.streams.advance(&state, &state.history.frame(tick), &copy.host);
                 }
             }
             copy.status.send_replace(Status::of(&state));

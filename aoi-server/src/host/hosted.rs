@@ -6,13 +6,16 @@ use std::time::Instant;
 use aoi_formats::{Id, IdKind};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, oneshot, watch};
 
+use super::housekeeping::Freed;
+use super::queue::Subscription;
+use super::sessions::{Notice, Sessions};
 use super::shared::{Host, blocking};
 use super::status::{Phase, Status};
-use super::streams::{Streams, Subscription};
+use super::streams::Streams;
 use super::write_queue::{Answer, WriteQueue};
 use crate::error::{Error, Result};
 use crate::store::Log;
-use crate::world::{Cursor, Format, Inbox, Receipt, WorldState, Write};
+use crate::world::{Format, Inbox, Life, Receipt, Resume, WorldState, Write};
 
 /// In a world of up to this many entities, a query about one is too quick to be worth a thread.
 const SMALL_WORLD: usize = 20_000;
@@ -29,7 +32,11 @@ pub struct HostedWorld {
     writes: WriteQueue,
     pub inbox: Arc<Inbox>,
     pub(super) streams: Streams,
+    pub(super) sessions: Sessions,
+    /// Why its last tick could not be stored, until the store works again.
+    pub(super) frozen: watch::Sender<Option<Error>>,
     on_end: Box<dyn Fn(&str) + Send + Sync>,
+    _freed: Freed,
 }
 
 impl HostedWorld {
@@ -54,13 +61,16 @@ impl HostedWorld {
             epoch: state.epoch(),
             name: state.name.clone(),
             ids: state.names.kind(),
+            streams: Streams::new(host.outbox.clone()),
+            _freed: Freed(host.clone()),
             host,
             status: watch::Sender::new(Status::of(&state)),
             log: state.log(),
             inbox: state.inbox.clone(),
             state: Arc::new(RwLock::new(state)),
             writes: WriteQueue::default(),
-            streams: Streams::default(),
+            sessions: Sessions::default(),
+            frozen: watch::Sender::new(None),
             on_end: Box::new(on_end),
         })
     }
@@ -117,29 +127,30 @@ impl HostedWorld {
         if size <= SMALL_WORLD { work(&state) } else { blocking(move || work(&state)).await }
     }
 
-    /// Answers a question that may take as long as a tick.
+    /// Answers a question that may take as long as a tick, once the outbox has room for a large answer.
     pub async fn scan<T: Send + 'static>(
         &self,
         work: impl FnOnce(&WorldState) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let state = self.lock_to_read().await?;
-        blocking(move || work(&state)).await
+        loop {
+            self.host.outbox.wait_for_room().await;
+            // The lock comes first, so that a long tick of this world takes no other world's turn.
+            let state = self.lock_to_read().await?;
+            if let Some(_turn) = self.host.outbox.turn().await {
+                return blocking(move || work(&state)).await;
+            }
+        }
     }
 
-    /// Follows `observer`, unless `admit` refuses.
-    pub async fn subscribe<T: Send + 'static>(
+    /// Follows `observer`. With a `life`, it follows only the entity that has it.
+    pub async fn subscribe(
         self: &Arc<Self>,
-        observer: Id,
-        from: Option<Cursor>,
+        observer: (Id, Option<Life>),
+        resume: Option<Resume>,
         format: Format,
-        admit: impl FnOnce(&WorldState) -> Result<T> + Send + 'static,
-    ) -> Result<(Subscription, T)> {
+    ) -> Result<Subscription> {
         let world = self.clone();
-        self.read(move |state| {
-            let admitted = admit(state)?;
-            Ok((world.streams.subscribe(state, observer, from, format), admitted))
-        })
-        .await
+        self.scan(move |state| Ok(world.streams.subscribe(state, observer, resume, format))).await
     }
 
     /// Commits `write`, together with any others that wait. `reply` sees the world as it left it.
@@ -173,13 +184,37 @@ impl HostedWorld {
         writes: &[Write],
         answers: Vec<Answer>,
     ) {
-        let mut answers = answers.into_iter();
+        let mut waiting = writes.iter().zip(answers);
         let mut start = Instant::now();
         state.commit(writes, &self.host.limits, |state, receipt| {
+            let (write, answer) = waiting.next().expect("every write has an answer");
             self.announce(state, start);
-            answers.next().expect("every write has an answer")(state, receipt);
+            match &receipt {
+                _ if !write.command.ticks() => {}
+                Ok(_) => self.thaw(),
+                Err(cause) if cause.is_from_store() => self.freeze(cause),
+                Err(_) => {}
+            }
+            self.pass_on_refusals();
+            answer(state, receipt);
             start = Instant::now();
         });
+    }
+
+    fn freeze(&self, cause: &Error) {
+        let cause = cause.clone().within("the world is frozen, since it cannot store a tick");
+        if self.frozen.send_replace(Some(cause.clone())).is_none() {
+            self.announce_to_players(Notice::Frozen(cause));
+        }
+    }
+
+    pub(super) fn thaw(&self) {
+        self.frozen.send_if_modified(|cause| cause.take().is_some());
+    }
+
+    /// Fails while its ticks cannot be stored.
+    pub fn check_ticking(&self) -> Result<()> {
+        self.frozen.borrow().clone().map_or(Ok(()), Err)
     }
 
     /// Tells all who watch or follow the world of the write whose work began at `start`.
@@ -189,7 +224,7 @@ impl HostedWorld {
             let Host { metrics, tick_sink, .. } = &*self.host;
             let frame = state.history.frame(status.tick);
             metrics.oversized_ticks.inc_by((!frame.is_whole()).into());
-            self.streams.advance(state, &frame, metrics);
+            self.streams.advance(state, &frame, &self.host);
             if tick_sink.as_ref().is_some_and(|sink| !sink.offer(state, &frame)) {
                 metrics.unpublished_ticks.inc();
             }

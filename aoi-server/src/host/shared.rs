@@ -1,26 +1,42 @@
 //! What all hosted worlds share.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::hosted::HostedWorld;
+use super::sessions::Notice;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::metrics::Metrics;
+use crate::outbox::Outbox;
 use crate::store::Log;
 use crate::world::{Frame, WorldState};
 
 pub struct Host {
     pub limits: Limits,
     pub metrics: Metrics,
+    pub outbox: Arc<Outbox>,
     /// Whether worlds can be served now. Only a cluster clears it.
     pub is_ready: AtomicBool,
     pub shutdown: CancellationToken,
     /// What shutdown waits for.
     pub tasks: TaskTracker,
     pub(super) tick_sink: Option<Arc<dyn TickSink>>,
+    /// Takes the notices for the players on other nodes. Only a cluster sets it.
+    pub broadcasts: OnceLock<mpsc::Sender<Broadcast>>,
+    pub(super) has_freed_a_world: AtomicBool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Broadcast {
+    pub world: String,
+    pub epoch: u32,
+    pub notice: Notice,
 }
 
 /// Is given every tick of every world, once it is committed.
@@ -32,13 +48,23 @@ pub trait TickSink: Send + Sync {
 impl Host {
     pub fn new(limits: Limits, tick_sink: Option<Arc<dyn TickSink>>) -> Arc<Self> {
         Arc::new(Self {
+            outbox: Outbox::new(limits.max_outgoing_bytes),
             limits,
             metrics: Metrics::new(),
             is_ready: true.into(),
             shutdown: CancellationToken::new(),
             tasks: TaskTracker::new(),
             tick_sink,
+            broadcasts: OnceLock::new(),
+            has_freed_a_world: false.into(),
         })
+    }
+
+    pub(super) fn broadcast(&self, world: &HostedWorld, notice: Notice) {
+        if let Some(broadcasts) = self.broadcasts.get() {
+            let (world, epoch) = (world.name.clone(), world.epoch);
+            let _ = broadcasts.try_send(Broadcast { world, epoch, notice });
+        }
     }
 
     /// `log`, with its writes counted in the metrics.

@@ -1,23 +1,26 @@
-//! The queues between a world's ticks and the clients that follow its observers.
+//! The clients that follow a world's observers.
 //!
-//! A tick writes each client's event into that client's queue. One whose queue is too long is cut
-//! off instead, so it costs nothing more; when it has drained the queue, it subscribes anew.
+//! A tick writes each client's event into that client's [queue](super::queue). One that is too far behind,
+//! or for whose event the outbox has no room, is cut off instead, so it costs nothing more. When it has
+//! drained the queue and there is room, it subscribes anew from where it left off.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use aoi_formats::Id;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
 
-use crate::metrics::Metrics;
-use crate::world::{Cursor, Encoder, Event, Follower, Format, Frame, Gateway, Notices, WorldState};
+use super::queue::{Queue, Subscription};
+use super::shared::Host;
+use crate::outbox::{Outbox, PIECE_BYTES};
+use crate::world::{Changes, Encoder, Follower, Format, Frame, Gateway, Life, Resume, WorldState};
 
-const MAX_QUEUED_BYTES: usize = 256 << 10;
-const MAX_QUEUED_BYTES_OF_GATEWAY: usize = 32 << 20;
+const MAX_LAG_BYTES: usize = 256 << 10;
+const MAX_LAG_BYTES_OF_GATEWAY: usize = 32 << 20;
 
-#[derive(Default)]
-pub(super) struct Streams(Mutex<Vec<Stream>>);
+pub(super) struct Streams {
+    outbox: Arc<Outbox>,
+    all: Mutex<Vec<Stream>>,
+}
 
 struct Stream {
     client: Client,
@@ -25,59 +28,19 @@ struct Stream {
 }
 
 enum Client {
-    Observer(Follower, Format),
+    Observer(Box<Follower>, Format),
     /// Its socket changes it between ticks.
     Gateway(Arc<Mutex<Gateway>>),
 }
 
-struct Queue {
-    events: mpsc::UnboundedSender<Event>,
-    bytes: Arc<AtomicUsize>,
-}
-
-pub struct Subscription {
-    events: mpsc::UnboundedReceiver<Event>,
-    bytes: Arc<AtomicUsize>,
-}
-
-fn bytes_of(event: &Event) -> usize {
-    size_of::<Event>() + event.body.bytes().len()
-}
-
-impl Subscription {
-    /// `None` after `closed`, or once it has been cut off.
-    pub async fn next(&mut self) -> Option<Event> {
-        let event = self.events.recv().await?;
-        self.bytes.fetch_sub(bytes_of(&event), Relaxed);
-        Some(event)
-    }
-
-    /// How many events are queued.
-    pub fn waiting(&self) -> usize {
-        self.events.len()
-    }
-}
-
-impl Queue {
-    fn new() -> (Self, Subscription) {
-        let ((sender, events), bytes) = (mpsc::unbounded_channel(), Arc::<AtomicUsize>::default());
-        (Self { events: sender, bytes: bytes.clone() }, Subscription { events, bytes })
-    }
-
-    fn send(&self, event: Event) {
-        self.bytes.fetch_add(bytes_of(&event), Relaxed);
-        // A client that has gone is dropped at the next tick.
-        let _ = self.events.send(event);
-    }
-}
-
 impl Stream {
-    fn lags(&self) -> bool {
+    fn lags(&self, outbox: &Outbox) -> bool {
         let limit = match self.client {
-            Client::Observer(..) => MAX_QUEUED_BYTES,
-            Client::Gateway(_) => MAX_QUEUED_BYTES_OF_GATEWAY,
+            _ if outbox.is_crowded() => 0,
+            Client::Observer(..) => MAX_LAG_BYTES,
+            Client::Gateway(_) => MAX_LAG_BYTES_OF_GATEWAY,
         };
-        self.queue.bytes.load(Relaxed) > limit
+        self.queue.lag() > limit || outbox.is_full()
     }
 
     fn observers(&self) -> Vec<Id> {
@@ -89,19 +52,23 @@ impl Stream {
 }
 
 impl Streams {
+    pub fn new(outbox: Arc<Outbox>) -> Self {
+        Self { outbox, all: Mutex::default() }
+    }
+
     pub fn subscribe(
         &self,
         state: &WorldState,
-        observer: Id,
-        from: Option<Cursor>,
+        (observer, life): (Id, Option<Life>),
+        resume: Option<Resume>,
         format: Format,
     ) -> Subscription {
-        let exists = state.known(&observer).is_ok();
-        let (follower, first) = Follower::start(state, observer, from);
-        let ((queue, subscription), mut encoder) = (Queue::new(), Encoder::new(state));
-        first.into_iter().for_each(|update| queue.send(encoder.encode(update, format)));
-        if exists {
-            self.push(Stream { client: Client::Observer(follower, format), queue });
+        let (follower, first) = Follower::start(state, observer, life, resume);
+        let (queue, subscription) = Queue::new(&self.outbox, resume);
+        let mut encoder = Encoder::new(state, &self.outbox);
+        first.iter().for_each(|update| queue.send(encoder.encode(update, format)));
+        if follower.exists(state) {
+            self.push(Stream { client: Client::Observer(follower.into(), format), queue });
         } else {
             queue.send(encoder.closed());
         }
@@ -114,78 +81,91 @@ impl Streams {
         state: &WorldState,
         gateway: Arc<Mutex<Gateway>>,
         more: Vec<Id>,
+        resume: Option<Resume>,
     ) -> Subscription {
-        let (queue, subscription) = Queue::new();
+        let (queue, subscription) = Queue::new(&self.outbox, resume);
         let observers = gateway.lock().observers().cloned().chain(more).collect();
-        queue.send(gateway.lock().add(state, observers));
+        queue.send(gateway.lock().add(&mut Encoder::new(state, &self.outbox), observers, resume));
         self.push(Stream { client: Client::Gateway(gateway), queue });
         subscription
     }
 
-    /// Queues a snapshot for each, after the frames that wait.
-    pub fn add_observers(&self, state: &WorldState, gateway: &Arc<Mutex<Gateway>>, ids: Vec<Id>) {
-        let event = gateway.lock().add(state, ids.into_iter().collect());
+    /// Queues a snapshot for each, after the frames that wait. Returns false if the gateway has been cut off.
+    pub fn add_observers(
+        &self,
+        state: &WorldState,
+        gateway: &Arc<Mutex<Gateway>>,
+        ids: &[Id],
+    ) -> bool {
         let is_its =
             |it: &&Stream| matches!(&it.client, Client::Gateway(own) if Arc::ptr_eq(own, gateway));
-        // One that has been cut off gets all its snapshots when it subscribes anew.
-        if let Some(stream) = self.0.lock().iter().rfind(is_its) {
-            stream.queue.send(event);
-        }
+        let (streams, mut encoder) = (self.all.lock(), Encoder::new(state, &self.outbox));
+        let Some(stream) = streams.iter().rfind(is_its) else { return false };
+        stream.queue.send(gateway.lock().add(&mut encoder, ids.iter().cloned().collect(), None));
+        true
     }
 
     fn push(&self, stream: Stream) {
-        let mut streams = self.0.lock();
+        let mut streams = self.all.lock();
         // A world that never ticks would otherwise keep every client that it ever had.
         if streams.len() == streams.capacity() {
-            streams.retain(|stream| !stream.queue.events.is_closed());
+            streams.retain(|stream| !stream.queue.is_abandoned());
         }
         streams.push(stream);
     }
 
     /// Sends every client its part of the tick.
-    pub fn advance(&self, state: &WorldState, frame: &Frame, metrics: &Metrics) {
-        let mut streams = self.0.lock();
-        streams.retain(|stream| {
-            let lags = stream.lags();
-            metrics.lagging_readers.inc_by(lags.into());
-            !lags && frame.is_whole() && !stream.queue.events.is_closed()
-        });
+    pub fn advance(&self, state: &WorldState, frame: &Frame, Host { metrics, outbox, .. }: &Host) {
+        let mut streams = self.all.lock();
+        streams.retain(|stream| frame.is_whole() && !stream.queue.is_abandoned());
         let observers = streams.iter().flat_map(Stream::observers);
-        let notices = Notices::new(state, frame, observers.filter_map(|id| state.names.find(&id)));
-        metrics.dropped_events.inc_by(notices.dropped_events);
+        let changes = Changes::new(state, frame, observers.filter_map(|id| state.names.find(&id)));
 
-        let mut encoder = Encoder::new(state);
-        streams.retain_mut(|Stream { client, queue }| match client {
-            Client::Observer(follower, format) => {
-                if let Some(update) = follower.advance(state, frame, &notices) {
-                    queue.send(encoder.encode(update, *format));
+        let (mut encoder, mut lagging, mut missed) = (Encoder::new(state, outbox), 0, 0);
+        streams.retain_mut(|stream| {
+            let lags = stream.lags(outbox);
+            match &mut stream.client {
+                _ if lags => {}
+                Client::Observer(follower, format) => {
+                    let update = follower.advance(state, frame, &changes);
+                    let event = update.as_ref().map(|it| encoder.encode(it, *format));
+                    // The last quarter of the outbox is for small events, so that most players play on.
+                    if !(outbox.is_crowded() && event.iter().any(|it| it.body.len() > PIECE_BYTES))
+                    {
+                        missed += update.map_or(0, |it| it.missed_events());
+                        let closed = (!follower.has_observer()).then(|| encoder.closed());
+                        event.into_iter().chain(closed).for_each(|it| stream.queue.send(it));
+                        return follower.has_observer();
+                    }
                 }
-                if !follower.has_observer() {
-                    queue.send(encoder.closed());
+                Client::Gateway(gateway) => {
+                    let (event, dropped) = gateway.lock().advance(&mut encoder, frame, &changes);
+                    stream.queue.send(event);
+                    missed += dropped;
+                    return true;
                 }
-                follower.has_observer()
             }
-            Client::Gateway(gateway) => {
-                queue.send(gateway.lock().advance(state, frame, &notices));
-                true
-            }
+            lagging += 1;
+            false
         });
+        metrics.lagging_readers.inc_by(lagging);
+        metrics.dropped_events.inc_by(missed);
     }
 
     pub fn has_listeners(&self) -> bool {
-        self.0.lock().iter().any(|stream| !stream.queue.events.is_closed())
+        self.all.lock().iter().any(|stream| !stream.queue.is_abandoned())
     }
 
     pub fn close(&self, state: &WorldState) {
-        for Stream { client, queue } in self.0.lock().drain(..) {
+        for Stream { client, queue } in self.all.lock().drain(..) {
             if matches!(client, Client::Observer(..)) {
-                queue.send(Encoder::new(state).closed());
+                queue.send(Encoder::new(state, &self.outbox).closed());
             }
         }
     }
 
-    /// Ends them without `closed`, so that their clients come back for more.
+    /// Ends them without `closed`, so that their clients come back for a snapshot.
     pub fn cut_off(&self) {
-        self.0.lock().clear();
+        self.all.lock().drain(..).for_each(|stream| stream.queue.void());
     }
 }

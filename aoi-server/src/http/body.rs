@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use axum::body::HttpBody;
-use axum::extract::{FromRequest, Request};
+use axum::extract::{FromRequest, MatchedPath, Request};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
 
 use super::app::App;
 use super::list_counter::{ListCounter, WORST_GROWTH};
@@ -69,39 +71,60 @@ impl Body {
     async fn read(mut request: Request, app: &Arc<App>, is_batch: bool) -> Result<Self> {
         // A cluster reads it early, to be able to send it again.
         if let Some(mut body) = request.extensions_mut().remove::<Self>() {
-            return body.count(&body.bytes.clone(), is_batch).map(|()| body);
+            return if is_batch { body.count(&body.bytes.clone(), true) } else { Ok(()) }
+                .map(|()| body);
         }
-        let limits = &app.host.limits;
+        let route = request.extensions().get::<MatchedPath>();
+        let is_image = route.is_some_and(|route| route.as_str().ends_with("/image"));
+        Self::empty(app).collect(request.into_body(), is_batch, is_image).await
+    }
+
+    async fn collect(
+        mut self,
+        body: axum::body::Body,
+        is_batch: bool,
+        is_image: bool,
+    ) -> Result<Self> {
+        let App { host, memory, .. } = &*self.app.clone();
+        let (limit, flag, pool) = match is_image {
+            true => (host.limits.max_image_bytes, "--max-image-bytes", &memory.image),
+            false => (host.limits.max_body_bytes, "--max-body-bytes", &memory.bodies),
+        };
+        let too_large = || {
+            Error::too_large(format!("the body is larger than the limit of {limit} bytes ({flag})"))
+        };
         let too_slow = |_| {
             let detail = format!(
                 "the body took longer than the limit of {} seconds (--idle-seconds)",
-                limits.idle_seconds
+                host.limits.idle_seconds
             );
             Error::new(ErrorKind::TimedOut, detail)
         };
-        let collect = Self::empty(app).collect(request.into_body(), is_batch);
-        tokio::time::timeout(limits.idle(), collect).await.map_err(too_slow)?
-    }
-
-    async fn collect(mut self, body: axum::body::Body, is_batch: bool) -> Result<Self> {
-        let limit = self.app.host.limits.max_body_bytes;
-        let check_size = |len: u64| {
-            let detail =
-                || format!("the body is larger than the limit of {limit} bytes (--max-body-bytes)");
-            (len <= limit as u64).then_some(len as usize).ok_or_else(|| Error::too_large(detail()))
+        let announced = body.size_hint().exact().unwrap_or(limit as u64);
+        (announced <= limit as u64).then_some(()).ok_or_else(too_large)?;
+        let (mut chunks, mut bytes) = (Limited::new(body, limit).into_data_stream(), Vec::new());
+        let start = Instant::now();
+        // The time that is allowed holds for each `--max-body-bytes` of an image.
+        let deadline = |len: usize| {
+            start
+                + host.limits.idle()
+                    * (1 + len.saturating_sub(1) / host.limits.max_body_bytes).min(1 << 16) as u32
         };
-        let announced = check_size(body.size_hint().exact().unwrap_or(limit as u64))?;
-        let mut chunks = body.into_data_stream();
-        let mut bytes = Vec::new();
-        while let Some(chunk) = chunks.next().await {
-            let chunk = chunk
-                .map_err(|error| Error::malformed(format!("the body is cut short: {error}")))?;
-            let len = check_size((bytes.len() + chunk.len()) as u64)?;
-            if len > SMALL_BYTES && self.shares.is_empty() {
-                self.shares.push(self.app.memory.bodies.take(announced).await);
+        while let Some(chunk) =
+            timeout_at(deadline(bytes.len()), chunks.next()).await.map_err(too_slow)?
+        {
+            let chunk = chunk.map_err(|error| match error.is::<LengthLimitError>() {
+                true => too_large(),
+                false => Error::malformed(format!("the body is cut short: {error}")),
+            })?;
+            if bytes.len() + chunk.len() > SMALL_BYTES && self.shares.is_empty() {
+                let share = pool.take(pool.bytes.min(announced as usize));
+                self.shares.push(timeout_at(deadline(0), share).await.map_err(too_slow)?);
             }
             bytes.extend_from_slice(&chunk);
-            self.count(&bytes, is_batch)?;
+            if !is_image {
+                self.count(&bytes, is_batch)?;
+            }
         }
         Ok(Self { bytes: bytes.into(), ..self })
     }

@@ -4,15 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, Method, header};
+use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::access::{Access, check_sender, role};
 use super::app::App;
-
-/// Past this, a warning names no more, since proxies refuse long headers.
-const MAX_WARNING_CHARS: usize = 200;
+use crate::error::{Error, Result};
 
 pub struct Declaration {
     pub method: Method,
@@ -40,13 +38,11 @@ pub async fn guard(
 
     let role = role(&app.access, request.headers());
     let sender = check_sender(&app.access, app.is_loopback, request.headers());
-    let response = match sender.and(role.require(access.least_role())) {
+    let query = declared.zip(request.uri().query()).map_or(Ok(()), check_query);
+    let response = match sender.and(role.require(access.least_role())).and(query) {
         Ok(()) => {
             request.extensions_mut().insert(role);
-            let warning = declared.zip(request.uri().query()).and_then(warn_of_unknown);
-            let mut response = next.run(request).await;
-            response.headers_mut().extend(warning.map(|warning| (header::WARNING, warning)));
-            response
+            next.run(request).await
         }
         Err(error) => error.into_response(),
     };
@@ -56,14 +52,16 @@ pub async fn guard(
     response
 }
 
-/// A route that takes no parameters has always ignored them, so it cannot begin to refuse them.
-fn warn_of_unknown((declared, query): (&Declaration, &str)) -> Option<HeaderValue> {
-    let unknown: Vec<_> = form_urlencoded::parse(query.as_bytes())
-        .filter(|(name, _)| !declared.parameters.iter().any(|known| known == name))
-        .map(|(name, _)| String::from_iter(form_urlencoded::byte_serialize(name.as_bytes())))
-        .collect();
-    let names = Some(unknown.join(", ")).filter(|names| !names.is_empty())?;
-    format!("299 - \"unknown query parameters: {names:.MAX_WARNING_CHARS$}\"").try_into().ok()
+/// A caller who gives a parameter counts on its effect, as on that of `dry_run`.
+fn check_query((Declaration { parameters, .. }, query): (&Declaration, &str)) -> Result<()> {
+    let mut names = form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name);
+    let Some(name) = names.find(|name| !parameters.iter().any(|known| known == name)) else {
+        return Ok(());
+    };
+    let known = if parameters.is_empty() { "none".into() } else { parameters.join(", ") };
+    Err(Error::malformed(format!(
+        "unknown query parameter `{name:.100}`; this route takes {known}"
+    )))
 }
 
 /// Who may learn that there is no such route, or no such method at this path.

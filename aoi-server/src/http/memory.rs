@@ -15,6 +15,8 @@ const PARSED_BYTES: usize = 768 << 20;
 pub struct RequestMemory {
     pub bodies: Pool,
     pub parsed: Pool,
+    /// An image may be far larger than any other body, so one comes in at a time.
+    pub image: Pool,
 }
 
 pub struct Pool {
@@ -31,6 +33,7 @@ impl RequestMemory {
         Self {
             bodies: Pool::new(LARGEST_BODIES * limits.max_body_bytes),
             parsed: Pool::new(parsed),
+            image: Pool::new(1 << 10),
         }
     }
 }

@@ -1,47 +1,46 @@
-//! A limit on how fast one client may send.
+//! Limits on how fast one entity's clients may send and connect, however many sockets they use.
 
-use std::time::Duration;
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use tokio::time::Instant;
+use aoi_formats::Id;
+use governor::{DefaultKeyedRateLimiter, Quota};
 
-/// How much unused allowance is kept, for the messages that a network held up.
-const BURST: Duration = Duration::from_secs(2);
+/// The allowances that are whole again are forgotten after this many uses of any.
+const USES_PER_TIDYING: usize = 1 << 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Sender {
+    /// That of its world.
+    pub epoch: u32,
+    pub id: Id,
+    /// Those who only listen must not use up the player's allowance.
+    pub acts: bool,
+}
 
 pub struct RateLimit {
-    /// What one message uses of the allowance.
-    cost: Duration,
-    /// The time up to which the allowance is used.
-    used_until: Instant,
+    limiter: DefaultKeyedRateLimiter<Sender>,
+    burst: NonZeroU32,
+    uses: AtomicUsize,
+}
+
+fn at_least_one(count: usize) -> NonZeroU32 {
+    NonZeroU32::new(count as u32).unwrap_or(NonZeroU32::MIN)
 }
 
 impl RateLimit {
-    pub fn new(per_second: usize) -> Self {
-        Self { cost: Duration::from_secs(1) / per_second as u32, used_until: Instant::now() }
+    /// `burst` is how much unused allowance is kept, for the messages that a network held up.
+    pub fn new(per_second: usize, burst: usize) -> Self {
+        let burst = at_least_one(burst);
+        let quota = Quota::per_second(at_least_one(per_second)).allow_burst(burst);
+        Self { limiter: DefaultKeyedRateLimiter::keyed(quota), burst, uses: 0.into() }
     }
 
-    /// The last that is admitted may overdraw, so that any size passes at any rate.
-    pub fn admit(&mut self, messages: usize, now: Instant) -> bool {
-        let is_allowed = self.used_until < now + BURST;
-        if is_allowed {
-            self.used_until = self.used_until.max(now) + self.cost * messages as u32;
+    /// More than a burst counts as a burst, so that any size passes at any rate.
+    pub fn admit(&self, sender: &Sender, count: usize) -> bool {
+        if self.uses.fetch_add(1, Relaxed).is_multiple_of(USES_PER_TIDYING) {
+            self.limiter.retain_recent();
         }
-        is_allowed
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_burst_passes_and_then_only_the_rate() {
-        let mut limit = RateLimit::new(10);
-        let start = Instant::now();
-        let mut admitted = |seconds, weight| {
-            let now = start + Duration::from_secs(seconds);
-            (0..100).filter(|_| limit.admit(weight, now)).count()
-        };
-        assert_eq!([admitted(1, 1), admitted(2, 1), admitted(60, 1)], [20, 10, 20]);
-        assert_eq!([admitted(70, 80), admitted(76, 1), admitted(77, 1)], [1, 0, 10]);
+        matches!(self.limiter.check_key_n(sender, at_least_one(count).min(self.burst)), Ok(Ok(())))
     }
 }

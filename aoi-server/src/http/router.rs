@@ -10,6 +10,7 @@ use tower_http::cors::{AllowOrigin, CorsLayer};
 use super::app::App;
 use super::drain::drain_unread;
 use super::guard::guard;
+use super::reply::through_outbox;
 use super::routes::{self, LAST_EVENT_ID};
 use crate::error::{Error, ErrorKind};
 
@@ -23,7 +24,8 @@ pub fn router(
         .fallback(async || Error::not_found("there is no such route; /docs lists them"))
         .method_not_allowed_fallback(async || {
             Error::new(ErrorKind::WrongMethod, "this route does not take that method")
-        });
+        })
+        .layer(middleware::map_response_with_state(app.clone(), through_outbox));
     let router = inner_layer(routes)
         .layer(middleware::from_fn_with_state((app.clone(), Arc::new(declarations)), guard))
         .layer(middleware::map_request(drain_unread))
@@ -43,6 +45,5 @@ fn cors(origins: &[String]) -> CorsLayer {
             header::CONTENT_TYPE,
             HeaderName::from_static(LAST_EVENT_ID),
         ])
-        .expose_headers([header::WARNING])
         .max_age(Duration::from_secs(600))
 }

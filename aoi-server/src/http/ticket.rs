@@ -23,8 +23,8 @@ pub struct ValidTicket {
     key: [u8; 32],
 }
 
-/// What a ticket says, in front of its signature: its expiry, and then a note for each thing that
-/// it allows, as in `1800000000.move.step40200000`.
+/// What a ticket says, in front of its signature: its expiry, the mark of its entity, and then a note for
+/// each thing that it allows, as in `1800000000.5f3a9c01d2e4b677.move.step40200000`.
 struct Claims {
     expires: u64,
     grant: Grant,
@@ -33,7 +33,9 @@ struct Claims {
 impl Claims {
     fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split('.');
-        let (expires, mut grant) = (parts.next()?.parse().ok()?, Grant::default());
+        let expires = parts.next()?.parse().ok()?;
+        let mark = Some(u64::from_str_radix(parts.next()?, 16).ok()?);
+        let mut grant = Grant { mark, ..Grant::default() };
         for note in parts {
             match note {
                 "move" => grant.may_move = true,
@@ -50,9 +52,10 @@ impl Claims {
 
 impl fmt::Display for Claims {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Grant { may_move, may_emit, max_step } = self.grant;
+        let Grant { may_move, may_emit, max_step, mark } = self.grant;
         let note = |is_set, note| if is_set { note } else { "" };
-        write!(f, "{}{}{}", self.expires, note(may_move, ".move"), note(may_emit, ".emit"))?;
+        write!(f, "{}.{:x}", self.expires, mark.unwrap_or_default())?;
+        write!(f, "{}{}", note(may_move, ".move"), note(may_emit, ".emit"))?;
         max_step.map_or(Ok(()), |step| write!(f, ".step{:x}", step.to_bits()))
     }
 }

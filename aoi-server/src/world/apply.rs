@@ -1,7 +1,6 @@
 //! Applying a command that has passed its check. Only a lack of memory can fail here.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -11,6 +10,7 @@ use aoi_formats::{EntitySpec, read_moves};
 use super::command::{Batch, Command, Settings, Tile};
 use super::emit::Emit;
 use super::frame::Frame;
+use super::heard::Heard;
 use super::state::{Usage, WorldState};
 use crate::limits::Limits;
 
@@ -26,7 +26,7 @@ impl WorldState {
         self.stage(command)?;
         if command.ticks() {
             let start = Instant::now();
-            self.tick(limits);
+            self.tick(command.fingerprint(), limits);
             self.tick_time = start.elapsed();
         }
         Ok(())
@@ -59,6 +59,11 @@ impl WorldState {
                     self.core.set_wall(column, row, wall)?;
                 }
             }
+            Command::Mark { id, mark } => {
+                if let Some(number) = self.find_staged(id) {
+                    self.stored.lives.mark(number, *mark, self.core.last_tick());
+                }
+            }
         }
         self.forget_unused_names();
         Ok(())
@@ -86,7 +91,7 @@ impl WorldState {
         update: &[EntitySpec],
         replace: bool,
     ) -> Result<()> {
-        let Self { core, names, stored, usage, .. } = self;
+        let Self { core, names, stored, usage, children_in_doubt, .. } = self;
         let (mut batch, mut usage_before) = (aoi_core::Batch::new(), HashMap::new());
         let mut with_parent = Vec::new();
         for (index, entity) in upsert.iter().chain(update).enumerate() {
@@ -98,6 +103,9 @@ impl WorldState {
             let Some(id) = number else { continue };
             if replace || Usage::is_changed_by(entity) {
                 usage_before.entry(id).or_insert_with(|| Usage::of(core, stored, id));
+            }
+            if replace || entity.parent.is_some() {
+                children_in_doubt.insert(id);
             }
             entity.stage(id, replace, core, &mut batch, names)?;
             with_parent.extend(entity.parent.is_some().then_some((id, entity)));
@@ -127,36 +135,36 @@ impl WorldState {
             self.usage = self.usage - Usage::of(&self.core, &self.stored, id);
             self.stored.data.stage(id, None);
             self.stored.events.note_removal(id);
+            self.stored.lives.end(id, self.core.seen(id).is_some());
+            self.children_in_doubt.extend(self.ticked_parent(id).map(|_| id));
             let _ = self.core.remove(id);
         }
     }
 
-    fn tick(&mut self, limits: &Limits) {
+    fn tick(&mut self, fingerprint: Option<u64>, limits: &Limits) {
         while let Some(id) = self.stored.expiry.overdue(self.core.last_tick()) {
             self.remove(id);
         }
-        self.events = self.stored.events.take(&self.core, &self.names);
+        let events = self.stored.events.take(&self.core, &self.names, &self.stored.lives);
         self.event_bytes = 0;
+        self.stored.lives.commit();
         let changed = self.stored.data.commit();
+        let mut detached = Vec::from_iter(std::mem::take(&mut self.children_in_doubt));
+        detached.retain(|&it| self.ticked_parent(it).is_some());
+        detached.retain(|&it| self.core.get(it).is_none_or(|it| it.parent().is_none()));
 
-        let Self { core: world, names, .. } = self;
-        let mut frame = Frame::new(world.last_tick() + 1, self.history.last_size());
-        let mut diffs = 0;
-        let record = |diff: Diff<'_>| {
-            // Clients are not told of changes of parent, so a diff with only those would be empty.
-            if diff.leave().len() + diff.enter().len() > 0 {
-                diffs += 1;
-                frame.push(&diff, names, limits.max_tick_events);
-            }
-        };
+        let Self { core: world, names, history, .. } = self;
+        let mut frame = Frame::new(world.last_tick() + 1, history.last().map_or(0, Frame::size));
+        let record = |diff: Diff<'_>| frame.push(&diff, names, limits.max_tick_events);
         self.stats = if world.len() >= PARALLEL_FROM {
             world.tick_parallel(record)
         } else {
             world.tick(record)
         };
-        self.stats.diffs = diffs;
-        let frame = Arc::new(frame.finish(world.watch_events(), &changed, names));
-        self.history.push(frame, limits);
+        let mut frame = frame.finish(world.watch_events(), [&changed, &detached], names);
+        let first = history.last().map_or(0, |it| it.heard.end());
+        frame.heard = Heard::new(first, events, world, names, limits.max_tick_events);
+        history.push(frame, fingerprint, limits);
         self.give_memory_back();
     }
 

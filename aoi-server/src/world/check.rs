@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use anyhow::Context;
-use aoi_core::Entity;
 use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
 use super::command::{Batch, Command, Condition, Settings, Tile, Write};
@@ -156,6 +155,7 @@ impl<'a> Checker<'a> {
                 self.limits.check_batch(tiles.len())?;
                 self.check_tiles(tiles)
             }
+            Command::Mark { .. } => Ok(()),
         }
     }
 

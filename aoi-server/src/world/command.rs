@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+use super::digest::{hash, hash_json};
 use super::emit::Emit;
 
 /// A world's settings. Those left out stay as they are.
 #[skip_serializing_none]
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"tick_hz": 0}))]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Settings {
     /// Fixed when the world is made; 16 by 16 by default.
@@ -30,6 +32,7 @@ pub struct Settings {
 /// Changes that are staged all together or not at all.
 #[skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"upsert": [{"id": 2, "x": 6, "y": 8}]}))]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Batch {
     /// Applied first. Unknown ids are ignored.
@@ -44,8 +47,8 @@ pub struct Batch {
     /// One-off events, which the next tick sends to those who see them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub emit: Vec<Emit>,
-    /// For a tick only: the number that it is to have. Sent again, it gets the same reply and
-    /// changes nothing.
+    /// For a tick only: the number that it is to have. Sent again with the same lists, it gets the
+    /// same reply and changes nothing.
     pub tick: Option<u64>,
 }
 
@@ -87,6 +90,11 @@ pub enum Command {
     },
     Walls(WallsSpec),
     Tiles(Vec<Tile>),
+    /// Gives an entity the [mark](super::Life::mark) that its tickets name, unless it has one.
+    Mark {
+        id: Id,
+        mark: u64,
+    },
 }
 
 /// A command, and what its sender takes for granted.
@@ -124,7 +132,17 @@ impl Command {
     pub fn ticks(&self) -> bool {
         match self {
             Self::Batch { tick, .. } | Self::Move { tick, .. } => *tick,
-            Self::Configure(_) | Self::Replace(_) | Self::Walls(_) | Self::Tiles(_) => false,
+            _ => false,
+        }
+    }
+
+    /// Tells a tick's retry from another tick of the same number. It is 0 if the command changes nothing. A
+    /// batch that has no number cannot be retried, and is spared the cost.
+    pub(super) fn fingerprint(&self) -> Option<u64> {
+        match self {
+            Self::Batch { batch, .. } if batch.len() > 0 => batch.tick.map(|_| hash_json(batch)),
+            Self::Move { moves, .. } if !moves.is_empty() => Some(hash(moves)),
+            _ => Some(0),
         }
     }
 

@@ -4,6 +4,7 @@ use aoi_formats::{EntitySpec, Id, Image};
 
 use super::check::{Checker, Verdict};
 use super::command::{Batch, Command, Write};
+use super::emit::Emit;
 use super::inbox::{Inputs, Move};
 use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
@@ -45,10 +46,14 @@ impl WorldState {
             // The players go first, so that the callers' writes have the last word.
             let ticks = commands.iter().any(|command| command.ticks());
             let players = ticks.then(|| self.players_command()).flatten();
+            let (players, senders) = players.map_or((None, Vec::new()), |it| (Some(it.0), it.1));
             commands.splice(..0, &players);
             let mut stored = if commands.is_empty() { Ok(()) } else { self.store(&commands) };
             if let (Ok(()), Some(players)) = (&stored, &players) {
                 stored = self.apply(players, limits).map_err(Error::internal);
+            }
+            if let Err(failure) = &stored {
+                senders.into_iter().for_each(|id| self.inbox.refuse(id, failure.clone()));
             }
             for (write, verdict) in group.iter().zip(verdicts) {
                 let verdict = match (&stored, verdict) {
@@ -89,42 +94,60 @@ impl WorldState {
         inputs
     }
 
-    /// It needs no check: updates skip those that have gone, and the inbox has checked the values.
-    fn players_command(&self) -> Option<Command> {
-        let Inputs { present, mut moves, events: emit } = self.take_inputs();
-        moves.retain(|(id, to)| self.allows(id, to));
-        // An update that names no field renews the time to live, as a move does.
+    /// The players' messages as a command, with the ids of their senders. It needs no check: updates skip
+    /// those that have gone, and the inbox has checked the values.
+    fn players_command(&self) -> Option<(Command, Vec<Id>)> {
+        let Inputs { present, mut moves, mut events } = self.take_inputs();
+        moves.retain(|(id, to)| self.is_living(id, to.mark) && self.allows(id, to));
+        events.retain(|it| self.is_living(&it.from, it.mark));
         let moving: foldhash::HashSet<_> = moves.iter().map(|(id, _)| id).collect();
+        let senders = moving.iter().copied().chain(events.iter().map(|it| &it.from));
+        let senders = foldhash::HashSet::from_iter(senders).into_iter().cloned().collect();
+        // An update that names no field renews the time to live, as a move does.
         let resting = present.into_iter().filter(|id| !moving.contains(id));
         let mut update: Vec<_> =
             resting.map(|id| EntitySpec { id: Some(id), ..Default::default() }).collect();
         update.extend(moves.into_iter().map(|(id, to)| to.update(id)));
+        let emit = events.into_iter().map(|it| Emit::from(it.from, it.data)).collect();
         let batch = Batch { update, emit, ..Batch::default() };
-        (batch.len() > 0).then_some(Command::Batch { batch, tick: false })
+        (batch.len() > 0).then_some((Command::Batch { batch, tick: false }, senders))
     }
 
-    /// A write that has moved the entity since the last tick overrides its player. The step is
-    /// checked again, since another node's copy of the world may have been behind.
+    /// A write that has moved the entity since the last tick overrides its player, whom the tick's diff tells
+    /// so. The step is checked again, since it may have been measured from an older place.
     fn allows(&self, id: &Id, to: &Move) -> bool {
         let Some(number) = self.names.find(id) else { return false };
         self.core.get(number).is_some_and(|staged| {
             let is_still =
                 |it: aoi_core::Seen| (it.position, it.z) == (staged.position(), staged.z());
+            let step = || to.check_step(staged.position(), staged.z());
             self.core.seen(number).is_none_or(is_still)
-                && to.check_step(staged.position(), staged.z()).is_ok()
+                && step().map_err(|error| self.inbox.refuse(id.clone(), error)).is_ok()
         })
     }
 
     fn finish(&mut self, write: &Write, verdict: Verdict, limits: &Limits) -> Result<Receipt> {
         if let Verdict::Retry(tick) = verdict {
-            return Ok(Receipt { tick, added: false });
+            return self.check_retry(tick, &write.command).map(|()| Receipt { tick, added: false });
         }
         let before = self.core.len();
         self.apply(&write.command, limits).map_err(Error::internal)?;
         Ok(Receipt { tick: self.core.last_tick(), added: self.core.len() > before })
     }
 
-    /// Stores a new world.
+    /// Answering another command as if it were a retry would drop its changes without a word.
+    fn check_retry(&self, tick: u64, command: &Command) -> Result<()> {
+        let fault = match self.history.fingerprint(self.core.last_tick() - tick) {
+            Some(first) if first.is_some() && first == command.fingerprint() => return Ok(()),
+            Some(_) => "with another body",
+            None if command.fingerprint() == Some(0) => return Ok(()),
+            None => "too long ago to tell whether it had this body",
+        };
+        let next = self.core.last_tick() + 1;
+        Err(Error::conflict(format!("tick {tick} has run {fault}; the next tick is {next}")))
+    }
+
+    /// Stores the world whole.
     pub fn save(&mut self) -> Result<()> {
         self.store(&[])
     }
@@ -163,6 +186,7 @@ impl WorldState {
             }
         }
         self.stored.keeps_names = self.source.is_some();
+        self.stored.lives.retain(|number| self.core.contains(number));
         if !self.stored.data.is_empty() {
             // The source may have removed entities that a caller gave data.
             self.stored.data.retain(|number| self.core.contains(number));

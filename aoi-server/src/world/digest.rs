@@ -5,13 +5,15 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::quality::FixedState;
 use serde::Serialize;
 
+use super::encoder::Item;
 use super::state::WorldState;
+use super::stored::StoredFields;
 
-fn hash(value: impl Hash) -> u64 {
+pub(super) fn hash(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-fn hash_json(value: impl Serialize) -> u64 {
+pub(super) fn hash_json(value: impl Serialize) -> u64 {
     hash(serde_json::to_vec(&value).expect("it is plain data"))
 }
 
@@ -21,8 +23,9 @@ impl WorldState {
     pub fn digest(&self) -> u64 {
         let core = &self.core;
         let staged = core.ids().map(|number| hash_json((number, self.describe(number))));
-        let ticked = core.all_seen().map(|seen| hash_json(self.entry_of(seen.id, true)));
-        let start = hash_json((core.last_tick(), &self.stored.expiry, &self.stored.events));
+        let ticked = core.all_seen().map(|seen| hash_json(self.entry_of(seen.id, Item::FullEntry)));
+        let StoredFields { expiry, events, lives, .. } = &self.stored;
+        let start = hash_json((core.last_tick(), expiry, events, lives));
         let mut sum = staged.chain(ticked).fold(start, u64::wrapping_add);
         core.for_each_pair(|observer, seen| sum = sum.wrapping_add(hash((observer, seen.id))));
         sum

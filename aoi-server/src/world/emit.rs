@@ -10,12 +10,17 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::data::check_data;
+use super::lives::Lives;
 use crate::error::{Error, Result};
 
 /// What the events that wait for one tick may weigh.
 pub const MAX_STAGED_EVENT_BYTES: usize = 32 << 20;
 /// What an event weighs besides its data.
 const EVENT_BYTES: usize = 128;
+
+pub(super) fn weight_of(data: &Data) -> usize {
+    EVENT_BYTES + data.json().len()
+}
 
 /// A one-off event, from an entity or at a point. It needs `from`, or else `x` and `y`.
 #[skip_serializing_none]
@@ -44,13 +49,13 @@ aoi_formats::objects!(Emit);
 /// A one-off event, as its receivers get it.
 #[skip_serializing_none]
 #[derive(Serialize, ToSchema)]
-pub struct Emitted<'a> {
-    from: Option<&'a Id>,
+pub struct Emitted {
+    from: Option<Id>,
     x: Option<f32>,
     y: Option<f32>,
     z: Option<f32>,
-    #[schema(value_type = Value)]
-    data: &'a Data,
+    #[schema(value_type = Value, required)]
+    data: Option<Data>,
 }
 
 impl Emit {
@@ -86,23 +91,28 @@ impl Emit {
     }
 
     pub(super) fn weight(&self) -> usize {
-        EVENT_BYTES + self.data.json().len()
+        weight_of(&self.data)
     }
 
-    pub(super) fn emitted(&self) -> Emitted<'_> {
-        Emitted { from: self.from.as_ref(), x: self.x, y: self.y, z: self.z, data: &self.data }
+    /// All that its receivers get, but for the data.
+    pub(super) fn origin(&self) -> Emitted {
+        Emitted { from: self.from.clone(), x: self.x, y: self.y, z: self.z, data: None }
     }
 }
 
-/// An entity and those that see it, each with its position. The entity is first.
-pub(super) type Audience = Arc<[(u64, Point)]>;
+/// An entity and those that see it.
+#[derive(Clone)]
+pub(super) struct Audience {
+    pub origin: Point,
+    pub hearers: Arc<[(u64, Point)]>,
+}
 
 pub(super) fn audience_of(core: &World, number: u64) -> Audience {
-    let mut audience = Vec::from_iter(core.seen(number).map(|seen| (number, seen.position)));
-    core.for_each_watcher(number, |watcher| {
-        audience.extend(core.seen(watcher).map(|seen| (watcher, seen.position)));
-    });
-    audience.into()
+    let placed = |number| core.seen(number).map(|seen| (number, seen.position));
+    let mut hearers = Vec::from_iter(placed(number));
+    let origin = hearers.first().map(|own| own.1).unwrap_or_default();
+    core.for_each_watcher(number, |watcher| hearers.extend(placed(watcher)));
+    Audience { origin, hearers: hearers.into() }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -141,17 +151,23 @@ impl StagedEvents {
     }
 
     /// To be called just before the tick.
-    pub fn take(&mut self, core: &World, names: &Names) -> Vec<TickEvent> {
+    pub fn take(&mut self, core: &World, names: &Names, lives: &Lives) -> Vec<TickEvent> {
         let Self { items, removed } = std::mem::take(self);
         let mut audiences = HashMap::new();
+        // An entity that has taken over the id of a hearer was not there to hear.
+        let is_replaced = |number| lives.has_ended(number) && core.contains(number);
+        let former = |number| {
+            let Audience { origin, hearers } = audience_of(core, number);
+            let hearers = hearers.iter().copied().filter(|it| !is_replaced(it.0)).collect();
+            Audience { origin, hearers }
+        };
         let event = |(index, emit): (usize, Emit)| {
             let is_gone = |number: &u64| {
                 !core.contains(*number) || removed.get(number).is_some_and(|&count| index < count)
             };
             let gone = emit.from.as_ref().and_then(|id| names.find(id)).filter(is_gone);
-            let former_audience = gone.map(|number| {
-                audiences.entry(number).or_insert_with(|| audience_of(core, number)).clone()
-            });
+            let former_audience = gone
+                .map(|number| audiences.entry(number).or_insert_with(|| former(number)).clone());
             TickEvent { emit, former_audience }
         };
         items.into_iter().enumerate().map(event).collect()

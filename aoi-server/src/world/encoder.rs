@@ -1,138 +1,172 @@
 //! Turning updates into events. Each item is encoded once, however many clients get it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::Serialize;
 
-use super::event::{
-    Change, ClientState, ClosedEvent, DiffEvent, Encoded, Event, EventBody, EventData, Format,
-    SnapshotEvent,
-};
-use super::follower::Update;
+use super::event::{ClientState, Event, Format};
 use super::state::WorldState;
-use super::wire::{self, Wire, bits};
+use super::update::Update;
+use super::wire::{self, bits};
+use crate::outbox::{Mark, Outbox, Rope};
 
-/// What an item is made from.
-#[derive(Clone, Copy)]
-enum Item {
-    /// An entity's entry, by the core's id.
+/// What an item is made from. Its key is the core's id, or an event's serial number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Item {
+    /// An entity's place.
     Entry,
+    /// An entity's data, as an entry with no place.
+    Unplaced,
+    /// Its place and its data.
+    Parentless,
     FullEntry,
     /// An entity's new data.
     Change,
-    /// One of the tick's events, by its index.
     Event,
+}
+
+impl Update {
+    pub(super) fn item_that_enters(&self) -> Item {
+        if self.hides_parents { Item::Parentless } else { Item::FullEntry }
+    }
+
+    /// After a snapshot, the observer's own entry is no longer in full.
+    pub(super) fn own_item(&self) -> Option<(Item, u64)> {
+        let item = match (self.is_snapshot, self.names_own_parent) {
+            (false, _) => Item::Entry,
+            (true, false) => Item::Parentless,
+            (true, true) => Item::FullEntry,
+        };
+        Some((item, self.observer?.id))
+    }
 }
 
 /// For the events of one tick.
 pub struct Encoder<'a> {
-    state: &'a WorldState,
-    /// A table for each kind of item.
-    json: [HashMap<u64, Encoded>; 4],
-    binary: [HashMap<u64, Range<usize>>; 4],
-    /// What `binary` points into.
-    items: Vec<u8>,
-}
-
-fn raw(value: &impl Serialize) -> Encoded {
-    serde_json::value::to_raw_value(value).expect("items are plain data").into()
+    pub(super) state: &'a WorldState,
+    outbox: &'a Arc<Outbox>,
+    /// By format and by kind of item, where each is in `items`.
+    places: [[HashMap<u64, Range<Mark>>; 6]; 2],
+    items: Rope,
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(state: &'a WorldState) -> Self {
-        Self { state, json: Default::default(), binary: Default::default(), items: Vec::new() }
+    pub fn new(state: &'a WorldState, outbox: &'a Arc<Outbox>) -> Self {
+        Self { state, outbox, places: Default::default(), items: Rope::default() }
     }
 
-    pub fn encode(&mut self, update: Update, format: Format) -> Event {
+    pub fn encode(&mut self, update: &Update, format: Format) -> Event {
         let name = if update.is_snapshot { "snapshot" } else { "diff" };
         let client = if update.is_whole { ClientState::Whole } else { ClientState::Partial };
-        let observer = update.observer;
         let body = match format {
-            Format::Json => EventBody::json(&self.json_event(update)),
-            Format::Binary => EventBody::Binary(self.binary_event(&update)),
+            Format::Json => self.json_event(update),
+            Format::Binary => self.binary_event(update),
         };
-        Event { name, body, cursor: self.state.cursor(), client, observer }
+        Event { client, observer: update.observer, ..self.event(name, format, body) }
     }
 
     /// It is JSON in either format.
     pub fn closed(&self) -> Event {
-        let cursor = self.state.cursor();
-        let body = EventBody::json(&EventData::Closed(ClosedEvent { tick: cursor.tick }));
-        Event { name: "closed", body, cursor, client: ClientState::Closed, observer: None }
+        let event = self.event("closed", Format::Json, self.open_json(0).closed());
+        Event { client: ClientState::Closed, ..event }
     }
 
-    fn json_event(&mut self, update: Update) -> EventData {
-        let Update { is_snapshot, leave, gone, enter, moved, changed, events, observer, .. } =
-            update;
-        let tick = self.state.core.last_tick();
-        let observer = observer.map(|seen| self.json_item(own_item(is_snapshot), seen.id));
-        let mut list = |item, keys: Vec<u64>| -> Vec<_> {
-            keys.into_iter().map(|key| self.json_item(item, key)).collect()
+    pub(super) fn event(&self, name: &'static str, format: Format, body: Rope) -> Event {
+        let (body, cursor) = (self.outbox.pack(body), self.state.cursor());
+        Event { name, format, body, cursor, client: ClientState::Whole, observer: None }
+    }
+
+    /// Starts a message with its tick.
+    pub(super) fn open_json(&self, items: usize) -> Rope {
+        let mut to = Rope::with_capacity(128 + 40 * items);
+        to.put(b"\"tick\":");
+        to.put_json(&self.state.core.last_tick());
+        to
+    }
+
+    fn json_event(&mut self, update: &Update) -> Rope {
+        let Update { parents, leave, gone, enter, moved, changed, events, missed, .. } = update;
+        let mut to = self.open_json(enter.len() + moved.len());
+        let mut list = |to: &mut Rope, name, item, keys: &[u64]| {
+            self.put_json_list(to, name, keys.iter().map(|&key| (item, key)))
         };
-        let enter = list(Item::FullEntry, enter);
-        if is_snapshot {
-            return EventData::Snapshot(SnapshotEvent { tick, entities: enter, observer });
+        if update.is_snapshot {
+            list(&mut to, "entities", update.item_that_enters(), enter);
+        } else {
+            to.put_field("leave", leave);
+            to.put_field("gone", gone);
+            list(&mut to, "enter", update.item_that_enters(), enter);
+            list(&mut to, "moved", Item::Entry, moved);
         }
-        let moved = list(Item::Entry, moved);
-        let changed = list(Item::Change, changed);
-        let events = list(Item::Event, events.into_iter().map(|index| index as u64).collect());
-        EventData::Diff(DiffEvent { tick, leave, gone, enter, moved, changed, events, observer })
-    }
-
-    fn json_item(&mut self, item: Item, key: u64) -> Encoded {
-        let state = self.state;
-        let encode = || match item {
-            Item::Entry => raw(&state.entry_of(key, false)),
-            Item::FullEntry => raw(&state.entry_of(key, true)),
-            Item::Change => {
-                raw(&Change { id: state.names.id(key), data: state.stored.data.ticked(key) })
-            }
-            Item::Event => raw(&state.events[key as usize].emit.emitted()),
-        };
-        self.json[item as usize].entry(key).or_insert_with(encode).clone()
-    }
-
-    fn binary_event(&mut self, update: &Update) -> Vec<u8> {
-        let Update { is_snapshot, is_whole, leave, gone, enter, moved, changed, events, observer } =
-            update;
-        let mut to = Vec::with_capacity(64 + 17 * (leave.len() + enter.len() + moved.len()));
-        let kind = if *is_snapshot { wire::SNAPSHOT } else { wire::DIFF };
-        to.put_header(kind, bits([!is_whole, observer.is_some()]), self.state);
-        observer.iter().for_each(|it| to.put(self.binary_item(own_item(*is_snapshot), it.id)));
-        to.put_leaves(leave, gone);
-        for (item, keys) in
-            [(Item::FullEntry, enter), (Item::Entry, moved), (Item::Change, changed)]
+        for (name, item, keys) in
+            [("changed", Item::Change, changed), ("events", Item::Event, events)]
         {
-            to.put_list(keys, |to, &key| to.put(self.binary_item(item, key)));
+            if !keys.is_empty() {
+                list(&mut to, name, item, keys);
+            }
         }
-        to.put_list(events, |to, &index| to.put(self.binary_item(Item::Event, index as u64)));
+        if !parents.is_empty() {
+            to.put_field("parents", parents);
+        }
+        missed.field().iter().for_each(|missed| to.put_field("missed", missed));
+        if let Some((item, key)) = update.own_item() {
+            to.put_name("observer");
+            self.put_item(&mut to, Format::Json, item, key);
+        }
+        to.closed()
+    }
+
+    pub(super) fn put_json_list(
+        &mut self,
+        to: &mut Rope,
+        name: &str,
+        items: impl Iterator<Item = (Item, u64)>,
+    ) {
+        to.put_name(name);
+        to.put(b"[");
+        for (index, (item, key)) in items.enumerate() {
+            to.put(if index == 0 { b"" } else { b"," });
+            self.put_item(to, Format::Json, item, key);
+        }
+        to.put(b"]");
+    }
+
+    fn binary_event(&mut self, update: &Update) -> Rope {
+        let Update { leave, gone, enter, moved, changed, events, observer, .. } = update;
+        let mut to = Rope::with_capacity(64 + 17 * (leave.len() + enter.len() + moved.len()));
+        let kind = if update.is_snapshot { wire::SNAPSHOT } else { wire::DIFF };
+        let flags = bits([!update.is_whole, observer.is_some(), update.has_postscript()]);
+        to.put_header(kind, flags, self.state);
+        if let Some((item, key)) = update.own_item() {
+            self.put_item(&mut to, Format::Binary, item, key);
+        }
+        to.put_leaves(leave, gone);
+        for (item, keys) in [
+            (update.item_that_enters(), enter),
+            (Item::Entry, moved),
+            (Item::Change, changed),
+            (Item::Event, events),
+        ] {
+            to.put_list(keys, |to, &key| self.put_item(to, Format::Binary, item, key));
+        }
+        if update.has_postscript() {
+            to.put_postscript(update);
+        }
         to
     }
 
     #[inline]
-    fn binary_item(&mut self, item: Item, key: u64) -> &[u8] {
-        let Self { state, binary, items, .. } = self;
-        let range = binary[item as usize].entry(key).or_insert_with(|| {
-            let start = items.len();
-            match item {
-                Item::Entry => items.put_entry(&state.entry_of(key, false)),
-                Item::FullEntry => items.put_entry(&state.entry_of(key, true)),
-                Item::Change => {
-                    items.put_id(&state.names.id(key));
-                    items.put_text(state.stored.data.ticked(key).map_or("null", |it| it.json()));
-                }
-                Item::Event => {
-                    items.put_text(raw(&state.events[key as usize].emit.emitted()).get())
-                }
+    pub(super) fn put_item(&mut self, to: &mut Rope, format: Format, item: Item, key: u64) {
+        let Self { state, places, items, .. } = self;
+        let place = places[format as usize][item as usize].entry(key).or_insert_with(|| {
+            let start = items.end();
+            match format {
+                Format::Json => items.put_json_item(state, item, key),
+                Format::Binary => items.put_binary_item(state, item, key),
             }
-            start..items.len()
+            start..items.end()
         });
-        &items[range.clone()]
+        to.put_part(items, place.clone());
     }
-}
-
-/// After a snapshot, the observer's own entry is no longer in full.
-fn own_item(is_snapshot: bool) -> Item {
-    if is_snapshot { Item::FullEntry } else { Item::Entry }
 }

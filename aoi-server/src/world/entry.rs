@@ -1,10 +1,11 @@
 //! An entity as streams and queries give it.
 
 use aoi_core::Seen;
-use aoi_formats::{Data, Id};
+use aoi_formats::{Data, Id, parent_of};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::encoder::Item;
 use super::state::WorldState;
 
 /// An entity as of a tick. `tag`, `z` and `facing` are left out when they are 0.
@@ -17,7 +18,7 @@ pub struct Entry {
     pub(super) tag: Option<u32>,
     pub(super) z: Option<f32>,
     pub(super) facing: Option<f32>,
-    /// In a snapshot or an enter, if it names one.
+    /// In a snapshot or an enter, if the client sees its parent or is it.
     pub(super) parent: Option<Id>,
     /// In a snapshot or an enter, if it has any.
     #[schema(value_type = Option<Value>)]
@@ -55,13 +56,21 @@ impl WorldState {
         entries
     }
 
-    /// Of an entity that was there at the last tick. In full, it has its parent and its data.
-    pub(super) fn entry_of(&self, number: u64, in_full: bool) -> Entry {
+    /// Of an entity that was there at the last tick.
+    pub(super) fn entry_of(&self, number: u64, item: Item) -> Entry {
         let seen = self.core.seen(number).expect("updates name only entities of the last tick");
-        if !in_full {
-            return self.entry(seen);
+        let (entry, data) = (self.entry(seen), || self.stored.data.ticked(number).cloned());
+        match item {
+            Item::Unplaced => {
+                let (x, y, tag, z, facing) = (f32::NAN, f32::NAN, None, None, None);
+                Entry { x, y, tag, z, facing, data: data(), ..entry }
+            }
+            Item::Parentless => Entry { data: data(), ..entry },
+            Item::FullEntry => {
+                let parent = parent_of(&self.core, number).map(|parent| self.names.id(parent));
+                Entry { parent, data: data(), ..entry }
+            }
+            _ => entry,
         }
-        let parent = self.ticked_parent(number).map(|parent| self.names.id(parent));
-        Entry { parent, data: self.stored.data.ticked(number).cloned(), ..self.entry(seen) }
     }
 }

@@ -1,20 +1,16 @@
-//! The events of one observer's stream.
-
-use std::rc::Rc;
+//! The events of one observer's stream. The [encoder](super::encoder) writes them, and these types describe them.
 
 use aoi_core::Seen;
 use aoi_formats::{Data, Id};
 use serde::Serialize;
-use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::cursor::Cursor;
 use super::emit::Emitted;
 use super::entry::Entry;
-
-/// An item that was encoded once, for all who get it.
-pub(super) type Encoded = Rc<RawValue>;
+use super::frame::NewParent;
+use crate::outbox::Parcel;
 
 /// Replaces all that the client holds.
 #[skip_serializing_none]
@@ -22,14 +18,17 @@ pub(super) type Encoded = Rc<RawValue>;
 pub struct SnapshotEvent {
     pub tick: u64,
     /// Parents first: by depth, and then by id.
-    #[schema(value_type = Vec<Entry>)]
-    pub entities: Vec<Encoded>,
+    pub entities: Vec<Entry>,
+    /// For a client that resumes: the events since it left off.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<Emitted>,
+    /// How many events for this client were dropped; `null` if that is not known.
+    pub missed: Option<u64>,
     /// The observer itself, once it has been ticked.
-    #[schema(value_type = Option<Entry>)]
-    pub observer: Option<Encoded>,
+    pub observer: Option<Entry>,
 }
 
-/// What changed for the observer. Apply `leave`, then `enter`.
+/// What changed for the observer. Detach those in `parents`, then apply `leave`, and then `enter`.
 #[skip_serializing_none]
 #[derive(Serialize, ToSchema)]
 pub struct DiffEvent {
@@ -39,30 +38,30 @@ pub struct DiffEvent {
     /// Those of `leave` that were removed from the world.
     pub gone: Vec<Id>,
     /// Parents first: by depth, and then by id.
-    #[schema(value_type = Vec<Entry>)]
-    pub enter: Vec<Encoded>,
+    pub enter: Vec<Entry>,
     /// Those that are due an update.
-    #[schema(value_type = Vec<Entry>)]
-    pub moved: Vec<Encoded>,
+    pub moved: Vec<Entry>,
     /// The new `data` of those that stay visible, and of the observer itself.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(value_type = Vec<Change>)]
-    pub changed: Vec<Encoded>,
+    pub changed: Vec<Change>,
     /// In the order in which they were emitted. They arrive at most once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(value_type = Vec<Emitted>)]
-    pub events: Vec<Encoded>,
+    pub events: Vec<Emitted>,
+    /// Those that stay, and the observer itself, whose parent changed, left, or was removed and added again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<NewParent>,
+    /// How many events for this client were dropped; `null` if that is not known.
+    pub missed: Option<u64>,
     /// The observer itself, unless it was removed.
-    #[schema(value_type = Option<Entry>)]
-    pub observer: Option<Encoded>,
+    pub observer: Option<Entry>,
 }
 
 /// An entity's new `data`, which is `null` if it was cleared.
 #[derive(Serialize, ToSchema)]
-pub struct Change<'a> {
+pub struct Change {
     pub id: Id,
     #[schema(value_type = Value, required)]
-    pub data: Option<&'a Data>,
+    pub data: Option<Data>,
 }
 
 /// The last event, when the id or the world no longer exists.
@@ -75,6 +74,7 @@ pub struct ClosedEvent {
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 #[schema(as = StreamEvent)]
+#[expect(dead_code, reason = "it is here for its schema")]
 pub enum EventData {
     Snapshot(SnapshotEvent),
     Diff(DiffEvent),
@@ -84,32 +84,13 @@ pub enum EventData {
 /// An event that is ready to send.
 pub struct Event {
     pub name: &'static str,
-    pub body: EventBody,
+    pub format: Format,
+    /// In JSON it is an object without its opening brace, so that a connection can put fields in front.
+    pub body: Parcel,
     pub cursor: Cursor,
     pub client: ClientState,
     /// Where it says that its observer is.
     pub observer: Option<Seen>,
-}
-
-pub enum EventBody {
-    /// An object, which does not name the event.
-    Json(String),
-    Binary(Vec<u8>),
-}
-
-impl EventBody {
-    pub(super) fn json(value: &impl Serialize) -> Self {
-        let mut json = serde_json::to_string(value).expect("events are plain data");
-        json.shrink_to_fit();
-        Self::Json(json)
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Json(json) => json.as_bytes(),
-            Self::Binary(bytes) => bytes,
-        }
-    }
 }
 
 /// What a client holds after an event, which decides how it can resume from there.

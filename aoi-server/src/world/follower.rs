@@ -1,77 +1,90 @@
 //! What to tell a client that follows one observer.
 //!
-//! A lingering target is out of sight, so its position is never told. A client that does not hold
-//! it already hears of it only if it comes back into sight. A family lingers with its root.
+//! Every stream, socket and gateway gets its news from here, so this is the one place that leaves out what
+//! a client may not know:
+//!
+//! - A lingering target is out of sight, so its position is never told. A client that does not hold it
+//!   already hears of it only if it comes back into sight. A family lingers with its root.
+//! - A parent is named only to a client that holds it, or is it.
+//! - A ticket learns nothing of any other entity that has had, or will have, its observer's id.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use aoi_core::{DecidingRule, Seen};
-use aoi_formats::{Id, rule_for_root};
+use aoi_formats::{Id, parent_of, rule_for_root};
 
+use super::changes::Changes;
 use super::cursor::Cursor;
-use super::frame::Frame;
-use super::notices::Notices;
+use super::frame::{Frame, NewParent};
+use super::heard::MAX_EVENT_BYTES_EACH;
+use super::lives::Life;
 use super::state::WorldState;
+use super::update::{Missed, Update};
+
+/// Where a client left off.
+#[derive(Clone, Copy)]
+pub struct Resume {
+    pub cursor: Cursor,
+    /// Whether it held the whole visible set then. If not, only a snapshot can follow.
+    pub is_whole: bool,
+}
 
 /// What one client has been told.
 pub struct Follower {
     observer: Id,
-    /// Where the client believes its observer to be.
-    told: Option<Seen>,
+    /// That of the client's ticket.
+    life: Option<Life>,
+    /// What the client believes of its observer.
+    told: Option<Own>,
     /// Targets that have lingered since the stream began, and that the client does not hold.
     withheld: BTreeSet<Id>,
     /// The same for those that it holds, perhaps at an older position than the core has reported.
     outdated: BTreeSet<Id>,
+    /// Those that it holds, and whose parent is withheld.
+    orphans: BTreeSet<Id>,
 }
 
-/// What a client is told of the last tick. Numbers are the core's ids, in the order of the callers',
-/// but `enter` has parents first, and `leave` has them last.
-#[derive(Default)]
-pub struct Update {
-    /// If so, `enter` replaces all that the client holds.
-    pub(super) is_snapshot: bool,
-    /// Whether the client then holds the whole visible set.
-    pub(super) is_whole: bool,
-    pub(super) leave: Vec<Id>,
-    pub(super) gone: Vec<Id>,
-    pub(super) enter: Vec<u64>,
-    pub(super) moved: Vec<u64>,
-    pub(super) changed: Vec<u64>,
-    /// Indices of the tick's events.
-    pub(super) events: Vec<usize>,
-    /// The observer itself, if it was there at the tick.
-    pub(super) observer: Option<Seen>,
-}
-
-impl Update {
-    fn is_empty(&self) -> bool {
-        let Self { leave, enter, moved, changed, events, .. } = self;
-        leave.len() + enter.len() + moved.len() + changed.len() + events.len() == 0
-    }
+#[derive(Clone, Copy, PartialEq)]
+struct Own {
+    seen: Seen,
+    /// If it sees its parent.
+    parent: Option<u64>,
+    is_sensor: bool,
 }
 
 impl Follower {
-    /// Starts with a snapshot, or with one diff for all since `cursor` if that is still known.
+    /// Starts with a snapshot, or with one diff for all since `resume` if that is still known.
     pub fn start(
         state: &WorldState,
         observer: Id,
-        cursor: Option<Cursor>,
+        life: Option<Life>,
+        resume: Option<Resume>,
     ) -> (Self, Option<Update>) {
-        let mut follower = Self {
-            told: state.names.find(&observer).and_then(|number| state.core.seen(number)),
-            observer,
-            withheld: BTreeSet::new(),
-            outdated: BTreeSet::new(),
+        let (withheld, outdated, orphans) = Default::default();
+        let mut follower = Self { observer, life, told: None, withheld, outdated, orphans };
+        follower.told = follower.own(state);
+        let Some(Resume { cursor, is_whole }) = resume else {
+            let update = follower.snapshot(state);
+            return (follower, Some(update));
         };
         // A bare tick is no event's id, so it does not show that nothing was withheld.
-        let cursor = cursor.filter(|cursor| cursor.epoch.is_some() || !follower.may_linger(state));
-        let update = match cursor.and_then(|cursor| state.frames_after(cursor)) {
-            Some(frames) => Some(follower.catch_up(state, &frames)).filter(|_| !frames.is_empty()),
-            None => Some(follower.snapshot(state)),
+        let is_whole = is_whole && (cursor.epoch.is_some() || !follower.may_linger(state));
+        let is_own = cursor.tick >= follower.first_tick() && follower.may_know(state);
+        let update = match state.frames_after(cursor).filter(|_| is_whole && is_own) {
+            Some(frames) if frames.is_empty() => return (follower, None),
+            frames => frames.and_then(|frames| follower.catch_up(state, &frames)),
         };
-        (follower, update)
+        let mut update = update.unwrap_or_else(|| follower.snapshot(state));
+        let is_same_world = cursor.epoch.is_none_or(|it| it == state.epoch())
+            && cursor.tick <= state.core.last_tick();
+        if is_same_world && is_own {
+            follower.replay_events(state, cursor.tick, &mut update);
+        } else if !is_same_world || cursor.tick < state.history.quiet_after {
+            update.missed = Missed::Unknown;
+        }
+        (follower, Some(update))
     }
 
     pub fn observer(&self) -> &Id {
@@ -83,30 +96,43 @@ impl Follower {
         self.told.is_some()
     }
 
+    /// Whether its observer is there as staged, or was at the last tick.
+    pub fn exists(&self, state: &WorldState) -> bool {
+        state.known(&self.observer).is_ok() && self.is_living(state)
+    }
+
     /// Its part of the tick that has just run, if there is anything to say.
     pub fn advance(
         &mut self,
         state: &WorldState,
         frame: &Frame,
-        notices: &Notices,
+        changes: &Changes,
     ) -> Option<Update> {
-        let number = state.names.find(&self.observer);
-        let observer = number.and_then(|number| state.core.seen(number));
-        let has_moved = observer.is_some() && observer != self.told;
-        self.told = observer;
+        let own = self.own(state);
+        let before = std::mem::replace(&mut self.told, own);
+        let number = state.names.find(&self.observer).filter(|_| self.may_know(state))?;
+        // In both cases the tick's diff does not lead from what the client holds to what it should.
+        let starts_over = frame.tick == self.first_tick()
+            || before.zip(own).is_some_and(|(before, own)| before.is_sensor != own.is_sensor);
+        let mut update = if starts_over { self.snapshot(state) } else { self.empty_update() };
+        if let Some(hearing) = frame.heard.by(number) {
+            update
+                .events
+                .extend(hearing.indices.iter().map(|&it| frame.heard.first + u64::from(it)));
+            update.missed = Missed::Count(hearing.missed);
+        }
+        if starts_over {
+            return Some(update);
+        }
 
-        let mut update = self.empty_update();
         if let Some(diff) = frame.diff(&self.observer) {
             (update.leave, update.gone) = (diff.leave.to_vec(), diff.gone.to_vec());
             update.enter.extend(diff.enter.iter().filter_map(|id| state.names.find(id)));
+            update.parents.extend_from_slice(diff.parents);
         }
-        if let Some(number) = number {
-            update.moved.reserve(64);
-            state.core.for_each_due(number, |seen| update.moved.push(seen.id));
-        }
-        if let Some(notice) = number.and_then(|number| notices.of(number)) {
-            (update.changed, update.events) = (notice.changed.clone(), notice.events.clone());
-        }
+        update.moved.reserve(64);
+        state.core.for_each_due(number, |seen| update.moved.push(seen.id));
+        update.changed.extend_from_slice(changes.of(number));
         // Only a child can enter and linger at once, by joining a root that lingers.
         let has_child = || update.enter.last().is_some_and(|&it| state.core.family_depth(it) > 0);
         if self.withheld.len() + self.outdated.len() > 0 || has_child() {
@@ -120,7 +146,31 @@ impl Follower {
             }
         }
         state.sort_by_id(&mut update.moved);
-        (has_moved || !update.is_empty()).then_some(update)
+        let has_new_parent = own.is_some_and(|own| own.parent != before.and_then(|it| it.parent));
+        self.finish(state, &mut update, has_new_parent);
+        (own.is_some() && own != before || !update.is_empty()).then_some(update)
+    }
+
+    fn first_tick(&self) -> u64 {
+        self.life.map_or(0, |life| life.first_tick)
+    }
+
+    fn is_living(&self, state: &WorldState) -> bool {
+        state.is_living(&self.observer, self.life.map(|life| life.mark))
+    }
+
+    /// False if, at the last tick, the id belonged to an entity that the ticket is not for.
+    fn may_know(&self, state: &WorldState) -> bool {
+        state.core.last_tick() >= self.first_tick()
+            && (self.is_living(state) || state.known(&self.observer).is_err())
+    }
+
+    fn own(&self, state: &WorldState) -> Option<Own> {
+        let number = state.names.find(&self.observer).filter(|_| self.may_know(state))?;
+        let (seen, entity) = state.core.seen(number).zip(state.core.get_ticked(number))?;
+        let is_sensor = entity.rules().sensor();
+        let parent = entity.parent().filter(|&it| !is_sensor && state.core.sees(number, it));
+        Some(Own { seen, parent, is_sensor })
     }
 
     /// Leaves out those that the client does not hold, and adds those that are back in sight.
@@ -129,6 +179,7 @@ impl Follower {
         for id in &update.leave {
             self.withheld.remove(id);
             self.outdated.remove(id);
+            self.orphans.remove(id);
         }
         self.withheld.extend(update.enter.drain(..).map(|number| state.names.id(number)));
         let lists =
@@ -145,36 +196,76 @@ impl Follower {
         };
         update.leave.retain(|id| !were_withheld.contains(id));
         update.gone.retain(|id| !were_withheld.contains(id));
+        update.parents.retain(|it| !were_withheld.contains(&it.id));
         update.changed.retain(|&number| !is_unknown(&state.names.id(number)));
-        update.events.retain(|&it| !state.events[it].emit.from.as_ref().is_some_and(is_unknown));
+        update.events.retain(|&it| !state.history.event(it).from.as_ref().is_some_and(is_unknown));
         update.is_whole = self.withheld.is_empty();
     }
 
+    /// Completes a diff whose `parents` have the targets that need one, but not yet the right ones.
+    fn finish(&mut self, state: &WorldState, update: &mut Update, has_new_parent: bool) {
+        let parent = |id: &Id| Some(state.names.id(parent_of(&state.core, state.names.find(id)?)?));
+        let is_orphan = |id: &Id| parent(id).is_some_and(|it| self.withheld.contains(&it));
+        let mut children = BTreeSet::from_iter(update.parents.drain(..).map(|it| it.id));
+        children.extend(self.orphans.extract_if(.., |id| !is_orphan(id)));
+        self.orphans.extend(children.iter().filter(|id| is_orphan(id)).cloned());
+        update.parents.extend(children.into_iter().map(|id| {
+            let parent = parent(&id).filter(|it| !self.withheld.contains(it));
+            NewParent { id, parent }
+        }));
+        if let Some(own) = self.told {
+            let parent = own.parent.map(|it| state.names.id(it));
+            if has_new_parent || parent.as_ref().is_some_and(|it| update.leave.contains(it)) {
+                update.parents.push(NewParent { id: self.observer.clone(), parent });
+                update.parents.sort_unstable();
+            }
+        }
+        if !update.changed.is_empty() && self.may_linger(state) {
+            let lingering = |&it: &u64| lingers(state, &self.observer, &state.names.id(it));
+            update.unplaced.extend(update.changed.iter().copied().filter(lingering));
+            update.unplaced.sort_unstable();
+        }
+    }
+
     fn empty_update(&self) -> Update {
-        Update { is_whole: self.withheld.is_empty(), observer: self.told, ..Update::default() }
+        Update {
+            is_whole: self.withheld.is_empty(),
+            hides_parents: self.told.is_some_and(|own| own.is_sensor),
+            observer: self.told.map(|own| own.seen),
+            names_own_parent: self.told.is_some_and(|own| own.parent.is_some()),
+            ..Update::default()
+        }
     }
 
     fn snapshot(&mut self, state: &WorldState) -> Update {
         let (lingering, enter) = self.lingering_and_in_sight(state);
         self.withheld = lingering.into_iter().map(|number| state.names.id(number)).collect();
+        (self.outdated, self.orphans) = Default::default();
         Update { is_snapshot: true, enter, ..self.empty_update() }
     }
 
     /// The net effect of `frames`. Moves are not kept, so all who stayed count as moved.
-    fn catch_up(&mut self, state: &WorldState, frames: &[Arc<Frame>]) -> Update {
+    ///
+    /// `None` if a target changed its parent and then left. No order of leaves is then sure to have children first.
+    fn catch_up(&mut self, state: &WorldState, frames: &[Arc<Frame>]) -> Option<Update> {
         // By id: its depth as it left, and whether it is gone too.
         let mut left = BTreeMap::new();
-        let mut entered = BTreeSet::new();
+        let (mut entered, mut reparented) = (BTreeSet::new(), BTreeMap::new());
         for frame in frames {
             let Some(diff) = frame.diff(&self.observer) else { continue };
             for id in diff.leave {
+                let was_reparented = reparented.remove(id).is_some();
                 if !entered.remove(id) {
+                    (!was_reparented).then_some(())?;
                     left.insert(id, (frame.depth_of_leaver(id), false));
                 }
             }
             diff.gone.iter().for_each(|id| _ = left.entry(id).and_modify(|it| it.1 = true));
             entered.extend(diff.enter);
+            reparented.extend(diff.parents.iter().map(|it| (&it.id, it)));
         }
+        reparented.retain(|id, _| !entered.contains(id));
+        let parents = reparented.into_values().cloned().collect();
         let mut leave: Vec<_> = left.keys().map(|&id| id.clone()).collect();
         let gone = leave.iter().filter(|&id| left[id].1).cloned().collect();
         leave.sort_by_key(|id| Reverse(left[id].0));
@@ -187,7 +278,7 @@ impl Follower {
             in_sight.iter().partition(|it| entered.contains(&id(it)));
         state.sort_by_id(&mut moved);
 
-        let own = self.told.map(|seen| seen.id);
+        let own = self.told.map(|own| own.seen.id);
         let mut changed: Vec<_> = in_sight.into_iter().chain(lingering).chain(own).collect();
         changed.retain(|number| {
             let id = id(number);
@@ -195,17 +286,52 @@ impl Follower {
             !entered.contains(&id) && frames.iter().any(has_changed)
         });
         state.sort_by_id(&mut changed);
-        Update { leave, gone, enter, moved, changed, ..self.empty_update() }
+        let mut update =
+            Update { parents, leave, gone, enter, moved, changed, ..self.empty_update() };
+        // The history has no diff of the observer's own parent, so that is told whenever it may be news.
+        let has_new_parent = update.names_own_parent
+            || own.is_some_and(|own| state.ticked_parent(own).is_some())
+            || frames.iter().any(|frame| frame.has_detached(&self.observer));
+        self.finish(state, &mut update, has_new_parent);
+        Some(update)
+    }
+
+    /// Adds the events after the tick `since`, as far as the history has them and one message can hold them.
+    fn replay_events(&self, state: &WorldState, since: u64, update: &mut Update) {
+        let (history, last_tick) = (&state.history, state.core.last_tick());
+        let (number, mut bytes, mut missed) = (state.names.find(&self.observer), 0, 0);
+        for Frame { heard, .. } in history.kept_after(since).map(Arc::as_ref) {
+            let Some(hearing) = number.and_then(|number| heard.by(number)) else { continue };
+            missed += hearing.missed;
+            for &index in &hearing.indices {
+                let event = &heard.events[index as usize];
+                if event.from.as_ref().is_some_and(|id| self.withheld.contains(id)) {
+                    continue;
+                }
+                bytes += event.weight();
+                if bytes <= MAX_EVENT_BYTES_EACH {
+                    update.events.push(heard.first + u64::from(index));
+                } else {
+                    missed += 1;
+                }
+            }
+        }
+        let is_known = since >= history.quiet_after
+            || history.kept_after(since).len() as u64 == last_tick - since;
+        update.missed = if is_known { Missed::Count(missed) } else { Missed::Unknown };
     }
 
     fn lingering_and_in_sight(&self, state: &WorldState) -> (Vec<u64>, Vec<u64>) {
-        let mut visible = self.told.map_or(Vec::new(), |seen| state.core.visible(seen.id));
+        let mut visible = self.told.map_or(Vec::new(), |own| state.core.visible(own.seen.id));
         state.sort_by_depth(&mut visible);
+        if !self.may_linger(state) {
+            return (Vec::new(), visible);
+        }
         visible.iter().partition(|&&it| lingers(state, &self.observer, &state.names.id(it)))
     }
 
     fn may_linger(&self, state: &WorldState) -> bool {
-        let observer = state.names.find(&self.observer).and_then(|number| state.core.get(number));
+        let observer = state.names.find(&self.observer).and_then(|it| state.core.get_ticked(it));
         observer.is_some_and(|observer| observer.rules().linger() > 0)
     }
 }

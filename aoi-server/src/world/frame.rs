@@ -6,26 +6,43 @@ use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::heard::Heard;
+
 pub struct Frame {
     pub tick: u64,
     /// `None` if the diffs passed the limit, or are forgotten.
     heads: Option<Vec<Head>>,
     ids: Vec<Id>,
+    parents: Vec<NewParent>,
     /// Of the children that leave any view, as it was before the tick.
     depths: HashMap<Id, usize>,
-    /// The enters and leaves.
+    /// The enters, leaves and changes of parent.
     events: usize,
     watch_events: Vec<(Id, bool)>,
     changed: Vec<Id>,
+    /// The entities that stopped naming a parent, ascending.
+    detached: Vec<Id>,
+    pub(super) heard: Heard,
 }
 
 struct Head {
     observer: Id,
     /// Where its leaves, gone and enters start, and where they end.
     bounds: [u32; 4],
+    /// The same for its changes of parent.
+    parents: [u32; 2],
 }
 
-/// How one observer's visible set changed. Apply `leave`, then `enter`.
+/// An entity that a client goes on holding, under another parent or under none.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct NewParent {
+    pub id: Id,
+    /// `null` unless the client sees the parent, or is the parent.
+    #[schema(required)]
+    pub parent: Option<Id>,
+}
+
+/// How one observer's visible set changed. Detach those in `parents`, then apply `leave`, and then `enter`.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Diff)]
 pub struct DiffView<'a> {
@@ -36,6 +53,9 @@ pub struct DiffView<'a> {
     pub gone: &'a [Id],
     /// Parents first: by depth, and then by id.
     pub enter: &'a [Id],
+    /// Those that stay visible, and whose parent changed, left, or was removed and added again.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub parents: &'a [NewParent],
 }
 
 /// What one tick changed.
@@ -80,10 +100,13 @@ impl Frame {
             tick,
             heads: Some(Vec::with_capacity(capacity)),
             ids: Vec::with_capacity(capacity),
+            parents: Vec::new(),
             depths: HashMap::default(),
             events: 0,
             watch_events: Vec::new(),
             changed: Vec::new(),
+            detached: Vec::new(),
+            heard: Heard::default(),
         }
     }
 
@@ -92,7 +115,7 @@ impl Frame {
     }
 
     pub(super) fn push(&mut self, diff: &Diff<'_>, names: &Names, limit: usize) {
-        let Self { heads: Some(heads), ids, depths, .. } = self else { return };
+        let Self { heads: Some(heads), ids, parents, depths, .. } = self else { return };
         let mut bounds = [ids.len() as u32; 4];
         let mut has_gone = false;
         let leaves = diff.leaves().map(|it| {
@@ -108,8 +131,17 @@ impl Frame {
         }
         bounds[3] =
             add_sorted(ids, diff.enters().map(|it| (it.depth as isize, names.id(it.entity.id))));
-        heads.push(Head { observer: names.id(diff.observer()), bounds });
-        self.events += diff.leave().len() + diff.enter().len();
+        let first = parents.len();
+        parents.extend(
+            diff.parents().map(|it| NewParent {
+                id: names.id(it.id),
+                parent: it.parent.map(|it| names.id(it)),
+            }),
+        );
+        parents[first..].sort_unstable();
+        let (observer, parents) = (names.id(diff.observer()), [first as u32, parents.len() as u32]);
+        heads.push(Head { observer, bounds, parents });
+        self.events += diff.leave().len() + diff.enter().len() + diff.parents().len();
         if self.events > limit {
             *self = Self::forgotten(self.tick);
         }
@@ -118,7 +150,7 @@ impl Frame {
     pub(super) fn finish(
         mut self,
         events: impl Iterator<Item = WatchEvent>,
-        changed: &[u64],
+        [changed, detached]: [&[u64]; 2],
         names: &Names,
     ) -> Self {
         if let Some(heads) = &mut self.heads {
@@ -133,8 +165,10 @@ impl Frame {
         self.ids.shrink_to_fit();
         self.watch_events.extend(events.map(|event| (names.id(event.id), event.watched)));
         self.watch_events.sort_unstable();
-        self.changed.extend(changed.iter().map(|&number| names.id(number)));
-        self.changed.sort_unstable();
+        for (ids, numbers) in [(&mut self.changed, changed), (&mut self.detached, detached)] {
+            ids.extend(numbers.iter().map(|&number| names.id(number)));
+            ids.sort_unstable();
+        }
         self
     }
 
@@ -145,6 +179,15 @@ impl Frame {
     /// How many events it holds.
     pub fn size(&self) -> usize {
         self.events + self.watch_events.len() + self.changed.len()
+    }
+
+    /// What it counts for in the history's limit.
+    pub(super) fn weight(&self) -> usize {
+        self.size() + self.detached.len() + self.heard.weight()
+    }
+
+    pub(super) fn has_detached(&self, observer: &Id) -> bool {
+        self.detached.binary_search(observer).is_ok()
     }
 
     /// The entities whose `data` changed, ascending.
@@ -159,7 +202,8 @@ impl Frame {
     fn view<'a>(&'a self, head: &'a Head) -> DiffView<'a> {
         let [leave, gone, enter] = [0, 1, 2]
             .map(|list| &self.ids[head.bounds[list] as usize..head.bounds[list + 1] as usize]);
-        DiffView { observer: &head.observer, leave, gone, enter }
+        let parents = &self.parents[head.parents[0] as usize..head.parents[1] as usize];
+        DiffView { observer: &head.observer, leave, gone, enter, parents }
     }
 
     pub fn diff(&self, observer: &Id) -> Option<DiffView<'_>> {

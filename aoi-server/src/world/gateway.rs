@@ -7,23 +7,27 @@ use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::changes::Changes;
 use super::emit::Emitted;
+use super::encoder::{Encoder, Item};
 use super::entry::Entry;
-use super::event::{ClientState, Event, EventBody, Format};
-use super::follower::{Follower, Update};
-use super::frame::Frame;
-use super::notices::Notices;
+use super::event::{Event, Format};
+use super::follower::{Follower, Resume};
+use super::frame::{Frame, NewParent};
 use super::state::WorldState;
-use super::wire::{self, Wire, bits};
+use super::update::Update;
+use super::wire::{self, bits};
+use crate::outbox::Rope;
 
 /// What a tick means for a gateway's observers: each entity and event once, and lists for each.
 #[derive(Serialize, ToSchema)]
-pub struct GatewayFrame<'a> {
+pub struct GatewayFrame {
     tick: u64,
     /// By id, all that the lists name other than in `leave`, and their observers. One that is in
-    /// any `enter` or `changed`, or gets a snapshot, comes with its `parent` and `data`.
+    /// any `enter` or `changed`, or gets a snapshot, comes with its `parent` and `data`. One that only
+    /// lingers has just its `id` and `data`.
     entities: Vec<Entry>,
-    events: Vec<Emitted<'a>>,
+    events: Vec<Emitted>,
     /// By observer, those for which there is something to say.
     observers: Vec<ObserverLists>,
 }
@@ -47,7 +51,12 @@ struct ObserverLists {
     changed: Vec<Id>,
     /// Indices of the frame's `events`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    events: Vec<usize>,
+    events: Vec<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parents: Vec<NewParent>,
+    /// How many events for this observer were dropped; `null` if that is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missed: Option<Option<u64>>,
     /// The observer does not exist, and has been dropped.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     closed: bool,
@@ -81,11 +90,20 @@ impl Gateway {
         self.followers.remove(observer);
     }
 
-    /// Gives a frame with a snapshot for each, also for those that it had already.
-    pub fn add(&mut self, state: &WorldState, observers: BTreeSet<Id>) -> Event {
+    /// Gives a frame with a snapshot for each, also for those that it had already. Those get the events
+    /// since `resume`.
+    pub fn add(
+        &mut self,
+        encoder: &mut Encoder<'_>,
+        observers: BTreeSet<Id>,
+        resume: Option<Resume>,
+    ) -> Event {
+        let state = encoder.state;
         let start = |observer: Id| {
-            let (follower, update) = Follower::start(state, observer.clone(), None);
-            let is_closed = state.known(&observer).is_err();
+            let resume = resume.filter(|_| self.has(&observer));
+            let resume = resume.map(|it| Resume { is_whole: false, ..it });
+            let (follower, update) = Follower::start(state, observer.clone(), None, resume);
+            let is_closed = !follower.exists(state);
             if is_closed {
                 self.followers.remove(&observer);
             } else {
@@ -94,14 +112,19 @@ impl Gateway {
             Part { observer, update: update.unwrap_or_default(), is_closed }
         };
         let parts = observers.into_iter().map(start).collect();
-        self.encode(state, parts)
+        self.encode(encoder, parts)
     }
 
-    /// The frame of the tick that has just run.
-    pub fn advance(&mut self, state: &WorldState, frame: &Frame, notices: &Notices) -> Event {
+    /// The frame of the tick that has just run, and how many events its observers missed.
+    pub fn advance(
+        &mut self,
+        encoder: &mut Encoder<'_>,
+        frame: &Frame,
+        changes: &Changes,
+    ) -> (Event, u64) {
         let mut parts = Vec::new();
         self.followers.retain(|observer, follower| {
-            let update = follower.advance(state, frame, notices);
+            let update = follower.advance(encoder.state, frame, changes);
             let is_closed = !follower.has_observer();
             if update.is_some() || is_closed {
                 let update = update.unwrap_or_default();
@@ -109,85 +132,106 @@ impl Gateway {
             }
             !is_closed
         });
-        self.encode(state, parts)
+        let missed = parts.iter().map(|part| part.update.missed_events()).sum();
+        (self.encode(encoder, parts), missed)
     }
 
-    fn encode(&self, state: &WorldState, mut parts: Vec<Part>) -> Event {
-        // For each entity, whether it is needed in full.
-        let mut named = HashMap::<u64, bool>::default();
-        let mut events = BTreeSet::<usize>::new();
-        for Part { update, .. } in &parts {
-            let in_full = update.enter.iter().chain(&update.changed).map(|&it| (it, true));
-            let own = update.observer.map(|it| (it.id, update.is_snapshot));
-            for (number, is_full) in
-                in_full.chain(update.moved.iter().map(|&it| (it, false))).chain(own)
-            {
-                *named.entry(number).or_default() |= is_full;
-            }
-            events.extend(&update.events);
+    fn encode(&self, encoder: &mut Encoder<'_>, mut parts: Vec<Part>) -> Event {
+        let entities = entities_of(encoder.state, &parts);
+        let events = BTreeSet::from_iter(parts.iter().flat_map(|part| &part.update.events));
+        let events = Vec::from_iter(events.into_iter().copied());
+        for serial in parts.iter_mut().flat_map(|part| &mut part.update.events) {
+            *serial = events.partition_point(|it| it < serial) as u64;
         }
-        let mut numbers: Vec<_> = named.keys().copied().collect();
-        state.sort_by_id(&mut numbers);
-        let entities =
-            numbers.iter().map(|number| state.entry_of(*number, named[number])).collect();
-        let events = Vec::from_iter(events);
-        for index in parts.iter_mut().flat_map(|part| &mut part.update.events) {
-            *index = events.partition_point(|it| it < index);
-        }
-        let events = events.iter().map(|&index| state.events[index].emit.emitted()).collect();
-
-        let mut frame =
-            GatewayFrame { tick: state.core.last_tick(), entities, events, observers: Vec::new() };
         let body = match self.format {
-            Format::Json => {
-                frame.observers.extend(parts.into_iter().map(|part| part.lists(state)));
-                EventBody::json(&frame)
-            }
-            Format::Binary => EventBody::Binary(binary(state, &frame, &numbers, &parts)),
+            Format::Json => json(encoder, &entities, &events, parts),
+            Format::Binary => binary(encoder, &entities, &events, &parts),
         };
-        Event {
-            name: "frame",
-            body,
-            cursor: state.cursor(),
-            client: ClientState::Whole,
-            observer: None,
+        encoder.event("frame", self.format, body)
+    }
+}
+
+/// Each entity that the parts name, with the most that any of them is to know of it.
+fn entities_of(state: &WorldState, parts: &[Part]) -> Vec<(Item, u64)> {
+    let mut items = HashMap::<u64, Item>::default();
+    let mut name = |(item, number): (Item, u64)| {
+        let known = items.entry(number).or_insert(item);
+        *known = match [item.min(*known), item.max(*known)] {
+            [Item::Entry, Item::Unplaced] => Item::Parentless,
+            [_, most] => most,
+        };
+    };
+    for Part { update, .. } in parts {
+        let own = update.observer.map(|it| it.id);
+        let item_of_changed = |number| match update.unplaced.binary_search(&number) {
+            Ok(_) => Item::Unplaced,
+            Err(_) if own == Some(number) && !update.names_own_parent => Item::Parentless,
+            Err(_) => update.item_that_enters(),
+        };
+        update.enter.iter().for_each(|&it| name((update.item_that_enters(), it)));
+        update.moved.iter().for_each(|&it| name((Item::Entry, it)));
+        update.changed.iter().for_each(|&it| name((item_of_changed(it), it)));
+        update.own_item().into_iter().for_each(&mut name);
+    }
+    let mut numbers: Vec<_> = items.keys().copied().collect();
+    state.sort_by_id(&mut numbers);
+    numbers.into_iter().map(|number| (items[&number], number)).collect()
+}
+
+fn json(
+    encoder: &mut Encoder<'_>,
+    entities: &[(Item, u64)],
+    events: &[u64],
+    parts: Vec<Part>,
+) -> Rope {
+    let names = &encoder.state.names;
+    let lists = |Part { observer, update, is_closed: closed }| {
+        let Update { is_snapshot: snapshot, parents, leave, gone, events, .. } = update;
+        let [enter, moved, changed] = [update.enter, update.moved, update.changed]
+            .map(|numbers| numbers.into_iter().map(|number| names.id(number)).collect());
+        ObserverLists {
+            observer,
+            snapshot,
+            leave,
+            gone,
+            enter,
+            moved,
+            changed,
+            events,
+            parents,
+            missed: update.missed.field(),
+            closed,
         }
-    }
+    };
+    let mut to = encoder.open_json(entities.len());
+    encoder.put_json_list(&mut to, "entities", entities.iter().copied());
+    encoder.put_json_list(&mut to, "events", events.iter().map(|&it| (Item::Event, it)));
+    to.put_field("observers", &Vec::from_iter(parts.into_iter().map(lists)));
+    to.closed()
 }
 
-impl Part {
-    fn lists(self, state: &WorldState) -> ObserverLists {
-        let Update { is_snapshot: snapshot, leave, gone, enter, moved, changed, events, .. } =
-            self.update;
-        let [enter, moved, changed] = [enter, moved, changed]
-            .map(|numbers| numbers.into_iter().map(|number| state.names.id(number)).collect());
-        let (observer, closed) = (self.observer, self.is_closed);
-        ObserverLists { observer, snapshot, leave, gone, enter, moved, changed, events, closed }
-    }
-}
-
-/// `numbers` are those of the frame's entities. The lists give places among them, in place of ids.
+/// The lists give places among `entities`, in place of ids.
 fn binary(
-    state: &WorldState,
-    frame: &GatewayFrame<'_>,
-    numbers: &[u64],
+    encoder: &mut Encoder<'_>,
+    entities: &[(Item, u64)],
+    events: &[u64],
     parts: &[Part],
-) -> Vec<u8> {
-    let places: HashMap<_, _> = numbers.iter().zip(0..).collect();
-    let mut to = Vec::new();
-    to.put_header(wire::FRAME, 0, state);
-    to.put_list(&frame.entities, Vec::put_entry);
-    to.put_list(&frame.events, |to, event| {
-        to.put_text(&serde_json::to_string(event).expect("events are plain data"));
-    });
+) -> Rope {
+    let places: HashMap<_, _> = entities.iter().map(|it| it.1).zip(0..).collect();
+    let has_postscripts = parts.iter().any(|part| part.update.has_postscript());
+    let mut to = Rope::default();
+    to.put_header(wire::FRAME, bits([false, false, has_postscripts]), encoder.state);
+    to.put_list(entities, |to, &(item, key)| encoder.put_item(to, Format::Binary, item, key));
+    to.put_list(events, |to, &key| encoder.put_item(to, Format::Binary, Item::Event, key));
     to.put_list(parts, |to, Part { observer, update, is_closed }| {
         to.put_id(observer);
-        to.push(bits([update.is_snapshot, *is_closed]));
+        to.put(&[bits([update.is_snapshot, *is_closed])]);
         to.put_leaves(&update.leave, &update.gone);
         for list in [&update.enter, &update.moved, &update.changed] {
             to.put_list(list, |to, number| to.put_count(places[number]));
         }
-        to.put_list(&update.events, |to, &index| to.put_count(index));
+        to.put_list(&update.events, |to, &index| to.put_count(index as usize));
     });
+    parts.iter().filter(|_| has_postscripts).for_each(|part| to.put_postscript(&part.update));
     to
 }

@@ -12,6 +12,7 @@ use super::check::{Checker, MAX_LISTED, MAX_WORLD_POINTS};
 use super::command::Settings;
 use super::data::{DataTable, check_data};
 use super::expiry::Expiry;
+use super::lives::Lives;
 use super::state::WorldState;
 use super::stored::StoredFields;
 use crate::error::{Error, Result};
@@ -29,6 +30,8 @@ struct CopiedFields {
     expiry: Expiry,
     names_in_use: Option<usize>,
     data: DataTable,
+    #[serde(default, skip_serializing_if = "Lives::is_empty")]
+    lives: Lives,
 }
 
 impl WorldState {
@@ -38,6 +41,7 @@ impl WorldState {
             expiry,
             names_in_use,
             data,
+            lives,
             epoch: _,
             secret: _,
             keeps_names: _,
@@ -48,13 +52,14 @@ impl WorldState {
             expiry: expiry.clone(),
             names_in_use: *names_in_use,
             data: data.clone(),
+            lives: lives.unmarked(),
         };
         Image::write(self.names.clone(), fields, &self.core).map_err(Error::internal)
     }
 
     pub fn from_image(name: &str, bytes: &[u8], limits: &Limits) -> Result<Self> {
         let (image, core) = Image::<Box<RawValue>>::read(bytes).map_err(Error::malformed)?;
-        let CopiedFields { tick_hz, expiry, names_in_use, data } = match image.server.get() {
+        let CopiedFields { tick_hz, expiry, names_in_use, data, lives } = match image.server.get() {
             // Release 1 gave only its epoch.
             epoch if epoch.parse::<u32>().is_ok() => CopiedFields::default(),
             fields => serde_json::from_str(fields)
@@ -63,7 +68,9 @@ impl WorldState {
         };
         let count = image.names.count();
         let names_in_use = Some(names_in_use.map_or(count, |it| it.min(count)));
-        let stored = StoredFields { tick_hz, expiry, names_in_use, data, ..StoredFields::new()? };
+        let lives = lives.unmarked();
+        let stored =
+            StoredFields { tick_hz, expiry, names_in_use, data, lives, ..StoredFields::new()? };
         let state = Self::assemble(name, core, image.names, stored);
 
         let max_entities = Some(state.core.config().max_entities());

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::data::check_data;
-use super::emit::{Emit, MAX_STAGED_EVENT_BYTES};
+use super::emit::{MAX_STAGED_EVENT_BYTES, weight_of};
 use crate::error::{Error, ErrorKind, Result};
 
 /// How long another node's word that a player is connected holds.
@@ -24,8 +24,9 @@ pub struct Move {
     pub y: f32,
     pub z: Option<f32>,
     pub facing: Option<f32>,
-    /// That of its sender's ticket.
+    /// Those of its sender's ticket.
     pub max_step: Option<f32>,
+    pub mark: Option<u64>,
 }
 
 impl Move {
@@ -62,13 +63,22 @@ impl Move {
     }
 }
 
+/// An event from a player.
+#[derive(Serialize, Deserialize)]
+pub struct Said {
+    pub from: Id,
+    /// That of its sender's ticket.
+    pub mark: Option<u64>,
+    pub data: Data,
+}
+
 /// What an inbox held.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Inputs {
     /// Those with a socket that may move them.
     pub present: Vec<Id>,
     pub moves: Vec<(Id, Move)>,
-    pub events: Vec<Emit>,
+    pub events: Vec<Said>,
 }
 
 impl Inputs {
@@ -104,8 +114,10 @@ pub struct Inbox(Mutex<Contents>);
 #[derive(Default)]
 struct Contents {
     movers: HashMap<Id, Mover>,
-    events: Vec<Emit>,
+    events: Vec<Said>,
     event_bytes: usize,
+    /// The players who are yet to be told that a message of theirs was dropped, and why.
+    refusals: HashMap<Id, Error>,
 }
 
 #[derive(Default)]
@@ -118,20 +130,32 @@ struct Mover {
 
 impl Mover {
     fn move_to(&mut self, to: Move) {
-        let (z, facing) = self.to.map_or((None, None), |it| (it.z, it.facing));
+        let earlier = self.to.filter(|it| it.mark == to.mark);
+        let (z, facing) = earlier.map_or((None, None), |it| (it.z, it.facing));
         self.to = Some(Move { z: to.z.or(z), facing: to.facing.or(facing), ..to });
     }
 }
 
 impl Contents {
-    /// Returns whether there was room.
-    fn push(&mut self, event: Emit) -> bool {
-        let fits = self.event_bytes + event.weight() <= MAX_STAGED_EVENT_BYTES;
-        if fits {
-            self.event_bytes += event.weight();
-            self.events.push(event);
+    fn push(&mut self, event: Said) -> Result<()> {
+        check_data(&event.data)?;
+        let bytes = self.event_bytes + weight_of(&event.data);
+        if bytes > MAX_STAGED_EVENT_BYTES {
+            let detail = "the players' events for the next tick have reached the limit of 32 MiB";
+            return Err(Error::new(ErrorKind::TooMany, detail));
         }
-        fits
+        self.event_bytes = bytes;
+        self.events.push(event);
+        Ok(())
+    }
+
+    /// For events whose senders do not wait for an answer.
+    fn push_or_refuse(&mut self, events: impl Iterator<Item = Said>) {
+        for event in events {
+            let from = event.from.clone();
+            let refusal = self.push(event).err();
+            self.refusals.extend(refusal.map(|error| (from, error)));
+        }
     }
 }
 
@@ -155,17 +179,20 @@ impl Inbox {
         self.0.lock().movers.get_mut(id).into_iter().for_each(|mover| mover.move_to(to));
     }
 
-    pub fn emit(&self, id: &Id, data: Data) -> Result<()> {
-        check_data(&data)?;
-        if !self.0.lock().push(Emit::from(id.clone(), data)) {
-            let detail = "the players' events for the next tick have reached the limit of 32 MiB";
-            return Err(Error::new(ErrorKind::TooMany, detail));
-        }
-        Ok(())
+    pub fn emit(&self, event: Said) -> Result<()> {
+        self.0.lock().push(event)
     }
 
-    /// Takes what another node's players sent. Returns how many events it dropped.
-    pub fn receive(&self, Inputs { present, moves, events }: Inputs, ids: IdKind) -> usize {
+    pub fn refuse(&self, id: Id, cause: Error) {
+        self.0.lock().refusals.insert(id, cause);
+    }
+
+    pub fn take_refusals(&self) -> HashMap<Id, Error> {
+        std::mem::take(&mut self.0.lock().refusals)
+    }
+
+    /// Takes what another node's players sent.
+    pub fn receive(&self, Inputs { present, moves, events }: Inputs, ids: IdKind) {
         let (until, mut contents) = (Instant::now() + PRESENCE, self.0.lock());
         for id in present.into_iter().filter(|id| ids.check(id).is_ok()) {
             contents.movers.entry(id).or_default().remote_until = Some(until);
@@ -175,9 +202,7 @@ impl Inbox {
         {
             contents.movers.entry(id).or_default().move_to(to);
         }
-        let taken =
-            events.into_iter().map(|event| event.check(ids).is_ok() && contents.push(event));
-        taken.filter(|taken| !taken).count()
+        contents.push_or_refuse(events.into_iter().filter(|it| ids.check(&it.from).is_ok()));
     }
 
     /// Undoes [`take`](Self::take), in front of whatever has come since.
@@ -189,7 +214,7 @@ impl Inbox {
         }
         let newer = std::mem::take(&mut contents.events);
         contents.event_bytes = 0;
-        events.into_iter().chain(newer).for_each(|event| _ = contents.push(event));
+        contents.push_or_refuse(events.into_iter().chain(newer));
     }
 
     pub(super) fn has_movers(&self) -> bool {

@@ -4,6 +4,7 @@
 //! can refuse it, so none is ever half applied, and replaying the stored ones rebuilds the world.
 
 mod apply;
+mod changes;
 mod check;
 mod command;
 mod commit;
@@ -19,32 +20,34 @@ mod expiry;
 mod follower;
 mod frame;
 mod gateway;
+mod heard;
 mod history;
 mod image;
 mod inbox;
 mod journal;
-mod notices;
+mod json;
+mod lives;
 mod open;
 mod state;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod update;
 mod wire;
 
+pub use changes::Changes;
 pub use command::{Batch, Command, Condition, Settings, Tile, Write};
 pub use commit::Receipt;
 pub use cursor::Cursor;
 pub use emit::Emit;
 pub use encoder::Encoder;
 pub use entry::Entry;
-pub use event::{
-    ClientState, ClosedEvent, DiffEvent, Event, EventBody, EventData, Format, SnapshotEvent,
-};
-pub use follower::Follower;
+pub use event::{ClientState, ClosedEvent, DiffEvent, Event, EventData, Format, SnapshotEvent};
+pub use follower::{Follower, Resume};
 pub use frame::{DiffView, Frame, TickReply};
 pub use gateway::{Gateway, GatewayFrame};
-pub use inbox::{Inbox, Move};
+pub use inbox::{Inbox, Move, Said};
 #[cfg(feature = "cluster")]
 pub use inbox::{Inputs, PRESENCE};
-pub use notices::Notices;
+pub use lives::Life;
 pub use state::WorldState;

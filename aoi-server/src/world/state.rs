@@ -1,5 +1,6 @@
 //! What the server holds of one world, and the questions that every part asks of it.
 
+use std::collections::BTreeSet;
 use std::ops::{Add, Sub};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, IdKind, Names, Playback};
 
 use super::data::bytes_of;
-use super::emit::{Emit, TickEvent};
+use super::emit::Emit;
 use super::history::History;
 use super::inbox::Inbox;
 use super::journal::Journal;
@@ -32,8 +33,8 @@ pub struct WorldState {
     pub(super) usage: Usage,
     /// What the staged events weigh.
     pub(super) event_bytes: usize,
-    /// Those of the last tick.
-    pub(super) events: Vec<TickEvent>,
+    /// The entities that named a parent at the last tick, and may name none at the next.
+    pub(super) children_in_doubt: BTreeSet<u64>,
     /// The core's slots when it last failed to shrink, so that it does not try again at every tick.
     pub(super) unshrinkable_slots: usize,
     pub(super) journal: Journal,
@@ -109,18 +110,19 @@ impl WorldState {
         let mut stats = TickStats::default();
         stats.tick = core.last_tick();
         stats.entities = core.all_seen().count();
+        let has_parent = |&it: &u64| core.get_ticked(it).is_some_and(|it| it.parent().is_some());
         Self {
             name: name.into(),
             usage: Usage::of_all(&core, &stored),
             event_bytes: stored.events.items().iter().map(Emit::weight).sum(),
-            events: Vec::new(),
+            children_in_doubt: core.all_seen().map(|it| it.id).filter(has_parent).collect(),
+            history: History::after_tick(core.last_tick()),
             unshrinkable_slots: 0,
             inbox: Arc::default(),
             core,
             names,
             stats,
             tick_time: Duration::ZERO,
-            history: History::default(),
             stored,
             journal: Journal::default(),
             source: None,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::data::DataTable;
 use super::emit::StagedEvents;
 use super::expiry::Expiry;
+use super::lives::Lives;
 use crate::error::{Error, Result};
 
 /// Whatever can decide an event belongs here, or a restart would change the world.
@@ -31,6 +32,8 @@ pub(super) struct StoredFields {
     pub data: DataTable,
     #[serde(default, skip_serializing_if = "StagedEvents::is_empty")]
     pub events: StagedEvents,
+    #[serde(default, skip_serializing_if = "Lives::is_empty")]
+    pub lives: Lives,
 }
 
 impl StoredFields {
@@ -47,6 +50,7 @@ impl StoredFields {
             keeps_names: false,
             data: DataTable::default(),
             events: StagedEvents::default(),
+            lives: Lives::default(),
         })
     }
 }

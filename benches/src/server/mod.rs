@@ -256,7 +256,7 @@ fn small_worlds() {
             .iter()
             .for_each(|batch| connection.ask("POST", &format!("/v1/worlds/w{world}/tick"), batch));
     }
-    let peak = server.peak_memory_kb().map_or("not known".into(), |kb| format!("{kb} kB"));
+    let peak = server.memory_kb("VmHWM").map_or("not known".into(), |kb| format!("{kb} kB"));
     println!("1,000 worlds of 50 walkers, after 250 ticks each\n  peak resident memory {peak}");
 }
 

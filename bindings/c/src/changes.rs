@@ -56,10 +56,11 @@ pub unsafe extern "C" fn aoi_move_3d(
             let places = array("xyz", xyz.cast::<[f32; 3]>(), count)?;
             check_places(places, |[x, y, z]| Entity::at(x, y).with_z(z))?;
             require(core, ids, handles)?;
-            Ok(ids
-                .iter()
-                .zip(places)
-                .try_for_each(|(&id, &[x, y, z])| core.move_to_3d(id, (x, y), z))?)
+            // A world's first height needs memory, so one such move goes first, while nothing is staged.
+            let moves = ids.iter().zip(places);
+            let first = moves.clone().find(|(_, place)| place[2] != 0.0);
+            let mut moves = first.into_iter().chain(moves);
+            Ok(moves.try_for_each(|(&id, &[x, y, z])| core.move_to_3d(id, (x, y), z))?)
         })
     }
 }
@@ -116,4 +117,48 @@ pub unsafe extern "C" fn aoi_remove(
     count: usize,
 ) -> AoiStatus {
     unsafe { for_each_id(world, ids, count, |core, id| _ = core.remove(id)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::alloc::{GlobalAlloc, Layout, System};
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::status::AOI_OK;
+
+    thread_local!(static IS_SHORT: Cell<bool> = const { Cell::new(false) });
+
+    /// While memory is short, it has only enough for a message.
+    struct Stingy;
+
+    // SAFETY: it passes each call on to the system's allocator, or refuses it.
+    unsafe impl GlobalAlloc for Stingy {
+        unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+            let refuses = IS_SHORT.get() && layout.size() > 1_000;
+            if refuses { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+        }
+
+        unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+            unsafe { System.dealloc(block, layout) }
+        }
+    }
+
+    #[global_allocator]
+    static ALLOCATOR: Stingy = Stingy;
+
+    #[test]
+    fn a_batch_for_which_memory_runs_out_moves_nothing() {
+        let mut world = AoiWorld::default();
+        (0..1_000).for_each(|id| world.core.insert(id, Entity::at(0.0, 0.0)).unwrap());
+        let (ids, places) = ([1, 2], [[5.0_f32, 5.0, 0.0], [6.0, 6.0, 6.0]]);
+        for is_short in [true, false] {
+            IS_SHORT.set(is_short);
+            let status =
+                unsafe { aoi_move_3d(&mut world, ids.as_ptr(), places.as_ptr().cast(), 2) };
+            IS_SHORT.set(false);
+            let has_moved = world.core.get(1).unwrap().position().x == 5.0;
+            assert_eq!([status == AOI_OK, has_moved], [!is_short; 2]);
+        }
+    }
 }

@@ -58,10 +58,9 @@ pub unsafe trait Growing: Sized {
         }
     }
 
-    /// How many of a caller's `size` bytes are fields that this library knows: those of the last
-    /// release whose struct fits in them.
+    /// How many of a caller's `size` bytes are fields that this library knows.
     fn known(size: usize) -> usize {
-        if size < size_of::<Self>() { Self::FIRST_SIZE } else { size_of::<Self>() }
+        size.min(size_of::<Self>())
     }
 
     /// Fields that the caller's header lacks are zero. Those that this library lacks must be.
@@ -102,13 +101,14 @@ pub unsafe trait Growing: Sized {
 mod tests {
     use super::Growing;
 
-    /// It was released with `first`, and has since gained `added`.
+    /// It was released with `first`, and has since gained `added`, and then `latest`.
     #[repr(C)]
     #[derive(Debug, PartialEq)]
     struct Grown {
         size: u32,
         first: u32,
         added: u32,
+        latest: u32,
     }
 
     // SAFETY: it is a size and numbers.
@@ -122,9 +122,11 @@ mod tests {
         // The older program's struct, and whatever follows it in memory.
         let mut older = [8_u32, 1, 99];
         let read = unsafe { Grown::read(older.as_ptr().cast()) };
-        assert_eq!(read.ok(), Some(Grown { size: 8, first: 1, added: 0 }));
+        assert_eq!(read.ok(), Some(Grown { size: 8, first: 1, added: 0, latest: 0 }));
+        let read = unsafe { Grown::read([12_u32, 1, 5, 99].as_ptr().cast()) };
+        assert_eq!(read.ok(), Some(Grown { size: 12, first: 1, added: 5, latest: 0 }));
 
-        let result = Grown { size: 12, first: 2, added: 3 };
+        let result = Grown { size: 16, first: 2, added: 3, latest: 4 };
         assert!(unsafe { result.write(older.as_mut_ptr().cast()) }.is_ok());
         assert_eq!(older, [8, 2, 99]);
 

@@ -4,6 +4,7 @@ import type { Emitted, Message, Refusal, Replica, Update } from "./messages.js";
 import { Picture } from "./picture.js";
 import type { ViewPool } from "./pool.js";
 import {
+  Denial,
   Fatal,
   openSocket,
   openStream,
@@ -22,6 +23,8 @@ export interface FollowOptions<Id = number, D = unknown, E = unknown> {
   onTick?: (tick: number, observer: Replica<Id, D> | undefined) => void;
   /** Called with each one-off event, once the pool has had its tick. */
   onEvent?: (event: Emitted<Id, E>, tick: number) => void;
+  /** Called when events for this client were dropped, with how many if that is known. By default that goes to `console.warn`. */
+  onMissed?: (count: number | null) => void;
   /** Called when the server refuses a move or an event. By default that goes to `console.warn`. */
   onRefusal?: (refusal: Refusal) => void;
   /** Called when the stream opens, and when it is lost. */
@@ -33,8 +36,9 @@ export interface FollowOptions<Id = number, D = unknown, E = unknown> {
 /** A stream that is being followed. */
 export interface Follower<Id = number, D = unknown> {
   /**
-   * Resolves when the observer no longer exists, or on `stop`. Rejects if trying again would not help: the
-   * server refuses, the platform lacks a means to connect, an id is too large, or a hook throws.
+   * Resolves when the observer no longer exists, or on `stop`. Rejects, and empties the pool, if trying again
+   * would not help: the server refuses, another socket has replaced this one, the platform lacks a means to
+   * connect, an id is too large, or a hook throws.
    */
   done: Promise<void>;
   stop(): void;
@@ -47,10 +51,12 @@ export interface Follower<Id = number, D = unknown> {
 /** A URL, or a function that gives one for each connection. */
 export type Address = string | (() => string | Promise<string>);
 
-/** The server pings a stream every 15 seconds, so this much silence is a dead connection. */
-const SILENCE_MS = 45_000;
+/** The server says something every two or three seconds, so this much silence is a dead connection. */
+const SILENCE_MS = 5_000;
+/** A large message is waited for as if the network were as slow as this. */
+const LEAST_BYTES_PER_MS = 10;
 const FIRST_RETRY_MS = 100;
-const LAST_RETRY_MS = 5_000;
+const LAST_RETRY_MS = 1_500;
 
 export class Following<T, Id, D, E> {
   readonly #picture: Picture<T, Id, D>;
@@ -58,6 +64,13 @@ export class Following<T, Id, D, E> {
   /** Lets a socket's ticket resume after it has expired. */
   #extension?: string;
   #failures = 0;
+  /** How often in a row it has asked for an address, and got none. */
+  #hangs = 0;
+  /** Whether the last attempt was denied. */
+  #denied = false;
+  #watchdog?: ReturnType<typeof setTimeout>;
+  /** Ends the attempt that is under way. */
+  #giveUp?: (error?: Error) => void;
   #connected = false;
   #stopped = false;
   /** The observer no longer exists, which is no loss of the connection. */
@@ -87,6 +100,9 @@ export class Following<T, Id, D, E> {
     };
   }
 
+  /** Is called whenever the server has been heard from. */
+  onHeard?: (observer: Replica<Id, D> | undefined) => void;
+
   /** Gives whether it was sent. */
   send(data: string | ArrayBuffer): boolean {
     return this.#connection?.send?.(data) ?? false;
@@ -100,68 +116,100 @@ export class Following<T, Id, D, E> {
       const delay = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LAST_RETRY_MS);
       await new Promise((resume) => setTimeout(resume, delay * (0.5 + Math.random())));
     }
+    try {
+      // What it holds would otherwise stay on the screen, and never change again.
+      if (this.#fatal) this.#picture.reset({});
+      if (!this.#closed) this.#setConnected(false);
+    } catch (error) {
+      this.#fatal ??= { error };
+    }
     if (this.#fatal) throw this.#fatal.error;
-    if (!this.#closed) this.#setConnected(false);
   }
 
   stop(): void {
     this.#stopped = true;
-    this.#connection?.close();
+    this.#giveUp?.();
   }
 
-  /** Lasts as long as one connection. */
+  /** Lasts as long as one connection. Asking for its address and its handshake may hang too. */
   async #connect(): Promise<void> {
-    // Whoever hands out tickets may be down too.
-    const address = String(typeof this.address === "string" ? this.address : await this.address());
-    if (this.#stopped) return;
-
-    let watchdog: ReturnType<typeof setTimeout> | undefined;
-    const listener: Listener = {
-      opened: () => this.#orEnd(() => this.#setConnected(true)),
-      message: (message) => this.#orEnd(() => this.#apply(message)),
-      heard: () => {
-        clearTimeout(watchdog);
-        watchdog = setTimeout(() => this.#connection?.close(), SILENCE_MS);
-      },
-    };
-    this.#orEnd(() => {
-      if (/^wss?:/i.test(address)) {
-        const since = this.#since && this.#extension ? `${this.#since}.${this.#extension}` : this.#since;
-        this.#connection = openSocket(address, since, { ...this.options, binary: this.binary }, listener);
-        return;
-      }
-      this.#connection = openStream(address, this.#since, this.options.token, listener);
-      listener.heard();
+    const givenUp = new Promise<undefined>((resolve, reject) => {
+      this.#giveUp = (error) => (error ? reject(error) : resolve(undefined));
     });
     try {
-      await this.#connection?.ended;
+      // Each attempt in a row gets longer, so that a slow back end is not cut off for ever.
+      this.#expect(1_000 * Math.min(this.#hangs++, 25));
+      const asked = typeof this.address === "string" ? this.address : this.address();
+      const address = await Promise.race([asked, givenUp]);
+      this.#hangs = 0;
+      if (this.#stopped) return;
+      this.#expect(0);
+      this.#orEnd(() => (this.#connection = this.#open(String(address))));
+      await Promise.race([this.#connection?.ended, givenUp]);
     } finally {
-      clearTimeout(watchdog);
+      clearTimeout(this.#watchdog);
       this.#connection?.close();
+      this.#connection = undefined;
     }
+  }
+
+  #open(address: string): Connection {
+    // A connection that was given up on may yet deliver something, long after its successor has.
+    const whileCurrent = (step: () => void): void => {
+      if (this.#connection === connection) this.#orEnd(step);
+    };
+    const listener: Listener = {
+      opened: () => whileCurrent(() => ((this.#denied = false), this.#setConnected(true))),
+      message: (message) =>
+        whileCurrent(() => (this.#apply(message), this.onHeard?.(this.#picture.observer))),
+      heard: () => whileCurrent(() => this.#expect(0)),
+      renamed: (id) => whileCurrent(() => (this.#since = id)),
+    };
+    const since = this.#since && this.#extension ? `${this.#since}.${this.#extension}` : this.#since;
+    const connection = /^wss?:/i.test(address)
+      ? openSocket(address, since, { ...this.options, binary: this.binary }, listener)
+      : openStream(address, this.#since, this.options.token, listener);
+    return connection;
+  }
+
+  /** Gives the attempt up unless something arrives soon. */
+  #expect(extraMs: number): void {
+    clearTimeout(this.#watchdog);
+    const giveUp = (): void => this.#giveUp?.(new Error("the server has fallen silent"));
+    this.#watchdog = setTimeout(giveUp, SILENCE_MS + extraMs);
   }
 
   #apply({ type, id, body }: Message): void {
     if (type === "closed") {
-      this.#picture.reset({});
-      this.#closed = true;
-      this.stop();
+      this.#close();
     } else if (type === "snapshot" || type === "diff") {
       const update = body as Update<Id, D, E>;
       if (type === "snapshot") this.#picture.reset(update);
       else this.#picture.apply(update);
       this.#since = id ?? "";
       this.#failures = 0;
+      if (update.missed !== undefined) {
+        if (this.options.onMissed) this.options.onMissed(update.missed);
+        else console.warn(`aoi-engine: ${update.missed ?? "some"} events were missed`);
+      }
       for (const event of update.events ?? []) this.options.onEvent?.(event, update.tick);
       this.options.onTick?.(update.tick, this.#picture.observer);
     } else if (type === "alive") {
-      this.#extension = (body as { extension?: string }).extension;
+      const { extension, next_bytes = 0 } = body as { extension?: string; next_bytes?: number };
+      this.#extension = extension;
+      this.#expect(next_bytes / LEAST_BYTES_PER_MS);
       this.#failures = 0;
     } else if (type === "error") {
       const { status, detail } = body as Refusal;
       if (this.options.onRefusal) this.options.onRefusal({ status, detail });
       else console.warn(`aoi-engine: the server refused a message with ${status}: ${detail}`);
     }
+  }
+
+  #close(): void {
+    this.#picture.reset({});
+    this.#closed = true;
+    this.stop();
   }
 
   #setConnected(connected: boolean): void {
@@ -180,7 +228,16 @@ export class Following<T, Id, D, E> {
 
   #failed(error: unknown): void {
     if (this.#stopped) return;
-    if (error instanceof Fatal) throw error;
+    const isDenial = error instanceof Denial;
+    // A ticket that was fresh may have been overtaken by a restart, so a function gets a second chance.
+    const mayMend = isDenial && typeof this.address !== "string" && !this.#denied;
+    this.#denied = isDenial;
+    if (isDenial && !mayMend && error.message.includes("entity was removed"))
+      return this.#orEnd(() => this.#close());
+    if (error instanceof Fatal && !mayMend) {
+      this.#fatal = { error };
+      return this.stop();
+    }
     if (this.options.onError) this.options.onError(error);
     else if (this.#failures === 0)
       console.warn("aoi-engine: the stream failed, and will be tried again:", String(error));

@@ -1,10 +1,11 @@
 // Keeps each Colyseus client's StateView in step with a world. The world decides who sees whom.
 
-import { Schema, StateView } from "@colyseus/schema";
+import type { Schema, StateView } from "@colyseus/schema";
 
 import { Ids } from "./ids.js";
 import { AoiError } from "./module.js";
 import { Places, type Place } from "./places.js";
+import { buildOf, hide, isSchema, keepDeletion, requireVersion } from "./schema.js";
 import type { Config, Diff, Entity } from "./types.js";
 import { World } from "./world.js";
 
@@ -50,11 +51,15 @@ export class Interest<T extends object = Place> {
   /** The ids removed since the last tick, and in the tick before. */
   #removed: number[] = [];
   #expired: number[] = [];
+  /** What must be done before the next patch, for the items that were removed from arrays. */
+  #repairs: (() => void)[] = [];
+  #build = buildOf(undefined);
   readonly #places: Places<T>;
   /** By id, why each was refused. These are staged one by one, until they are accepted. */
   readonly #refused = new Map<number, string>();
 
   constructor({ place, onError, ...config }: InterestOptions<T> = {}) {
+    requireVersion();
     this.world = new World(config);
     this.#place = place ?? ((object) => object as Place);
     this.#places = new Places(this.#place);
@@ -74,9 +79,10 @@ export class Interest<T extends object = Place> {
     const entry = this.#entry(object);
     if (!entry) return;
     // At once, since a view finds the object by its place in the state, which reuse would change.
-    for (const view of entry.views) this.unwatch({ view });
-    for (const watcher of this.world.watchers(entry.id))
-      for (const view of this.#views(watcher.id)) this.#hide(view, entry.id);
+    const [own, others] = [entry.views, this.world.watchers(entry.id).flatMap(({ id }) => this.#views(id))];
+    for (const view of own) this.unwatch({ view });
+    for (const view of others) this.#hide(view, entry.id);
+    if (entry.sent) this.#repairs.push(keepDeletion(entry.sent, own.concat(others)));
     if (this.world.get(entry.id)) this.world.remove(entry.id);
     entry.sent = undefined;
     this.#entries.delete(object);
@@ -90,7 +96,7 @@ export class Interest<T extends object = Place> {
     const entry = this.#entry(observer);
     if (!entry) return;
     this.unwatch(client);
-    const view = (client.view ??= new StateView());
+    const view = (client.view ??= new this.#build.StateView());
     this.#observers.set(view, entry);
     entry.views.push(view);
     for (const id of this.#held(entry)) this.#show(view, id);
@@ -119,6 +125,7 @@ export class Interest<T extends object = Place> {
   tick(): Diff[] {
     for (const id of this.#expired) this.#byId.delete(id);
     [this.#expired, this.#removed] = [this.#removed, []];
+    for (const repair of this.#repairs.splice(0)) repair();
     this.#stageMoves();
     const diffs = this.world.tick();
     for (const { observer, leave, enter } of diffs) {
@@ -131,7 +138,8 @@ export class Interest<T extends object = Place> {
   }
 
   #newEntry(object: T): Entry<T> {
-    const sent = object instanceof Schema ? object : undefined;
+    const sent = isSchema(object) ? object : undefined;
+    if (sent) this.#build = buildOf(sent);
     const entry = this.#byId.add((id) => ({ id, object, sent, views: [] }));
     this.#places.add(entry.id, object);
     this.#entries.set(object, entry);
@@ -197,6 +205,6 @@ export class Interest<T extends object = Place> {
 
   #hide(view: StateView, id: number): void {
     const object = this.#byId.get(id)?.sent;
-    if (object && view.has(object)) view.remove(object);
+    if (object) hide(view, object);
   }
 }

@@ -43,8 +43,8 @@ export function diffViewport<Id>(
     if (isVisible(point, viewport, band, before.has(id))) visible.add(id);
   }
   return {
-    enter: [...visible].filter((id) => !before.has(id)),
-    leave: [...before].filter((id) => !visible.has(id)),
+    enter: Array.from(visible).filter((id) => !before.has(id)),
+    leave: Array.from(before).filter((id) => !visible.has(id)),
     visible,
   };
 }

@@ -5,7 +5,7 @@ import type { Seen } from "./types.js";
 /** An entity as a client holds it. `D` is the type of your `data`. */
 export interface Replica<Id = number, D = unknown> extends Seen<Id> {
   data?: D;
-  /** As it was when the entity entered. */
+  /** Its parent, if the client holds that or is it. */
   parent?: Id;
 }
 
@@ -43,6 +43,9 @@ export interface Update<Id, D, E> {
   moved?: Seen<Id>[];
   changed?: { id: Id; data: D | null }[];
   events?: Emitted<Id, E>[];
+  parents?: { id: Id; parent: Id | null }[];
+  /** How many events were dropped, or `null` if that is not known. */
+  missed?: number | null;
 }
 
 /** An event of a stream, or a message of a socket. */
@@ -56,6 +59,7 @@ export interface Message {
 const SNAPSHOT = 5;
 const DIFF = 6;
 const MOVE = 8;
+const UNKNOWN_COUNT = 2 ** 32 - 1;
 
 class Reader {
   readonly #view: DataView;
@@ -123,10 +127,13 @@ export function decode(buffer: ArrayBuffer): Message {
     changed: from.list(() => ({ id: from.id(), data: from.json() })),
     events: from.list(from.json),
   };
+  const parents = flags & 8 ? from.list(() => ({ id: from.id(), parent: from.u8() ? from.id() : null })) : [];
+  const count = flags & 8 ? from.u32() : 0;
+  const missed = count === UNKNOWN_COUNT ? null : count || undefined;
   const id = `${tick}@${epoch}${flags & 2 ? ".partial" : ""}`;
   return kind === DIFF
-    ? { type: "diff", id, body: diff }
-    : { type: "snapshot", id, body: { tick, observer, entities: enter } };
+    ? { type: "diff", id, body: { ...diff, parents, missed } }
+    : { type: "snapshot", id, body: { tick, observer, entities: enter, events: diff.events, missed } };
 }
 
 export function encodeMove({ x, y, z, facing }: Move): ArrayBuffer {

@@ -44,7 +44,7 @@ async function instantiate(source: URL | string | BufferSource): Promise<WasmIns
   if (typeof source !== "string" && "byteLength" in source) return WebAssembly.instantiate(source);
   const bytes = await read(source);
   // A development server answers an unknown path with its page.
-  if (String.fromCharCode(...bytes.subarray(0, 4)) !== "\0asm")
+  if (String.fromCharCode(...Array.from(bytes.subarray(0, 4))) !== "\0asm")
     throw new Error(`${String(source)} is not WebAssembly. ${MOVED}`);
   return WebAssembly.instantiate(bytes);
 }
@@ -79,7 +79,7 @@ export function memory(): DataView {
 /** The module's texts are short and ASCII, and mini-game platforms have no TextDecoder. @internal */
 export function readText(at: number): string {
   const bytes = new Uint8Array(wasm().memory.buffer, at >>> 0);
-  return String.fromCharCode(...bytes.subarray(0, bytes.indexOf(0)));
+  return String.fromCharCode(...Array.from(bytes.subarray(0, bytes.indexOf(0))));
 }
 
 /** Gives zeroed memory that lasts until the call ends. */

@@ -4,16 +4,20 @@ import type { Replica, Update } from "./messages.js";
 import type { ViewPool } from "./pool.js";
 import type { Seen } from "./types.js";
 
-function withData<Id, D>(entity: Replica<Id, D>, data: D | null | undefined): Replica<Id, D> {
-  const replica = { ...entity };
-  if (data == null) delete replica.data;
-  else replica.data = data;
+/** `null` takes the field away. */
+function withField<Id, D, K extends "data" | "parent">(
+  entity: Replica<Id, D>,
+  name: K,
+  value: Replica<Id, D>[K] | null,
+): Replica<Id, D> {
+  const replica = { ...entity, [name]: value };
+  if (value == null) Reflect.deleteProperty(replica, name);
   return replica;
 }
 
 /** A move names neither the data nor the parent. */
 function movedTo<Id, D>(place: Seen<Id>, before: Replica<Id, D> | undefined): Replica<Id, D> {
-  return withData(before?.parent === undefined ? place : { parent: before.parent, ...place }, before?.data);
+  return withField(withField<Id, D, "parent">(place, "parent", before?.parent), "data", before?.data);
 }
 
 /** JSON.parse rounds a larger id, and so would take two entities for one. */
@@ -30,6 +34,13 @@ export class Picture<T, Id, D> {
 
   reset({ entities = [], observer }: Pick<Update<Id, D, unknown>, "entities" | "observer">): void {
     refuseRoundedIds(entities);
+    // As in a diff, a child that stays is detached before its former parent is parked.
+    const staying = new Set(entities.map(({ id }) => id));
+    const orphans = Array.from(this.entities.values()).filter(
+      ({ id, parent }) =>
+        parent !== undefined && staying.has(id) && !staying.has(parent) && parent !== observer?.id,
+    );
+    this.pool.apply({ moved: orphans.map((entity) => withField(entity, "parent", null)) });
     this.entities.clear();
     for (const entity of entities) this.entities.set(entity.id, entity);
     this.observer = observer;
@@ -37,20 +48,30 @@ export class Picture<T, Id, D> {
   }
 
   apply(diff: Update<Id, D, unknown>): void {
-    const { leave = [], enter = [], moved = [], changed = [], observer } = diff;
+    const { leave = [], enter = [], moved = [], changed = [], parents = [], observer } = diff;
     refuseRoundedIds(enter);
+    const updated = new Map<Id, Replica<Id, D>>();
+    const change = (id: Id, edit: (entity: Replica<Id, D>) => Replica<Id, D>): void => {
+      const entity = this.entities.get(id);
+      if (entity) {
+        const edited = edit(entity);
+        this.entities.set(id, edited);
+        updated.set(id, edited);
+      } else if (id === this.observer?.id) this.observer = edit(this.observer);
+    };
+
+    // A child is detached first, so that parking its former parent does not take it along.
+    for (const { id } of parents) change(id, (entity) => withField(entity, "parent", null));
+    this.pool.apply({ moved: Array.from(updated.values()) });
+    updated.clear();
+
     for (const id of leave) this.entities.delete(id);
     for (const entity of enter) this.entities.set(entity.id, entity);
     this.observer = observer && movedTo(observer, this.observer);
-
-    const updated = new Map<Id, Replica<Id, D>>();
-    for (const entity of moved) updated.set(entity.id, movedTo(entity, this.entities.get(entity.id)));
-    for (const { id, data } of changed) {
-      const entity = updated.get(id) ?? this.entities.get(id);
-      if (entity) updated.set(id, withData(entity, data));
-      else if (id === this.observer?.id) this.observer = withData(this.observer, data);
-    }
-    updated.forEach((entity, id) => this.entities.set(id, entity));
-    this.pool.apply({ ...diff, moved: [...updated.values()] });
+    for (const place of moved) change(place.id, (entity) => movedTo(place, entity));
+    for (const { id, data } of changed) change(id, (entity) => withField(entity, "data", data));
+    for (const { id, parent } of parents)
+      if (parent !== null) change(id, (entity) => withField(entity, "parent", parent));
+    this.pool.apply({ ...diff, moved: Array.from(updated.values()) });
   }
 }

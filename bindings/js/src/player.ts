@@ -23,6 +23,8 @@ export interface Player<Id = number, D = unknown, E = unknown> extends Follower<
 
 /** Keeps a fast screen's moves well within the server's rate. */
 const MOVE_INTERVAL_MS = 15;
+/** A move is taken to have arrived if the connection still lives this long after it was sent. */
+const SETTLED_MS = 3_000;
 
 /**
  * Opens `…/entities/{id}/socket`, and keeps `pool` in step with what that entity sees. Give `url` as a function
@@ -34,27 +36,37 @@ export function join<T, Id = number, D = unknown, E = unknown>(
   options: JoinOptions<Id, D, E> = {},
 ): Player<Id, D, E> {
   const binary = options.binary ?? true;
+  /** The last move, until it is known to have arrived. A socket takes moves long after its network has died. */
   let last: Move | undefined;
   let isSent = true;
+  let sentAt = 0;
   let timer: ReturnType<typeof setTimeout> | undefined;
 
   const flush = (): void => {
     if (!last || isSent || timer !== undefined) return;
     const { x, y, z, facing } = last;
     isSent = following.send(binary ? encodeMove(last) : JSON.stringify({ type: "move", x, y, z, facing }));
+    sentAt = Date.now();
     if (isSent) timer = setTimeout(() => ((timer = undefined), flush()), MOVE_INTERVAL_MS);
   };
   const address = async (): Promise<string> =>
     String(typeof url === "string" ? url : await url()).replace(/^http/i, "ws");
   const onConnection = (connected: boolean): void => {
+    isSent = false;
     flush();
     options.onConnection?.(connected);
   };
   const following = new Following(address, pool, { ...options, onConnection }, binary);
+  following.onHeard = (observer) => {
+    const isThere = (axis: keyof Move): boolean =>
+      last?.[axis] === undefined || Math.fround(last[axis]) === Math.fround(observer?.[axis] ?? 0);
+    const hasArrived = observer && (["x", "y", "z", "facing"] as const).every(isThere);
+    if (isSent && (hasArrived || Date.now() - sentAt > SETTLED_MS)) last = undefined;
+  };
 
   return Object.assign(following.start(), {
     move(to: Move): void {
-      last = isSent ? { ...to } : { ...last, ...to };
+      last = { ...last, ...to };
       isSent = false;
       flush();
     },

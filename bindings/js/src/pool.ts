@@ -87,6 +87,6 @@ export class ViewPool<T, Id = number, E extends Seen<Id> = Seen<Id>> {
 
   /** The entities that have an active object. */
   ids(): Id[] {
-    return [...this.#active.keys()];
+    return Array.from(this.#active.keys());
   }
 }

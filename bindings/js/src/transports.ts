@@ -1,15 +1,21 @@
 // One connection to an observer's stream: by server-sent events, or by a WebSocket.
 
 import { decode, type Message } from "./messages.js";
+import { createParser } from "./parse.js";
 
 /** A failure that trying again would not mend. */
 export class Fatal extends Error {}
+
+/** The server refused the credentials, or has no such world or entity. A fresh ticket may mend that. */
+export class Denial extends Fatal {}
 
 export interface Listener {
   /** The connection is open. */
   opened(): void;
   /** Something arrived, if only a ping. */
   heard(): void;
+  /** A stream gave the id to resume from, without an event. */
+  renamed(id: string): void;
   message(message: Message): void;
 }
 
@@ -40,6 +46,7 @@ function requireGlobals(names: string[], advice: string): void {
 }
 
 const DENIALS = [401, 403, 404];
+const REPLACED = 4000;
 const USE_A_SOCKET = "give `follow` the ws: or wss: URL of a socket";
 
 export function openStream(
@@ -59,7 +66,7 @@ export function openStream(
       headers: token ? { authorization: `Bearer ${token}` } : {},
     });
     if ([400, ...DENIALS].includes(response.status))
-      throw new Fatal(`the stream was refused: ${await response.text()}`);
+      throw new Denial(`the stream was refused: ${await response.text()}`);
     if (response.status === 204) return listener.message({ type: "closed", body: {} });
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     if (!response.body?.getReader) throw new Fatal(`this platform's fetch cannot stream; ${USE_A_SOCKET}`);
@@ -67,17 +74,19 @@ export function openStream(
 
     const reader = response.body.getReader();
     const decoder = new TextDecoder();
-    let rest = "";
+    let id: string | undefined;
+    const parser = createParser({
+      onId: (next) => (id = next),
+      onEvent({ event = "message", data }) {
+        listener.message({ type: event, id, body: JSON.parse(data) });
+        id = undefined;
+      },
+    });
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       listener.heard();
-      const blocks = (rest + decoder.decode(chunk.value, { stream: true })).split("\n\n");
-      rest = blocks.pop() ?? "";
-      for (const block of blocks) {
-        const { event, id, data } = Object.fromEntries(
-          block.split("\n").map((line) => line.split(/: (.*)/s, 2)),
-        );
-        if (event && data) listener.message({ type: event, id, body: JSON.parse(data) });
-      }
+      parser.feed(decoder.decode(chunk.value, { stream: true }));
+      if (id !== undefined) listener.renamed(id);
+      id = undefined;
     }
   };
   return connect(read(), () => connection.abort());
@@ -86,10 +95,10 @@ export function openStream(
 /** A socket is not told why it was refused, but a plain request for its URL is. */
 async function explainFailure(address: string): Promise<Error> {
   try {
-    const response = await fetch(address.replace(/^ws/i, "http"), { signal: AbortSignal.timeout(5_000) });
+    const response = await fetch(address.replace(/^ws/i, "http"), { signal: AbortSignal.timeout(2_000) });
     const problem = await response.text();
     if (DENIALS.includes(response.status) && response.headers.get("content-type")?.includes("problem+json"))
-      return new Fatal(`the socket was refused: ${problem}`);
+      return new Denial(`the socket was refused: ${problem}`);
   } catch {
     // The server is down, or the platform has no fetch.
   }
@@ -126,13 +135,15 @@ export function openSocket(
       if (hasOpened) reject(new Error("the socket failed"));
       else void explainFailure(url).then(reject);
     };
-    socket.onclose = () => hasFailed || resolve();
+    socket.onclose = ({ code }) => {
+      if (code === REPLACED) reject(new Fatal("another socket now acts for this entity"));
+      else if (!hasFailed) resolve();
+    };
     socket.onmessage = ({ data }) => {
       try {
         const body = typeof data === "string" ? JSON.parse(data) : undefined;
         const message: Message = body ? { type: body.type, id: body.id, body } : decode(data);
-        // Silence means something only from a server that says when it has nothing to say.
-        if (message.type === "alive" || message.id) listener.heard();
+        listener.heard();
         listener.message(message);
       } catch (error) {
         reject(error);

@@ -109,3 +109,14 @@ test("ids that JavaScript would round are refused", async (t) => {
   await assert.rejects(follow(`${server.url}/v1/worlds/w/entities/1/stream`, pool).done, /"ids":"string"/);
   assert.deepEqual(pool.ids(), []);
 });
+
+test("a stream resumes from an id that came with no event, whatever its line ends", async (t) => {
+  const asked = [];
+  const url = await serve(t, (request, response) => {
+    if (asked.push(request.url) > 1) return response.writeHead(204).end();
+    response.end('event: snapshot\r\nid: 7@1\r\ndata: {"tick":7,"entities":[]}\r\n\r\nid: 7@1.later\r\n\r\n');
+  });
+  const ticks = [];
+  await follow(url, plainPool(), { onTick: (tick) => ticks.push(tick) }).done;
+  assert.deepEqual([ticks, decodeURIComponent(asked[1])], [[7], "/?since=7@1.later"]);
+});

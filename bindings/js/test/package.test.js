@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
@@ -17,7 +17,13 @@ test("the tarball installs in an empty project, where the manual's examples comp
   const cwd = mkdtempSync(join(tmpdir(), "aoi-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   const run = (program, ...args) => execFileSync(program, args, { cwd, encoding: "utf8" }).trim();
-  writeFileSync(join(cwd, "package.json"), '{"type":"module"}');
+  // A project may have an older Colyseus, and want only the world or the client.
+  mkdirSync(join(cwd, "schema"));
+  writeFileSync(join(cwd, "schema/package.json"), '{"name":"@colyseus/schema","version":"3.0.0"}');
+  writeFileSync(
+    join(cwd, "package.json"),
+    '{"type":"module","dependencies":{"@colyseus/schema":"file:schema"}}',
+  );
   run("npm", "install", "--offline", "--no-audit", "--no-fund", run("npm", "pack", "--silent", resolve(".")));
   const examples = (path) =>
     [...readFileSync(path, "utf8").matchAll(/```[jt]s\n(.*?)```/gs)].map((match) => match[1]);

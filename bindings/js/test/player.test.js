@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
@@ -15,7 +17,8 @@ function newPool() {
   return new ViewPool({ make: () => ({}), activate: show, update: show, park() {} });
 }
 
-const shown = (pool) => pool.active().map(([, { entity }]) => entity);
+/** Those with a tag. */
+const shown = (pool) => pool.active().flatMap(([, { entity }]) => (entity.tag ? [entity] : []));
 
 async function socketOf(server, id, grant) {
   const path = `w/entities/${encodeURIComponent(id)}`;
@@ -33,6 +36,7 @@ for (const [binary, ids, me, other, parent] of [
     const flags = ["--token=secret", "--data-dir", folder];
     let server = await startServer(t, ...flags);
     await server.send("PUT", "w", { ids, tick_hz: 50, default_view: VIEW });
+    await server.send("POST", "w/batch", { upsert: [{ id: parent, x: 0, y: 1 }] });
     const upsert = [
       { id: me, x: 0, y: 0, data: { hp: 9 } },
       { id: other, x: 5, y: 0, z: 1, tag: 3, parent, data: { name: "Oak" } },
@@ -49,6 +53,7 @@ for (const [binary, ids, me, other, parent] of [
       onRefusal: ({ status }) => refusals.push(status),
       onConnection: (connected) => states.push(connected),
       onError() {},
+      onMissed() {},
     });
     t.after(() => player.stop());
     player.move({ x: 1, y: 0, facing: 90 });
@@ -80,7 +85,7 @@ for (const [binary, ids, me, other, parent] of [
     await until(() => player.observer.x === 3);
     assert.deepEqual(player.observer, { id: me, x: 3, y: 0, facing: 90 });
     assert.deepEqual(shown(pool), [{ id: other, x: 6, y: 0, z: 1, tag: 4, parent }]);
-    assert.deepEqual([...player.entities.values()], shown(pool));
+    assert.deepEqual([player.entities.get(other)], shown(pool));
 
     await server.send("POST", "w/batch", { remove: [me] });
     await player.done;
@@ -99,7 +104,9 @@ for (const [binary, ids, me, other, parent] of [
 test("a stream gives data and events too", async (t) => {
   const server = await startServer(t);
   await server.send("PUT", "w", { default_view: VIEW });
-  await server.send("POST", "w/tick", { upsert: [1, 2].map((id) => ({ id, x: id, y: 0, data: "old" })) });
+  await server.send("POST", "w/tick", {
+    upsert: [1, 2].map((id) => ({ id, x: id, y: 0, tag: 1, data: "old" })),
+  });
   const [pool, events] = [newPool(), []];
   const onEvent = (event, tick) => events.push([event, tick, shown(pool)[0].data]);
   const follower = follow(`${server.url}/v1/worlds/w/entities/1/stream`, pool, { onEvent });
@@ -117,4 +124,56 @@ test("a socket that cannot ever open says why", async (t) => {
   await assert.rejects(join(url, newPool(), { WebSocket }).done, /ticket is not for/);
   setGlobals(t, { WebSocket: undefined });
   await assert.rejects(join(url, newPool()).done, /package `ws`/);
+});
+
+for (const binary of [true, false]) {
+  test(`a child is detached before its parent is parked, and missed events are told, binary ${binary}`, async (t) => {
+    const server = await startServer(t);
+    await server.send("PUT", "w", { default_view: VIEW });
+    await server.send("POST", "w/tick", {
+      upsert: [1, 2, 3].map((id) => ({ id, x: 0, y: 0, parent: id + 1 })),
+    });
+    const log = [];
+    const pool = new ViewPool({
+      make: () => ({}),
+      activate: (object, { id }) => (object.id = id),
+      update: (_, { id, parent }) => log.push(`${id} under ${parent}`),
+      park: ({ id }) => log.push(`park ${id}`),
+    });
+    const onMissed = (count) => log.push(`missed ${count}`);
+    const player = join(await socketOf(server, 1, {}), pool, { WebSocket, binary, onMissed });
+    t.after(() => player.stop());
+    await until(() => player.observer?.parent === 2);
+    const emit = Array(66).fill({ from: 1, data: "x".repeat(15_990) });
+    await server.send("POST", "w/tick", { remove: [3], upsert: [{ id: 3, x: 0, y: 0 }], emit });
+    await until(() => log.length === 4);
+    assert.deepEqual(log, ["2 under undefined", "park 3", "2 under 3", "missed 1"]);
+  });
+}
+
+test("a player who is replaced is told so, holds nothing, and does not fight back", async (t) => {
+  const server = await startServer(t);
+  await server.send("PUT", "w", { default_view: VIEW });
+  await server.send("POST", "w/tick", { upsert: [1, 2].map((id) => ({ id, x: 0, y: 0 })) });
+  const [url, pool] = [await socketOf(server, 1, { may: ["emit"] }), newPool()];
+  const first = join(url, pool, { WebSocket });
+  await until(() => first.observer);
+  const second = join(url, newPool(), { WebSocket });
+  t.after(() => second.stop());
+  await assert.rejects(first.done, /another socket/);
+  assert.deepEqual(pool.ids(), []);
+});
+
+test("a handshake that is never answered is tried again", async (t) => {
+  const sockets = [];
+  const server = createServer((socket) => sockets.push(socket.on("error", () => {}))).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const errors = [];
+  const player = join(`ws://127.0.0.1:${server.address().port}/`, newPool(), {
+    WebSocket,
+    onError: (error) => errors.push(error.message),
+  });
+  t.after(() => (player.stop(), sockets.forEach((socket) => socket.destroy()), server.close()));
+  await until(() => errors.length > 0 && sockets.length > 1);
+  assert.match(errors[0], /fallen silent/);
 });

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { connect, createServer as createTcpServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
@@ -33,6 +34,47 @@ export async function serve(test, handler) {
   test.after(() => server.close().closeAllConnections());
   await once(server, "listening");
   return `http://127.0.0.1:${server.address().port}`;
+}
+
+/**
+ * A SOCKS5 proxy to loopback alone, which ends with the test. `cut` makes every connection fall silent for good,
+ * and leaves new ones unanswered until `mend`. `reset` closes them all.
+ */
+export async function startProxy(test) {
+  const pairs = new Set();
+  let isCut = false;
+  const server = createTcpServer(async (near) => {
+    const pair = [near.on("error", () => {})];
+    pairs.add(pair);
+    const read = () => new Promise((resolve) => near.once("data", resolve));
+    await read();
+    near.write(Buffer.from([5, 0]));
+    const request = await read();
+    const host = request[3] === 1 ? request.subarray(4, 8).join(".") : String(request.subarray(5, -2));
+    if (!["127.0.0.1", "localhost"].includes(host)) return void near.destroy();
+    const far = connect(request.readUInt16BE(request.length - 2), "127.0.0.1");
+    pair.push(far.on("error", () => near.destroy()));
+    far.on("connect", () => {
+      near.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+      if (!isCut) near.pipe(far).pipe(near);
+    });
+  }).listen(0, "127.0.0.1");
+  const reset = () => pairs.forEach((pair) => pair.forEach((socket) => socket.destroy()));
+  test.after(() => (reset(), server.close()));
+  await once(server, "listening");
+  const cut = () => {
+    isCut = true;
+    pairs.forEach((pair) => pair.forEach((socket) => socket.unpipe()));
+  };
+  return { server: `socks5://127.0.0.1:${server.address().port}`, cut, mend: () => (isCut = false), reset };
+}
+
+export async function freePort() {
+  const server = createTcpServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
 }
 
 /** Replaces globals until the test ends, to stand for another platform. */

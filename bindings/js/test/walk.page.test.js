@@ -2,25 +2,16 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { startServer } from "./support.js";
+import { freePort, startProxy, startServer } from "./support.js";
 
 const manual = readFileSync("../../docs/two-players.md", "utf8");
 const block = (language) => manual.split("```" + language + "\n")[1].split("```")[0];
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 test("the manual's walk leads from an empty folder to two players", async (t) => {
   const cwd = mkdtempSync(join(tmpdir(), "aoi-"));
@@ -34,7 +25,8 @@ test("the manual's walk leads from an empty folder to two players", async (t) =>
 
   const [folder, port] = [join(cwd, "meadow"), await freePort()];
   const site = `http://localhost:${port}`;
-  const { url } = await startServer(t, "--token", "secret", "--allow-origin", site);
+  const flags = ["--token", "secret", "--allow-origin", site];
+  const { url, kill } = await startServer(t, ...flags);
   const backEnd = block("js")
     .replaceAll("8000", port)
     .replace("7070/", `${new URL(url).port}/`);
@@ -52,8 +44,9 @@ test("the manual's walk leads from an empty folder to two players", async (t) =>
   const browser = await chromium.launch({ executablePath });
   t.after(() => browser.close());
   const errors = [];
-  const open = async () => {
-    const page = await browser.newPage();
+  const proxy = await startProxy(t);
+  const open = async (options) => {
+    const page = await browser.newPage(options);
     page.setDefaultTimeout(60_000);
     page.on("pageerror", (error) => errors.push(error));
     await page.goto(site);
@@ -63,7 +56,7 @@ test("the manual's walk leads from an empty folder to two players", async (t) =>
   const other = (page, state) => page.locator("[fill=crimson]").waitFor({ state });
   const x = async (page) => Number((await page.locator("#me").getAttribute("transform")).split(/[( ]/)[1]);
 
-  const [walker, stayer] = [await open(), await open()];
+  const [walker, stayer] = [await open({ proxy: { server: proxy.server } }), await open()];
   /** Stops less than one step short of `distance`, or past it if coming back. */
   const walkTo = async (distance) => {
     const steps = Math.floor(((await x(stayer)) + distance - (await x(walker))) / 10);
@@ -84,6 +77,27 @@ test("the manual's walk leads from an empty folder to two players", async (t) =>
     assert.equal(await walker.locator("[fill=crimson]").count(), dots, `at ${distance}`);
     await other(stayer, dots ? "visible" : "detached");
   }
+  const before = await x(walker);
+  await walker.reload();
+  await walker.locator("#me[transform]").waitFor();
+  assert.equal(await x(walker), before);
+  // This step is made while the network is cut, and arrives once the page has connected again.
+  proxy.cut();
+  await walker.keyboard.press("ArrowLeft");
+  proxy.mend();
+  const dots = (page) => page.locator("g:has([fill=crimson])");
+  await walker.locator(`#me:not([transform^="translate(${before} "])`).waitFor();
+  await stayer.locator(`g[transform^="translate(${await x(walker)} "]`).waitFor();
+  assert.equal(await dots(stayer).count(), 1);
+
+  const places = await Promise.all([walker, stayer].map(x));
+  await kill();
+  await startServer(t, ...flags, "--listen", new URL(url).host);
+  for (const [index, page] of [walker, stayer].entries())
+    await page.locator(`#me:not([transform^="translate(${places[index]} "])`).waitFor();
+  await walkTo(50);
+  assert.deepEqual([await dots(walker).count(), await dots(stayer).count()], [1, 1]);
+
   await walker.close();
   await other(stayer, "detached");
   assert.deepEqual(errors, []);

@@ -7,7 +7,7 @@ use aoi_tests::{Server, read_binary_event};
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use super::model::Model;
+use super::model::{Model, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -27,10 +27,23 @@ pub struct Client {
     pub tick: usize,
     /// The kinds of message that it has had first on a connection, or later.
     pub met: BTreeSet<String>,
-    held: BTreeMap<String, [Value; 3]>,
+    /// The observer too.
+    held: BTreeMap<u8, Held>,
+    /// That of its last connection, with the birth of the entity that it is for.
+    ticket: Option<(String, u32)>,
     since: Option<String>,
-    /// The first message on a connection may skip ticks, and their events.
     is_first: bool,
+}
+
+#[derive(Debug, PartialEq)]
+struct Held {
+    at: [i32; 2],
+    data: Value,
+    parent: Option<u8>,
+}
+
+fn place_of(entry: &Value) -> [i32; 2] {
+    ["x", "y"].map(|axis| entry[axis].as_f64().unwrap() as i32)
 }
 
 fn list<'a>(message: &'a Value, name: &str) -> &'a [Value] {
@@ -50,13 +63,21 @@ fn part_of(frame: &Value, observer: &Value) -> Option<Value> {
         _ if lists["snapshot"] == true => "snapshot",
         _ => "diff",
     };
-    Some(json!({
-        "type": kind, "tick": frame["tick"], "leave": lists["leave"], "enter": enter, "moved": moved,
+    let mut message = json!({
+        "type": kind, "parents": lists["parents"], "tick": frame["tick"], "leave": lists["leave"], "enter": enter, "moved": moved,
         "changed": changed, "events": Vec::from_iter(events), "observer": entity(observer),
-    }))
+    });
+    lists.get("missed").into_iter().for_each(|missed| message["missed"] = missed.clone());
+    Some(message)
 }
 
 impl Client {
+    /// Whether its socket is for an entity that is no more.
+    pub fn is_void(&self, model: &Model) -> bool {
+        let body = model.staged.get(&self.number);
+        body.is_none_or(|body| self.ticket.as_ref().is_some_and(|it| it.1 != body.birth))
+    }
+
     pub fn new(number: u8, kind: Kind) -> Self {
         let (met, held) = Default::default();
         let (socket, since) = (None, None);
@@ -69,6 +90,7 @@ impl Client {
             tick: 0,
             met,
             held,
+            ticket: None,
             since,
             is_first: true,
         }
@@ -80,11 +102,20 @@ impl Client {
         let path = if self.kind == Kind::Gateway {
             format!("w/socket?frames=true&observers={id},{neighbour}")
         } else {
-            let ticket =
-                server.post(&format!("w/entities/{id}/ticket"), json!({"may": ["move", "emit"]}));
+            let birth = model.staged[&self.number].birth;
+            if let Some((old, _)) = self.ticket.take_if(|it| it.1 != birth) {
+                let path = format!("w/entities/{id}/stream?ticket={old}");
+                server.send("GET", &path, "").assert_problem(401, "was removed");
+                self.met.insert("a void ticket".into());
+                // Its last id is still sent, and must not give it the news of the entity that has gone.
+                self.tick = model.ticks.len() - 1;
+            }
+            let grant = json!({"may": ["move", "emit"], "max_step": "unlimited"});
+            let ticket = server.post(&format!("w/entities/{id}/ticket"), grant);
             let format = if self.kind == Kind::Json { "json" } else { "binary" };
             let since = self.since.as_ref().map_or(String::new(), |id| format!("&since={id}"));
             let ticket = ticket["ticket"].as_str().unwrap();
+            self.ticket = Some((ticket.into(), birth));
             format!("w/entities/{id}/socket?resume=true&format={format}&ticket={ticket}{since}")
         };
         (self.socket, self.is_first, self.is_ending) = (Some(server.socket(&path)), true, false);
@@ -111,6 +142,13 @@ impl Client {
             }
         };
         if message["type"] == "frame" {
+            let tick = &model.ticks[message["tick"].as_u64().unwrap() as usize];
+            for entry in list(&message, "entities") {
+                let sees = |observer| tick.has_in_sight(observer, model.number_of(&entry["id"]));
+                let is_placed = entry.get("x").is_some();
+                assert!(!is_placed || sees(self.number) || sees(self.number + 1), "{message}");
+                self.met.extend((!is_placed).then(|| "no place".into()));
+            }
             message = part_of(&message, &model.id(self.number)).unwrap_or(message);
         }
         let kind = message["type"].as_str().unwrap().to_owned();
@@ -130,44 +168,99 @@ impl Client {
         let tick = message["tick"].as_u64().unwrap() as usize;
         let is_snapshot = message["type"] == "snapshot";
         let context = format!("{:?} {} at tick {tick}", self.kind, self.number);
-        let own_id = model.id(self.number).to_string();
-        let own = self.held.remove(&own_id).filter(|_| !is_snapshot);
+        let (me, truth) = (self.number, &model.ticks[tick]);
+        let number = |entry: &Value| model.number_of(&entry["id"]);
+        let parent = |entry: &Value| {
+            Some(&entry["parent"]).filter(|it| !it.is_null()).map(|it| model.number_of(it))
+        };
+        if let (Some((_, birth)), Some(body)) = (&self.ticket, truth.bodies.get(&me)) {
+            assert_eq!(*birth, body.birth, "{context}");
+        }
         if is_snapshot {
             self.held.clear();
         }
-        for id in list(message, "leave") {
-            assert!(self.held.remove(&id.to_string()).is_some(), "{context}");
+        for change in list(message, "parents") {
+            // An observer that was only staged when its client connected comes with this message.
+            match self.held.get_mut(&number(change)) {
+                Some(held) => held.parent = None,
+                None => assert_eq!(number(change), me, "{context}"),
+            }
+            self.met.insert("parents".into());
+        }
+        for id in list(message, "leave").iter().map(|id| model.number_of(id)) {
+            assert!(self.held.remove(&id).is_some(), "{context}");
+            // A client that despawns whole trees would lose such a child.
+            let child = self.held.iter().find(|it| it.1.parent == Some(id));
+            assert!(child.is_none() || !truth.bodies.contains_key(&me), "{context}: {message}");
         }
         let observer = Some(&message["observer"]).filter(|it| it.is_object());
-        for entry in list(message, "entities").iter().chain(list(message, "enter")).chain(observer)
+        let new_observer = observer.filter(|_| !self.held.contains_key(&me));
+        for entry in
+            list(message, "entities").iter().chain(list(message, "enter")).chain(new_observer)
         {
-            let values = ["x", "y", "data"].map(|name| entry[name].clone());
-            assert!(self.held.insert(entry["id"].to_string(), values).is_none(), "{context}");
+            assert!(truth.has_in_sight(me, number(entry)), "{context}");
+            let held =
+                Held { at: place_of(entry), data: entry["data"].clone(), parent: parent(entry) };
+            assert!(self.held.insert(number(entry), held).is_none(), "{context}");
         }
-        if let (Some([_, _, data]), Some(now)) = (own, self.held.get_mut(&own_id)) {
-            now[2] = data;
-        }
-        for entry in list(message, "moved") {
-            let [x, y, _] = self.held.get_mut(&entry["id"].to_string()).expect(&context);
-            (*x, *y) = (entry["x"].clone(), entry["y"].clone());
+        for entry in list(message, "moved").iter().chain(observer) {
+            assert!(truth.has_in_sight(me, number(entry)), "{context}");
+            self.held.get_mut(&number(entry)).expect(&context).at = place_of(entry);
         }
         for change in list(message, "changed") {
-            self.held.get_mut(&change["id"].to_string()).expect(&context)[2] =
-                change["data"].clone();
+            self.held.get_mut(&number(change)).expect(&context).data = change["data"].clone();
         }
-        assert!(self.held == model.picture(tick, self.number), "{context}");
-
-        let due = |ticks: std::ops::RangeInclusive<usize>| {
-            let lists = model.ticks[ticks].iter().filter_map(|it| it.heard.get(&self.number));
-            Vec::from_iter(lists.flatten().cloned())
-        };
-        let events = list(message, "events");
-        if !is_snapshot && (!self.is_first || !events.is_empty()) {
-            assert_eq!(events, due(self.tick + 1..=tick), "{context}");
+        for change in list(message, "parents") {
+            self.held.get_mut(&number(change)).expect(&context).parent = parent(change);
         }
-        if !events.is_empty() {
-            self.met.insert("events".into());
+        if observer.is_none() {
+            self.held.remove(&me);
+        }
+        self.check_picture(truth, &format!("{context}: {:.600}", message.to_string()));
+        // A client that starts afresh is owed no earlier events.
+        if self.since.is_some() || !self.is_first {
+            self.check_events(message, model, &context);
         }
         (self.tick, self.since) = (tick, message["id"].as_str().map(Into::into));
+    }
+
+    /// It holds all that is in sight as it is, and of those that linger only some, at an older place.
+    fn check_picture(&self, truth: &Tick, context: &str) {
+        assert!(self.held.keys().all(|id| truth.bodies.contains_key(id)), "{context}");
+        for (&id, body) in &truth.bodies {
+            let parent = truth.parent_of(id).filter(|it| self.held.contains_key(it));
+            let mut expected = Held { at: body.at, data: body.data.clone(), parent };
+            match (truth.has_in_sight(self.number, id), self.held.get(&id)) {
+                (false, None) => continue,
+                (false, Some(held)) => {
+                    assert!(truth.pairs.contains_key(&(self.number, id)), "{id} in {context}");
+                    expected.at = held.at;
+                }
+                (true, _) => {}
+            }
+            assert!(self.held.get(&id) == Some(&expected), "{id} in {context}");
+        }
+    }
+
+    /// It gets each event once and in order, or is told that it has missed some.
+    fn check_events(&mut self, message: &Value, model: &Model, context: &str) {
+        let ticks = &model.ticks[(self.tick + 1).min(model.ticks.len())..];
+        let ticks =
+            &ticks[..(message["tick"].as_u64().unwrap() as usize).saturating_sub(self.tick)];
+        let mut events = list(message, "events").iter().peekable();
+        for event in ticks.iter().filter_map(|it| it.heard.get(&self.number)).flatten() {
+            // It need not hear from a target that it may not hold.
+            let lingered = |from| {
+                let states = model.ticks[self.tick..][..=ticks.len()].iter();
+                states.filter_map(|it| it.pairs.get(&(self.number, from))).any(|&it| it > 0)
+            };
+            let is_optional = event.get("from").is_some_and(|id| lingered(model.number_of(id)));
+            let is_heard = events.next_if_eq(&event).is_some();
+            assert!(is_heard || is_optional || message.get("missed").is_some(), "{context}");
+        }
+        assert_eq!(events.next(), None, "{context}");
+        let has_events = !list(message, "events").is_empty();
+        self.met.extend(has_events.then(|| if self.is_first { "replay" } else { "events" }.into()));
+        self.met.extend(message.get("missed").map(|_| "missed".into()));
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use client::{Client, Kind};
 use fastrand::Rng;
-use model::{Body, Event, Model, Origin, PLAYERS, Tick};
+use model::{Body, Event, Model, Origin, PLAYERS, Tick, linger_of};
 
 use super::sockets::send;
 use super::*;
@@ -44,21 +44,25 @@ impl Game {
     fn spawn(&mut self, number: u8) -> Value {
         let (at, birth) = (self.spot(), self.next_serial());
         let data = json!(self.rng.bool().then_some(birth));
+        let rules = (number < PLAYERS).then(|| json!({"linger": linger_of(number)}));
         let view = (number < PLAYERS).then(view);
-        let entity = json!({"id": self.model.id(number), "x": at[0], "y": at[1], "view": view, "data": data});
-        self.model.staged.insert(number, Body { at, data, is_hidden: false, birth });
+        let entity = json!({"id": self.model.id(number), "x": at[0], "y": at[1], "view": view, "data": data, "rules": rules});
+        self.model.staged.insert(number, Body { at, data, is_hidden: false, parent: None, birth });
         entity
     }
 
-    /// Changes the data, and perhaps hides the entity at the same time. It may not exist.
+    /// Changes the data, and perhaps hides the entity or gives it a parent at the same time. It may not exist.
     fn change(&mut self, number: u8, padding: usize) -> Value {
         let value = json!({"n": self.next_serial(), "pad": " ".repeat(padding)});
         let data = json!((padding > 0 || self.rng.u8(..5) > 0).then_some(value));
         let is_hidden = self.rng.u8(..6) == 0;
+        // Parents have higher numbers, so there is no loop. Some do not exist.
+        let parent = (self.rng.u8(..3) == 0).then(|| number + self.rng.u8(2..10));
         if let Some(body) = self.model.staged.get_mut(&number) {
-            (body.data, body.is_hidden) = (data.clone(), is_hidden);
+            (body.data, body.is_hidden, body.parent) = (data.clone(), is_hidden, parent);
         }
-        json!({"id": self.model.id(number), "data": data, "stealth": u8::from(is_hidden)})
+        let parent = parent.map(|it| self.model.id(it));
+        json!({"id": self.model.id(number), "data": data, "parent": parent, "stealth": u8::from(is_hidden)})
     }
 
     /// Staged before the clients' turn, so that a new client could learn of it too early.
@@ -143,7 +147,7 @@ impl Game {
         }
         self.server.post("w/tick", body);
         for client in &mut self.clients {
-            client.is_ending |= is_killed || !self.model.staged.contains_key(&client.number);
+            client.is_ending |= is_killed || client.is_void(&self.model);
         }
     }
 
@@ -194,7 +198,7 @@ impl Game {
 #[test]
 fn every_client_holds_exactly_what_it_may_see_whatever_breaks() {
     let mut met = BTreeSet::new();
-    for seed in 0..std::env::var("AOI_SEEDS").map_or(2, |seeds| seeds.parse().unwrap()) {
+    for seed in 0..std::env::var("AOI_SEEDS").map_or(4, |seeds| seeds.parse().unwrap()) {
         println!("seed {seed}");
         let folder = tempfile::tempdir().unwrap();
         let flags =
@@ -214,9 +218,19 @@ fn every_client_holds_exactly_what_it_may_see_whatever_breaks() {
         game.gather();
         met.extend(game.clients.into_iter().flat_map(|client| client.met));
     }
-    for kind in
-        ["snapshot first", "diff first", "snapshot later", "diff later", "closed later", "events"]
-    {
+    for kind in [
+        "snapshot first",
+        "diff first",
+        "snapshot later",
+        "diff later",
+        "closed later",
+        "events",
+        "replay",
+        "missed",
+        "parents",
+        "no place",
+        "a void ticket",
+    ] {
         assert!(met.contains(kind), "no client had {kind}");
     }
 }

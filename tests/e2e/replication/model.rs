@@ -1,6 +1,7 @@
 //! What each player should hold and hear at each tick, by the rules over all pairs.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
 use serde_json::{Value, json};
 
@@ -12,6 +13,7 @@ pub struct Body {
     pub at: [i32; 2],
     pub data: Value,
     pub is_hidden: bool,
+    pub parent: Option<u8>,
     /// Tells it from others that have had its id.
     pub birth: u32,
 }
@@ -32,7 +34,8 @@ pub enum Origin {
 #[derive(Default)]
 pub struct Tick {
     pub bodies: BTreeMap<u8, Body>,
-    pub pairs: Vec<(u8, u8)>,
+    /// By observer and target: for how many ticks the target has lingered.
+    pub pairs: BTreeMap<(u8, u8), u8>,
     pub heard: BTreeMap<u8, Vec<Value>>,
 }
 
@@ -42,6 +45,22 @@ pub struct Model {
     pub events: Vec<Event>,
     /// By number, from 0.
     pub ticks: Vec<Tick>,
+}
+
+/// For how many ticks a player keeps a target that is out of sight.
+pub fn linger_of(player: u8) -> u8 {
+    if player.is_multiple_of(2) { 0 } else { 4 }
+}
+
+impl Tick {
+    pub fn parent_of(&self, number: u8) -> Option<u8> {
+        self.bodies.get(&number)?.parent.filter(|parent| self.bodies.contains_key(parent))
+    }
+
+    /// Whether the observer may be told where the target is.
+    pub fn has_in_sight(&self, observer: u8, target: u8) -> bool {
+        observer == target || self.pairs.get(&(observer, target)) == Some(&0)
+    }
 }
 
 fn is_within(from: [i32; 2], to: [i32; 2], distance: i32) -> bool {
@@ -71,13 +90,20 @@ impl Model {
         let is_same =
             |id, body: &Body| last.bodies.get(&id).is_some_and(|it| it.birth == body.birth);
         for (&id, observer) in self.staged.range(..PLAYERS) {
-            for (&other, target) in self.staged.iter().filter(|it| *it.0 != id && !it.1.is_hidden) {
-                let stays = last.pairs.contains(&(id, other))
-                    && is_same(id, observer)
-                    && is_same(other, target);
-                if is_within(observer.at, target.at, if stays { 12 } else { 10 }) {
-                    next.pairs.push((id, other));
-                }
+            let root = successors(Some(id), |&it| next.parent_of(it)).last().unwrap();
+            // A parent has a higher number than its child, and so is decided first.
+            for (&other, target) in self.staged.iter().rev().filter(|it| *it.0 != id) {
+                let before = last.pairs.get(&(id, other)).copied();
+                let before = before.filter(|_| is_same(id, observer) && is_same(other, target));
+                let reach = if before.is_some() { 12 } else { 10 };
+                let lingered = match next.parent_of(other) {
+                    _ if target.is_hidden => None,
+                    Some(parent) if parent == id => Some(0),
+                    Some(parent) => next.pairs.get(&(id, parent)).copied(),
+                    None if other == root || is_within(observer.at, target.at, reach) => Some(0),
+                    None => before.map(|it| it + 1).filter(|&it| it <= linger_of(id)),
+                };
+                next.pairs.extend(lingered.map(|ticks| ((id, other), ticks)));
             }
         }
         for (Event { item, origin, range }, id) in
@@ -94,7 +120,9 @@ impl Model {
                         .is_some_and(|it| birth.is_none_or(|own| own == it.birth));
                     let Tick { bodies, pairs, .. } = if lives { &next } else { last };
                     let ends = bodies.get(&from).zip(bodies.get(&id)).map(|it| (it.0.at, it.1.at));
-                    ends.filter(|_| from == id || pairs.contains(&(id, from)))
+                    let is_replaced = next.bodies.get(&id).is_some_and(|it| !is_same(id, it));
+                    ends.filter(|_| from == id || pairs.contains_key(&(id, from)))
+                        .filter(|_| lives || !is_replaced)
                 }
             };
             if ends.is_some_and(|(from, to)| range.is_none_or(|range| is_within(from, to, range))) {
@@ -104,14 +132,7 @@ impl Model {
         self.ticks.push(next);
     }
 
-    /// The position and data of the observer and of all that it sees, by the JSON of their ids.
-    pub fn picture(&self, tick: usize, observer: u8) -> BTreeMap<String, [Value; 3]> {
-        let Tick { bodies, pairs, .. } = &self.ticks[tick];
-        let held =
-            bodies.iter().filter(|it| *it.0 == observer || pairs.contains(&(observer, *it.0)));
-        let values = |Body { at: [x, y], data, .. }: &Body| {
-            [json!(f64::from(*x)), json!(f64::from(*y)), data.clone()]
-        };
-        held.map(|(&id, body)| (self.id(id).to_string(), values(body))).collect()
+    pub fn number_of(&self, id: &Value) -> u8 {
+        id.to_string().trim_matches(['"', 'é']).parse().unwrap()
     }
 }

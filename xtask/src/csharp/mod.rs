@@ -14,8 +14,12 @@ use crate::{c, digests};
 const BINDING: &str = "bindings/csharp";
 const LIBRARY: &str = "bindings/csharp/src";
 
-fn dotnet(sh: &Shell) -> Result<Cmd<'_>> {
-    let dotnet = conda_program(sh, "dotnet-sdk", 10, "lib/dotnet/dotnet")?;
+/// The package is for the first of these, whose SDK builds it with no download.
+const OLDEST: u32 = 8;
+const NEWEST: u32 = 10;
+
+fn dotnet(sh: &Shell, version: u32) -> Result<Cmd<'_>> {
+    let dotnet = conda_program(sh, "dotnet-sdk", version, "lib/dotnet/dotnet")?;
     Ok(sh.cmd(dotnet).envs([
         ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
         ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
@@ -34,7 +38,7 @@ pub fn pack(sh: &Shell) -> Result<PathBuf> {
     let native = sh.create_dir(format!("{LIBRARY}/runtimes/{system}-{processor}/native"))?;
     sh.copy_file(c::build(sh)?.join(format!("{DLL_PREFIX}aoi{DLL_SUFFIX}")), native)?;
     let feed = target_dir(sh).join("nuget");
-    dotnet(sh)?.args(["pack", LIBRARY, "--output"]).arg(&feed).run()?;
+    dotnet(sh, OLDEST)?.args(["pack", LIBRARY, "--output"]).arg(&feed).run()?;
     Ok(feed)
 }
 
@@ -55,11 +59,11 @@ fn new_project(sh: &Shell, feed: &Path, sources: &[PathBuf]) -> Result<TempDir> 
     Ok(project)
 }
 
-fn run_on_dotnet(sh: &Shell, feed: &Path, sources: &[PathBuf]) -> Result<String> {
+fn run_on_dotnet(sh: &Shell, version: u32, feed: &Path, sources: &[PathBuf]) -> Result<String> {
     let project = new_project(sh, feed, sources)?;
     let _inside = sh.push_dir(project.path());
-    dotnet(sh)?.args(["build", "--configuration", "Release", "--output", "bin"]).run()?;
-    Ok(dotnet(sh)?.arg("bin/user.dll").read()?)
+    dotnet(sh, version)?.args(["build", "--configuration", "Release", "--output", "bin"]).run()?;
+    Ok(dotnet(sh, version)?.arg("bin/user.dll").read()?)
 }
 
 /// As in Unity, the library's source is compiled with the program's.
@@ -81,27 +85,29 @@ fn sources(sh: &Shell, folder: &str) -> Result<Vec<PathBuf>> {
 pub fn test(sh: &Shell) -> Result<()> {
     let feed = pack(sh)?;
     // The analyzers run in every build.
-    dotnet(sh)?.args(["format", "whitespace", BINDING, "--folder", "--verify-no-changes"]).run()?;
+    dotnet(sh, NEWEST)?
+        .args(["format", "whitespace", BINDING, "--folder", "--verify-no-changes"])
+        .run()?;
 
     let tests = sources(sh, "tests")?;
-    digests::check(sh, ".NET", &run_on_dotnet(sh, &feed, &tests)?)?;
+    digests::check(sh, ".NET", &run_on_dotnet(sh, NEWEST, &feed, &tests)?)?;
     digests::check(sh, "Mono", &run_on_mono(sh, &tests)?)?;
 
-    let printed = run_on_dotnet(sh, &feed, &sources(sh, "example")?)?;
+    let printed = run_on_dotnet(sh, NEWEST, &feed, &sources(sh, "example")?)?;
     ensure!(printed.contains("of 500 sheep, and the dog at (1045, 90)"), "it printed {printed}");
     let scratch = sh.create_temp_dir()?;
     let manual = scratch.path().join("Program.cs");
     sh.write_file(&manual, first_example(sh, "docs/csharp.md", "csharp")?)?;
-    let printed = run_on_dotnet(sh, &feed, &[manual])?;
+    let printed = run_on_dotnet(sh, OLDEST, &feed, &[manual])?;
     ensure!(printed == "1 Enter 2\n1 Leave 2", "the manual's program printed {printed}");
 
     let bench = new_project(sh, &feed, &sources(sh, "bench")?)?;
-    Ok(dotnet(sh)?.arg("build").arg(bench.path()).run()?)
+    Ok(dotnet(sh, NEWEST)?.arg("build").arg(bench.path()).run()?)
 }
 
 pub fn bench(sh: &Shell) -> Result<()> {
     let (feed, sources) = (pack(sh)?, sources(sh, "bench")?);
-    println!("\nOn .NET\n{}", run_on_dotnet(sh, &feed, &sources)?);
+    println!("\nOn .NET\n{}", run_on_dotnet(sh, NEWEST, &feed, &sources)?);
     println!("\nOn Mono\n{}", run_on_mono(sh, &sources)?);
     Ok(())
 }

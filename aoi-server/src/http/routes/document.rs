@@ -15,9 +15,13 @@ use crate::http::problem::{PROBLEM_JSON, Problem};
     info(
         description = "Changes are staged, and a tick commits them and says what entered and left each observer's view."
     ),
+    tags((name = "first steps", description = "Try these in order. They make what the examples below need.")),
     components(schemas(Problem, Incoming, Outgoing, PlayerRequest, PlayerMessage))
 )]
 struct Outline;
+
+/// These are shown a second time, at the top of the page.
+const FIRST_STEPS: [&str; 4] = ["put_world", "batch", "put_entity", "tick"];
 
 pub fn outline() -> OpenApi {
     Outline::openapi()
@@ -43,6 +47,9 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
     ];
     for (_, _, operation) in operations(&mut api.paths) {
         simplify_optional_body(operation);
+        if operation.operation_id.as_deref().is_some_and(|id| FIRST_STEPS.contains(&id)) {
+            operation.tags.get_or_insert_default().push("first steps".into());
+        }
         for (status, description) in refusals {
             let problem = Content::new(Some(Ref::from_schema_name("Problem")));
             let response =

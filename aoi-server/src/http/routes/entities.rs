@@ -48,12 +48,24 @@ async fn write_entity(world: &Arc<HostedWorld>, id: Id, write: Write) -> Result<
     })
 }
 
+/// A page ends once it has this much `data`, so that no reply is a large part of the outbox.
+const MAX_PAGE_DATA_BYTES: usize = 32 << 20;
+
 /// Page through the entities
 #[utoipa::path(get, path = "/v1/worlds/{world}/entities", tag = "entities", params(WorldPath, Page), responses((status = OK, description = "A page", body = Entities)))]
 pub async fn list_entities(Named(world): Named, Query(page): Query<Page>) -> Result<Response> {
     let list = move |state: &WorldState| {
-        let (items, more) = page.of(state, state.core.ids())?;
-        let entities = items.iter().filter_map(|&(_, number)| state.describe(number)).collect();
+        let (mut items, mut more) = page.of(state, state.core.ids())?;
+        let mut bytes = 0;
+        let has_room = |entity: &EntitySpec| {
+            let data = entity.data.iter().flatten().map(|data| data.json().len());
+            let total = bytes + data.sum::<usize>();
+            std::mem::replace(&mut bytes, total) < MAX_PAGE_DATA_BYTES
+        };
+        let entities = items.iter().filter_map(|&(_, number)| state.describe(number));
+        let entities: Vec<_> = entities.take_while(has_room).collect();
+        more |= entities.len() < items.len();
+        items.truncate(entities.len());
         json(Entities { entities, next: items.last().filter(|_| more).map(|(id, _)| id.clone()) })
     };
     world.scan(list).await

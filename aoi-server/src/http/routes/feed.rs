@@ -8,10 +8,11 @@ use tokio::sync::watch;
 
 use super::messages::Outgoing;
 use super::sight::{VisibleSet, visible_sets};
-use super::websocket::{Socket, message_of};
+use super::websocket::Socket;
 use crate::error::{Error, Result};
 use crate::host::{GatewayFeed, HostedWorld, Phase, Status, check_observer_count};
 use crate::http::reply::encode_events;
+use crate::outbox::{Outbox, Parcel};
 use crate::world::{Cursor, Event, Format, Frame, WorldState};
 
 pub enum Feed {
@@ -33,14 +34,14 @@ pub struct Diffs {
 
 impl Feed {
     /// Waits for something to [`send`](Self::send). It may be cancelled.
-    pub async fn wait(&mut self) -> Option<Event> {
+    pub async fn wait(&mut self) -> Result<Option<Event>> {
         match self {
             Self::Diffs(Diffs { status, cursor, .. }) => {
                 let is_news = |now: &Status| {
                     cursor.is_none_or(|sent| now.tick > sent.tick) || now.phase != Phase::Serving
                 };
                 drop(status.wait_for(is_news).await);
-                None
+                Ok(None)
             }
             Self::Frames(frames) => frames.next().await,
         }
@@ -48,7 +49,7 @@ impl Feed {
 
     pub async fn send(&mut self, news: Option<Event>, socket: &mut Socket) -> Result<()> {
         match (self, news) {
-            (_, Some(frame)) => socket.send(message_of(frame, "")).await,
+            (_, Some(frame)) => socket.send_event(frame, "").await,
             (Self::Diffs(diffs), None) => diffs.catch_up(socket).await,
             (Self::Frames(frames), None) => frames.restart().await,
         }
@@ -59,9 +60,13 @@ impl Feed {
         match self {
             Self::Diffs(diffs) => diffs.catch_up(socket).await,
             Self::Frames(frames) => {
+                // One that only writes must not wait for its restart until it falls silent.
+                if frames.is_cut_off() {
+                    frames.restart().await?;
+                }
                 for _ in 0..frames.waiting() {
-                    let frame = frames.next().await.expect("it was waiting");
-                    socket.send(message_of(frame, "")).await?;
+                    let frame = frames.next().await?.expect("it was waiting");
+                    socket.send_event(frame, "").await?;
                 }
                 Ok(())
             }
@@ -112,10 +117,10 @@ impl Diffs {
     async fn send_frames(&mut self, frames: Vec<Arc<Frame>>, socket: &mut Socket) -> Result<()> {
         for frame in frames {
             let (tick, observers, format) = (frame.tick, self.observers.clone(), self.format);
-            let message = encode_events(frame.size(), move || {
-                Outgoing::Diffs(frame.reply(observers.as_deref())).encode(format)
-            });
-            socket.send(message.await?).await?;
+            let size = frame.size();
+            let encode =
+                move |to: &_| Outgoing::Diffs(frame.reply(observers.as_deref())).encode(format, to);
+            self.send(size, encode, socket).await?;
             self.cursor = Some(Cursor { tick, epoch: None });
         }
         Ok(())
@@ -124,16 +129,29 @@ impl Diffs {
     async fn start_over(&mut self, socket: &mut Socket) -> Result<()> {
         let (chosen, format) = (self.observers.clone(), self.format);
         let limit = self.world.host.limits.max_tick_events;
+        let outbox = self.world.host.outbox.clone();
         let take = move |state: &WorldState| {
-            Ok((state.core.last_tick(), state.epoch(), sets_of(state, chosen.as_deref(), limit)))
+            let (tick, epoch) = (state.core.last_tick(), state.epoch());
+            let message = match sets_of(state, chosen.as_deref(), limit) {
+                Some(visible) => Outgoing::Snapshot { tick, epoch, visible },
+                None => Outgoing::Resync { tick },
+            };
+            Ok((tick, message.encode(format, &outbox)?))
         };
-        let (tick, epoch, sets) = self.world.scan(take).await?;
+        let (tick, (format, parcel)) = self.world.scan(take).await?;
         self.cursor = Some(Cursor { tick, epoch: None });
-        let encode = move || match sets {
-            Some(visible) => Outgoing::Snapshot { tick, epoch, visible }.encode(format),
-            None => Outgoing::Resync { tick }.encode(format),
-        };
-        socket.send(encode_events(usize::MAX, encode).await?).await
+        socket.send(format, &[], parcel).await
+    }
+
+    async fn send(
+        &self,
+        events: usize,
+        encode: impl FnOnce(&Arc<Outbox>) -> Result<(Format, Parcel)> + Send + 'static,
+        socket: &mut Socket,
+    ) -> Result<()> {
+        let (outbox, to) = (&self.world.host.outbox, self.world.host.outbox.clone());
+        let (format, parcel) = encode_events(outbox, events, move || encode(&to)).await?;
+        socket.send(format, &[], parcel).await
     }
 
     async fn observe(&mut self, drop: Vec<Id>, add: Vec<Id>, socket: &mut Socket) -> Result<()> {
@@ -164,8 +182,8 @@ impl Diffs {
         self.send_frames(missed, socket).await?;
         self.observers = next;
         if adds_any {
-            let encode = move || Outgoing::Added { tick, visible }.encode(Format::Json);
-            socket.send(encode_events(usize::MAX, encode).await?).await?;
+            let encode = move |to: &_| Outgoing::Added { tick, visible }.encode(Format::Json, to);
+            self.send(usize::MAX, encode, socket).await?;
         }
         Ok(())
     }

@@ -1,14 +1,16 @@
 //! The messages of a world's WebSocket.
 
+use std::sync::Arc;
+
 use aoi_formats::{EntitySpec, Id};
-use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::binary;
 use super::sight::VisibleSet;
-use super::websocket::{Refusal, text};
-use crate::error::Result;
+use super::websocket::Refusal;
+use crate::error::{Error, Result};
+use crate::outbox::{Outbox, Parcel};
 use crate::world::{Emit, Format, GatewayFrame, TickReply};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -63,7 +65,7 @@ pub enum Outgoing<'a> {
     /// With `frames=true`, in place of all of those: first, for every tick, and for each `add`.
     #[schema(title = "FrameMessage")]
     #[expect(dead_code, reason = "frames come encoded, and are here for their schema")]
-    Frame(#[schema(inline)] GatewayFrame<'a>),
+    Frame(#[schema(inline)] GatewayFrame),
     /// In place of a snapshot that would pass the limit.
     #[schema(title = "ResyncMessage")]
     Resync { tick: u64 },
@@ -76,16 +78,17 @@ pub enum Outgoing<'a> {
 }
 
 impl Outgoing<'_> {
-    pub fn encode(&self, format: Format) -> Result<Message> {
-        Ok(match (format, self) {
+    /// Not all have a binary form, so it tells which form the message has.
+    pub fn encode(&self, format: Format, outbox: &Arc<Outbox>) -> Result<(Format, Parcel)> {
+        let (format, bytes) = match (format, self) {
             (Format::Binary, Self::Snapshot { tick, epoch, visible }) => {
-                Message::binary(binary::snapshot(*tick, *epoch, visible))
+                (format, binary::snapshot(*tick, *epoch, visible))
             }
-            (Format::Binary, Self::Diffs(reply)) => Message::binary(binary::diffs(
-                reply.tick,
-                reply.diffs.as_deref().unwrap_or_default(),
-            )),
-            _ => text(self)?,
-        })
+            (Format::Binary, Self::Diffs(reply)) => {
+                (format, binary::diffs(reply.tick, reply.diffs.as_deref().unwrap_or_default()))
+            }
+            _ => (Format::Json, serde_json::to_vec(self).map_err(Error::internal)?),
+        };
+        Ok((format, outbox.pack(bytes.into())))
     }
 }

@@ -18,12 +18,15 @@ pub async fn healthz() -> &'static str {
 
 /// Whether the server can serve worlds
 ///
-/// A node of a cluster cannot while it lacks NATS or its lease, or once it has begun to leave.
+/// It cannot while its store refuses ticks. Nor can a node of a cluster while it lacks NATS or its lease, or once it has begun to leave.
 #[utoipa::path(get, path = "/readyz", tag = "operation", security(), responses((status = OK, description = "It can", body = String)))]
 pub async fn readyz(State(app): State<Arc<App>>) -> Result<&'static str> {
-    match app.host.is_ready.load(Relaxed) {
+    if !app.host.is_ready.load(Relaxed) {
+        return Err(Error::unavailable("this node has no lease from NATS"));
+    }
+    match app.registry.all().iter().all(|world| world.check_ticking().is_ok()) {
         true => Ok("ready\n"),
-        false => Err(Error::unavailable("this node has no lease from NATS")),
+        false => Err(Error::unavailable("a world is frozen, since its store refuses ticks")),
     }
 }
 
@@ -34,6 +37,7 @@ pub async fn metrics(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<
     metrics.worlds.set(app.registry.all().len() as i64);
     metrics.entities.set(app.registry.entities() as i64);
     metrics.streams.set(app.open_streams() as i64);
+    metrics.outgoing_bytes.set(app.host.outbox.used() as i64);
     let accepted =
         headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let (content_type, body) =

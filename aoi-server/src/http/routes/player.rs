@@ -1,32 +1,26 @@
 //! A player's WebSocket: its observer's events one way, and its own moves and events the other.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::State;
-use axum::extract::ws::{Message, close_code};
 use axum::response::Response;
 use serde::Deserialize;
-use tokio::time::{Instant, sleep_until};
 use utoipa::IntoParams;
 
 use super::admission::{Listener, Request, id_of};
 use super::parameters::parse_since;
 use super::player_messages::{Input, PlayerMessage};
-use super::stream::KEEP_ALIVE;
-use super::websocket::{
-    Ending, SHUTDOWN, Socket, Upgrade, ending_for, message_of, require_upgrade, text,
-};
+use super::websocket::{CloseCode, Conversation, Ending, Message, Socket, Upgrade};
 use crate::error::{Error, ErrorKind, Result};
-use crate::host::Player;
+use crate::host::{Player, Session, Word};
 use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::extract::{EntityPath, Path, Query};
-use crate::http::rate::RateLimit;
+use crate::outbox::PIECE_BYTES;
 use crate::registry::LocalCopy;
-use crate::world::{ClientState, Event, EventBody, Format};
+use crate::world::{ClientState, Event, Format};
 
 /// Room for the largest `data`, with some white space.
 const MAX_MESSAGE_BYTES: usize = 20 << 10;
@@ -34,8 +28,8 @@ const MAX_MESSAGE_BYTES: usize = 20 << 10;
 const BYTES_PER_MESSAGE: usize = 256;
 /// How long a socket that has passed its rate is left unread.
 const PAUSE: Duration = Duration::from_millis(100);
-/// Each player has one, and it is cleared for each read.
-const READ_BUFFER_BYTES: usize = 512;
+/// A client that is closed with this must not come back by itself, or two of them would take turns.
+const REPLACED: Ending = (CloseCode::Library(4000), "another socket now acts for this entity");
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -52,12 +46,17 @@ pub struct PlayerQuery {
     resume: Option<bool>,
 }
 
-struct Session {
-    socket: Socket,
+struct PlayerConversation {
+    app: Arc<App>,
     listener: Listener,
+    session: Session,
     player: Player,
-    rate: RateLimit,
     sends_ids: bool,
+}
+
+enum News {
+    Event(Result<Event>),
+    Word(Word),
 }
 
 /// Open a player's WebSocket
@@ -74,90 +73,84 @@ pub async fn player_socket(
     upgrade: Upgrade,
 ) -> Result<Response> {
     let id = since.as_deref().map(parse_since).transpose()?;
-    let missing = Error::no_such_entity(&path.id);
-    let request = Request { path, copy, role, ticket, id, format: format.unwrap_or_default() };
-    let listener = Listener::admit(&app, request).await?.ok_or(missing)?;
-    let upgrade = require_upgrade(upgrade)?
-        .max_message_size(MAX_MESSAGE_BYTES)
-        .max_frame_size(MAX_MESSAGE_BYTES)
-        .read_buffer_size(READ_BUFFER_BYTES);
-
-    let (task, limits) = (app.host.tasks.token(), &app.host.limits);
-    let (idle, rate) = (limits.idle(), RateLimit::new(limits.max_player_rate));
-    let player = Player::new(listener.world.clone(), listener.observer.clone(), listener.grant);
-    Ok(upgrade.on_upgrade(async move |inner| {
-        let socket = Socket { inner, idle };
-        let mut session =
-            Session { socket, listener, player, rate, sends_ids: resume == Some(true) };
-        let outcome = session.run().await;
-        drop(session.player);
-        session.socket.close(outcome, &session.listener.world).await;
-        drop(task);
-    }))
+    let gone = match ticket {
+        Some(_) => Error::unauthenticated("the ticket's entity was removed"),
+        None => Error::no_such_entity(&path.id),
+    };
+    // A plain request learns why a socket would be refused, and must replace no socket.
+    let (format, is_socket) = (format.unwrap_or_default(), upgrade.is_wanted());
+    let request = Request { path, copy, role, ticket, id, format, is_socket };
+    let (listener, session) = Listener::admit(&app, request).await?.ok_or(gone)?;
+    upgrade.accept(listener.world.clone(), MAX_MESSAGE_BYTES, async move |socket| {
+        let Listener { world, sender, grant, .. } = &listener;
+        let (player, sends_ids) =
+            (Player::new(world.clone(), sender.id.clone(), *grant), resume == Some(true));
+        socket.serve(PlayerConversation { app, listener, session, player, sends_ids }).await;
+    })
 }
 
-impl Session {
-    async fn run(&mut self) -> Result<Ending> {
-        // A token of its own, since every poll locks it.
-        let mut shutdown = pin!(self.listener.world.host.shutdown.child_token().cancelled_owned());
-        let ping_period = KEEP_ALIVE.min(self.socket.idle / 2);
-        let mut heard = Instant::now();
-        let mut ping = pin!(sleep_until(heard + ping_period));
-        let mut pause = pin!(sleep_until(heard));
-        let mut is_paused = false;
-        self.say_alive().await?;
-        loop {
-            tokio::select! {
-                                        () = &mut shutdown => return Ok(SHUTDOWN),
-                            () = &mut pause, if is_paused => is_paused = false,
-                            message = self.socket.inner.recv(), if !is_paused => {
-                                heard = Instant::now();
-                                let message = match message {
-                                    None | Some(Ok(Message::Close(_))) => return Ok((close_code::NORMAL, "")),
-                                    Some(Err(error)) => return Ok(ending_for(error, "a message is larger than 20 KiB")),
-                                    Some(Ok(message)) => message,
-                                };
-                                if let Err(error) = self.handle(&message, heard).await {
-                                    is_paused = error.kind == ErrorKind::TooMany;
-                                    pause.as_mut().reset(heard + PAUSE);
-                                    let refusal = text(&PlayerMessage::Error(error.into()))?;
-            self.socket.send(refusal).await?;
-                                }
-                            }
-                            () = &mut ping => {
-                                // A dead client would otherwise keep its entity alive.
-                                if heard.elapsed() > self.socket.idle {
-                                    return Ok((close_code::POLICY, "no answer to pings for --idle-seconds"));
-                                }
-                                ping.as_mut().reset(Instant::now() + ping_period);
-                                self.socket.send(Message::Ping(Default::default())).await?;
-                                self.say_alive().await?;
-                            }
-                            event = self.listener.subscription.next() => match event {
-                                Some(event) if event.client == ClientState::Closed => {
-                                    self.forward(event).await?;
-                                    return Ok((close_code::NORMAL, "the entity no longer exists"));
-                                }
-                                Some(event) => self.forward(event).await?,
-                                None => Box::pin(self.listener.restart()).await?,
-                            },
-                        }
+impl Conversation for PlayerConversation {
+    type News = News;
+    const TOO_LARGE: &str = "a message is larger than 20 KiB";
+
+    async fn begin(&mut self, socket: &mut Socket) -> Result<()> {
+        self.say_alive(None, socket).await?;
+        match self.listener.world.check_ticking() {
+            Ok(()) => Ok(()),
+            Err(cause) => socket.say(&PlayerMessage::Error(cause.into())).await,
         }
     }
 
-    async fn handle(&mut self, message: &Message, now: Instant) -> Result<()> {
-        let bytes = match message {
-            Message::Text(text) => text.len(),
-            Message::Binary(bytes) => bytes.len(),
-            Message::Ping(_) | Message::Pong(_) | Message::Close(_) => 0,
+    async fn wait(&mut self) -> News {
+        tokio::select! {
+            word = self.session.next_word() => News::Word(word),
+            event = self.listener.next() => News::Event(event),
+        }
+    }
+
+    async fn tell(&mut self, news: News, socket: &mut Socket) -> Result<Option<Ending>> {
+        let event = match news {
+            News::Word(Word::Replaced) => return Ok(Some(REPLACED)),
+            News::Word(Word::Refusal(cause)) => {
+                return socket.say(&PlayerMessage::Error(cause.into())).await.map(|()| None);
+            }
+            News::Event(event) => event?,
         };
-        if !self.rate.admit(bytes.div_ceil(BYTES_PER_MESSAGE).max(1), now) {
-            let limit = self.listener.world.host.limits.max_player_rate;
+        if event.body.len() > PIECE_BYTES {
+            self.say_alive(Some(event.body.len()), socket).await?;
+        }
+        self.player.told = event.observer;
+        let is_last = event.client == ClientState::Closed;
+        let has_id = self.sends_ids && event.format == Format::Json;
+        let id = has_id.then(|| format!("\"id\":\"{}\",", id_of(&event)));
+        socket.send_event(event, &id.unwrap_or_default()).await?;
+        Ok(is_last.then_some((CloseCode::Normal, "the entity no longer exists")))
+    }
+
+    async fn answer(&mut self, message: Message, socket: &mut Socket) -> Result<Duration> {
+        let Err(error) = self.take(&message).await else { return Ok(Duration::ZERO) };
+        let pause = if error.kind == ErrorKind::TooMany { PAUSE } else { Duration::ZERO };
+        socket.say(&PlayerMessage::Error(error.into())).await.map(|()| pause)
+    }
+
+    async fn break_silence(&mut self, socket: &mut Socket) -> Result<()> {
+        self.say_alive(None, socket).await
+    }
+}
+
+impl PlayerConversation {
+    async fn take(&mut self, message: &Message) -> Result<()> {
+        let weight = message.len().div_ceil(BYTES_PER_MESSAGE);
+        if !self.app.message_rate.admit(&self.listener.sender, weight) {
+            let limit = self.app.host.limits.max_player_rate;
             let detail = format!("the limit is {limit} messages a second (--max-player-rate)");
             return Err(Error::new(ErrorKind::TooMany, detail));
         }
-        if matches!(message, Message::Ping(_) | Message::Pong(_)) {
+        if message.is_ping() || message.is_pong() {
             return Ok(());
+        }
+        if self.session.is_replaced() {
+            return Err(Error::conflict(REPLACED.1));
         }
         match Input::read(message)? {
             Input::Move(to) => self.player.move_to(to).await,
@@ -165,20 +158,13 @@ impl Session {
         }
     }
 
-    async fn forward(&mut self, event: Event) -> Result<()> {
-        self.player.told = event.observer;
-        let has_id = self.sends_ids && matches!(event.body, EventBody::Json(_));
-        let id = has_id.then(|| format!("\"id\":\"{}\",", id_of(&event)));
-        self.socket.send(message_of(event, &id.unwrap_or_default())).await
-    }
-
-    /// A page is not told of pings, so it needs a message to know that the connection lives.
-    async fn say_alive(&mut self) -> Result<()> {
+    /// A page is not told of pings, nor of a message until all of it is there. So it needs a message to know
+    /// that the connection lives.
+    async fn say_alive(&mut self, next_bytes: Option<usize>, socket: &mut Socket) -> Result<()> {
         if !self.sends_ids {
             return Ok(());
         }
         let extension = self.listener.extension().map(|it| it.to_string());
-        let alive = text(&PlayerMessage::Alive { extension })?;
-        self.socket.send(alive).await
+        socket.say(&PlayerMessage::Alive { extension, next_bytes }).await
     }
 }

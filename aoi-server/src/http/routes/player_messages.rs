@@ -1,11 +1,10 @@
 //! The messages of a player's WebSocket.
 
 use aoi_formats::{Data, nullable};
-use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::websocket::Refusal;
+use super::websocket::{Message, Refusal};
 use crate::error::{Error, Result};
 use crate::http::parse::parse_json;
 use crate::world::{ClosedEvent, DiffEvent, Move, SnapshotEvent};
@@ -52,7 +51,7 @@ impl Input {
         let PlayerRequest { r#type, x, y, z, facing, data } = request;
         match (r#type, x, y, data) {
             (Action::Move, Some(x), Some(y), None) => {
-                Ok(Self::Move(Move { x, y, z, facing, max_step: None }))
+                Ok(Self::Move(Move { x, y, z, facing, max_step: None, mark: None }))
             }
             (Action::Move, ..) => {
                 Err(Error::invalid("a move needs `x` and `y`, and has no `data`"))
@@ -74,7 +73,7 @@ fn read_move(bytes: &[u8]) -> Result<Move> {
         let mut optional =
             |bit| if fields & bit == 0 { Some(None) } else { numbers.next().map(Some) };
         let (z, facing) = (optional(1)?, optional(2)?);
-        numbers.next().is_none().then_some(Move { x, y, z, facing, max_step: None })
+        numbers.next().is_none().then_some(Move { x, y, z, facing, max_step: None, mark: None })
     };
     read().ok_or_else(|| {
         Error::malformed("a binary move is the byte 8, a byte of flags, and f32 x, y, z and facing")
@@ -92,13 +91,16 @@ pub enum PlayerMessage {
     Diff(#[schema(inline)] DiffEvent),
     #[schema(title = "PlayerClosed")]
     Closed(#[schema(inline)] ClosedEvent),
-    /// With `resume=true`: first, and then every 15 seconds.
+    /// With `resume=true`: first, after two seconds of silence, and before a large message.
     #[schema(title = "PlayerAlive")]
     Alive {
         /// On a socket that a ticket opened. Put after an id and a dot, it lets the ticket resume
         /// for five minutes.
         #[serde(skip_serializing_if = "Option::is_none")]
         extension: Option<String>,
+        /// The size of the next message, which may take long to arrive.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        next_bytes: Option<usize>,
     },
     #[schema(title = "PlayerError")]
     Error(#[schema(inline)] Refusal),

@@ -1,11 +1,11 @@
 //! A world's WebSocket, which takes batches and ticks, and tells of every tick.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use aoi_formats::{Id, IdKind, MoveMessage};
 use axum::Extension;
 use axum::extract::State;
-use axum::extract::ws::{Message, close_code};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -13,20 +13,17 @@ use utoipa::IntoParams;
 use super::feed::{Diffs, Feed};
 use super::messages::{Incoming, Outgoing, RequestType};
 use super::parameters::{parse_observers, parse_since};
-use super::stream::KEEP_ALIVE;
-use super::websocket::{Ending, SHUTDOWN, Socket, Upgrade, ending_for, require_upgrade, text};
+use super::websocket::{Conversation, Ending, Message, Socket, Upgrade};
 use crate::error::{Error, Result};
 use crate::host::{GatewayFeed, HostedWorld};
 use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::body::BatchBody;
 use crate::http::extract::{Named, Query, WorldPath};
-use crate::world::{Batch, Command, Condition, Format};
+use crate::world::{Batch, Command, Condition, Event, Format};
 
 /// A socket that may only listen has little to say, so it is given little memory to say it in.
 const LISTENER_MESSAGE_BYTES: usize = 64 << 10;
-const TOO_LARGE: &str =
-    "a message is larger than --max-body-bytes, or than 64 KiB with a token for reading";
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -43,8 +40,7 @@ pub struct SocketQuery {
     frames: Option<bool>,
 }
 
-struct Session {
-    socket: Socket,
+struct WorldConversation {
     app: Arc<App>,
     world: Arc<HostedWorld>,
     role: Role,
@@ -63,22 +59,16 @@ pub async fn socket(
     Query(query): Query<SocketQuery>,
     upgrade: Upgrade,
 ) -> Result<Response> {
-    let upgrade = require_upgrade(upgrade)?;
     let feed = open_feed(world.clone(), query).await?;
     let permit = app.admit_stream()?;
-    let task = app.host.tasks.token();
     let limit = match role {
         Role::Writer => app.host.limits.max_body_bytes,
         Role::Reader | Role::Anonymous => LISTENER_MESSAGE_BYTES,
     };
-    let upgrade = upgrade.max_message_size(limit).max_frame_size(limit).read_buffer_size(32 << 10);
-    Ok(upgrade.on_upgrade(async move |inner| {
-        let socket = Socket { inner, idle: app.host.limits.idle() };
-        let mut session = Session { socket, app, world, role, feed };
-        let outcome = session.run().await;
-        session.socket.close(outcome, &session.world).await;
-        drop((permit, task));
-    }))
+    upgrade.accept(world.clone(), limit, async move |socket| {
+        socket.serve(WorldConversation { app, world, role, feed }).await;
+        drop(permit);
+    })
 }
 
 async fn open_feed(world: Arc<HostedWorld>, query: SocketQuery) -> Result<Feed> {
@@ -100,40 +90,41 @@ async fn open_feed(world: Arc<HostedWorld>, query: SocketQuery) -> Result<Feed> 
     Ok(Feed::Diffs(Diffs { world, status, format, observers, cursor }))
 }
 
-impl Session {
-    async fn run(&mut self) -> Result<Ending> {
-        let host = self.world.host.clone();
-        self.feed.flush(&mut self.socket).await?;
-        loop {
-            let message = tokio::select! {
-                () = host.shutdown.cancelled() => return Ok(SHUTDOWN),
-                news = self.feed.wait() => {
-                    self.feed.send(news, &mut self.socket).await?;
-                    continue;
-                }
-                message = tokio::time::timeout(KEEP_ALIVE, self.socket.inner.recv()) => message,
-            };
-            match message {
-                Err(_) => self.socket.send(Message::Ping(Default::default())).await?,
-                Ok(None | Some(Ok(Message::Close(_)))) => return Ok((close_code::NORMAL, "")),
-                Ok(Some(Err(error))) => return Ok(ending_for(error, TOO_LARGE)),
-                Ok(Some(Ok(Message::Ping(_) | Message::Pong(_)))) => {}
-                Ok(Some(Ok(message))) => {
-                    let answer = match self.handle(message).await {
-                        Ok(tick) => text(&Outgoing::Ack { tick }),
-                        Err(error) => text(&Outgoing::Error(error.into())),
-                    };
-                    // The news of a tick comes before its acknowledgement.
-                    let flushed = self.feed.flush(&mut self.socket).await;
-                    self.socket.send(answer?).await?;
-                    flushed?;
-                }
-            }
-        }
+impl Conversation for WorldConversation {
+    type News = Result<Option<Event>>;
+    const TOO_LARGE: &str =
+        "a message is larger than --max-body-bytes, or than 64 KiB with a token for reading";
+
+    async fn begin(&mut self, socket: &mut Socket) -> Result<()> {
+        self.feed.flush(socket).await
     }
 
+    async fn wait(&mut self) -> Self::News {
+        self.feed.wait().await
+    }
+
+    async fn tell(&mut self, news: Self::News, socket: &mut Socket) -> Result<Option<Ending>> {
+        self.feed.send(news?, socket).await.map(|()| None)
+    }
+
+    async fn answer(&mut self, message: Message, socket: &mut Socket) -> Result<Duration> {
+        if message.is_text() || message.is_binary() {
+            let answer = match self.handle(message, socket).await {
+                Ok(tick) => Outgoing::Ack { tick },
+                Err(error) => Outgoing::Error(error.into()),
+            };
+            // The news of a tick comes before its acknowledgement.
+            let flushed = self.feed.flush(socket).await;
+            socket.say(&answer).await?;
+            flushed?;
+        }
+        Ok(Duration::ZERO)
+    }
+}
+
+impl WorldConversation {
     /// Returns the tick to acknowledge.
-    async fn handle(&mut self, message: Message) -> Result<u64> {
+    async fn handle(&mut self, message: Message, socket: &mut Socket) -> Result<u64> {
         let may_write = self.role.require(Role::Writer);
         if let Message::Binary(bytes) = &message {
             may_write?;
@@ -145,10 +136,10 @@ impl Session {
         let BatchBody(mut body) = BatchBody::from_message(message.into_data(), &self.app).await?;
         let Incoming { r#type, remove, upsert, update, emit, tick, add, drop } =
             body.json().await?;
-        let batch = Batch { remove, upsert, update, emit, tick: None };
+        let batch = Batch { remove, upsert, update, emit, tick };
         match r#type {
             RequestType::Observe if batch.len() == 0 && tick.is_none() => {
-                self.observe(drop, add).await
+                self.observe(drop, add, socket).await
             }
             RequestType::Observe => Err(Error::invalid("`observe` takes only `add` and `drop`")),
             _ if add.len() + drop.len() > 0 => {
@@ -162,10 +153,10 @@ impl Session {
         }
     }
 
-    async fn observe(&mut self, drop: Vec<Id>, add: Vec<Id>) -> Result<u64> {
+    async fn observe(&mut self, drop: Vec<Id>, add: Vec<Id>, socket: &mut Socket) -> Result<u64> {
         let ids = self.world.ids;
         drop.iter().chain(&add).try_for_each(|id| ids.check(id)).map_err(Error::invalid)?;
-        self.feed.observe(drop, add, &mut self.socket).await?;
+        self.feed.observe(drop, add, socket).await?;
         Ok(self.world.status().tick)
     }
 

@@ -1,6 +1,5 @@
 //! One observer's server-sent events.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,16 +15,18 @@ use utoipa::IntoParams;
 use super::admission::{Listener, Request, id_of};
 use super::parameters::parse_since;
 use crate::error::Result;
+use crate::host::Session;
 use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::event_id::EventId;
 use crate::http::extract::{EntityPath, Path, Query};
+use crate::outbox::Delivery;
 use crate::registry::LocalCopy;
 use crate::world::{ClientState, Event, EventData, Format};
 
 pub const LAST_EVENT_ID: &str = "last-event-id";
-/// Shorter than the time after which proxies drop a silent connection.
-pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// A connection is never silent for much longer than this, so a client can soon tell that it is dead.
+pub const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -41,31 +42,32 @@ struct Reader {
     listener: Listener,
     /// The last that the client has.
     id: Option<EventId>,
-    is_closed: bool,
+    /// The event that is being sent.
+    pieces: Option<Delivery>,
+    _session: Session,
 }
 
 impl Reader {
-    async fn next(mut self) -> Option<(Result<Bytes, Infallible>, Self)> {
-        while !self.is_closed {
-            let next = self.listener.subscription.next();
-            let text = match tokio::time::timeout(KEEP_ALIVE, next).await {
-                Ok(Some(event)) => self.write(&event),
-                Ok(None) => {
-                    self.listener.restart().await.ok()?;
-                    continue;
-                }
-                Err(_) => self.keep_alive(),
-            };
-            return Some((Ok(text), self));
+    async fn next(mut self) -> Option<(Result<Bytes>, Self)> {
+        loop {
+            if let Some(piece) = self.pieces.as_mut().and_then(Iterator::next) {
+                return Some((piece, self));
+            }
+            if self.pieces.take().is_some() && self.id?.client == ClientState::Closed {
+                return None;
+            }
+            match tokio::time::timeout(KEEP_ALIVE, self.listener.next()).await {
+                Ok(event) => self.write(event.ok()?),
+                Err(_) => return Some((Ok(self.keep_alive()), self)),
+            }
         }
-        None
     }
 
-    fn write(&mut self, event: &Event) -> Bytes {
-        let id = self.id.insert(EventId { extension: self.listener.extension(), ..id_of(event) });
-        self.is_closed = event.client == ClientState::Closed;
-        let head = format!("event: {}\nid: {id}\ndata: ", event.name);
-        [head.as_bytes(), event.body.bytes(), b"\n\n"].concat().into()
+    /// `axum::response::sse` would copy each event whole, where this shares its `data`.
+    fn write(&mut self, event: Event) {
+        let id = self.id.insert(EventId { extension: self.listener.extension(), ..id_of(&event) });
+        let head = format!("event: {}\nid: {id}\ndata: {{", event.name);
+        self.pieces = Some(Delivery::new(head.as_bytes(), event.body, b"\n\n"));
     }
 
     /// Clients report no event for either: a comment, or an id with no data.
@@ -97,13 +99,13 @@ pub async fn stream(
 ) -> Result<Response> {
     let resumed = headers.get(LAST_EVENT_ID).map(|id| id.to_str().ok().and_then(EventId::parse));
     let id = resumed.unwrap_or(since.as_deref().map(parse_since).transpose()?);
-    let request = Request { path, copy, role, ticket, id, format: Format::Json };
-    let Some(listener) = Listener::admit(&app, request).await? else {
+    let request = Request { path, copy, role, ticket, id, format: Format::Json, is_socket: false };
+    let Some((listener, _session)) = Listener::admit(&app, request).await? else {
         // A browser reconnects after every end of a stream, until it gets this.
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
 
-    let reader = Reader { listener, id, is_closed: false };
+    let reader = Reader { listener, id, pieces: None, _session };
     let events = stream::unfold(reader, Reader::next)
         .take_until(app.host.shutdown.clone().cancelled_owned());
     let headers = [

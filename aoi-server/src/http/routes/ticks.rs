@@ -32,7 +32,7 @@ pub async fn tick(Named(world): Named, BatchBody(mut body): BatchBody) -> Result
     let condition = Condition::CallerTicks(batch.tick);
     let write = Command::Batch { batch, tick: true }.when(condition);
     let frame = world.write(write, |state, receipt| Ok(state.history.frame(receipt.tick))).await?;
-    encode_events(frame.size(), move || json(frame.reply(None))).await
+    encode_events(&world.host.outbox, frame.size(), move || json(frame.reply(None))).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -73,11 +73,15 @@ pub async fn diffs(
         ))
     };
     let (last, frames, chosen) = world.read(find).await?;
-    encode_events(frames.iter().flatten().map(|frame| frame.size()).sum(), move || {
-        let ticks = frames
-            .as_ref()
-            .map(|frames| frames.iter().map(|frame| frame.reply(chosen.as_deref())).collect());
-        json(Ticks { tick: last, resync: ticks.is_none(), ticks })
-    })
+    encode_events(
+        &world.host.outbox,
+        frames.iter().flatten().map(|frame| frame.size()).sum(),
+        move || {
+            let ticks = frames
+                .as_ref()
+                .map(|frames| frames.iter().map(|frame| frame.reply(chosen.as_deref())).collect());
+            json(Ticks { tick: last, resync: ticks.is_none(), ticks })
+        },
+    )
     .await
 }

@@ -13,6 +13,7 @@ use crate::http::reply::json;
 use crate::world::{Command, Tile};
 
 #[derive(Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"tiles": [{"column": 2, "row": 0, "wall": false}]}))]
 #[serde(remote = "Self", deny_unknown_fields)]
 struct Tiles {
     tiles: Vec<Tile>,

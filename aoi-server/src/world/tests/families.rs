@@ -128,11 +128,11 @@ fn the_name_of_a_parent_that_never_existed_lasts_until_the_tick() {
     let hide = Vec::from_iter((0..2_000).map(|it| it.to_string()));
     let sword = json!({"id": "sword", "parent": null, "rules": {"hide": hide}});
     world.commit_one(batch(json!({"upsert": [sword]}), false), &limits).unwrap();
-    assert_eq!(json!(world.entry_of(0, true))["parent"], "knight");
+    assert_eq!(json!(world.ticked_parent(0).map(|it| world.names.id(it))), "knight");
 }
 
 #[test]
-fn a_change_of_parent_alone_makes_no_diff() {
+fn a_change_of_parent_alone_makes_a_diff() {
     let limits = Limits::defaults();
     let mut world = world_of_texts(&limits);
     let eye = json!({"id": "eye", "x": 0, "y": 0, "view": {"shape": "circle", "radius": 1}});
@@ -141,8 +141,9 @@ fn a_change_of_parent_alone_makes_no_diff() {
     assert_eq!(world.stats.diffs, 1);
     let sword = json!({"id": "sword", "parent": "knight"});
     world.commit_one(batch(json!({"upsert": [sword]}), true), &limits).unwrap();
-    assert_eq!(json!(world.history.frame(2).reply(None)), json!({"tick": 2, "diffs": []}));
-    assert_eq!(world.stats.diffs, 0);
+    let parents = json!([{"id": "sword", "parent": "knight"}]);
+    let diff = json!({"observer": "eye", "leave": [], "gone": [], "enter": [], "parents": parents});
+    assert_eq!(json!(world.history.frame(2).reply(None)), json!({"tick": 2, "diffs": [diff]}));
 }
 
 #[test]

@@ -43,6 +43,7 @@ impl Writer<'_> {
                 let moves = [&self.rng.u64(..IDS).to_le_bytes()[..], &x, &y].concat().into();
                 Command::Move { moves, tick }.into()
             }
+            8 => command(json!({"mark": {"id": self.id(), "mark": self.rng.u64(..)}})).into(),
             7 => {
                 let entity = self.entity(false);
                 let exists =

@@ -9,13 +9,14 @@ use crate::store::Stored;
 use crate::world::{Command, WorldState};
 
 /// One of each command, as a release has stored it. Add to these, and never change one.
-const COMMANDS: [&[u8]; 6] = [
+const COMMANDS: [&[u8]; 7] = [
     b"{\"configure\":{\"tick_hz\":0.0,\"max_entities\":9}}\n",
     b"{\"replace\":{\"id\":1,\"x\":0.0,\"y\":0.0,\"view\":{\"shape\":\"circle\",\"radius\":5.0}}}\n",
     b"{\"batch\":{\"batch\":{\"remove\":[7],\"upsert\":[{\"id\":2,\"x\":9.0,\"y\":0.0,\"tag\":null}]},\"tick\":true}}\n",
     b"{\"walls\":{\"rows\":[\"..\"]}}\n",
     b"{\"tiles\":[{\"column\":1,\"row\":0,\"wall\":true}]}\n",
     b"{\"move\":{\"tick\":true}}\n\x02\0\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\0",
+    b"{\"mark\":{\"id\":1,\"mark\":5}}\n",
 ];
 
 /// The server's part of an image, as release 1 stored it.
@@ -47,6 +48,7 @@ fn each_command_is_written_as_it_always_was() {
             Command::Walls(_) => 3,
             Command::Tiles(_) => 4,
             Command::Move { .. } => 5,
+            Command::Mark { .. } => 6,
         };
         assert_eq!((pinned_at, &command.encode().unwrap()[..]), (index, bytes));
     }

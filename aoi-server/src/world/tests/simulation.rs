@@ -53,6 +53,7 @@ fn observe(world: &WorldState) -> Observation {
             "counts": [names.count(), usage.listed, usage.parents, usage.points, usage.data_bytes, *event_bytes],
             "data": stored.data,
             "events": stored.events,
+            "lives": stored.lives,
             "digest": world.digest(),
             "expiry": stored.expiry,
         }),
@@ -236,6 +237,8 @@ impl Simulation<'_> {
             match outcome {
                 Err((ErrorKind::NotStored, _)) => drop(covered.insert("not stored".into())),
                 Err((ErrorKind::InDoubt, _)) => in_doubt.entry(group).or_default().push(write),
+                // Whether an old tick's body is still known depends on the restarts.
+                Err((ErrorKind::Conflict, detail)) if detail.contains("too long ago") => {}
                 outcome => {
                     let (applied, tick) = (model.history.len(), model.ledger.tick);
                     assert_eq!(outcome, model.commit(&write, limits));

@@ -2,7 +2,7 @@
 
 import { join, ViewPool } from "/dist/remote.js";
 
-import { SIDE, SIGHT, SPEED } from "./rules.js";
+import { shorten, SIDE, SIGHT, SPEED } from "./rules.js";
 
 const $ = (selector) => document.querySelector(selector);
 const canvas = $("canvas");
@@ -12,6 +12,7 @@ const colourOf = ({ hue } = {}) => (hue === undefined ? "#b9a77c" : `hsl(${hue} 
 /** Where the player believes itself to be. The server follows, and overrules a step that is too long. */
 let me;
 let goal;
+let isConnected = false;
 /** By id, the last thing said, and when. */
 const bubbles = new Map();
 
@@ -23,53 +24,91 @@ const pool = new ViewPool({
     sprite.label.style.color = colourOf(entity.data);
     $("#near").append(sprite.label);
   },
-  update: (sprite, entity) => (sprite.entity = entity),
+  update(sprite, entity) {
+    if (entity.data.name !== sprite.entity.data.name) sprite.label.textContent = entity.data.name;
+    sprite.entity = entity;
+  },
   park(sprite) {
     sprite.label.remove();
     bubbles.delete(sprite.entity.id);
   },
 });
 
-const url = await (await fetch(`/join${location.search}`, { method: "POST" })).text();
-const player = join(url, pool, {
+// What a tab keeps in its session outlives a reload, and other tabs do not share it.
+sessionStorage.secret ??= crypto.randomUUID();
+sessionStorage.name ??= new URLSearchParams(location.search).get("name") ?? "";
+
+/** It is asked before each connection, so a player who has expired meanwhile is added again. */
+async function askToJoin() {
+  const body = JSON.stringify({ secret: sessionStorage.secret, name: sessionStorage.name });
+  const response = await fetch("/join", { method: "POST", body });
+  if (!response.ok) throw new Error(`the village answered ${response.status}`);
+  return response.text();
+}
+
+function addLine(...parts) {
+  const line = document.createElement("li");
+  line.append(...parts);
+  $("#chat").append(line);
+  if ($("#chat").children.length > 100) $("#chat").firstChild.remove();
+  $("#chat").scrollTop = $("#chat").scrollHeight;
+}
+
+const tell = (status) => ($("#status").textContent = status);
+
+const player = join(askToJoin, pool, {
   onTick(_, observer) {
-    if (me || !observer) return;
-    me = { x: observer.x, y: observer.y };
-    document.title = $("h1").textContent = observer.data.name;
+    if (!observer) return;
+    // After a break, the server may have the player somewhere else.
+    if (!me || Math.hypot(me.x - observer.x, me.y - observer.y) > SPEED)
+      me = { x: observer.x, y: observer.y };
+    if (document.title !== observer.data.name) document.title = $("h1").textContent = observer.data.name;
   },
+  onMissed: () =>
+    addLine(Object.assign(document.createElement("i"), { textContent: "You may have missed some talk." })),
   onEvent({ from, data }) {
     // Any player can send any JSON, so it is checked, and shown only as text.
     if (typeof data?.say !== "string") return;
     const speaker = (player.entities.get(from) ?? player.observer)?.data;
     const name = Object.assign(document.createElement("b"), { textContent: `${speaker?.name}: ` });
     name.style.color = colourOf(speaker);
-    const line = document.createElement("li");
-    line.append(name, data.say.slice(0, 200));
-    $("#chat").append(line);
-    if ($("#chat").children.length > 100) $("#chat").firstChild.remove();
-    $("#chat").scrollTop = $("#chat").scrollHeight;
-    bubbles.set(from, { text: data.say.slice(0, 40), at: performance.now() });
+    addLine(name, shorten(data.say, 200));
+    bubbles.set(from, { text: shorten(data.say, 40), at: performance.now() });
   },
-  onRefusal: () => (me = { x: player.observer.x, y: player.observer.y }),
-  onConnection: (connected) =>
-    ($("#status").textContent = connected
-      ? "Walk with the arrow keys, or click. Each tab is a player."
-      : "Connecting again…"),
+  onRefusal: () => (me = player.observer && { x: player.observer.x, y: player.observer.y }),
+  onConnection(connected) {
+    isConnected = connected;
+    tell(connected ? "Walk with the arrow keys, or click. Each tab is a player." : "Connecting again…");
+  },
+  onError: (error) => tell(`Cannot join yet: ${error.message}. Trying again…`),
 });
-player.done
-  .catch(() => {})
-  .then(() => ($("#status").textContent = "You have left the village. Reload to come back."));
+player.done.then(
+  () => tell("You have left the village. Reload to come back."),
+  (error) => tell(`You cannot play on: ${error.message}.`),
+);
 
-$("form").onsubmit = (event) => {
-  event.preventDefault();
-  const say = $("input").value.trim();
-  if (say && player.emit({ say })) $("input").value = "";
-};
+/** Has `send` take the form's text, and gives the keys back to the game. */
+function onSubmit(form, send) {
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const [input] = form.elements;
+    if (input.value.trim() && !send(input.value.trim())) return;
+    input.value = "";
+    input.blur();
+  };
+}
+onSubmit($("#say"), (say) => player.emit({ say }));
+onSubmit($("#name"), (name) => {
+  sessionStorage.name = name;
+  return askToJoin().catch((error) => tell(`The name is not changed yet: ${error.message}.`));
+});
 
 const keys = new Set();
 addEventListener("keydown", (event) => {
-  if (!event.key.startsWith("Arrow")) return;
-  keys.add(event.key);
+  if (event.target instanceof HTMLInputElement) return void (event.key === "Escape" && event.target.blur());
+  if (event.key === "Enter") $("#say input").focus();
+  else if (event.key.startsWith("Arrow")) keys.add(event.key);
+  else return;
   event.preventDefault();
 });
 addEventListener("keyup", (event) => keys.delete(event.key));
@@ -143,7 +182,7 @@ requestAnimationFrame(function frame(now) {
   const seconds = Math.min(0.05, Math.max(0, now - last) / 1000);
   last = now;
   if (me && player.observer) {
-    walk(seconds);
+    if (isConnected) walk(seconds);
     draw(seconds, now);
   }
   requestAnimationFrame(frame);

@@ -2,13 +2,16 @@
 // straight from each tab to aoi-server, and never come here.
 
 import { spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
 
-import { SIDE, SIGHT, SPEED, TICK_HZ } from "./rules.js";
+import { shorten, SIDE, SIGHT, SPEED, TICK_HZ } from "./rules.js";
 
 const NAMES = ["Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch", "Maple", "Oak", "Rowan", "Willow"];
 const LANDMARKS = ["Well", "Mill", "Forge", "Chapel", "Inn", "Tower", "Bridge", "Orchard"];
@@ -19,8 +22,10 @@ const { port } = site.address();
 const origins = ["localhost", "127.0.0.1"].flatMap((host) => ["--allow-origin", `http://${host}:${port}`]);
 
 const token = randomUUID();
+// The world is on disk, so the players are where they were after a restart.
+const folder = join(tmpdir(), `aoi-village-${port}`);
 const engine = spawn(process.env.AOI_SERVER_BINARY ?? "aoi-server", origins, {
-  env: { ...process.env, AOI_LISTEN: "127.0.0.1:0", AOI_TOKEN: token, AOI_LOG: "warn" },
+  env: { AOI_DATA_DIR: folder, ...process.env, AOI_LISTEN: "127.0.0.1:0", AOI_TOKEN: token, AOI_LOG: "warn" },
   stdio: ["ignore", "pipe", "inherit"],
 });
 engine.on("exit", (code) => process.exit(code ?? 1));
@@ -31,31 +36,37 @@ const world = `${line.replace("listening on ", "")}/v1/worlds/village`;
 async function call(method, path, body) {
   const headers = { authorization: `Bearer ${token}` };
   const response = await fetch(world + path, { method, headers, body: JSON.stringify(body) });
+  if (method === "GET" && response.status === 404) return undefined;
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
 
-await call("PUT", "", { tick_hz: TICK_HZ });
+await call("PUT", "", { ids: "string", tick_hz: TICK_HZ });
 const landmark = (name, index) => {
   const angle = (2 * Math.PI * index) / LANDMARKS.length;
   const [x, y] = [Math.cos(angle), Math.sin(angle)].map((part) => SIDE / 2 + 0.22 * SIDE * part);
-  return { id: index, x, y, tag: 1, data: { name } };
+  return { id: name, x, y, tag: 1, data: { name } };
 };
 await call("POST", "/batch", { upsert: LANDMARKS.map(landmark) });
 
-let players = 0;
-
-/** Adds a player, and gives the URL of its socket. */
-async function addPlayer(name) {
-  const number = players++;
-  const id = LANDMARKS.length + number;
+/**
+ * Gives the URL of a player's socket. A tab proves who it is by its secret, so it is the same player after a
+ * reload or a break. Others see the id, which must not give the secret away.
+ */
+async function admit({ secret, name }) {
+  const digest = createHash("sha256").update(String(secret)).digest();
+  const [id, number] = [digest.toString("hex", 0, 12), digest.readUInt16LE(12)];
+  const { x, y } = (await call("GET", `/entities/${id}`)) ?? {
+    x: SIDE / 2 + 60 * Math.cos(number),
+    y: SIDE / 2 + 60 * Math.sin(number),
+  };
   await call("PUT", `/entities/${id}`, {
-    x: SIDE / 2 + 60 * Math.cos(2.4 * number),
-    y: SIDE / 2 + 60 * Math.sin(2.4 * number),
+    x,
+    y,
     view: { shape: "circle", radius: SIGHT, band: 15 },
-    data: { name: name?.trim().slice(0, 20) || NAMES[number % NAMES.length], hue: (number * 137) % 360 },
-    // Its open socket keeps it here, so it goes five seconds after its tab does.
-    ttl_ticks: 5 * TICK_HZ,
+    data: { name: shorten(String(name ?? "").trim(), 20) || NAMES[number % NAMES.length], hue: number % 360 },
+    // Its open socket keeps it here, so it goes ten seconds after its tab does.
+    ttl_ticks: 10 * TICK_HZ,
   });
   // A step has room for some ticks' walking, since a network bunches messages up.
   const grant = { may: ["move", "emit"], max_step: (5 * SPEED) / TICK_HZ };
@@ -63,11 +74,11 @@ async function addPlayer(name) {
   return `${world}/entities/${id}/socket?ticket=${ticket}`;
 }
 
-async function answer({ method, url }) {
-  const { pathname, searchParams } = new URL(url, "http://localhost");
+async function answer(request) {
+  const { pathname } = new URL(request.url, "http://localhost");
   const file = (path) => readFile(new URL(path, import.meta.url));
-  if (method === "POST" && pathname === "/join")
-    return ["text/plain", await addPlayer(searchParams.get("name"))];
+  if (request.method === "POST" && pathname === "/join" && request.headers["content-length"] < 4096)
+    return ["text/plain", await admit(await json(request))];
   if (pathname === "/") return ["text/html", await file("index.html")];
   if (/^\/(page|rules)\.js$/.test(pathname)) return ["text/javascript", await file(`.${pathname}`)];
   if (/^\/dist\/\w+\.js$/.test(pathname)) return ["text/javascript", await file(`../..${pathname}`)];

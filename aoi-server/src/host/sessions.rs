@@ -1,0 +1,136 @@
+//! The open connections of each entity: how many there are, which one may act, and what they must be told.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aoi_formats::Id;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use super::hosted::HostedWorld;
+use crate::error::{Error, ErrorKind, Result};
+
+/// Of two sockets that open on different nodes within this time, the one with the higher number stays.
+const TIE: Duration = Duration::from_secs(1);
+
+/// Something that players must hear outside their diffs, on whichever node they are.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Notice {
+    /// A socket that may act for this entity has opened.
+    Claim { id: Id, number: u64 },
+    /// A message of this entity's player was dropped.
+    Refusal { id: Id, cause: Error },
+    /// The world cannot tick.
+    Frozen(Error),
+}
+
+/// The last thing that a session was told. Refusals that come faster than it reads are alike, so one does.
+#[derive(Clone)]
+pub enum Word {
+    Refusal(Error),
+    Replaced,
+}
+
+#[derive(Default)]
+pub(super) struct Sessions(Mutex<HashMap<Id, Vec<Entry>>>);
+
+struct Entry {
+    number: u64,
+    opened: Instant,
+    acts: bool,
+    words: watch::Sender<Option<Word>>,
+}
+
+/// One connection's place among its entity's.
+pub struct Session {
+    world: Arc<HostedWorld>,
+    id: Id,
+    number: u64,
+    words: watch::Receiver<Option<Word>>,
+}
+
+impl HostedWorld {
+    /// One that `acts` replaces any other that does. Those that only listen are held to `limit`.
+    pub fn open_session(self: &Arc<Self>, id: Id, acts: bool, limit: usize) -> Result<Session> {
+        let number = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        let mut sessions = self.sessions.0.lock();
+        let entries = sessions.entry(id.clone()).or_default();
+        if !acts && entries.iter().filter(|it| !it.acts).count() >= limit {
+            let detail = format!(
+                "the limit is {limit} connections that listen to one entity (--max-entity-streams)"
+            );
+            return Err(Error::new(ErrorKind::TooMany, detail));
+        }
+        let number = entries.iter().fold(number, |number, it| number.max(it.number + 1));
+        if acts {
+            replace(entries, |_| true);
+            self.host.broadcast(self, Notice::Claim { id: id.clone(), number });
+        }
+        let (sender, words) = watch::channel(None);
+        entries.push(Entry { number, opened: Instant::now(), acts, words: sender });
+        Ok(Session { world: self.clone(), id, number, words })
+    }
+
+    /// Tells the players on every node.
+    pub fn announce_to_players(&self, notice: Notice) {
+        self.host.broadcast(self, notice.clone());
+        self.tell_players(notice);
+    }
+
+    /// Tells the senders of the messages that the inbox has dropped.
+    pub fn pass_on_refusals(&self) {
+        for (id, cause) in self.inbox.take_refusals() {
+            self.announce_to_players(Notice::Refusal { id, cause });
+        }
+    }
+
+    /// Tells the players on this node.
+    pub fn tell_players(&self, notice: Notice) {
+        let mut sessions = self.sessions.0.lock();
+        let refuse = |entry: &Entry, cause: &Error| {
+            entry.words.send_replace(Some(Word::Refusal(cause.clone())));
+        };
+        match notice {
+            Notice::Claim { id, number } => {
+                let is_older = |it: &Entry| it.number < number || it.opened.elapsed() > TIE;
+                sessions.get_mut(&id).into_iter().for_each(|entries| replace(entries, is_older));
+            }
+            Notice::Refusal { id, cause } => {
+                let entries = sessions.get(&id).into_iter().flatten();
+                entries.filter(|it| it.acts).for_each(|it| refuse(it, &cause));
+            }
+            Notice::Frozen(cause) => sessions.values().flatten().for_each(|it| refuse(it, &cause)),
+        }
+    }
+}
+
+fn replace(entries: &mut Vec<Entry>, is_older: impl Fn(&Entry) -> bool) {
+    for entry in entries.extract_if(.., |it| it.acts && is_older(it)) {
+        entry.words.send_replace(Some(Word::Replaced));
+    }
+}
+
+impl Session {
+    /// It may be cancelled.
+    pub async fn next_word(&mut self) -> Word {
+        let _ = self.words.changed().await;
+        self.words.borrow_and_update().clone().unwrap_or(Word::Replaced)
+    }
+
+    pub fn is_replaced(&self) -> bool {
+        matches!(*self.words.borrow(), Some(Word::Replaced))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let mut sessions = self.world.sessions.0.lock();
+        let Some(entries) = sessions.get_mut(&self.id) else { return };
+        entries.retain(|it| it.number != self.number);
+        if entries.is_empty() {
+            sessions.remove(&self.id);
+        }
+    }
+}

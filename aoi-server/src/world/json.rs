@@ -1,0 +1,58 @@
+//! The parts of the JSON messages for players and gateways. They are joined by hand, so that `data` is shared.
+
+use aoi_formats::Data;
+use serde::Serialize;
+use serde_json::json;
+
+use super::encoder::Item;
+use super::state::WorldState;
+use crate::outbox::Rope;
+
+impl Rope {
+    pub(super) fn put_json(&mut self, value: &impl Serialize) {
+        serde_json::to_writer(self, value).expect("messages are plain data");
+    }
+
+    /// Starts a field that is not the first of its object.
+    pub(super) fn put_name(&mut self, name: &str) {
+        [",\"", name, "\":"].iter().for_each(|part| self.put(part.as_bytes()));
+    }
+
+    pub(super) fn put_field(&mut self, name: &str, value: &impl Serialize) {
+        self.put_name(name);
+        self.put_json(value);
+    }
+
+    /// Adds `object`, with any `data` as its last field.
+    fn put_with_data(&mut self, object: &impl Serialize, data: Option<&Data>) {
+        self.put_json(object);
+        if let Some(data) = data {
+            self.pop();
+            self.put_name("data");
+            self.put_data(data);
+            self.put(b"}");
+        }
+    }
+
+    pub(super) fn put_json_item(&mut self, state: &WorldState, item: Item, key: u64) {
+        let (id, data) = (|| state.names.id(key), || state.stored.data.ticked(key));
+        match item {
+            Item::Entry | Item::Parentless | Item::FullEntry => {
+                let mut entry = state.entry_of(key, item);
+                let data = entry.data.take();
+                self.put_with_data(&entry, data.as_ref());
+            }
+            Item::Change if data().is_none() => self.put_json(&json!({"id": id(), "data": null})),
+            Item::Change | Item::Unplaced => self.put_with_data(&json!({"id": id()}), data()),
+            Item::Event => {
+                let event = state.history.event(key);
+                self.put_with_data(&event.origin(), Some(&event.data));
+            }
+        }
+    }
+
+    pub(super) fn closed(mut self) -> Self {
+        self.put(b"}");
+        self
+    }
+}
