@@ -55,6 +55,7 @@ export type Address = string | (() => string | Promise<string>);
 const SILENCE_MS = 5_000;
 /** A large message is waited for as if the network were as slow as this. */
 const LEAST_BYTES_PER_MS = 10;
+const ASKING_MS = 1_000;
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 1_500;
 
@@ -64,8 +65,9 @@ export class Following<T, Id, D, E> {
   /** Lets a socket's ticket resume after it has expired. */
   #extension?: string;
   #failures = 0;
-  /** How often in a row it has asked for an address, and got none. */
-  #hangs = 0;
+  /** The last address that `address` gave, and whether this attempt has had to use it again. */
+  #lastAddress?: string;
+  #isReused = false;
   /** Whether the last attempt was denied. */
   #denied = false;
   #watchdog?: ReturnType<typeof setTimeout>;
@@ -131,17 +133,13 @@ export class Following<T, Id, D, E> {
     this.#giveUp?.();
   }
 
-  /** Lasts as long as one connection. Asking for its address and its handshake may hang too. */
+  /** Lasts as long as one connection. Its handshake may hang too. */
   async #connect(): Promise<void> {
     const givenUp = new Promise<undefined>((resolve, reject) => {
       this.#giveUp = (error) => (error ? reject(error) : resolve(undefined));
     });
     try {
-      // Each attempt in a row gets longer, so that a slow back end is not cut off for ever.
-      this.#expect(1_000 * Math.min(this.#hangs++, 25));
-      const asked = typeof this.address === "string" ? this.address : this.address();
-      const address = await Promise.race([asked, givenUp]);
-      this.#hangs = 0;
+      const address = await Promise.race([this.#ask(), givenUp]);
       if (this.#stopped) return;
       this.#expect(0);
       this.#orEnd(() => (this.#connection = this.#open(String(address))));
@@ -151,6 +149,22 @@ export class Following<T, Id, D, E> {
       this.#connection?.close();
       this.#connection = undefined;
     }
+  }
+
+  /** If the function is slow to answer, as over a connection that has died, the last address is tried meanwhile. */
+  async #ask(): Promise<string> {
+    if (typeof this.address === "string") return this.address;
+    const [before, fresh] = [this.#lastAddress, Promise.resolve(this.address())];
+    fresh.then((address) => (this.#lastAddress = address)).catch(() => {});
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const late = new Promise<undefined>((resolve) => {
+      timer = setTimeout(() => resolve(undefined), before === undefined ? SILENCE_MS : ASKING_MS);
+    });
+    const address = await Promise.race([fresh, late]).finally(() => clearTimeout(timer));
+    this.#isReused = address === undefined;
+    const usable = address ?? this.#lastAddress;
+    if (usable === undefined) throw new Error("the function that gives the URL has not answered");
+    return usable;
   }
 
   #open(address: string): Connection {
@@ -230,8 +244,8 @@ export class Following<T, Id, D, E> {
     if (this.#stopped) return;
     const isDenial = error instanceof Denial;
     // A ticket that was fresh may have been overtaken by a restart, so a function gets a second chance.
-    const mayMend = isDenial && typeof this.address !== "string" && !this.#denied;
-    this.#denied = isDenial;
+    const mayMend = isDenial && typeof this.address !== "string" && (this.#isReused || !this.#denied);
+    this.#denied = isDenial && !this.#isReused;
     if (isDenial && !mayMend && error.message.includes("entity was removed"))
       return this.#orEnd(() => this.#close());
     if (error instanceof Fatal && !mayMend) {

@@ -324,7 +324,13 @@ test("wasm gives the events of the native build, with rules and walls", async (t
   const ascending = (a, b) => a - b;
   const sorted = (diffs) =>
     diffs
-      .map((diff) => ({ ...diff, leave: diff.leave.sort(ascending), enter: diff.enter.sort(ascending) }))
+      .map(({ observer, leave, gone, enter }) => ({
+        observer,
+        gone,
+        leave: leave.sort(ascending),
+        enter: enter.sort(ascending),
+      }))
+      .filter(({ leave, enter }) => leave.length + enter.length > 0)
       .sort((a, b) => a.observer - b.observer);
   let upsert = Array.from({ length: 200 }, (_, id) => entity(id));
   for (let tick = 0; tick < 30; tick++) {

@@ -6,7 +6,7 @@ mod model;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use client::{Client, Kind};
 use fastrand::Rng;
@@ -185,7 +185,10 @@ impl Game {
             Vec::from_iter((0..PLAYERS).map(|from| self.model.emit_from(from, json!(0), None)));
         self.tick(json!({"upsert": upsert, "emit": emit}), false);
         for client in &mut self.clients {
+            // The server says `alive` to a client that waits in vain, so no read would time out.
+            let deadline = Instant::now() + aoi_tests::PATIENCE;
             while client.tick + 1 < self.model.ticks.len() {
+                assert!(Instant::now() < deadline, "{:?} {}", client.kind, client.number);
                 if client.socket.is_none() {
                     client.connect(&self.server, &self.model);
                 }

@@ -24,7 +24,9 @@ const origins = ["localhost", "127.0.0.1"].flatMap((host) => ["--allow-origin", 
 const token = randomUUID();
 // The world is on disk, so the players are where they were after a restart.
 const folder = join(tmpdir(), `aoi-village-${port}`);
-const engine = spawn(process.env.AOI_SERVER_BINARY ?? "aoi-server", origins, {
+// A player who is cut off for up to a minute is given the talk that it missed.
+const flags = [...origins, `--history-ticks=${60 * TICK_HZ}`];
+const engine = spawn(process.env.AOI_SERVER_BINARY ?? "aoi-server", flags, {
   env: { AOI_DATA_DIR: folder, ...process.env, AOI_LISTEN: "127.0.0.1:0", AOI_TOKEN: token, AOI_LOG: "warn" },
   stdio: ["ignore", "pipe", "inherit"],
 });
