@@ -13,22 +13,24 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
     ("aoi-formats/src/scene", "motion walls"),
     ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
-    ("aoi-server/src", "error limits options metrics store world host registry http cluster"),
+    ("aoi-server/src", "error limits options metrics outbox store world host registry http cluster"),
     ("aoi-server/src/cluster", "
-        absent nats connect tables quota lease log_format log copies directory name_locks forward
-        publisher node inputs balance ownership relay"),
-    ("aoi-server/src/host", "shared status streams write_queue hosted clock copy gateway player"),
+        absent nats generation connect tables feed quota lease log_format log copies directory name_locks forward
+        publisher node inputs notices balance ownership relay"),
+    ("aoi-server/src/host", "
+        sessions shared housekeeping status queue streams write_queue hosted notices clock copy gateway player"),
     ("aoi-server/src/http", "
-        problem access memory app parse list_counter body drain extract rate reply ticket event_id guard
+        problem access memory rate app parse list_counter body drain extract reply ticket event_id guard
         routes router connection signal serve"),
     ("aoi-server/src/http/routes", "
         paging parameters sight websocket binary messages player_messages document entities
         operations query admission stream feed socket player tickets ticks walls worlds"),
+    ("aoi-server/src/outbox", "rope delivery"),
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
-        data draft emit command inbox expiry stored frame history journal state cursor entry event
-        digest notices follower wire encoder gateway check apply commit open image"),
-    ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm"),
+        hash data draft lives emit command inbox expiry stored heard frame history journal state cursor entry
+        event digest changes update follower json wire encoder gateway check apply commit open image"),
+    ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm out_of_memory"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp compat firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),
     ("aoi-tui/src/app", "browser camera tuning model input"),

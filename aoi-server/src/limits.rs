@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 
 /// With the limit on hidden, shown and parent ids, this keeps a world within the core's links.
 const MOST_ENTITIES: u64 = 8_000_000;
+/// A connection is never silent for much longer than this, so a client can soon tell that it is dead.
+pub const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Limits")]

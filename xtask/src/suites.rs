@@ -46,7 +46,7 @@ pub enum Suite {
 /// priority, they take only the time in which a core would be idle.
 const BACKGROUND: [Suite; 4] = [Suite::Firmware, Suite::Arm, Suite::Licences, Suite::Bevy];
 /// The tests in `tests/e2e` that need another program are marked as ignored. Those in this module
-/// belong to the suite `scripts`, and the rest to `cluster`.
+/// belong to the suite `scripts`. The rest belong to `cluster`, but for a crowd that is run by hand.
 const SCRIPT_TESTS: &str = "manual::";
 
 impl Suite {

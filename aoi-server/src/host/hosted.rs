@@ -32,7 +32,7 @@ pub struct HostedWorld {
     writes: WriteQueue,
     pub inbox: Arc<Inbox>,
     pub(super) streams: Streams,
-    pub(super) sessions: Sessions,
+    pub(super) sessions: Arc<Sessions>,
     /// Why its last tick could not be stored, until the store works again.
     pub(super) frozen: watch::Sender<Option<Error>>,
     on_end: Box<dyn Fn(&str) + Send + Sync>,
@@ -69,7 +69,7 @@ impl HostedWorld {
             inbox: state.inbox.clone(),
             state: Arc::new(RwLock::new(state)),
             writes: WriteQueue::default(),
-            sessions: Sessions::default(),
+            sessions: Arc::default(),
             frozen: watch::Sender::new(None),
             on_end: Box::new(on_end),
         })

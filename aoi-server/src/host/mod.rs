@@ -5,6 +5,7 @@ mod copy;
 mod gateway;
 mod hosted;
 mod housekeeping;
+mod notices;
 mod player;
 mod queue;
 mod sessions;

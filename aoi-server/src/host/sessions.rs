@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use super::hosted::HostedWorld;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Of two sockets that open on different nodes within this time, the one with the higher number stays.
@@ -45,17 +44,17 @@ struct Entry {
 
 /// One connection's place among its entity's.
 pub struct Session {
-    world: Arc<HostedWorld>,
+    sessions: Arc<Sessions>,
     id: Id,
-    number: u64,
+    pub(super) number: u64,
     words: watch::Receiver<Option<Word>>,
 }
 
-impl HostedWorld {
+impl Sessions {
     /// One that `acts` replaces any other that does. Those that only listen are held to `limit`.
-    pub fn open_session(self: &Arc<Self>, id: Id, acts: bool, limit: usize) -> Result<Session> {
+    pub fn open(self: &Arc<Self>, id: Id, acts: bool, limit: usize) -> Result<Session> {
         let number = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
-        let mut sessions = self.sessions.0.lock();
+        let mut sessions = self.0.lock();
         let entries = sessions.entry(id.clone()).or_default();
         if !acts && entries.iter().filter(|it| !it.acts).count() >= limit {
             let detail = format!(
@@ -66,29 +65,14 @@ impl HostedWorld {
         let number = entries.iter().fold(number, |number, it| number.max(it.number + 1));
         if acts {
             replace(entries, |_| true);
-            self.host.broadcast(self, Notice::Claim { id: id.clone(), number });
         }
         let (sender, words) = watch::channel(None);
         entries.push(Entry { number, opened: Instant::now(), acts, words: sender });
-        Ok(Session { world: self.clone(), id, number, words })
+        Ok(Session { sessions: self.clone(), id, number, words })
     }
 
-    /// Tells the players on every node.
-    pub fn announce_to_players(&self, notice: Notice) {
-        self.host.broadcast(self, notice.clone());
-        self.tell_players(notice);
-    }
-
-    /// Tells the senders of the messages that the inbox has dropped.
-    pub fn pass_on_refusals(&self) {
-        for (id, cause) in self.inbox.take_refusals() {
-            self.announce_to_players(Notice::Refusal { id, cause });
-        }
-    }
-
-    /// Tells the players on this node.
-    pub fn tell_players(&self, notice: Notice) {
-        let mut sessions = self.sessions.0.lock();
+    pub fn tell(&self, notice: Notice) {
+        let mut sessions = self.0.lock();
         let refuse = |entry: &Entry, cause: &Error| {
             entry.words.send_replace(Some(Word::Refusal(cause.clone())));
         };
@@ -126,7 +110,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let mut sessions = self.world.sessions.0.lock();
+        let mut sessions = self.sessions.0.lock();
         let Some(entries) = sessions.get_mut(&self.id) else { return };
         entries.retain(|it| it.number != self.number);
         if entries.is_empty() {

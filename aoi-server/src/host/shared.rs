@@ -8,7 +8,6 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::hosted::HostedWorld;
 use super::sessions::Notice;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -60,10 +59,9 @@ impl Host {
         })
     }
 
-    pub(super) fn broadcast(&self, world: &HostedWorld, notice: Notice) {
+    pub(super) fn broadcast(&self, world: &str, epoch: u32, notice: Notice) {
         if let Some(broadcasts) = self.broadcasts.get() {
-            let (world, epoch) = (world.name.clone(), world.epoch);
-            let _ = broadcasts.try_send(Broadcast { world, epoch, notice });
+            let _ = broadcasts.try_send(Broadcast { world: world.into(), epoch, notice });
         }
     }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::digest::{hash, hash_json};
 use super::emit::Emit;
+use super::hash::{hash, hash_json};
 
 /// A world's settings. Those left out stay as they are.
 #[skip_serializing_none]

@@ -1,21 +1,9 @@
 //! A number that tells whether two copies of a world agree.
 
-use std::hash::{BuildHasher, Hash};
-
-use foldhash::quality::FixedState;
-use serde::Serialize;
-
-use super::encoder::Item;
+use super::entry::Item;
+use super::hash::{hash, hash_json};
 use super::state::WorldState;
 use super::stored::StoredFields;
-
-pub(super) fn hash(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
-}
-
-pub(super) fn hash_json(value: impl Serialize) -> u64 {
-    hash(serde_json::to_vec(&value).expect("it is plain data"))
-}
 
 impl WorldState {
     /// Of the tick, the entities as staged and as ticked, and who sees whom. It is a sum, since the

@@ -5,26 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::entry::Item;
 use super::event::{ClientState, Event, Format};
 use super::state::WorldState;
 use super::update::Update;
 use super::wire::{self, bits};
 use crate::outbox::{Mark, Outbox, Rope};
-
-/// What an item is made from. Its key is the core's id, or an event's serial number.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Item {
-    /// An entity's place.
-    Entry,
-    /// An entity's data, as an entry with no place.
-    Unplaced,
-    /// Its place and its data.
-    Parentless,
-    FullEntry,
-    /// An entity's new data.
-    Change,
-    Event,
-}
 
 impl Update {
     pub(super) fn item_that_enters(&self) -> Item {

@@ -5,8 +5,22 @@ use aoi_formats::{Data, Id, parent_of};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::encoder::Item;
 use super::state::WorldState;
+
+/// What an item is made from. Its key is the core's id, or an event's serial number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Item {
+    /// An entity's place.
+    Entry,
+    /// An entity's data, as an entry with no place.
+    Unplaced,
+    /// Its place and its data.
+    Parentless,
+    FullEntry,
+    /// An entity's new data.
+    Change,
+    Event,
+}
 
 /// An entity as of a tick. `tag`, `z` and `facing` are left out when they are 0.
 #[skip_serializing_none]

@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use super::changes::Changes;
 use super::emit::Emitted;
-use super::encoder::{Encoder, Item};
-use super::entry::Entry;
+use super::encoder::Encoder;
+use super::entry::{Entry, Item};
 use super::event::{Event, Format};
 use super::follower::{Follower, Resume};
 use super::frame::{Frame, NewParent};

@@ -4,7 +4,7 @@ use aoi_formats::Data;
 use serde::Serialize;
 use serde_json::json;
 
-use super::encoder::Item;
+use super::entry::Item;
 use super::state::WorldState;
 use crate::outbox::Rope;
 

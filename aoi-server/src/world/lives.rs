@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aoi_formats::Id;
 use serde::{Deserialize, Serialize};
-
-use super::state::WorldState;
 
 /// One entity, from when it is added until it is removed.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -48,6 +45,10 @@ impl Lives {
         self.marked.retain(|&number, _| exists(number));
     }
 
+    pub fn get(&self, number: u64) -> Option<Life> {
+        self.marked.get(&number).copied()
+    }
+
     pub fn has_ended(&self, number: u64) -> bool {
         self.ended.contains(&number)
     }
@@ -59,17 +60,5 @@ impl Lives {
     /// For a copy of the world, which none of these tickets open.
     pub fn unmarked(&self) -> Self {
         Self { marked: BTreeMap::new(), ended: self.ended.clone() }
-    }
-}
-
-impl WorldState {
-    /// That of the entity that is staged under `id`, if it has had a ticket.
-    pub fn life(&self, id: &Id) -> Option<Life> {
-        self.stored.lives.marked.get(&self.names.find(id)?).copied()
-    }
-
-    /// Whether the holder of `mark` may still act for `id`. `None` stands for a token, which always may.
-    pub fn is_living(&self, id: &Id, mark: Option<u64>) -> bool {
-        mark.is_none_or(|mark| self.life(id).is_some_and(|life| life.mark == mark))
     }
 }

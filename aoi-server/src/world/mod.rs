@@ -20,6 +20,7 @@ mod expiry;
 mod follower;
 mod frame;
 mod gateway;
+mod hash;
 mod heard;
 mod history;
 mod image;

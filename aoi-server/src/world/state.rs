@@ -13,6 +13,7 @@ use super::emit::Emit;
 use super::history::History;
 use super::inbox::Inbox;
 use super::journal::Journal;
+use super::lives::Life;
 use super::stored::StoredFields;
 use crate::error::{Error, Result};
 use crate::store::Log;
@@ -221,5 +222,15 @@ impl WorldState {
             staged || !self.core.visible(number).is_empty()
         };
         self.core.all_seen().map(|seen| seen.id).filter(observes)
+    }
+
+    /// That of the entity that is staged under `id`, if it has had a ticket.
+    pub fn life(&self, id: &Id) -> Option<Life> {
+        self.stored.lives.get(self.names.find(id)?)
+    }
+
+    /// Whether the holder of `mark` may still act for `id`. `None` stands for a token, which always may.
+    pub fn is_living(&self, id: &Id, mark: Option<u64>) -> bool {
+        mark.is_none_or(|mark| self.life(id).is_some_and(|life| life.mark == mark))
     }
 }

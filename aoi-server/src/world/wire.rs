@@ -2,8 +2,7 @@
 
 use aoi_formats::{Data, Id, IdKind};
 
-use super::encoder::Item;
-use super::entry::Entry;
+use super::entry::{Entry, Item};
 use super::state::WorldState;
 use super::update::{Missed, Update};
 use crate::outbox::Rope;

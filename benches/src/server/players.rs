@@ -124,7 +124,7 @@ fn run_with(players: usize) {
             std::array::from_fn(|it| server.metric(&format!("aoi_{}", names[it])) - counts[it]);
     });
     let [ticks, tick_seconds, late, lagging] = counts;
-    let memory_kb = server.peak_memory_kb().unwrap_or_default() as f64 / players as f64;
+    let memory_kb = server.memory_kb("VmHWM").unwrap_or_default() as f64 / players as f64;
     drop(server);
 
     let mut command = Command::new(std::env::current_exe().unwrap());

@@ -430,8 +430,10 @@ AoiStatus aoi_children(struct AoiWorld *world,
                        const uint64_t **ids,
                        size_t *count);
 
-// Commits all that is staged. Set `tick->size` first.
-AoiStatus aoi_tick(struct AoiWorld *world, struct AoiTick *tick);
+// Commits all that is staged. Set `tick->size` first. `AOI_FULL` means that the tick is committed, but that
+// the allocator refused room for its events: read `aoi_visible` afresh.
+AoiStatus aoi_tick(struct AoiWorld *world,
+                   struct AoiTick *tick);
 
 // What `aoi_due` gives, for all observers at once and in no promised order. It is the fast way.
 // Set `updates->size` first.

@@ -15,6 +15,8 @@ mod changes;
 mod explain;
 mod insert;
 mod items;
+#[cfg(test)]
+mod out_of_memory;
 mod pointers;
 mod queries;
 mod settings;

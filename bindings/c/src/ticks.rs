@@ -4,7 +4,7 @@ use crate::items::{
     AOI_EVENT_GONE, AOI_EVENT_LEAVE, AOI_EVENT_UNWATCHED, AOI_EVENT_WATCHED, AoiEvent,
 };
 use crate::pointers::{Growing, size_by_target};
-use crate::status::AoiStatus;
+use crate::status::{AOI_FULL, AoiStatus, Failure};
 use crate::world::{AoiWorld, call};
 
 /// What a tick did.
@@ -32,14 +32,23 @@ unsafe impl Growing for AoiTick {
     const FIRST_SIZE: usize = size_by_target(56, 64);
 }
 
-/// Commits all that is staged. Set `tick->size` first.
+const NO_ROOM: &str =
+    "the tick is committed, but there is no memory for its events: read the visible sets afresh";
+
+/// Commits all that is staged. Set `tick->size` first. `AOI_FULL` means that the tick is committed, but that
+/// the allocator refused room for its events: read `aoi_visible` afresh.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aoi_tick(world: *mut AoiWorld, tick: *mut AoiTick) -> AoiStatus {
     unsafe {
         call(world, |AoiWorld { core, events, .. }| {
             AoiTick::size_at(tick)?;
             events.clear();
+            let mut has_room = true;
             let stats = core.tick(|diff| {
+                has_room &= events.try_reserve(diff.leave().len() + diff.enter().len()).is_ok();
+                if !has_room {
+                    return;
+                }
                 let observer = diff.observer();
                 events.extend(diff.leaves().map(|leave| {
                     let kind = if leave.gone { AOI_EVENT_GONE } else { AOI_EVENT_LEAVE };
@@ -47,6 +56,10 @@ pub unsafe extern "C" fn aoi_tick(world: *mut AoiWorld, tick: *mut AoiTick) -> A
                 }));
                 events.extend(diff.enter().map(|seen| AoiEvent::enter(observer, seen)));
             });
+            if !has_room || events.try_reserve(core.watch_events().count()).is_err() {
+                *events = Vec::new();
+                return Err(Failure(AOI_FULL, NO_ROOM.into()));
+            }
             events.extend(core.watch_events().map(|it| {
                 AoiEvent::new(
                     if it.watched { AOI_EVENT_WATCHED } else { AOI_EVENT_UNWATCHED },

@@ -45,7 +45,12 @@ pub unsafe extern "C" fn aoi_updates(world: *mut AoiWorld, updates: *mut AoiUpda
                 places[index] = changed.len() as u32;
                 changed.push(AoiSeen::new(seen, 0.0));
             });
+            let mut has_room = true;
             core.for_each_update(|due| {
+                has_room &= indices.try_reserve(due.indices().len()).is_ok();
+                if !has_room {
+                    return;
+                }
                 let first = indices.len();
                 indices.extend(due.indices().map(|index| places[index]));
                 observers.push(AoiDue {
@@ -54,6 +59,9 @@ pub unsafe extern "C" fn aoi_updates(world: *mut AoiWorld, updates: *mut AoiUpda
                     count: indices.len() - first,
                 });
             });
+            if !has_room {
+                return Err(aoi_core::Error::OutOfMemory.into());
+            }
             AoiUpdates {
                 size: 0,
                 changed_count: changed.len() as u32,

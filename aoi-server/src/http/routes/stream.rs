@@ -1,7 +1,6 @@
 //! One observer's server-sent events.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::State;
@@ -20,13 +19,12 @@ use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::event_id::EventId;
 use crate::http::extract::{EntityPath, Path, Query};
+use crate::limits::KEEP_ALIVE;
 use crate::outbox::Delivery;
 use crate::registry::LocalCopy;
 use crate::world::{ClientState, Event, EventData, Format};
 
 pub const LAST_EVENT_ID: &str = "last-event-id";
-/// A connection is never silent for much longer than this, so a client can soon tell that it is dead.
-pub const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

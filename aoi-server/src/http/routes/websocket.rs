@@ -23,10 +23,10 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_tungstenite::tungstenite::{self};
 use utoipa::ToSchema;
 
-use super::stream::KEEP_ALIVE;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{HostedWorld, Phase};
 use crate::http::problem::status_of;
+use crate::limits::KEEP_ALIVE;
 use crate::outbox::{Delivery, Parcel};
 use crate::world::{Event, Format};
 
