@@ -1,13 +1,13 @@
 //! The open connections of each entity: how many there are, which one may act, and what they must be told.
 
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use aoi_formats::Id;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -32,6 +32,12 @@ pub enum Word {
     Replaced,
 }
 
+/// A socket polls this for every message, and a channel would cost it several cache lines each time.
+struct Mailbox {
+    word: Option<Word>,
+    reader: Waker,
+}
+
 #[derive(Default)]
 pub(super) struct Sessions(Mutex<HashMap<Id, Vec<Entry>>>);
 
@@ -39,7 +45,15 @@ struct Entry {
     number: u64,
     opened: Instant,
     acts: bool,
-    words: watch::Sender<Option<Word>>,
+    mailbox: Arc<Mutex<Mailbox>>,
+}
+
+impl Entry {
+    fn tell(&self, word: Word) {
+        let mut mailbox = self.mailbox.lock();
+        mailbox.word = Some(word);
+        mailbox.reader.wake_by_ref();
+    }
 }
 
 /// One connection's place among its entity's.
@@ -47,7 +61,7 @@ pub struct Session {
     sessions: Arc<Sessions>,
     id: Id,
     pub(super) number: u64,
-    words: watch::Receiver<Option<Word>>,
+    mailbox: Arc<Mutex<Mailbox>>,
 }
 
 impl Sessions {
@@ -66,16 +80,14 @@ impl Sessions {
         if acts {
             replace(entries, |_| true);
         }
-        let (sender, words) = watch::channel(None);
-        entries.push(Entry { number, opened: Instant::now(), acts, words: sender });
-        Ok(Session { sessions: self.clone(), id, number, words })
+        let mailbox = Arc::new(Mutex::new(Mailbox { word: None, reader: Waker::noop().clone() }));
+        entries.push(Entry { number, opened: Instant::now(), acts, mailbox: mailbox.clone() });
+        Ok(Session { sessions: self.clone(), id, number, mailbox })
     }
 
     pub fn tell(&self, notice: Notice) {
         let mut sessions = self.0.lock();
-        let refuse = |entry: &Entry, cause: &Error| {
-            entry.words.send_replace(Some(Word::Refusal(cause.clone())));
-        };
+        let refuse = |entry: &Entry, cause: &Error| entry.tell(Word::Refusal(cause.clone()));
         match notice {
             Notice::Claim { id, number } => {
                 let is_older = |it: &Entry| it.number < number || it.opened.elapsed() > TIE;
@@ -92,19 +104,26 @@ impl Sessions {
 
 fn replace(entries: &mut Vec<Entry>, is_older: impl Fn(&Entry) -> bool) {
     for entry in entries.extract_if(.., |it| it.acts && is_older(it)) {
-        entry.words.send_replace(Some(Word::Replaced));
+        entry.tell(Word::Replaced);
     }
 }
 
 impl Session {
     /// It may be cancelled.
     pub async fn next_word(&mut self) -> Word {
-        let _ = self.words.changed().await;
-        self.words.borrow_and_update().clone().unwrap_or(Word::Replaced)
+        std::future::poll_fn(|context| {
+            let mut mailbox = self.mailbox.lock();
+            mailbox.reader.clone_from(context.waker());
+            match mailbox.word {
+                Some(Word::Replaced) => Poll::Ready(Word::Replaced),
+                _ => mailbox.word.take().map_or(Poll::Pending, Poll::Ready),
+            }
+        })
+        .await
     }
 
     pub fn is_replaced(&self) -> bool {
-        matches!(*self.words.borrow(), Some(Word::Replaced))
+        matches!(self.mailbox.lock().word, Some(Word::Replaced))
     }
 }
 

@@ -54,6 +54,15 @@ struct Own {
     is_sensor: bool,
 }
 
+impl Own {
+    fn of(state: &WorldState, number: u64) -> Option<Self> {
+        let (seen, entity) = state.core.seen(number).zip(state.core.get_ticked(number))?;
+        let is_sensor = entity.rules().sensor();
+        let parent = entity.parent().filter(|&it| !is_sensor && state.core.sees(number, it));
+        Some(Self { seen, parent, is_sensor })
+    }
+}
+
 impl Follower {
     /// Starts with a snapshot, or with one diff for all since `resume` if that is still known.
     pub fn start(
@@ -64,7 +73,7 @@ impl Follower {
     ) -> (Self, Option<Update>) {
         let (withheld, outdated, orphans) = Default::default();
         let mut follower = Self { observer, life, told: None, withheld, outdated, orphans };
-        follower.told = follower.own(state);
+        follower.told = follower.number(state).and_then(|number| Own::of(state, number));
         let Some(Resume { cursor, is_whole }) = resume else {
             let update = follower.snapshot(state);
             return (follower, Some(update));
@@ -108,9 +117,9 @@ impl Follower {
         frame: &Frame,
         changes: &Changes,
     ) -> Option<Update> {
-        let own = self.own(state);
-        let before = std::mem::replace(&mut self.told, own);
-        let number = state.names.find(&self.observer).filter(|_| self.may_know(state))?;
+        let number = self.number(state);
+        let own = number.and_then(|number| Own::of(state, number));
+        let (before, number) = (std::mem::replace(&mut self.told, own), number?);
         // In both cases the tick's diff does not lead from what the client holds to what it should.
         let starts_over = frame.tick == self.first_tick()
             || before.zip(own).is_some_and(|(before, own)| before.is_sensor != own.is_sensor);
@@ -165,12 +174,9 @@ impl Follower {
             && (self.is_living(state) || state.known(&self.observer).is_err())
     }
 
-    fn own(&self, state: &WorldState) -> Option<Own> {
-        let number = state.names.find(&self.observer).filter(|_| self.may_know(state))?;
-        let (seen, entity) = state.core.seen(number).zip(state.core.get_ticked(number))?;
-        let is_sensor = entity.rules().sensor();
-        let parent = entity.parent().filter(|&it| !is_sensor && state.core.sees(number, it));
-        Some(Own { seen, parent, is_sensor })
+    /// The core's id of its observer, if it may know of that.
+    fn number(&self, state: &WorldState) -> Option<u64> {
+        state.names.find(&self.observer).filter(|_| self.may_know(state))
     }
 
     /// Leaves out those that the client does not hold, and adds those that are back in sight.

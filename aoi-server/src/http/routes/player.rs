@@ -103,6 +103,7 @@ impl Conversation for PlayerConversation {
 
     async fn wait(&mut self) -> News {
         tokio::select! {
+            biased;
             word = self.session.next_word() => News::Word(word),
             event = self.listener.next() => News::Event(event),
         }
