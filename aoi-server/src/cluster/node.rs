@@ -57,7 +57,8 @@ impl Cluster {
         let lease = loop {
             match Lease::take(&nats, &address).await {
                 Err(it) if it.kind == ErrorKind::Unavailable && start.elapsed() < JOINING_TIME => {
-                    sleep(POLL).await;
+                    // Nodes that kept in step would go on undoing each other's start of a generation.
+                    sleep(POLL * (1 + getrandom::u32().unwrap_or(0) % 4)).await;
                 }
                 outcome => break outcome.context("cannot join the cluster")?,
             }
