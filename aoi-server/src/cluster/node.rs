@@ -29,7 +29,7 @@ pub(super) const POLL: Duration = Duration::from_millis(400);
 const HANDOVER: Duration = Duration::from_secs(10);
 
 /// How long a new node waits for JetStream, which refuses everything until it has a leader.
-const JOINING_TIME: Duration = Duration::from_secs(30);
+const JOINING_TIME: Duration = Duration::from_secs(45);
 
 pub struct Cluster {
     pub(super) nats: Arc<Nats>,
@@ -57,8 +57,7 @@ impl Cluster {
         let lease = loop {
             match Lease::take(&nats, &address).await {
                 Err(it) if it.kind == ErrorKind::Unavailable && start.elapsed() < JOINING_TIME => {
-                    // Nodes that kept in step would go on undoing each other's start of a generation.
-                    sleep(POLL * (1 + getrandom::u32().unwrap_or(0) % 4)).await;
+                    sleep(POLL).await;
                 }
                 outcome => break outcome.context("cannot join the cluster")?,
             }
