@@ -18,18 +18,19 @@ const LAYERS: &[(&str, &str)] = &[
         absent nats generation connect tables feed quota lease log_format log copies directory name_locks forward
         publisher node inputs notices balance ownership relay"),
     ("aoi-server/src/host", "
-        sessions shared housekeeping status queue streams write_queue hosted notices clock copy gateway player"),
+        mailbox sessions shared housekeeping status queue streams write_queue hosted notices clock copy gateway player"),
     ("aoi-server/src/http", "
         problem access memory rate app parse list_counter body drain extract reply ticket event_id guard
         routes router connection signal serve"),
     ("aoi-server/src/http/routes", "
         paging parameters sight websocket binary messages player_messages document entities
         operations query admission stream feed socket player tickets ticks walls worlds"),
-    ("aoi-server/src/outbox", "rope delivery"),
+    ("aoi-server/src/outbox", "rope delivery claim"),
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
-        hash data draft lives emit command inbox expiry stored heard frame history journal state cursor entry
-        event digest changes update follower json wire encoder gateway check apply commit open image"),
+        hash data draft lives emit doings moves walls steps shifts command inbox expiry stored heard frame history
+        journal state referee turn cursor entry event digest changes update follower budget json wire compact_items
+        encoder compact reporter gateway check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm out_of_memory"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp compat firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),

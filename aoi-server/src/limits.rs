@@ -32,7 +32,7 @@ pub struct Limits {
     /// The most that a world's max_entities may be
     #[arg(long, env = "AOI_MAX_ENTITIES", value_name = "N", default_value_t = MOST_ENTITIES as usize, value_parser = up_to(MOST_ENTITIES))]
     pub max_entities: usize,
-    /// The most `data` that the entities of one world may have together
+    /// The most `data` and `private` that the entities of one world may have together
     #[arg(long, env = "AOI_MAX_DATA_BYTES", value_name = "N", default_value_t = 1 << 30, value_parser = up_to(1 << 31))]
     pub max_data_bytes: usize,
     /// The most messages a second for one entity; a long one counts once for each 256 bytes

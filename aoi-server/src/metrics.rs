@@ -35,6 +35,9 @@ pub struct Metrics {
     pub worlds: Gauge,
     pub entities: Gauge,
     pub streams: Gauge,
+    pub players: Gauge,
+    pub sent_bytes: Counter,
+    refusals: Family<[(&'static str, u16); 1], Counter>,
 }
 
 fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
@@ -105,6 +108,13 @@ impl Metrics {
             worlds: add(to, "worlds", "Worlds"),
             entities: add(to, "entities", "Entities in all worlds"),
             streams: add(to, "streams", "Open streams and sockets"),
+            players: add(to, "players", "Open sockets that may act for an entity"),
+            sent_bytes: add(
+                to,
+                "sent_bytes",
+                "The bytes of the messages sent on streams and sockets",
+            ),
+            refusals: add(to, "refusals", "Refusals sent on sockets, by status"),
             registry,
         }
     }
@@ -119,6 +129,10 @@ impl Metrics {
 
     pub fn record_response(&self, status: u16) {
         self.responses.get_or_create(&[("status", status)]).inc();
+    }
+
+    pub fn record_refusal(&self, status: u16) {
+        self.refusals.get_or_create(&[("status", status)]).inc();
     }
 
     /// The content type and the text, as OpenMetrics or else in the older format.

@@ -18,6 +18,7 @@ struct ServerFields {
     /// The time to live, and the last tick that it lives through.
     expiry: BTreeMap<u64, (u32, u64)>,
     data: DataTable,
+    private: DataTable,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,12 +60,15 @@ impl State {
 
     /// The entity as a server's JSON gives it.
     pub fn fields(&self, number: u64) -> Fields {
-        let ServerFields { expiry, data } = &self.server;
+        let ServerFields { expiry, data, private } = &self.server;
         let ttl_ticks = expiry.get(&number).map(|&(ticks, _)| Some(ticks));
-        let data = data.staged.get(&number).map_or(data.ticked.get(&number), Option::as_ref);
+        let [data, private] = [data, private].map(|it| {
+            it.staged.get(&number).map_or(it.ticked.get(&number), Option::as_ref).cloned().map(Some)
+        });
         let spec = EntitySpec::describe(number, &self.world, &self.names).map(|spec| EntitySpec {
             ttl_ticks,
-            data: data.cloned().map(Some),
+            data,
+            private,
             ..spec
         });
         serde_json::to_string(&spec)

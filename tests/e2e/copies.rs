@@ -64,7 +64,7 @@ fn a_player_on_another_node_plays_on_when_the_owner_dies() {
             at = diff["observer"]["x"].take();
             heard.extend(diff["events"].as_array().cloned().unwrap_or_default());
         }
-        assert_eq!(heard, [json!({"from": 1, "data": x})]);
+        assert_eq!(heard, [json!({"from": 1, "by": "player", "data": x})]);
     };
     play(1.0);
     let outlive_ttl = || {
@@ -150,9 +150,9 @@ fn a_socket_on_one_node_replaces_that_on_another_and_hears_the_owners_refusals()
     // The owner drops this move at the tick, since by then it is too long.
     near.post("w/tick", json!({}));
     let epoch = near.get("w")["epoch"].take();
-    let to = json!({"x": 9, "y": 0, "max_step": 2});
-    let inputs = json!({"present": [], "moves": [[1, to]], "events": []});
-    let subject = format!("aoi.inputs.{}", near.address.replace('.', "=2E").replace(':', "=3A"));
+    let to = json!({"x": 9, "y": 0, "pace": {"max_step": 2}});
+    let inputs = json!({"present": [], "moves": [[1, to]], "said": []});
+    let subject = format!("aoi.players.{}", near.address.replace('.', "=2E").replace(':', "=3A"));
     nats.subscribe("nothing")
         .publish(&subject, &json!({"world": "w", "epoch": epoch, "inputs": inputs}));
     let refusal = eventually(|| {

@@ -2,6 +2,7 @@
 
 mod access;
 mod cluster;
+mod compact;
 mod conventions;
 mod copies;
 mod crowds;
@@ -13,6 +14,7 @@ mod gateways;
 mod inputs;
 mod limits;
 mod live_view;
+mod logic;
 mod manual;
 mod nats_faults;
 mod players;

@@ -101,7 +101,7 @@ fn bad_data_and_events_are_refused_whole() {
         ("update", json!({"x": 1}), 422, "update[0]: `id` is missing"),
         ("emit", json!({"from": 1, "data": text(16_385)}), 413, "emit[0]: `data`"),
         ("emit", json!({"from": 1}), 422, "missing field `data`"),
-        ("emit", json!({"x": 1, "data": 1}), 422, "needs `from`, or else"),
+        ("emit", json!({"x": 1, "data": 1}), 422, "needs `from`, or `to`, or else"),
         ("emit", json!({"from": 1, "layers": 2, "data": 1}), 422, "do not go with `from`"),
         ("emit", json!({"from": "a", "data": 1}), 422, "integers"),
         ("emit", json!({"x": 1e30, "y": 0, "data": 1}), 422, "`x`"),
@@ -239,7 +239,7 @@ fn a_player_moves_and_emits_for_its_own_entity_within_its_ticket() {
     server.post("w/tick", json!({}));
     let diff = json!({
         "type": "diff", "tick": 2, "leave": [], "gone": [], "enter": [], "moved": [],
-        "events": [{"from": 1, "data": {"say": "hi"}}], "observer": {"id": 1, "x": 2.0, "y": 0.0},
+        "events": [{"from": 1, "by": "player", "data": {"say": "hi"}}], "observer": {"id": 1, "x": 2.0, "y": 0.0},
     });
     assert_eq!([receive(&mut player), receive(&mut mute)], [diff.clone(), diff]);
 

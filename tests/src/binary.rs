@@ -1,4 +1,4 @@
-//! Reads a player's binary messages, as `docs/players.md` gives them, into their JSON form.
+//! Reads a player's binary messages, as `docs/protocol.md` gives them, into their JSON form.
 
 use serde_json::{Value, json};
 
@@ -71,6 +71,7 @@ pub fn read_binary_event(bytes: &[u8]) -> Value {
         );
         missed = from.count();
     }
+    let notes = if flags & 16 != 0 { from.json() } else { json!({}) };
     assert!(from.rest.is_empty());
     let mut event = match kind {
         5 => {
@@ -83,6 +84,8 @@ pub fn read_binary_event(bytes: &[u8]) -> Value {
         }),
         _ => panic!("a message starts with {kind}"),
     };
+    notes.get("private").into_iter().for_each(|it| event["private"] = it.clone());
+    notes.get("seq").into_iter().for_each(|it| event["observer"]["seq"] = it.clone());
     if missed > 0 {
         event["missed"] = json!((missed != u32::MAX as usize).then_some(missed));
     }

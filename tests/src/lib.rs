@@ -1,6 +1,7 @@
 //! Runs the real binaries for the end-to-end tests, and runs the manual's Rust examples.
 
 mod binary;
+mod compact;
 mod events;
 mod nats;
 mod screen;
@@ -12,6 +13,7 @@ use std::sync::Once;
 use std::time::{Duration, Instant};
 
 pub use crate::binary::read_binary_event;
+pub use compact::CompactReader;
 pub use events::Events;
 pub use nats::{Nats, NatsClient};
 pub use screen::Screen;

@@ -172,7 +172,9 @@ impl Builder {
         let count: Option<u64> = take(&mut table, "count")?;
         let area: Option<[f32; 4]> = take(&mut table, "area")?;
         let motion: Option<Motion> = take(&mut table, "motion")?;
-        ensure!(!table.contains_key("data"), "`data` is for the server's routes only");
+        for key in ["data", "data_patch", "private", "private_patch"] {
+            ensure!(!table.contains_key(key), "`{key}` is for the server's routes only");
+        }
         let mut spec: EntitySpec = parse(table)?;
         spec.check(self.names.kind())?;
         motion.as_ref().map_or(Ok(()), Motion::check)?;

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
-/// A caller's own JSON. It is never parsed, so its numbers and the order of its keys stay as given.
+/// A caller's own JSON. It is kept as text, so its numbers and the order of its keys stay as given.
 /// Only the white space goes, since events and stored commands are single lines.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
-pub struct Data(Arc<RawValue>);
+pub struct Data(pub(super) Arc<RawValue>);
 
 impl Data {
     pub fn json(&self) -> &str {

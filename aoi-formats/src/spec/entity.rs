@@ -76,10 +76,22 @@ pub struct EntitySpec {
     /// The server removes it after this many ticks without an upsert or move.
     #[serde(default, deserialize_with = "nullable")]
     pub ttl_ticks: Option<Option<u32>>,
-    /// Any JSON up to 16 KiB, for those who see it. The server never reads it, and replaces it whole.
+    /// Any JSON up to 16 KiB, for those who see it. It replaces the last value whole.
     #[serde(default, deserialize_with = "nullable")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
     pub data: Option<Option<Data>>,
+    /// A JSON merge patch (RFC 7396) of `data`.
+    #[serde(default, deserialize_with = "nullable")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
+    pub data_patch: Option<Data>,
+    /// A second value like `data`, which only the entity itself and its `owner` get.
+    #[serde(default, deserialize_with = "nullable")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
+    pub private: Option<Option<Data>>,
+    /// A JSON merge patch of `private`.
+    #[serde(default, deserialize_with = "nullable")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
+    pub private_patch: Option<Data>,
     /// Marks it as changed, so that its watchers are due an update.
     pub touch: Option<bool>,
 }
@@ -100,7 +112,7 @@ impl EntitySpec {
             id, owner, parent, rules: _,
             x: _, y: _, z: _, facing: _, tag: _, view: _, layers: _, stealth: _, global: _, group: _,
             radius: _, seen_from: _, seen_within: _, priority: _, watch_events: _, ttl_ticks: _,
-            update_every: _, data: _, touch: _,
+            update_every: _, data: _, data_patch: _, private: _, private_patch: _, touch: _,
         } = self;
         id.iter()
             .chain([owner, parent].into_iter().flatten().flatten())
@@ -138,7 +150,7 @@ impl EntitySpec {
         let Self {
             x, y, z, facing, tag, view, rules, layers, stealth, global, owner, group, radius,
             seen_from, seen_within, priority, watch_events, update_every,
-            id: _, parent: _, ttl_ticks: _, data: _, touch: _,
+            id: _, parent: _, ttl_ticks: _, data: _, data_patch: _, private: _, private_patch: _, touch: _,
         } = self;
 
         let from = entity.position();
@@ -173,7 +185,7 @@ impl EntitySpec {
     #[rustfmt::skip]
     fn only_moves(&self) -> bool {
         matches!(self, Self {
-            id: _, x: _, y: _, parent: _, ttl_ticks: _, data: _, touch: _,
+            id: _, x: _, y: _, parent: _, ttl_ticks: _, data: _, data_patch: _, private: _, private_patch: _, touch: _,
             z: None, facing: None, tag: None, view: None, rules: None, layers: None, stealth: None,
             global: None, owner: None, group: None, radius: None, seen_from: None, seen_within: None,
             priority: None, watch_events: None, update_every: None,
@@ -265,6 +277,9 @@ impl EntitySpec {
             update_every: unless(1, it.update_every()).map(Some),
             ttl_ticks: None,
             data: None,
+            data_patch: None,
+            private: None,
+            private_patch: None,
             touch: None,
         })
     }

@@ -2,6 +2,7 @@
 
 mod data;
 mod entity;
+mod patch;
 mod rules;
 mod view;
 mod walls;

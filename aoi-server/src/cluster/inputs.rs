@@ -1,4 +1,4 @@
-//! Passing the moves and events of a copy's players on to the world's owner.
+//! Passing the messages of a copy's players on to the world's owner.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use super::node::Cluster;
 use crate::error::Error;
 use crate::host::HostedWorld;
 use crate::registry::Registry;
-use crate::world::{Inputs, PRESENCE};
+use crate::world::{Mail, PRESENCE, Said};
 
 /// In a world whose ticks are rarer than this, or cannot be foreseen, inputs go as they come.
 const LEAST_HZ: f64 = 2.0;
@@ -25,16 +25,18 @@ const SOON: Duration = Duration::from_millis(20);
 const PHASE: f64 = 0.6;
 const TAKEN: &[u8] = b"taken";
 
-/// A message on `NAME.inputs.ADDRESS`. A later format gets another subject.
+/// A message on `NAME.players.ADDRESS`. A later format gets another subject.
 #[derive(Serialize, Deserialize)]
 struct Envelope {
     world: String,
     epoch: u32,
-    inputs: Inputs,
+    inputs: Mail,
 }
 
 fn may_be_lost() -> Error {
-    Error::unavailable("the world changed its node, and your last events may have been lost")
+    Error::unavailable(
+        "the world changed its node, and your last events and inputs may have been lost",
+    )
 }
 
 async fn wait_for_turn(copy: &HostedWorld) {
@@ -49,38 +51,44 @@ async fn wait_for_turn(copy: &HostedWorld) {
 
 impl Cluster {
     fn inputs_subject(&self, address: &str) -> String {
-        format!("{}.inputs.{}", self.nats.name, escape(address))
+        format!("{}.players.{}", self.nats.name, escape(address))
     }
 
     /// Goes on for as long as it is polled.
     pub(super) async fn send_inputs(&self, copy: &HostedWorld) {
         let (mut present, mut sent) = (Vec::new(), Instant::now());
-        // By player whose event the owner may still hold: that owner, and the tick by which the event is stored.
-        let mut in_flight = HashMap::<Id, (String, u64)>::default();
+        // By player whose words the owner may still hold: that owner, the tick by which they are stored, and what
+        // stands in for them if they are lost.
+        let mut in_flight = HashMap::<Id, (String, u64, Option<Said>)>::default();
         loop {
             wait_for_turn(copy).await;
             copy.pass_on_refusals();
             // Between two owners, they wait here.
             let Owner::Alive(owner) = self.directory.owner(&copy.name) else { continue };
             let tick = copy.status().tick;
-            in_flight.retain(|_, (_, stored_by)| *stored_by > tick);
-            for (id, _) in in_flight.extract_if(|_, (holder, _)| *holder != owner.id) {
+            in_flight.retain(|_, (_, stored_by, _)| *stored_by > tick);
+            let mut losses = Mail::default();
+            for (id, (.., loss)) in in_flight.extract_if(|_, (holder, ..)| *holder != owner.id) {
                 copy.inbox.refuse(id, may_be_lost());
+                losses.said.extend(loss);
             }
-            let Ok(inputs) = copy.read(|state| Ok(state.take_inputs())).await else { continue };
+            copy.inbox.put_back(losses);
+            let inputs = copy.inbox.take();
             let is_due = !present.is_empty() && sent.elapsed() > PRESENCE / 6;
             if inputs.has_messages() || inputs.present != present || is_due {
                 (present, sent) = (inputs.present.clone(), Instant::now());
-                let senders = inputs.events.iter().map(|it| it.from.clone());
-                in_flight.extend(senders.map(|id| (id, (owner.id.clone(), tick + 2))));
+                for said in &inputs.said {
+                    let loss = said.loss().or_else(|| in_flight.remove(&said.from)?.2);
+                    in_flight.insert(said.from.clone(), (owner.id.clone(), tick + 2, loss));
+                }
                 self.deliver(copy, &owner.lease.address, inputs).await;
             }
         }
     }
 
-    async fn deliver(&self, copy: &HostedWorld, address: &str, inputs: Inputs) {
+    async fn deliver(&self, copy: &HostedWorld, address: &str, inputs: Mail) {
         let (client, mut parts) = (&self.nats.client, vec![inputs]);
-        let mut undelivered = Inputs::default();
+        let mut undelivered = Mail::default();
         while let Some(inputs) = parts.pop() {
             let mut envelope = Envelope { world: copy.name.clone(), epoch: copy.epoch, inputs };
             let bytes = serde_json::to_vec(&envelope).expect("inputs are plain data");
@@ -95,10 +103,12 @@ impl Cluster {
                     Ok(Ok(reply)) if reply.payload == TAKEN => continue,
                     Ok(Ok(_)) => {}
                     Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => {}
-                    // It may have arrived, and an event must not come twice.
+                    // It may have arrived, and neither an event nor an input must come twice.
                     _ => {
-                        let events = envelope.inputs.events.drain(..);
-                        events.for_each(|it| copy.inbox.refuse(it.from, may_be_lost()));
+                        let said = &mut envelope.inputs.said;
+                        said.iter()
+                            .for_each(|it| copy.inbox.refuse(it.from.clone(), may_be_lost()));
+                        *said = said.iter().filter_map(Said::loss).collect();
                     }
                 }
             }

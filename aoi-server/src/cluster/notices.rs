@@ -43,7 +43,7 @@ impl Cluster {
                 };
                 let Broadcast { world, epoch, notice } = envelope.broadcast;
                 let here = registry.find(&world).into_iter().chain(self.copies.world(&world));
-                here.filter(|it| it.epoch == epoch).for_each(|it| it.tell_players(notice.clone()));
+                here.filter(|it| it.epoch == epoch).for_each(|it| it.sessions.tell(notice.clone()));
             }
         };
         tokio::join!(send, receive);

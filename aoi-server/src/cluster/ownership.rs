@@ -140,6 +140,7 @@ impl Cluster {
                 blocking(move || {
                     let state = WorldState::load(&world, stored, &registry.host.limits)
                         .map_err(|error| damaged(&world, &error))?;
+                    state.expect_players();
                     let hosted = registry.insert(state, Arc::new(log));
                     registry.host.metrics.worlds_taken.inc();
                     drop(name_lock);

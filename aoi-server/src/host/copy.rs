@@ -26,7 +26,7 @@ impl HostedWorld {
             }
             for command in records {
                 let before = state.core.last_tick();
-                state.replay(&command, &copy.host.limits).map_err(Error::internal)?;
+                copy.heed(&state.replay(&command, &copy.host.limits).map_err(Error::internal)?);
                 let tick = state.core.last_tick();
                 if tick > before {
                     copy.streams.advance(&state, &state.history.frame(tick), &copy.host);

@@ -15,7 +15,7 @@ use super::streams::Streams;
 use super::write_queue::{Answer, WriteQueue};
 use crate::error::{Error, Result};
 use crate::store::Log;
-use crate::world::{Format, Inbox, Life, Receipt, Resume, WorldState, Write};
+use crate::world::{Inbox, Receipt, Resume, Terms, WorldState, Write};
 
 /// In a world of up to this many entities, a query about one is too quick to be worth a thread.
 const SMALL_WORLD: usize = 20_000;
@@ -32,7 +32,7 @@ pub struct HostedWorld {
     writes: WriteQueue,
     pub inbox: Arc<Inbox>,
     pub(super) streams: Streams,
-    pub(super) sessions: Arc<Sessions>,
+    pub sessions: Arc<Sessions>,
     /// Why its last tick could not be stored, until the store works again.
     pub(super) frozen: watch::Sender<Option<Error>>,
     on_end: Box<dyn Fn(&str) + Send + Sync>,
@@ -142,15 +142,13 @@ impl HostedWorld {
         }
     }
 
-    /// Follows `observer`. With a `life`, it follows only the entity that has it.
     pub async fn subscribe(
         self: &Arc<Self>,
-        observer: (Id, Option<Life>),
+        terms: Terms,
         resume: Option<Resume>,
-        format: Format,
     ) -> Result<Subscription> {
         let world = self.clone();
-        self.scan(move |state| Ok(world.streams.subscribe(state, observer, resume, format))).await
+        self.scan(move |state| Ok(world.streams.subscribe(state, terms, resume))).await
     }
 
     /// Commits `write`, together with any others that wait. `reply` sees the world as it left it.
@@ -190,7 +188,8 @@ impl HostedWorld {
             let (write, answer) = waiting.next().expect("every write has an answer");
             self.announce(state, start);
             match &receipt {
-                _ if !write.command.ticks() => {}
+                Ok(_) if !write.command.ticks() => self.heed(&write.command),
+                Err(_) if !write.command.ticks() => {}
                 Ok(_) => self.thaw(),
                 Err(cause) if cause.is_from_store() => self.freeze(cause),
                 Err(_) => {}

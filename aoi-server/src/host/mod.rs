@@ -5,6 +5,7 @@ mod copy;
 mod gateway;
 mod hosted;
 mod housekeeping;
+mod mailbox;
 mod notices;
 mod player;
 mod queue;
@@ -18,7 +19,7 @@ mod write_queue;
 
 pub use gateway::{GatewayFeed, check_observer_count};
 pub use hosted::HostedWorld;
-pub use player::{Grant, Player};
+pub use player::{Action, Grant, Player};
 pub use queue::Subscription;
 pub use sessions::{Session, Word};
 #[cfg(feature = "cluster")]

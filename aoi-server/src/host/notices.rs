@@ -5,6 +5,7 @@ use aoi_formats::Id;
 use super::hosted::HostedWorld;
 use super::sessions::{Notice, Session};
 use crate::error::Result;
+use crate::world::Command;
 
 impl HostedWorld {
     /// One that `acts` replaces any other that does, on any node. Those that only listen are held to `limit`.
@@ -23,18 +24,20 @@ impl HostedWorld {
     /// Tells the players on every node.
     pub fn announce_to_players(&self, notice: Notice) {
         self.host.broadcast(&self.name, self.epoch, notice.clone());
-        self.tell_players(notice);
+        self.sessions.tell(notice);
     }
 
     /// Tells the senders of the messages that the inbox has dropped.
     pub fn pass_on_refusals(&self) {
-        for (id, cause) in self.inbox.take_refusals() {
-            self.announce_to_players(Notice::Refusal { id, cause });
+        for (id, refused) in self.inbox.take_refusals() {
+            self.announce_to_players(Notice::Refusal { id, refused });
         }
     }
 
-    /// Tells the players on this node.
-    pub fn tell_players(&self, notice: Notice) {
-        self.sessions.tell(notice);
+    /// For a command that has been applied. Every copy applies it too, so it needs no notice.
+    pub(super) fn heed(&self, command: &Command) {
+        if let Command::Dismiss { id, redirect } = command {
+            self.sessions.dismiss(id, redirect);
+        }
     }
 }

@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use parking_lot::Mutex;
-
+use super::mailbox::Mailbox;
 use crate::error::{Error, Result};
 use crate::outbox::{Holder, Outbox, STALL};
 use crate::world::{ClientState, Event, Resume};
@@ -21,7 +19,7 @@ pub struct Subscription {
     resume: Option<Resume>,
 }
 
-type Shared = Mutex<Backlog>;
+type Shared = Mailbox<Backlog>;
 
 struct Backlog {
     events: VecDeque<Event>,
@@ -29,8 +27,6 @@ struct Backlog {
     /// When the client last took an event, or had none to take.
     taken_at: Instant,
     end: Option<End>,
-    /// A socket polls its queue for every message that it reads, so one lock serves for the waker too.
-    reader: Waker,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,84 +39,77 @@ enum End {
 
 impl Holder for Shared {
     fn give_up_if_stalled(&self) -> bool {
-        let mut backlog = self.lock();
-        let has_stalled = !backlog.events.is_empty() && backlog.taken_at.elapsed() > STALL;
-        if has_stalled {
-            (backlog.events, backlog.bytes, backlog.end) = (VecDeque::new(), 0, Some(End::Stalled));
-        }
-        has_stalled
+        self.change(|it| {
+            let has_stalled = !it.events.is_empty() && it.taken_at.elapsed() > STALL;
+            if has_stalled {
+                (it.events, it.bytes, it.end) = (VecDeque::new(), 0, Some(End::Stalled));
+            }
+            has_stalled
+        })
     }
 }
 
 impl Queue {
     pub fn new(outbox: &Outbox, resume: Option<Resume>) -> (Self, Subscription) {
-        let (taken_at, reader) = (Instant::now(), Waker::noop().clone());
-        let backlog = Backlog { events: VecDeque::new(), bytes: 0, taken_at, end: None, reader };
-        let shared = Arc::new(Mutex::new(backlog));
+        let (events, taken_at) = (VecDeque::new(), Instant::now());
+        let shared = Arc::new(Mailbox::new(Backlog { events, bytes: 0, taken_at, end: None }));
         outbox.watch(Arc::downgrade(&shared) as _);
         (Self(shared.clone()), Subscription { shared, resume })
     }
 
     pub fn send(&self, event: Event) {
-        let mut backlog = self.0.lock();
-        if backlog.events.is_empty() {
-            backlog.taken_at = Instant::now();
-        }
-        if backlog.end.is_none() {
-            backlog.bytes += event.body.len();
-            backlog.events.push_back(event);
-        }
-        backlog.reader.wake_by_ref();
+        self.0.change(|backlog| {
+            if backlog.events.is_empty() {
+                backlog.taken_at = Instant::now();
+            }
+            if backlog.end.is_none() {
+                backlog.bytes += event.body.len();
+                backlog.events.push_back(event);
+            }
+        })
     }
 
-    /// The bytes behind the event that is next. One large event is no sign of a slow client.
-    pub fn lag(&self) -> usize {
-        let backlog = self.0.lock();
-        backlog.bytes - backlog.events.front().map_or(0, |next| next.body.len())
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        Arc::strong_count(&self.0) == 1 || self.0.lock().end.is_some()
+    /// The bytes behind the event that is next, since one large event is no sign of a slow client. `None` if
+    /// the client has gone, or has been given up on.
+    pub fn lag(&self) -> Option<usize> {
+        let lag = |it: &Backlog| it.bytes - it.events.front().map_or(0, |next| next.body.len());
+        self.0.read(|it| (it.end.is_none() && Arc::strong_count(&self.0) > 1).then(|| lag(it)))
     }
 
     /// Has the client start over with a snapshot.
     pub fn void(self) {
-        self.0.lock().end.get_or_insert(End::Stale);
+        self.0.change(|it| _ = it.end.get_or_insert(End::Stale));
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        let mut backlog = self.0.lock();
-        backlog.end.get_or_insert(End::CutOff);
-        backlog.reader.wake_by_ref();
+        self.0.change(|it| _ = it.end.get_or_insert(End::CutOff));
     }
 }
 
 impl Subscription {
     /// `None` after `closed`, or once it has been cut off. It may be cancelled.
     pub async fn next(&mut self) -> Result<Option<Event>> {
-        std::future::poll_fn(|context| self.poll_next(context)).await
-    }
-
-    fn poll_next(&mut self, context: &Context) -> Poll<Result<Option<Event>>> {
-        let mut backlog = self.shared.lock();
-        if let Some(event) = backlog.events.pop_front() {
-            (backlog.bytes, backlog.taken_at) = (backlog.bytes - event.body.len(), Instant::now());
-            let is_whole = event.client == ClientState::Whole;
-            self.resume = Some(Resume { cursor: event.cursor, is_whole });
-            return Poll::Ready(Ok(Some(event)));
-        }
-        let Some(end) = backlog.end else {
-            backlog.reader.clone_from(context.waker());
-            return Poll::Pending;
+        let take = |backlog: &mut Backlog| {
+            let Some(event) = backlog.events.pop_front() else { return backlog.end.map(Err) };
+            backlog.bytes -= event.body.len();
+            if !backlog.events.is_empty() {
+                backlog.taken_at = Instant::now();
+            }
+            Some(Ok(event))
         };
-        match end {
-            End::CutOff => {}
-            End::Stale => self.resume.iter_mut().for_each(|it| it.is_whole = false),
-            End::Stalled => return Poll::Ready(Err(Error::stalled())),
+        match self.shared.wait(take).await {
+            Ok(event) => {
+                let is_whole = event.client == ClientState::Whole;
+                self.resume = Some(Resume { cursor: event.cursor, is_whole });
+                return Ok(Some(event));
+            }
+            Err(End::CutOff) => {}
+            Err(End::Stale) => self.resume.iter_mut().for_each(|it| it.is_whole = false),
+            Err(End::Stalled) => return Err(Error::stalled()),
         }
-        Poll::Ready(Ok(None))
+        Ok(None)
     }
 
     pub fn resume(&self) -> Option<Resume> {
@@ -129,12 +118,11 @@ impl Subscription {
 
     /// Whether it has been cut off for being behind, and has given all that it had.
     pub fn is_drained(&self) -> bool {
-        let backlog = self.shared.lock();
-        backlog.events.is_empty() && backlog.end == Some(End::CutOff)
+        self.shared.read(|it| it.events.is_empty() && it.end == Some(End::CutOff))
     }
 
     /// How many events are queued.
     pub fn waiting(&self) -> usize {
-        self.shared.lock().events.len()
+        self.shared.read(|it| it.events.len())
     }
 }

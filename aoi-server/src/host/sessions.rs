@@ -1,7 +1,6 @@
 //! The open connections of each entity: how many there are, which one may act, and what they must be told.
 
 use std::sync::Arc;
-use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use aoi_formats::Id;
@@ -9,7 +8,9 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::mailbox::Mailbox;
 use crate::error::{Error, ErrorKind, Result};
+use crate::world::Refused;
 
 /// Of two sockets that open on different nodes within this time, the one with the higher number stays.
 const TIE: Duration = Duration::from_secs(1);
@@ -20,7 +21,7 @@ pub enum Notice {
     /// A socket that may act for this entity has opened.
     Claim { id: Id, number: u64 },
     /// A message of this entity's player was dropped.
-    Refusal { id: Id, cause: Error },
+    Refusal { id: Id, refused: Refused },
     /// The world cannot tick.
     Frozen(Error),
 }
@@ -28,31 +29,32 @@ pub enum Notice {
 /// The last thing that a session was told. Refusals that come faster than it reads are alike, so one does.
 #[derive(Clone)]
 pub enum Word {
-    Refusal(Error),
+    Refusal(Refused),
+    /// This and the next are final.
     Replaced,
+    /// By the game, which may say where to go.
+    Dismissed(Option<String>),
 }
 
-/// A socket polls this for every message, and a channel would cost it several cache lines each time.
-struct Mailbox {
-    word: Option<Word>,
-    reader: Waker,
+impl Word {
+    fn is_final(&self) -> bool {
+        !matches!(self, Self::Refusal(_))
+    }
 }
 
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<Id, Vec<Entry>>>);
+pub struct Sessions(Mutex<HashMap<Id, Vec<Entry>>>);
 
 struct Entry {
     number: u64,
     opened: Instant,
     acts: bool,
-    mailbox: Arc<Mutex<Mailbox>>,
+    mailbox: Arc<Mailbox<Option<Word>>>,
 }
 
 impl Entry {
     fn tell(&self, word: Word) {
-        let mut mailbox = self.mailbox.lock();
-        mailbox.word = Some(word);
-        mailbox.reader.wake_by_ref();
+        self.mailbox.change(|last| *last = last.take().filter(Word::is_final).or(Some(word)));
     }
 }
 
@@ -61,7 +63,7 @@ pub struct Session {
     sessions: Arc<Sessions>,
     id: Id,
     pub(super) number: u64,
-    mailbox: Arc<Mutex<Mailbox>>,
+    mailbox: Arc<Mailbox<Option<Word>>>,
 }
 
 impl Sessions {
@@ -80,25 +82,32 @@ impl Sessions {
         if acts {
             replace(entries, |_| true);
         }
-        let mailbox = Arc::new(Mutex::new(Mailbox { word: None, reader: Waker::noop().clone() }));
+        let mailbox = Arc::new(Mailbox::new(None));
         entries.push(Entry { number, opened: Instant::now(), acts, mailbox: mailbox.clone() });
         Ok(Session { sessions: self.clone(), id, number, mailbox })
     }
 
     pub fn tell(&self, notice: Notice) {
         let mut sessions = self.0.lock();
-        let refuse = |entry: &Entry, cause: &Error| entry.tell(Word::Refusal(cause.clone()));
         match notice {
             Notice::Claim { id, number } => {
                 let is_older = |it: &Entry| it.number < number || it.opened.elapsed() > TIE;
                 sessions.get_mut(&id).into_iter().for_each(|entries| replace(entries, is_older));
             }
-            Notice::Refusal { id, cause } => {
-                let entries = sessions.get(&id).into_iter().flatten();
-                entries.filter(|it| it.acts).for_each(|it| refuse(it, &cause));
+            Notice::Refusal { id, refused } => {
+                let acting = sessions.get(&id).into_iter().flatten().filter(|it| it.acts);
+                acting.for_each(|it| it.tell(Word::Refusal(refused.clone())));
             }
-            Notice::Frozen(cause) => sessions.values().flatten().for_each(|it| refuse(it, &cause)),
+            Notice::Frozen(cause) => sessions
+                .values()
+                .flatten()
+                .for_each(|it| it.tell(Word::Refusal(cause.clone().into()))),
         }
+    }
+
+    pub fn dismiss(&self, id: &Id, redirect: &Option<String>) {
+        let entries = self.0.lock().remove(id).unwrap_or_default();
+        entries.iter().for_each(|it| it.tell(Word::Dismissed(redirect.clone())));
     }
 }
 
@@ -111,19 +120,12 @@ fn replace(entries: &mut Vec<Entry>, is_older: impl Fn(&Entry) -> bool) {
 impl Session {
     /// It may be cancelled.
     pub async fn next_word(&mut self) -> Word {
-        std::future::poll_fn(|context| {
-            let mut mailbox = self.mailbox.lock();
-            mailbox.reader.clone_from(context.waker());
-            match mailbox.word {
-                Some(Word::Replaced) => Poll::Ready(Word::Replaced),
-                _ => mailbox.word.take().map_or(Poll::Pending, Poll::Ready),
-            }
-        })
-        .await
+        let take = |word: &mut Option<Word>| word.take_if(|it| !it.is_final()).or(word.clone());
+        self.mailbox.wait(take).await
     }
 
-    pub fn is_replaced(&self) -> bool {
-        matches!(self.mailbox.lock().word, Some(Word::Replaced))
+    pub fn is_over(&self) -> bool {
+        self.mailbox.read(|word| word.as_ref().is_some_and(Word::is_final))
     }
 }
 

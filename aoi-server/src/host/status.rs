@@ -23,6 +23,8 @@ pub struct Status {
     pub tick_hz: f64,
     #[serde(skip)]
     pub phase: Phase,
+    #[serde(skip)]
+    pub has_solid_walls: bool,
 }
 
 impl Status {
@@ -32,6 +34,7 @@ impl Status {
             entities: state.core.len(),
             tick_hz: state.tick_hz(),
             phase: Phase::Serving,
+            has_solid_walls: state.has_solid_walls(),
         }
     }
 }

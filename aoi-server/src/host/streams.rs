@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::queue::{Queue, Subscription};
 use super::shared::Host;
 use crate::outbox::{Outbox, PIECE_BYTES};
-use crate::world::{Changes, Encoder, Follower, Format, Frame, Gateway, Life, Resume, WorldState};
+use crate::world::{Changes, Encoder, Event, Frame, Gateway, Reporter, Resume, Terms, WorldState};
 
 const MAX_LAG_BYTES: usize = 256 << 10;
 const MAX_LAG_BYTES_OF_GATEWAY: usize = 32 << 20;
@@ -28,25 +28,28 @@ struct Stream {
 }
 
 enum Client {
-    Observer(Box<Follower>, Format),
+    Observer(Box<Reporter>),
     /// Its socket changes it between ticks.
     Gateway(Arc<Mutex<Gateway>>),
 }
 
 impl Stream {
-    fn lags(&self, outbox: &Outbox) -> bool {
-        let limit = match self.client {
+    fn is_abandoned(&self) -> bool {
+        self.queue.lag().is_none()
+    }
+
+    fn most_lag(&self, outbox: &Outbox) -> usize {
+        match self.client {
             _ if outbox.is_crowded() => 0,
             Client::Observer(..) => MAX_LAG_BYTES,
             Client::Gateway(_) => MAX_LAG_BYTES_OF_GATEWAY,
-        };
-        self.queue.lag() > limit || outbox.is_full()
+        }
     }
 
-    fn observers(&self) -> Vec<Id> {
+    fn for_each_observer(&self, mut visit: impl FnMut(&Id)) {
         match &self.client {
-            Client::Observer(follower, _) => vec![follower.observer().clone()],
-            Client::Gateway(gateway) => gateway.lock().observers().cloned().collect(),
+            Client::Observer(reporter) => visit(reporter.follower.observer()),
+            Client::Gateway(gateway) => gateway.lock().observers().for_each(visit),
         }
     }
 }
@@ -59,20 +62,25 @@ impl Streams {
     pub fn subscribe(
         &self,
         state: &WorldState,
-        (observer, life): (Id, Option<Life>),
+        terms: Terms,
         resume: Option<Resume>,
-        format: Format,
     ) -> Subscription {
-        let (follower, first) = Follower::start(state, observer, life, resume);
+        let (reporter, first) =
+            Reporter::start(&mut Encoder::new(state, &self.outbox), terms, resume);
         let (queue, subscription) = Queue::new(&self.outbox, resume);
-        let mut encoder = Encoder::new(state, &self.outbox);
-        first.iter().for_each(|update| queue.send(encoder.encode(update, format)));
-        if follower.exists(state) {
-            self.push(Stream { client: Client::Observer(follower.into(), format), queue });
+        first.into_iter().for_each(|event| queue.send(event));
+        if reporter.follower.exists(state) {
+            self.push(Stream { client: Client::Observer(reporter.into()), queue });
         } else {
-            queue.send(encoder.closed());
+            self.send_closed(state, &queue);
         }
         subscription
+    }
+
+    fn send_closed(&self, state: &WorldState, queue: &Queue) {
+        Event::farewell(&self.outbox, state.cursor(), None)
+            .into_iter()
+            .for_each(|it| queue.send(it));
     }
 
     /// Starts with a snapshot for each observer that the gateway has.
@@ -109,7 +117,7 @@ impl Streams {
         let mut streams = self.all.lock();
         // A world that never ticks would otherwise keep every client that it ever had.
         if streams.len() == streams.capacity() {
-            streams.retain(|stream| !stream.queue.is_abandoned());
+            streams.retain(|stream| !stream.is_abandoned());
         }
         streams.push(stream);
     }
@@ -117,49 +125,55 @@ impl Streams {
     /// Sends every client its part of the tick.
     pub fn advance(&self, state: &WorldState, frame: &Frame, Host { metrics, outbox, .. }: &Host) {
         let mut streams = self.all.lock();
-        streams.retain(|stream| frame.is_whole() && !stream.queue.is_abandoned());
-        let observers = streams.iter().flat_map(Stream::observers);
-        let changes = Changes::new(state, frame, observers.filter_map(|id| state.names.find(&id)));
-
+        if !frame.is_whole() {
+            return streams.clear();
+        }
+        let changes = Changes::new(state, frame, |visit| {
+            streams.iter().for_each(|stream| stream.for_each_observer(&mut *visit))
+        });
         let (mut encoder, mut lagging, mut missed) = (Encoder::new(state, outbox), 0, 0);
         streams.retain_mut(|stream| {
-            let lags = stream.lags(outbox);
-            match &mut stream.client {
-                _ if lags => {}
-                Client::Observer(follower, format) => {
-                    let update = follower.advance(state, frame, &changes);
-                    let event = update.as_ref().map(|it| encoder.encode(it, *format));
-                    // The last quarter of the outbox is for small events, so that most players play on.
-                    if !(outbox.is_crowded() && event.iter().any(|it| it.body.len() > PIECE_BYTES))
-                    {
-                        missed += update.map_or(0, |it| it.missed_events());
-                        let closed = (!follower.has_observer()).then(|| encoder.closed());
-                        event.into_iter().chain(closed).for_each(|it| stream.queue.send(it));
-                        return follower.has_observer();
-                    }
+            let Some(lag) = stream.queue.lag() else { return false };
+            let lags = lag > stream.most_lag(outbox) || outbox.is_full();
+            let (event, lives) = match &mut stream.client {
+                _ if lags => (None, true),
+                Client::Observer(reporter) => (
+                    reporter.advance(&mut encoder, frame, &changes),
+                    reporter.follower.has_observer(),
+                ),
+                Client::Gateway(it) => {
+                    (Some(it.lock().advance(&mut encoder, frame, &changes)), true)
                 }
-                Client::Gateway(gateway) => {
-                    let (event, dropped) = gateway.lock().advance(&mut encoder, frame, &changes);
-                    stream.queue.send(event);
-                    missed += dropped;
-                    return true;
-                }
+            };
+            // The last quarter of the outbox is for small events, so that most players play on.
+            let is_large = event.as_ref().is_some_and(|it| it.body.len() > PIECE_BYTES);
+            if lags
+                || is_large && outbox.is_crowded() && matches!(stream.client, Client::Observer(_))
+            {
+                lagging += 1;
+                return false;
             }
-            lagging += 1;
-            false
+            if let Some(event) = event {
+                missed += event.missed;
+                stream.queue.send(event);
+            }
+            if !lives {
+                self.send_closed(state, &stream.queue);
+            }
+            lives
         });
         metrics.lagging_readers.inc_by(lagging);
         metrics.dropped_events.inc_by(missed);
     }
 
     pub fn has_listeners(&self) -> bool {
-        self.all.lock().iter().any(|stream| !stream.queue.is_abandoned())
+        self.all.lock().iter().any(|stream| !stream.is_abandoned())
     }
 
     pub fn close(&self, state: &WorldState) {
         for Stream { client, queue } in self.all.lock().drain(..) {
             if matches!(client, Client::Observer(..)) {
-                queue.send(Encoder::new(state, &self.outbox).closed());
+                self.send_closed(state, &queue);
             }
         }
     }

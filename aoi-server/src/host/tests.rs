@@ -93,7 +93,9 @@ async fn a_copy_is_reloaded_only_if_it_differs_from_its_owners_image() {
     assert_eq!(host.metrics.reloaded_copies.get(), 0);
 
     copy.follow(1, vec![b"{\"replace\":{\"id\":1,\"x\":0,\"y\":0}}\n".into()]).await.unwrap();
-    let subscribed = copy.subscribe((aoi_formats::Id::Number(1), None), None, Default::default());
+    let (observer, format) = (aoi_formats::Id::Number(1), Default::default());
+    let terms = crate::world::Terms { observer, life: None, format, max_bytes: None };
+    let subscribed = copy.subscribe(terms, None);
     let mut events = subscribed.await.unwrap();
     copy.follow(0, image).await.unwrap();
     assert_eq!((host.metrics.reloaded_copies.get(), copy.status().entities), (1, 0));

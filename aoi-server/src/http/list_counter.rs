@@ -1,10 +1,10 @@
-//! Counts what a JSON body holds as it arrives, since parsing it can take 80 times its size.
+//! Counts what a JSON body holds as it arrives, since parsing it can take 100 times its size.
 //!
 //! It judges no syntax: the parser stops at the first fault, and the counts are right up to there.
 
 /// At least what each takes once parsed and checked: an item of a batch, any other object, and any
 /// other item of a list.
-const ITEM_BYTES: usize = 256;
+const ITEM_BYTES: usize = 320;
 const OBJECT_BYTES: usize = 128;
 const VALUE_BYTES: usize = 48;
 /// The most that a byte can become, in a batch of `{},`.

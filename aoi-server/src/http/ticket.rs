@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use aoi_formats::Id;
 
 use crate::error::{Error, Result};
-use crate::host::Grant;
+use crate::host::{Action, Grant};
 use crate::options::AccessOptions;
 
 /// How long after it broke a stream can be resumed with a ticket that has expired. It covers a
@@ -37,14 +37,11 @@ impl Claims {
         let mark = Some(u64::from_str_radix(parts.next()?, 16).ok()?);
         let mut grant = Grant { mark, ..Grant::default() };
         for note in parts {
-            match note {
-                "move" => grant.may_move = true,
-                "emit" => grant.may_emit = true,
-                _ => {
-                    let bits = u32::from_str_radix(note.strip_prefix("step")?, 16).ok()?;
-                    grant.max_step = Some(f32::from_bits(bits));
-                }
-            }
+            let number = |name| u32::from_str_radix(note.strip_prefix(name)?, 16).ok();
+            grant.pace.max_step = grant.pace.max_step.or(number("step").map(f32::from_bits));
+            grant.pace.max_speed = grant.pace.max_speed.or(number("speed").map(f32::from_bits));
+            grant.max_bytes = grant.max_bytes.or(number("bytes"));
+            Action::ALL.iter().for_each(|&it| grant.may[it as usize] |= it.name() == note);
         }
         Some(Self { expires, grant })
     }
@@ -52,11 +49,16 @@ impl Claims {
 
 impl fmt::Display for Claims {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Grant { may_move, may_emit, max_step, mark } = self.grant;
-        let note = |is_set, note| if is_set { note } else { "" };
+        let Grant { pace, max_bytes, mark, may: _ } = self.grant;
         write!(f, "{}.{:x}", self.expires, mark.unwrap_or_default())?;
-        write!(f, "{}{}", note(may_move, ".move"), note(may_emit, ".emit"))?;
-        max_step.map_or(Ok(()), |step| write!(f, ".step{:x}", step.to_bits()))
+        for action in Action::ALL.into_iter().filter(|&it| self.grant.allows(it)) {
+            write!(f, ".{}", action.name())?;
+        }
+        let [step, speed] = [pace.max_step, pace.max_speed].map(|it| it.map(f32::to_bits));
+        for (name, number) in [("step", step), ("speed", speed), ("bytes", max_bytes)] {
+            number.map_or(Ok(()), |number| write!(f, ".{name}{number:x}"))?;
+        }
+        Ok(())
     }
 }
 
@@ -150,7 +152,7 @@ mod tests {
     #[test]
     fn an_extension_serves_one_ticket_for_a_while() {
         let (key, observer) = (TicketKey([7; 32]), Id::Number(1));
-        let [ticket, other] = [60, 61].map(|expires| key.issue(&observer, expires, Grant::ALL));
+        let [ticket, other] = [60, 61].map(|expires| key.issue(&observer, expires, Grant::all()));
         let extension = key.check(&ticket, &observer, None, 60).unwrap().extend(1_000);
         let opens = |ticket, extension, now| key.check(ticket, &observer, extension, now).is_ok();
         assert!(!opens(&ticket, None, 61));

@@ -55,7 +55,13 @@ impl Holder for Mutex<Option<Rest>> {
 }
 
 impl Delivery {
-    pub fn new(head: &[u8], parcel: Parcel, tail: &'static [u8]) -> Self {
+    pub fn new(head: &[u8], mut parcel: Parcel, tail: &'static [u8]) -> Self {
+        if head.len() + tail.len() == 0
+            && parcel.len() <= PIECE_BYTES
+            && let Some(bytes) = parcel.take_if_plain()
+        {
+            return Self { first: Some(bytes.into()), rest: None };
+        }
         let (left, taken_at) = (parcel.len(), Instant::now());
         let mut rest = Rest { parcel, tail, left, segment: 0, at: 0, taken_at };
         let first = Some(rest.take(head));

@@ -6,6 +6,7 @@
 //! Once three quarters of the memory are taken, the outbox is *crowded*. Large messages are then put off,
 //! and a reader that has stopped reading loses what waits for it, and its connection.
 
+mod claim;
 mod delivery;
 mod rope;
 
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+pub use claim::Claim;
 pub use delivery::{Delivery, PIECE_BYTES};
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -28,6 +30,8 @@ const ROOM_POLL: Duration = Duration::from_millis(10);
 pub struct Outbox {
     limit: usize,
     used: AtomicUsize,
+    /// The part of `used` that is [claimed](Claim).
+    claimed: AtomicUsize,
     /// By the address of each shared `data`: how often parcels have it.
     shared: Mutex<HashMap<usize, usize>>,
     holders: Mutex<Vec<Weak<dyn Holder>>>,
@@ -50,8 +54,8 @@ pub struct Parcel {
 impl Outbox {
     pub fn new(limit: usize) -> Arc<Self> {
         let turns = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-        let (used, shared, holders) = Default::default();
-        Arc::new(Self { limit, used, shared, holders, turns })
+        let (used, claimed, shared, holders) = Default::default();
+        Arc::new(Self { limit, used, claimed, shared, holders, turns })
     }
 
     pub fn used(&self) -> usize {
@@ -124,6 +128,13 @@ impl Outbox {
 impl Parcel {
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Gives its bytes without a copy, if it shares none. They no longer count.
+    fn take_if_plain(&mut self) -> Option<Vec<u8>> {
+        let bytes = self.rope.take_if_plain()?;
+        self.outbox.used.fetch_sub(bytes.capacity(), Relaxed);
+        Some(bytes)
     }
 }
 

@@ -49,17 +49,40 @@ impl Rope {
         self.put(&from.own[start.own..end.own]);
     }
 
+    pub fn append(&mut self, other: &Self) {
+        self.put_part(other, Mark::default()..other.end());
+    }
+
+    /// Replaces one of the bytes that [`put`](Self::put) added.
+    pub fn set(&mut self, index: usize, byte: u8) {
+        self.own[index] = byte;
+    }
+
     /// Takes back the last byte that [`put`](Self::put) added.
     pub fn pop(&mut self) {
         self.own.pop();
+    }
+
+    /// Without what it shares.
+    pub fn bytes_since(&self, mark: Mark) -> &[u8] {
+        &self.own[mark.own..]
     }
 
     pub fn end(&self) -> Mark {
         Mark { own: self.own.len(), shared: self.shared.len() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.own.is_empty() && self.shared.is_empty()
+    }
+
     pub fn len(&self) -> usize {
         self.own.len() + self.shared().map(|data| data.len()).sum::<usize>()
+    }
+
+    /// Gives its bytes away, if it shares none.
+    pub(super) fn take_if_plain(&mut self) -> Option<Vec<u8>> {
+        self.shared.is_empty().then(|| std::mem::take(&mut self.own))
     }
 
     /// The rope is these, for the indices from 0 until `None`.

@@ -7,10 +7,12 @@ use anyhow::{Context, Result};
 use aoi_core::Diff;
 use aoi_formats::{EntitySpec, read_moves};
 
-use super::command::{Batch, Command, Settings, Tile};
+use super::command::{Batch, Command, Settings, Tile, Turn};
+use super::data::{Values, changes_values, values_after};
 use super::emit::Emit;
 use super::frame::Frame;
 use super::heard::Heard;
+use super::shifts::{Shifts, Standing};
 use super::state::{Usage, WorldState};
 use crate::limits::Limits;
 
@@ -41,8 +43,22 @@ impl WorldState {
                     self.names.find(id).into_iter().for_each(|number| self.remove(number));
                 }
                 self.stage_entities(upsert, update, false)?;
-                self.stored.events.extend(emit);
-                self.event_bytes += emit.iter().map(Emit::weight).sum::<usize>();
+                self.stage_events(emit);
+            }
+            Command::Turn(Turn { update, seqs, emit, doings }) => {
+                self.stage_entities(&[], update, false)?;
+                self.stage_events(emit);
+                let (players, number) = (&mut self.stored.players, |id: &_| self.names.find(id));
+                players
+                    .last_moves
+                    .extend(seqs.iter().filter_map(|it| Some((number(&it.0)?, it.1))));
+                players.stage(doings, number);
+            }
+            Command::Dismiss { id, redirect: _ } => {
+                self.names
+                    .find(id)
+                    .into_iter()
+                    .for_each(|number| self.stored.lives.end(number, false));
             }
             Command::Replace(entity) => {
                 self.stage_entities(std::slice::from_ref(entity), &[], true)?
@@ -71,7 +87,15 @@ impl WorldState {
 
     pub(super) fn configure(&mut self, settings: &Settings) -> Result<()> {
         // `cell` and `ids` are fixed when the world is made.
-        let Settings { cell: _, ids: _, tick_hz, default_view, max_entities } = settings;
+        let Settings {
+            cell: _,
+            ids: _,
+            tick_hz,
+            default_view,
+            max_entities,
+            precision,
+            solid_walls,
+        } = settings;
         let mut config = self.core.config().clone();
         if let Some(view) = default_view {
             config = config
@@ -82,7 +106,14 @@ impl WorldState {
         }
         self.core.configure(config)?;
         self.stored.tick_hz = tick_hz.unwrap_or(self.stored.tick_hz);
+        self.stored.precision = precision.unwrap_or(self.stored.precision);
+        self.stored.solid_walls = solid_walls.unwrap_or(self.stored.solid_walls);
         Ok(())
+    }
+
+    fn stage_events(&mut self, events: &[Emit]) {
+        self.stored.events.extend(events);
+        self.event_bytes += events.iter().map(Emit::weight).sum::<usize>();
     }
 
     fn stage_entities(
@@ -91,7 +122,7 @@ impl WorldState {
         update: &[EntitySpec],
         replace: bool,
     ) -> Result<()> {
-        let Self { core, names, stored, usage, children_in_doubt, .. } = self;
+        let Self { core, names, stored, usage, unsettled, .. } = self;
         let (mut batch, mut usage_before) = (aoi_core::Batch::new(), HashMap::new());
         let mut with_parent = Vec::new();
         for (index, entity) in upsert.iter().chain(update).enumerate() {
@@ -104,13 +135,18 @@ impl WorldState {
             if replace || Usage::is_changed_by(entity) {
                 usage_before.entry(id).or_insert_with(|| Usage::of(core, stored, id));
             }
-            if replace || entity.parent.is_some() {
-                children_in_doubt.insert(id);
+            if replace
+                || entity.parent.is_some()
+                || entity.owner.is_some()
+                || entity.rules.is_some()
+            {
+                unsettled.insert(id);
             }
             entity.stage(id, replace, core, &mut batch, names)?;
             with_parent.extend(entity.parent.is_some().then_some((id, entity)));
-            if let Some(data) = entity.data.clone().or(replace.then_some(None)) {
-                stored.data.stage(id, data);
+            if replace || changes_values(entity) {
+                let values = if replace { Values::default() } else { stored.values(id) };
+                stored.stage_values(id, values_after(entity, values)?);
             }
             let ttl = entity.ttl_ticks.or(replace.then_some(None));
             stored.expiry.renew(id, ttl, core.last_tick());
@@ -133,10 +169,12 @@ impl WorldState {
         // An unknown id is ignored.
         if self.core.contains(id) {
             self.usage = self.usage - Usage::of(&self.core, &self.stored, id);
-            self.stored.data.stage(id, None);
+            self.stored.stage_values(id, Values::default());
+            self.stored.players.forget(id, self.names.id(id));
+            self.rested_at.remove(&id);
             self.stored.events.note_removal(id);
             self.stored.lives.end(id, self.core.seen(id).is_some());
-            self.children_in_doubt.extend(self.ticked_parent(id).map(|_| id));
+            self.unsettled.extend(self.core.seen(id).map(|_| id));
             let _ = self.core.remove(id);
         }
     }
@@ -149,11 +187,11 @@ impl WorldState {
         self.event_bytes = 0;
         self.stored.lives.commit();
         let changed = self.stored.data.commit();
-        let mut detached = Vec::from_iter(std::mem::take(&mut self.children_in_doubt));
-        detached.retain(|&it| self.ticked_parent(it).is_some());
-        detached.retain(|&it| self.core.get(it).is_none_or(|it| it.parent().is_none()));
+        self.unsettled.extend(self.stored.private.commit());
+        let unsettled = std::mem::take(&mut self.unsettled).into_iter();
+        let before = unsettled.map(|it| (it, Standing::ticked(&self.core, it))).collect();
 
-        let Self { core: world, names, history, .. } = self;
+        let Self { core: world, names, history, stored, .. } = self;
         let mut frame = Frame::new(world.last_tick() + 1, history.last().map_or(0, Frame::size));
         let record = |diff: Diff<'_>| frame.push(&diff, names, limits.max_tick_events);
         self.stats = if world.len() >= PARALLEL_FROM {
@@ -161,7 +199,9 @@ impl WorldState {
         } else {
             world.tick(record)
         };
-        let mut frame = frame.finish(world.watch_events(), [&changed, &detached], names);
+        let mut frame = frame.finish(world.watch_events(), &changed, names);
+        frame.shifts = Shifts::new(before, (world, names), &stored.private);
+        frame.doings = stored.players.commit();
         let first = history.last().map_or(0, |it| it.heard.end());
         frame.heard = Heard::new(first, events, world, names, limits.max_tick_events);
         history.push(frame, fingerprint, limits);

@@ -1,5 +1,6 @@
 //! Which observers are told of the last tick's changed `data`.
 
+use aoi_formats::Id;
 use foldhash::HashMap;
 
 use super::frame::Frame;
@@ -9,11 +10,17 @@ use super::state::WorldState;
 pub struct Changes(HashMap<u64, Vec<u64>>);
 
 impl Changes {
-    /// Of the tick that has just run. `observers` is read only if any data changed.
-    pub fn new(state: &WorldState, frame: &Frame, observers: impl Iterator<Item = u64>) -> Self {
+    /// Of the tick that has just run. `for_each_observer` is called only if any data changed.
+    pub fn new(
+        state: &WorldState,
+        frame: &Frame,
+        for_each_observer: impl FnOnce(&mut dyn FnMut(&Id)),
+    ) -> Self {
         let mut lists = HashMap::<u64, Vec<u64>>::default();
         if !frame.changed().is_empty() {
-            lists.extend(observers.map(|number| (number, Vec::new())));
+            for_each_observer(&mut |id| {
+                lists.extend(state.names.find(id).map(|it| (it, Vec::new())))
+            });
         }
         let changed = if lists.is_empty() { &[] } else { frame.changed() };
         let numbers = changed.iter().filter_map(|id| state.names.find(id));

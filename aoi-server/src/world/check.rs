@@ -7,7 +7,7 @@ use anyhow::Context;
 use aoi_formats::{EntitySpec, Id, IdKind, is_tick_rate, read_moves};
 
 use super::command::{Batch, Command, Condition, Settings, Tile, Write};
-use super::data::{bytes_of, check_data};
+use super::data::{Values, bytes_of, changes_values, values_after};
 use super::draft::Drafts;
 use super::emit::{Emit, MAX_STAGED_EVENT_BYTES};
 use super::state::{Usage, WorldState};
@@ -44,14 +44,22 @@ struct Forecast {
     usage: Usage,
     event_bytes: usize,
     /// For those that are added, or get a new view, rules, parent or data. `None` if removed.
-    changes: HashMap<Id, Option<Usage>>,
+    changes: HashMap<Id, Option<Holdings>>,
+}
+
+/// What one entity will have. A patch's result depends on the values.
+#[derive(Clone, Default)]
+struct Holdings {
+    usage: Usage,
+    values: Values,
 }
 
 impl Forecast {
     /// `None` stands for an entity that does not exist.
-    fn change(&mut self, id: &Id, before: Option<Usage>, after: Option<Usage>) {
+    fn change(&mut self, id: &Id, before: Option<Holdings>, after: Option<Holdings>) {
+        let [lost, gained] = [&before, &after].map(|it| it.as_ref().map(|it| it.usage));
+        self.usage = self.usage + gained.unwrap_or_default() - lost.unwrap_or_default();
         self.changes.insert(id.clone(), after);
-        self.usage = self.usage + after.unwrap_or_default() - before.unwrap_or_default();
     }
 }
 
@@ -91,7 +99,7 @@ impl<'a> Checker<'a> {
         if command.ticks() {
             let may_expire = self.state.stored.expiry.overdue(self.last_tick).is_some();
             // Players are heard once for each group, and that keeps them from expiring.
-            self.is_closed |= may_expire || self.sets_ttl || self.state.inbox.has_movers();
+            self.is_closed |= may_expire || self.sets_ttl || self.state.inbox.has_players();
             self.forecast.event_bytes = 0;
             self.last_tick += 1;
         }
@@ -155,12 +163,13 @@ impl<'a> Checker<'a> {
                 self.limits.check_batch(tiles.len())?;
                 self.check_tiles(tiles)
             }
-            Command::Mark { .. } => Ok(()),
+            Command::Mark { .. } | Command::Dismiss { .. } | Command::Turn(_) => Ok(()),
         }
     }
 
     pub fn check_settings(&self, settings: &Settings) -> Result<()> {
-        let Settings { cell, tick_hz, default_view, ids, max_entities } = settings;
+        let Settings { cell, tick_hz, default_view, ids, max_entities, precision, solid_walls: _ } =
+            settings;
         let cell = cell.map(|cell| cell.size()).transpose().map_err(Error::invalid)?;
         if let Some(Some(view)) = default_view {
             view.default_view().map(drop).context("`default_view`").map_err(Error::invalid)?;
@@ -168,6 +177,11 @@ impl<'a> Checker<'a> {
         if let Some(rate) = tick_hz.filter(|&rate| !is_tick_rate(rate)) {
             return Err(Error::invalid(format!(
                 "`tick_hz` must be 0, or from 0.01 to 1000, not {rate:?}"
+            )));
+        }
+        if let Some(step) = precision.flatten().filter(|step| !(1e-6..=1024.0).contains(step)) {
+            return Err(Error::invalid(format!(
+                "`precision` must be from 0.000001 to 1024, or null, not {step:?}"
             )));
         }
         match *max_entities {
@@ -207,21 +221,19 @@ impl<'a> Checker<'a> {
     }
 
     /// As of `next`. `None` if the entity does not exist.
-    fn usage_of(&self, next: &Forecast, id: &Id) -> Option<Usage> {
+    fn holdings_of(&self, next: &Forecast, id: &Id) -> Option<Holdings> {
         let WorldState { core, stored, .. } = self.state;
-        let staged = || Some(Usage::of(core, stored, self.state.find_staged(id)?));
-        next.changes
-            .get(id)
-            .or_else(|| self.forecast.changes.get(id))
-            .copied()
-            .unwrap_or_else(staged)
+        let holdings =
+            |it| Holdings { usage: Usage::of(core, stored, it), values: stored.values(it) };
+        let changed = next.changes.get(id).or_else(|| self.forecast.changes.get(id));
+        changed.cloned().unwrap_or_else(|| self.state.find_staged(id).map(holdings))
     }
 
     fn check_removals(&mut self, next: &mut Forecast, remove: &[Id]) -> Result<()> {
         for (index, id) in remove.iter().enumerate() {
             let checked = self.state.names.kind().check(id);
             checked.map_err(|fault| Error::invalid(format!("remove[{index}]: {fault}")))?;
-            next.change(id, self.usage_of(next, id), None);
+            next.change(id, self.holdings_of(next, id), None);
             self.drafts.remove(index, id);
         }
         Ok(())
@@ -259,21 +271,21 @@ impl<'a> Checker<'a> {
         mode: Mode,
     ) -> Result<bool> {
         entity.check(self.state.names.kind()).map_err(Error::invalid)?;
-        entity.data.iter().flatten().try_for_each(check_data)?;
         match entity.ttl_ticks.flatten() {
             Some(0) => return Err(Error::invalid("`ttl_ticks` must be at least 1")),
             ttl => self.sets_ttl |= ttl.is_some(),
         }
         let exists = self.will_exist(next, id);
         if !exists && mode == Mode::Update {
-            return Ok(false);
+            return values_after(entity, Values::default()).map(|_| false);
         }
         if !exists && entity.position().is_none() {
             return Err(Error::invalid("a new entity needs `x` and `y`"));
         }
         if !exists || mode == Mode::Replace || Usage::is_changed_by(entity) {
-            let before = self.usage_of(next, id);
-            let mut after = before.filter(|_| mode != Mode::Replace).unwrap_or_default();
+            let before = self.holdings_of(next, id);
+            let Holdings { usage: mut after, mut values } =
+                before.clone().filter(|_| mode != Mode::Replace).unwrap_or_default();
             if entity.rules.is_some() {
                 after.listed = entity.lists().map(<[Id]>::len).iter().sum();
             }
@@ -283,10 +295,11 @@ impl<'a> Checker<'a> {
             if entity.view.is_some() {
                 after.points = entity.points().len();
             }
-            if let Some(data) = &entity.data {
-                after.data_bytes = bytes_of(data.as_ref());
+            if changes_values(entity) {
+                values = values_after(entity, values)?;
+                after.data_bytes = bytes_of(&values);
             }
-            next.change(id, before, Some(after));
+            next.change(id, before, Some(Holdings { usage: after, values }));
         }
         Ok(!exists || mode == Mode::Replace || entity.parent.is_some())
     }

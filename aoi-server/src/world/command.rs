@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+use super::doings::Doings;
 use super::emit::Emit;
 use super::hash::{hash, hash_json};
 
@@ -27,6 +28,12 @@ pub struct Settings {
     pub ids: Option<IdKind>,
     /// 1,000,000 by default.
     pub max_entities: Option<usize>,
+    /// The step to which the compact form rounds positions, from 0.000001 to 1024. With `null`, the default,
+    /// they are exact.
+    #[serde(default, deserialize_with = "nullable")]
+    pub precision: Option<Option<f64>>,
+    /// Whether a player's move is refused if its path touches a wall; `false` by default.
+    pub solid_walls: Option<bool>,
 }
 
 /// Changes that are staged all together or not at all.
@@ -90,11 +97,28 @@ pub enum Command {
     },
     Walls(WallsSpec),
     Tiles(Vec<Tile>),
-    /// Gives an entity the [mark](super::Life::mark) that its tickets name, unless it has one.
+    /// Gives an entity the [mark](super::lives::Life::mark) that its tickets name, unless it has one.
     Mark {
         id: Id,
         mark: u64,
     },
+    /// Takes that mark away, and closes the entity's connections.
+    Dismiss {
+        id: Id,
+        redirect: Option<String>,
+    },
+    Turn(Turn),
+}
+
+/// All that the players sent for one tick, as far as it was allowed.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Turn {
+    pub(super) update: Vec<EntitySpec>,
+    /// Of those moves that have one.
+    pub(super) seqs: Vec<(Id, u64)>,
+    pub(super) emit: Vec<Emit>,
+    pub(super) doings: Doings,
 }
 
 /// A command, and what its sender takes for granted.

@@ -1,11 +1,9 @@
 //! Writes from start to end: checked, stored, applied.
 
-use aoi_formats::{EntitySpec, Id, Image};
+use aoi_formats::Image;
 
 use super::check::{Checker, Verdict};
-use super::command::{Batch, Command, Write};
-use super::emit::Emit;
-use super::inbox::{Inputs, Move};
+use super::command::{Command, Write};
 use super::state::{Usage, WorldState};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -45,15 +43,13 @@ impl WorldState {
             let mut commands: Vec<_> = passed.map(|(write, _)| &write.command).collect();
             // The players go first, so that the callers' writes have the last word.
             let ticks = commands.iter().any(|command| command.ticks());
-            let players = ticks.then(|| self.players_command()).flatten();
-            let (players, senders) = players.map_or((None, Vec::new()), |it| (Some(it.0), it.1));
-            commands.splice(..0, &players);
+            let turn = ticks.then(|| self.take_turn()).flatten().map(Command::Turn);
+            commands.splice(..0, &turn);
             let mut stored = if commands.is_empty() { Ok(()) } else { self.store(&commands) };
-            if let (Ok(()), Some(players)) = (&stored, &players) {
-                stored = self.apply(players, limits).map_err(Error::internal);
-            }
-            if let Err(failure) = &stored {
-                senders.into_iter().for_each(|id| self.inbox.refuse(id, failure.clone()));
+            match (&stored, &turn) {
+                (Ok(()), Some(turn)) => stored = self.apply(turn, limits).map_err(Error::internal),
+                (Err(failure), Some(Command::Turn(turn))) => self.void_turn(turn, failure),
+                _ => {}
             }
             for (write, verdict) in group.iter().zip(verdicts) {
                 let verdict = match (&stored, verdict) {
@@ -84,46 +80,6 @@ impl WorldState {
             .iter()
             .map_while(|write| (!checker.is_closed).then(|| checker.check(write)))
             .collect()
-    }
-
-    /// Empties the inbox. Of those present, it keeps the ones that could expire.
-    pub fn take_inputs(&self) -> Inputs {
-        let mut inputs = self.inbox.take();
-        let ttl = |id: &Id| self.stored.expiry.ttl(self.names.find(id)?);
-        inputs.present.retain(|id| ttl(id).is_some());
-        inputs
-    }
-
-    /// The players' messages as a command, with the ids of their senders. It needs no check: updates skip
-    /// those that have gone, and the inbox has checked the values.
-    fn players_command(&self) -> Option<(Command, Vec<Id>)> {
-        let Inputs { present, mut moves, mut events } = self.take_inputs();
-        moves.retain(|(id, to)| self.is_living(id, to.mark) && self.allows(id, to));
-        events.retain(|it| self.is_living(&it.from, it.mark));
-        let moving: foldhash::HashSet<_> = moves.iter().map(|(id, _)| id).collect();
-        let senders = moving.iter().copied().chain(events.iter().map(|it| &it.from));
-        let senders = foldhash::HashSet::from_iter(senders).into_iter().cloned().collect();
-        // An update that names no field renews the time to live, as a move does.
-        let resting = present.into_iter().filter(|id| !moving.contains(id));
-        let mut update: Vec<_> =
-            resting.map(|id| EntitySpec { id: Some(id), ..Default::default() }).collect();
-        update.extend(moves.into_iter().map(|(id, to)| to.update(id)));
-        let emit = events.into_iter().map(|it| Emit::from(it.from, it.data)).collect();
-        let batch = Batch { update, emit, ..Batch::default() };
-        (batch.len() > 0).then_some((Command::Batch { batch, tick: false }, senders))
-    }
-
-    /// A write that has moved the entity since the last tick overrides its player, whom the tick's diff tells
-    /// so. The step is checked again, since it may have been measured from an older place.
-    fn allows(&self, id: &Id, to: &Move) -> bool {
-        let Some(number) = self.names.find(id) else { return false };
-        self.core.get(number).is_some_and(|staged| {
-            let is_still =
-                |it: aoi_core::Seen| (it.position, it.z) == (staged.position(), staged.z());
-            let step = || to.check_step(staged.position(), staged.z());
-            self.core.seen(number).is_none_or(is_still)
-                && step().map_err(|error| self.inbox.refuse(id.clone(), error)).is_ok()
-        })
     }
 
     fn finish(&mut self, write: &Write, verdict: Verdict, limits: &Limits) -> Result<Receipt> {
@@ -187,9 +143,10 @@ impl WorldState {
         }
         self.stored.keeps_names = self.source.is_some();
         self.stored.lives.retain(|number| self.core.contains(number));
-        if !self.stored.data.is_empty() {
+        if !(self.stored.data.is_empty() && self.stored.private.is_empty()) {
             // The source may have removed entities that a caller gave data.
             self.stored.data.retain(|number| self.core.contains(number));
+            self.stored.private.retain(|number| self.core.contains(number));
             self.usage = Usage::of_all(&self.core, &self.stored);
         }
         // No command records what a source does.

@@ -38,6 +38,12 @@ impl WorldState {
         Cursor { tick: self.core.last_tick(), epoch: Some(self.epoch()) }
     }
 
+    /// False only if it is certain that no later tick told the game's logic of an input.
+    pub fn may_have_inputs_after(&self, Cursor { tick, epoch }: Cursor) -> bool {
+        !(self.history.no_input_after..=self.core.last_tick()).contains(&tick)
+            || epoch.is_some_and(|epoch| epoch != self.epoch())
+    }
+
     /// The frames after `cursor`, if it is of this world and all are kept.
     pub fn frames_after(&self, cursor: Cursor) -> Option<Vec<Arc<Frame>>> {
         self.history

@@ -1,8 +1,9 @@
-//! The entities' `data`, which is staged and committed like the fields that the core holds.
+//! The entities' `data` and `private`, which are staged and committed like the fields that the core holds.
 
 use std::collections::BTreeMap;
 
-use aoi_formats::Data;
+use aoi_formats::{Data, EntitySpec};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -11,21 +12,61 @@ pub const MAX_DATA_BYTES: usize = 16 << 10;
 /// With the message around it, this is within what common JSON parsers take.
 const MAX_DATA_DEPTH: usize = 100;
 
-pub fn check_data(data: &Data) -> Result<()> {
-    let bytes = data.json().len();
+/// One of an entity's two JSON values.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Data,
+    Private,
+}
+
+/// By [`Slot`].
+pub(super) type Values = [Option<Data>; 2];
+
+fn check(name: &str, value: &Data) -> Result<()> {
+    let bytes = value.json().len();
     if bytes > MAX_DATA_BYTES {
         return Err(Error::too_large(format!(
-            "`data` has {bytes} bytes, and the limit is {MAX_DATA_BYTES} (16 KiB)"
+            "`{name}` has {bytes} bytes, and the limit is {MAX_DATA_BYTES} (16 KiB)"
         )));
     }
-    if bytes > 2 * MAX_DATA_DEPTH && data.depth() > MAX_DATA_DEPTH {
-        return Err(Error::invalid(format!("`data` nests more than {MAX_DATA_DEPTH} deep")));
+    if bytes > 2 * MAX_DATA_DEPTH && value.depth() > MAX_DATA_DEPTH {
+        return Err(Error::invalid(format!("`{name}` nests more than {MAX_DATA_DEPTH} deep")));
     }
     Ok(())
 }
 
-pub(super) fn bytes_of(data: Option<&Data>) -> usize {
-    data.map_or(0, |data| data.json().len())
+pub fn check_data(data: &Data) -> Result<()> {
+    check("data", data)
+}
+
+pub(super) fn changes_values(entity: &EntitySpec) -> bool {
+    let EntitySpec { data, data_patch, private, private_patch, .. } = entity;
+    data.is_some() || private.is_some() || data_patch.is_some() || private_patch.is_some()
+}
+
+/// What `entity` makes of the values. A patch applies after a whole value.
+pub(super) fn values_after(entity: &EntitySpec, mut values: Values) -> Result<Values> {
+    let changes = [
+        (["data", "data_patch"], &entity.data, &entity.data_patch),
+        (["private", "private_patch"], &entity.private, &entity.private_patch),
+    ];
+    for (value, ([name, patch_name], whole, patch)) in values.iter_mut().zip(changes) {
+        if let Some(whole) = whole {
+            whole.iter().try_for_each(|it| check(name, it))?;
+            value.clone_from(whole);
+        }
+        if let Some(patch) = patch {
+            let within = |error: Error| error.within(format_args!("with `{patch_name}`"));
+            check(patch_name, patch)?;
+            *value = patch.applied_to(value.as_ref()).map_err(Error::invalid).map_err(within)?;
+            value.iter().try_for_each(|it| check(name, it)).map_err(within)?;
+        }
+    }
+    Ok(values)
+}
+
+pub(super) fn bytes_of(values: &Values) -> usize {
+    values.iter().flatten().map(|it| it.json().len()).sum()
 }
 
 /// By the core's id.
@@ -35,6 +76,9 @@ pub(super) struct DataTable {
     ticked: BTreeMap<u64, Data>,
     /// What differs from `ticked`.
     staged: BTreeMap<u64, Option<Data>>,
+    /// What the last tick changed, as it was before.
+    #[serde(skip)]
+    former: HashMap<u64, Option<Data>>,
 }
 
 impl DataTable {
@@ -65,16 +109,24 @@ impl DataTable {
         gone.into_iter().for_each(|number| self.stage(number, None));
     }
 
-    /// Returns those whose data has changed.
+    /// Returns those whose value has changed.
     pub fn commit(&mut self) -> Vec<u64> {
-        let commit = |(number, data)| {
-            match data {
-                Some(data) => self.ticked.insert(number, data),
-                None => self.ticked.remove(&number),
-            };
-            number
+        let commit = |(number, data)| match data {
+            Some(data) => (number, self.ticked.insert(number, data)),
+            None => (number, self.ticked.remove(&number)),
         };
-        std::mem::take(&mut self.staged).into_iter().map(commit).collect()
+        self.former = std::mem::take(&mut self.staged).into_iter().map(commit).collect();
+        self.former.keys().copied().collect()
+    }
+
+    /// At the last tick.
+    pub fn has_changed(&self, number: u64) -> bool {
+        self.former.contains_key(&number)
+    }
+
+    /// The last tick's change as a patch, if that is shorter than the value.
+    pub fn patch(&self, number: u64) -> Option<Data> {
+        self.ticked(number)?.patch_from(self.former.get(&number)?.as_ref()?)
     }
 
     /// Every value, ticked or staged, with its entity.

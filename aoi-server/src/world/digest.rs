@@ -12,8 +12,8 @@ impl WorldState {
         let core = &self.core;
         let staged = core.ids().map(|number| hash_json((number, self.describe(number))));
         let ticked = core.all_seen().map(|seen| hash_json(self.entry_of(seen.id, Item::FullEntry)));
-        let StoredFields { expiry, events, lives, .. } = &self.stored;
-        let start = hash_json((core.last_tick(), expiry, events, lives));
+        let StoredFields { expiry, events, lives, players, .. } = &self.stored;
+        let start = hash_json((core.last_tick(), expiry, events, lives, players));
         let mut sum = staged.chain(ticked).fold(start, u64::wrapping_add);
         core.for_each_pair(|observer, seen| sum = sum.wrapping_add(hash((observer, seen.id))));
         sum

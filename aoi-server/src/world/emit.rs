@@ -1,6 +1,6 @@
 //! One-off events, such as chat or a shot, from when they are staged until their tick.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use aoi_core::{Entity, Point, World};
@@ -22,7 +22,7 @@ pub(super) fn weight_of(data: &Data) -> usize {
     EVENT_BYTES + data.json().len()
 }
 
-/// A one-off event, from an entity or at a point. It needs `from`, or else `x` and `y`.
+/// A one-off event. It needs `from`, or `to`, or else `x` and `y`.
 #[skip_serializing_none]
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[schema(example = json!({"from": 1, "data": {"say": "hello"}}))]
@@ -31,6 +31,8 @@ pub struct Emit {
     /// It goes to this entity, and to those that see it after the tick. If the tick removes the
     /// entity, it goes to those that saw it.
     pub from: Option<Id>,
+    /// It goes to these observers alone.
+    pub to: Option<Vec<Id>>,
     /// It goes to the watchers of this point.
     pub x: Option<f32>,
     pub y: Option<f32>,
@@ -42,6 +44,15 @@ pub struct Emit {
     /// Any JSON up to 16 KiB.
     #[schema(value_type = Value)]
     pub data: Data,
+    /// Only the server sets it.
+    #[schema(ignore)]
+    by: Option<Author>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Author {
+    Player,
 }
 
 aoi_formats::objects!(Emit);
@@ -54,24 +65,34 @@ pub struct Emitted {
     x: Option<f32>,
     y: Option<f32>,
     z: Option<f32>,
+    /// Set if a player sent it, and not the game's logic.
+    #[schema(inline)]
+    by: Option<Author>,
     #[schema(value_type = Value, required)]
     data: Option<Data>,
 }
 
 impl Emit {
-    pub fn from(id: Id, data: Data) -> Self {
-        Self { from: Some(id), x: None, y: None, z: None, layers: None, range: None, data }
+    pub fn by_player(id: Id, data: Data) -> Self {
+        let (from, by) = (Some(id), Some(Author::Player));
+        Self { from, to: None, x: None, y: None, z: None, layers: None, range: None, data, by }
     }
 
     pub fn check(&self, ids: IdKind) -> Result<()> {
-        let Self { from, x, y, z, layers, range, data } = self;
-        match (from, self.point()) {
-            (Some(from), _) if (x, y, z, layers) == (&None, &None, &None, &None) => {
-                ids.check(from).map_err(Error::invalid)
+        let Self { from, to, x, y, z, layers, range, data, by } = self;
+        let is_placed = (x, y, z, layers) != (&None, &None, &None, &None);
+        match (from, to, self.point()) {
+            _ if by.is_some() => Err(Error::invalid("`by` is set only by the server")),
+            (None, Some(to), _) if !is_placed && range.is_none() => {
+                to.iter().try_for_each(|id| ids.check(id)).map_err(Error::invalid)
             }
-            (Some(_), _) => Err(Error::invalid("`x`, `y`, `z` and `layers` do not go with `from`")),
-            (None, Some(point)) => point.check().map_err(Error::invalid),
-            (None, None) => Err(Error::invalid("an event needs `from`, or else `x` and `y`")),
+            (_, Some(_), _) => Err(Error::invalid("`to` goes with `data` alone")),
+            (Some(from), ..) if !is_placed => ids.check(from).map_err(Error::invalid),
+            (Some(_), ..) => {
+                Err(Error::invalid("`x`, `y`, `z` and `layers` do not go with `from`"))
+            }
+            (.., Some(point)) => point.check().map_err(Error::invalid),
+            _ => Err(Error::invalid("an event needs `from`, or `to`, or else `x` and `y`")),
         }?;
         if let Some(range) = range.filter(|it| !(0.0..=aoi_core::MAX_COORDINATE).contains(it)) {
             return Err(Error::invalid(format!("`range` must be from 0 to 2^24, not {range}")));
@@ -91,12 +112,19 @@ impl Emit {
     }
 
     pub(super) fn weight(&self) -> usize {
-        weight_of(&self.data)
+        weight_of(&self.data) + size_of::<Id>() * self.to.as_ref().map_or(0, Vec::len)
     }
 
     /// All that its receivers get, but for the data.
     pub(super) fn origin(&self) -> Emitted {
-        Emitted { from: self.from.clone(), x: self.x, y: self.y, z: self.z, data: None }
+        Emitted {
+            from: self.from.clone(),
+            x: self.x,
+            y: self.y,
+            z: self.z,
+            by: self.by,
+            data: None,
+        }
     }
 }
 
@@ -127,8 +155,8 @@ pub(super) struct StagedEvents {
 /// An event of the last tick.
 pub(super) struct TickEvent {
     pub emit: Emit,
-    /// If the tick removed its sender, whom the core then no longer knows.
-    pub former_audience: Option<Audience>,
+    /// If it names its receivers, or the tick removed its sender, whom the core then no longer knows.
+    pub audience: Option<Audience>,
 }
 
 impl StagedEvents {
@@ -161,14 +189,20 @@ impl StagedEvents {
             let hearers = hearers.iter().copied().filter(|it| !is_replaced(it.0)).collect();
             Audience { origin, hearers }
         };
-        let event = |(index, emit): (usize, Emit)| {
+        let event = |(index, mut emit): (usize, Emit)| {
             let is_gone = |number: &u64| {
                 !core.contains(*number) || removed.get(number).is_some_and(|&count| index < count)
             };
             let gone = emit.from.as_ref().and_then(|id| names.find(id)).filter(is_gone);
-            let former_audience = gone
+            let mut audience = gone
                 .map(|number| audiences.entry(number).or_insert_with(|| former(number)).clone());
-            TickEvent { emit, former_audience }
+            if let Some(to) = emit.to.take() {
+                let numbers = to.iter().filter_map(|id| names.find(id)).filter(|it| !is_gone(it));
+                let origin = Point::default();
+                let hearers = BTreeSet::from_iter(numbers).into_iter().map(|it| (it, origin));
+                audience = Some(Audience { origin, hearers: hearers.collect() });
+            }
+            TickEvent { emit, audience }
         };
         items.into_iter().enumerate().map(event).collect()
     }

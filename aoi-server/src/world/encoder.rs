@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::entry::Item;
+use super::data::Slot;
+use super::entry::{ChangeKind, Item};
 use super::event::{ClientState, Event, Format};
 use super::state::WorldState;
+use super::steps::Moves;
 use super::update::Update;
 use super::wire::{self, bits};
 use crate::outbox::{Mark, Outbox, Rope};
+
+const NEW_DATA: Item = Item::Value(Slot::Data, ChangeKind::Whole);
 
 impl Update {
     pub(super) fn item_that_enters(&self) -> Item {
@@ -31,36 +35,29 @@ impl Update {
 /// For the events of one tick.
 pub struct Encoder<'a> {
     pub(super) state: &'a WorldState,
-    outbox: &'a Arc<Outbox>,
+    pub(super) outbox: &'a Arc<Outbox>,
     /// By format and by kind of item, where each is in `items`.
-    places: [[HashMap<u64, Range<Mark>>; 6]; 2],
+    places: [[HashMap<u64, Range<Mark>>; Item::KINDS]; 3],
     items: Rope,
+    pub(super) moves: Moves,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(state: &'a WorldState, outbox: &'a Arc<Outbox>) -> Self {
-        Self { state, outbox, places: Default::default(), items: Rope::default() }
+        let (places, items, moves) = Default::default();
+        Self { state, outbox, places, items, moves }
     }
 
-    pub fn encode(&mut self, update: &Update, format: Format) -> Event {
+    pub(super) fn event_of(&self, update: &Update, format: Format, body: Rope) -> Event {
         let name = if update.is_snapshot { "snapshot" } else { "diff" };
         let client = if update.is_whole { ClientState::Whole } else { ClientState::Partial };
-        let body = match format {
-            Format::Json => self.json_event(update),
-            Format::Binary => self.binary_event(update),
-        };
-        Event { client, observer: update.observer, ..self.event(name, format, body) }
-    }
-
-    /// It is JSON in either format.
-    pub fn closed(&self) -> Event {
-        let event = self.event("closed", Format::Json, self.open_json(0).closed());
-        Event { client: ClientState::Closed, ..event }
+        let (observer, missed) = (update.observer, update.missed_events());
+        Event { client, observer, missed, ..self.event(name, format, body) }
     }
 
     pub(super) fn event(&self, name: &'static str, format: Format, body: Rope) -> Event {
         let (body, cursor) = (self.outbox.pack(body), self.state.cursor());
-        Event { name, format, body, cursor, client: ClientState::Whole, observer: None }
+        Event { name, format, body, cursor, client: ClientState::Whole, observer: None, missed: 0 }
     }
 
     /// Starts a message with its tick.
@@ -71,8 +68,9 @@ impl<'a> Encoder<'a> {
         to
     }
 
-    fn json_event(&mut self, update: &Update) -> Rope {
-        let Update { parents, leave, gone, enter, moved, changed, events, missed, .. } = update;
+    pub(super) fn json_event(&mut self, update: &Update) -> Rope {
+        let Update { leave, gone, enter, changed, events, .. } = update;
+        let moved = &update.moved_by_id(self.state);
         let mut to = self.open_json(enter.len() + moved.len());
         let mut list = |to: &mut Rope, name, item, keys: &[u64]| {
             self.put_json_list(to, name, keys.iter().map(|&key| (item, key)))
@@ -85,22 +83,33 @@ impl<'a> Encoder<'a> {
             list(&mut to, "enter", update.item_that_enters(), enter);
             list(&mut to, "moved", Item::Entry, moved);
         }
-        for (name, item, keys) in
-            [("changed", Item::Change, changed), ("events", Item::Event, events)]
+        for (name, item, keys) in [("changed", NEW_DATA, changed), ("events", Item::Event, events)]
         {
             if !keys.is_empty() {
                 list(&mut to, name, item, keys);
             }
         }
-        if !parents.is_empty() {
-            to.put_field("parents", parents);
-        }
-        missed.field().iter().for_each(|missed| to.put_field("missed", missed));
+        self.put_private(&mut to, update);
+        to.put_rare_fields(update);
         if let Some((item, key)) = update.own_item() {
             to.put_name("observer");
             self.put_item(&mut to, Format::Json, item, key);
+            if let Some(seq) = update.seq {
+                to.pop();
+                to.put_field("seq", &seq);
+                to.put(b"}");
+            }
         }
         to.closed()
+    }
+
+    /// Adds a JSON field, unless it would be empty.
+    pub(super) fn put_private(&mut self, to: &mut Rope, update: &Update) {
+        if !update.private.is_empty() {
+            let items =
+                update.private.iter().map(|it| (Item::Value(Slot::Private, it.kind), it.entity));
+            self.put_json_list(to, "private", items);
+        }
     }
 
     pub(super) fn put_json_list(
@@ -118,11 +127,16 @@ impl<'a> Encoder<'a> {
         to.put(b"]");
     }
 
-    fn binary_event(&mut self, update: &Update) -> Rope {
-        let Update { leave, gone, enter, moved, changed, events, observer, .. } = update;
+    pub(super) fn binary_event(&mut self, update: &Update) -> Rope {
+        let Update { leave, gone, enter, changed, events, observer, .. } = update;
+        let (moved, mut notes) = (&update.moved_by_id(self.state), Rope::default());
+        self.put_private(&mut notes, update);
+        update.seq.iter().for_each(|seq| notes.put_field("seq", seq));
+        let notes = notes.into_object();
         let mut to = Rope::with_capacity(64 + 17 * (leave.len() + enter.len() + moved.len()));
         let kind = if update.is_snapshot { wire::SNAPSHOT } else { wire::DIFF };
-        let flags = bits([!update.is_whole, observer.is_some(), update.has_postscript()]);
+        let flags =
+            bits([!update.is_whole, observer.is_some(), update.has_postscript(), notes.is_some()]);
         to.put_header(kind, flags, self.state);
         if let Some((item, key)) = update.own_item() {
             self.put_item(&mut to, Format::Binary, item, key);
@@ -131,7 +145,7 @@ impl<'a> Encoder<'a> {
         for (item, keys) in [
             (update.item_that_enters(), enter),
             (Item::Entry, moved),
-            (Item::Change, changed),
+            (NEW_DATA, changed),
             (Item::Event, events),
         ] {
             to.put_list(keys, |to, &key| self.put_item(to, Format::Binary, item, key));
@@ -139,17 +153,19 @@ impl<'a> Encoder<'a> {
         if update.has_postscript() {
             to.put_postscript(update);
         }
+        notes.iter().for_each(|notes| to.put_rope_as_text(notes));
         to
     }
 
     #[inline]
     pub(super) fn put_item(&mut self, to: &mut Rope, format: Format, item: Item, key: u64) {
         let Self { state, places, items, .. } = self;
-        let place = places[format as usize][item as usize].entry(key).or_insert_with(|| {
+        let place = places[format as usize][item.kind()].entry(key).or_insert_with(|| {
             let start = items.end();
             match format {
                 Format::Json => items.put_json_item(state, item, key),
                 Format::Binary => items.put_binary_item(state, item, key),
+                Format::Compact => items.put_compact_item(state, item, key),
             }
             start..items.end()
         });

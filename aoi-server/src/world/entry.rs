@@ -5,6 +5,7 @@ use aoi_formats::{Data, Id, parent_of};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::data::Slot;
 use super::state::WorldState;
 
 /// What an item is made from. Its key is the core's id, or an event's serial number.
@@ -17,9 +18,40 @@ pub(super) enum Item {
     /// Its place and its data.
     Parentless,
     FullEntry,
-    /// An entity's new data.
-    Change,
+    /// One of an entity's values, which has changed.
+    Value(Slot, ChangeKind),
     Event,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum ChangeKind {
+    Whole,
+    /// The client holds the value of the tick before, so a patch would do.
+    Step,
+    /// The client may no longer have it.
+    Withdrawn,
+}
+
+impl ChangeKind {
+    /// What the client is told of `value`.
+    pub fn value(self, value: Option<&Data>) -> Option<&Data> {
+        value.filter(|_| self != Self::Withdrawn)
+    }
+}
+
+impl Item {
+    pub const KINDS: usize = 11;
+
+    pub fn kind(self) -> usize {
+        match self {
+            Self::Entry => 0,
+            Self::Unplaced => 1,
+            Self::Parentless => 2,
+            Self::FullEntry => 3,
+            Self::Event => 4,
+            Self::Value(slot, kind) => 5 + 3 * slot as usize + kind as usize,
+        }
+    }
 }
 
 /// An entity as of a tick. `tag`, `z` and `facing` are left out when they are 0.
@@ -37,6 +69,8 @@ pub struct Entry {
     /// In a snapshot or an enter, if it has any.
     #[schema(value_type = Option<Value>)]
     pub(super) data: Option<Data>,
+    /// For the observer itself: that of its last move to be applied, of those that had one.
+    pub(super) seq: Option<u64>,
     /// From the point of a `nearest` query.
     pub(super) distance: Option<f32>,
 }
@@ -58,6 +92,7 @@ impl WorldState {
             facing: (seen.facing != 0.0).then_some(seen.facing),
             parent: None,
             data: None,
+            seq: None,
             distance: None,
         }
     }

@@ -1,5 +1,7 @@
 //! The events of one observer's stream. The [encoder](super::encoder) writes them, and these types describe them.
 
+use std::sync::Arc;
+
 use aoi_core::Seen;
 use aoi_formats::{Data, Id};
 use serde::Serialize;
@@ -10,7 +12,7 @@ use super::cursor::Cursor;
 use super::emit::Emitted;
 use super::entry::Entry;
 use super::frame::NewParent;
-use crate::outbox::Parcel;
+use crate::outbox::{Outbox, Parcel};
 
 /// Replaces all that the client holds.
 #[skip_serializing_none]
@@ -22,6 +24,9 @@ pub struct SnapshotEvent {
     /// For a client that resumes: the events since it left off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Emitted>,
+    /// Of the observer itself, and of those that it owns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<PrivateValue>,
     /// How many events for this client were dropped; `null` if that is not known.
     pub missed: Option<u64>,
     /// The observer itself, once it has been ticked.
@@ -44,6 +49,9 @@ pub struct DiffEvent {
     /// The new `data` of those that stay visible, and of the observer itself.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<Change>,
+    /// Of the observer itself and those that it owns, when they enter and when it changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<PrivateValue>,
     /// In the order in which they were emitted. They arrive at most once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Emitted>,
@@ -64,13 +72,29 @@ pub struct Change {
     pub data: Option<Data>,
 }
 
-/// The last event, when the id or the world no longer exists.
+/// An entity's `private`, which is `null` if it was cleared, or the observer no longer owns the entity.
+#[derive(Serialize, ToSchema)]
+pub struct PrivateValue {
+    pub id: Id,
+    #[schema(value_type = Value, required)]
+    pub private: Option<Data>,
+}
+
+/// Comes before `closed`, if the game has sent the client elsewhere.
+#[derive(Serialize, ToSchema)]
+pub struct RedirectEvent {
+    pub tick: u64,
+    /// Where to join.
+    pub url: String,
+}
+
+/// The last event, when the id or the world no longer exists, or the game has closed the entity's sessions.
 #[derive(Serialize, ToSchema)]
 pub struct ClosedEvent {
     pub tick: u64,
 }
 
-/// The data of a server-sent event, whose name is `snapshot`, `diff` or `closed`.
+/// The data of a server-sent event, whose name is `snapshot`, `diff`, `redirect` or `closed`.
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 #[schema(as = StreamEvent)]
@@ -78,6 +102,7 @@ pub struct ClosedEvent {
 pub enum EventData {
     Snapshot(SnapshotEvent),
     Diff(DiffEvent),
+    Redirect(RedirectEvent),
     Closed(ClosedEvent),
 }
 
@@ -91,6 +116,24 @@ pub struct Event {
     pub client: ClientState,
     /// Where it says that its observer is.
     pub observer: Option<Seen>,
+    /// How many events it says were dropped.
+    pub missed: u64,
+}
+
+impl Event {
+    /// The last events of a connection, which are JSON in any format.
+    pub fn farewell(outbox: &Arc<Outbox>, cursor: Cursor, redirect: Option<String>) -> Vec<Self> {
+        let event = |name, client, json: serde_json::Result<Vec<u8>>| {
+            let body = outbox.pack(json.expect("it is plain data").split_off(1).into());
+            Self { name, format: Format::Json, body, cursor, client, observer: None, missed: 0 }
+        };
+        let tick = cursor.tick;
+        let redirect = redirect.map(|url| serde_json::to_vec(&RedirectEvent { tick, url }));
+        let redirect = redirect.map(|json| event("redirect", ClientState::Partial, json));
+        let closed =
+            event("closed", ClientState::Closed, serde_json::to_vec(&ClosedEvent { tick }));
+        redirect.into_iter().chain([closed]).collect()
+    }
 }
 
 /// What a client holds after an event, which decides how it can resume from there.
@@ -98,7 +141,7 @@ pub struct Event {
 pub enum ClientState {
     /// The whole visible set.
     Whole,
-    /// All but some lingering targets. Only a snapshot can follow that on a new connection.
+    /// All but some lingering targets, or some moves that wait. Only a snapshot can follow that on a new connection.
     Partial,
     Closed,
 }
@@ -109,4 +152,6 @@ pub enum Format {
     #[default]
     Json,
     Binary,
+    /// Only for a player's socket.
+    Compact,
 }

@@ -6,6 +6,7 @@
 //! - A lingering target is out of sight, so its position is never told. A client that does not hold it
 //!   already hears of it only if it comes back into sight. A family lingers with its root.
 //! - A parent is named only to a client that holds it, or is it.
+//! - An entity's `private` goes only to itself and to its owner.
 //! - A ticket learns nothing of any other entity that has had, or will have, its observer's id.
 
 use std::cmp::Reverse;
@@ -17,11 +18,12 @@ use aoi_formats::{Id, parent_of, rule_for_root};
 
 use super::changes::Changes;
 use super::cursor::Cursor;
+use super::entry::ChangeKind;
 use super::frame::{Frame, NewParent};
 use super::heard::MAX_EVENT_BYTES_EACH;
 use super::lives::Life;
 use super::state::WorldState;
-use super::update::{Missed, Update};
+use super::update::{Change, Missed, Update};
 
 /// Where a client left off.
 #[derive(Clone, Copy)]
@@ -52,6 +54,7 @@ struct Own {
     /// If it sees its parent.
     parent: Option<u64>,
     is_sensor: bool,
+    seq: Option<u64>,
 }
 
 impl Own {
@@ -59,7 +62,8 @@ impl Own {
         let (seen, entity) = state.core.seen(number).zip(state.core.get_ticked(number))?;
         let is_sensor = entity.rules().sensor();
         let parent = entity.parent().filter(|&it| !is_sensor && state.core.sees(number, it));
-        Some(Self { seen, parent, is_sensor })
+        let seq = state.stored.players.last_move(number);
+        Some(Self { seen, parent, is_sensor, seq })
     }
 }
 
@@ -110,19 +114,22 @@ impl Follower {
         state.known(&self.observer).is_ok() && self.is_living(state)
     }
 
-    /// Its part of the tick that has just run, if there is anything to say.
+    /// Its part of the tick that has just run, which may be no news. With `starts_over` it is a snapshot.
     pub fn advance(
         &mut self,
         state: &WorldState,
         frame: &Frame,
         changes: &Changes,
+        starts_over: bool,
     ) -> Option<Update> {
         let number = self.number(state);
         let own = number.and_then(|number| Own::of(state, number));
         let (before, number) = (std::mem::replace(&mut self.told, own), number?);
-        // In both cases the tick's diff does not lead from what the client holds to what it should.
-        let starts_over = frame.tick == self.first_tick()
-            || before.zip(own).is_some_and(|(before, own)| before.is_sensor != own.is_sensor);
+        // For a new entity, or one that has become a sensor or stopped being one, the tick's diff does not lead
+        // from what the client holds to what it should.
+        let starts_over = starts_over
+            || frame.tick == self.first_tick()
+            || frame.shifts.has_switched(&self.observer);
         let mut update = if starts_over { self.snapshot(state) } else { self.empty_update() };
         if let Some(hearing) = frame.heard.by(number) {
             update
@@ -139,8 +146,8 @@ impl Follower {
             update.enter.extend(diff.enter.iter().filter_map(|id| state.names.find(id)));
             update.parents.extend_from_slice(diff.parents);
         }
-        update.moved.reserve(64);
-        state.core.for_each_due(number, |seen| update.moved.push(seen.id));
+        update.moved.reserve(128);
+        state.core.for_each_due(number, |seen| update.moved.push(seen));
         update.changed.extend_from_slice(changes.of(number));
         // Only a child can enter and linger at once, by joining a root that lingers.
         let has_child = || update.enter.last().is_some_and(|&it| state.core.family_depth(it) > 0);
@@ -150,14 +157,58 @@ impl Follower {
         if !update.enter.is_empty() {
             let mut newcomers = update.enter.clone();
             newcomers.sort_unstable();
-            for list in [&mut update.moved, &mut update.changed] {
-                list.retain(|number| newcomers.binary_search(number).is_err());
-            }
+            update.moved.retain(|seen| newcomers.binary_search(&seen.id).is_err());
+            update.changed.retain(|number| newcomers.binary_search(number).is_err());
         }
-        state.sort_by_id(&mut update.moved);
         let has_new_parent = own.is_some_and(|own| own.parent != before.and_then(|it| it.parent));
+        (update.is_step, update.has_own_news) = (true, own.is_some() && own != before);
         self.finish(state, &mut update, has_new_parent);
-        (own.is_some() && own != before || !update.is_empty()).then_some(update)
+        self.confide(state, [frame], &mut update);
+        Some(update)
+    }
+
+    /// Of those that the client holds, the ones whose places it may be told.
+    pub(super) fn in_sight(
+        &self,
+        state: &WorldState,
+        held: impl Iterator<Item = u64>,
+    ) -> impl Iterator<Item = u64> {
+        let may_linger = self.may_linger(state);
+        held.filter(move |&it| !(may_linger && lingers(state, &self.observer, &state.names.id(it))))
+    }
+
+    /// Adds the `private` of those that enter, and of those that stay and that `frames` have news of.
+    fn confide<'f>(
+        &self,
+        state: &WorldState,
+        frames: impl IntoIterator<Item = &'f Frame>,
+        update: &mut Update,
+    ) {
+        let Some(own) = self.told.map(|own| own.seen.id) else { return };
+        let is_its =
+            |it| it == own || state.core.get_ticked(it).is_some_and(|it| it.owner() == Some(own));
+        let mut kinds = BTreeMap::new();
+        for confidant in frames.into_iter().flat_map(|it| it.shifts.confided_to(&self.observer)) {
+            let is_held = |&it: &u64| {
+                it == own || state.core.sees(own, it) && !self.withheld.contains(&confidant.entity)
+            };
+            let Some(entity) = state.names.find(&confidant.entity).filter(is_held) else {
+                continue;
+            };
+            let kind = match is_its(entity) {
+                true if confidant.had_it && update.is_step => ChangeKind::Step,
+                true => ChangeKind::Whole,
+                false => ChangeKind::Withdrawn,
+            };
+            kinds.insert(entity, kind);
+        }
+        for entity in update.enter.iter().copied().chain(update.is_snapshot.then_some(own)) {
+            match state.stored.private.ticked(entity).filter(|_| is_its(entity)) {
+                Some(_) => kinds.insert(entity, ChangeKind::Whole),
+                None => kinds.remove(&entity),
+            };
+        }
+        update.private.extend(kinds.into_iter().map(|(entity, kind)| Change { entity, kind }));
     }
 
     fn first_tick(&self) -> u64 {
@@ -188,14 +239,16 @@ impl Follower {
             self.orphans.remove(id);
         }
         self.withheld.extend(update.enter.drain(..).map(|number| state.names.id(number)));
-        let lists =
-            [(&mut self.withheld, &mut update.enter), (&mut self.outdated, &mut update.moved)];
-        for (ids, news) in lists {
+        let mut moved = Vec::from_iter(update.moved.drain(..).map(|seen| seen.id));
+        for (ids, news) in
+            [(&mut self.withheld, &mut update.enter), (&mut self.outdated, &mut moved)]
+        {
             let in_sight = ids.extract_if(.., |id| !lingers(state, &self.observer, id));
             news.extend(in_sight.filter_map(|id| state.names.find(&id)));
             state.sort_by_depth(news);
             news.dedup();
         }
+        update.moved.extend(moved.into_iter().filter_map(|number| state.core.seen(number)));
         let is_unknown = |id: &Id| {
             let enters = state.names.find(id).is_some_and(|it| update.enter.contains(&it));
             self.withheld.contains(id) || were_withheld.contains(id) && !enters
@@ -239,6 +292,7 @@ impl Follower {
             hides_parents: self.told.is_some_and(|own| own.is_sensor),
             observer: self.told.map(|own| own.seen),
             names_own_parent: self.told.is_some_and(|own| own.parent.is_some()),
+            seq: self.told.and_then(|own| own.seq),
             ..Update::default()
         }
     }
@@ -247,17 +301,21 @@ impl Follower {
         let (lingering, enter) = self.lingering_and_in_sight(state);
         self.withheld = lingering.into_iter().map(|number| state.names.id(number)).collect();
         (self.outdated, self.orphans) = Default::default();
-        Update { is_snapshot: true, enter, ..self.empty_update() }
+        let mut update = Update { is_snapshot: true, enter, ..self.empty_update() };
+        self.confide(state, [], &mut update);
+        update
     }
 
     /// The net effect of `frames`. Moves are not kept, so all who stayed count as moved.
     ///
     /// `None` if a target changed its parent and then left. No order of leaves is then sure to have children first.
+    /// `None` too if the observer became a sensor or stopped being one, which changes the parents that it knows.
     fn catch_up(&mut self, state: &WorldState, frames: &[Arc<Frame>]) -> Option<Update> {
         // By id: its depth as it left, and whether it is gone too.
         let mut left = BTreeMap::new();
         let (mut entered, mut reparented) = (BTreeSet::new(), BTreeMap::new());
         for frame in frames {
+            (!frame.shifts.has_switched(&self.observer)).then_some(())?;
             let Some(diff) = frame.diff(&self.observer) else { continue };
             for id in diff.leave {
                 let was_reparented = reparented.remove(id).is_some();
@@ -280,9 +338,8 @@ impl Follower {
         let (lingering, in_sight) = self.lingering_and_in_sight(state);
         (self.withheld, self.outdated) =
             lingering.iter().map(id).partition(|it| entered.contains(it));
-        let (enter, mut moved): (Vec<_>, _) =
-            in_sight.iter().partition(|it| entered.contains(&id(it)));
-        state.sort_by_id(&mut moved);
+        let (enter, stay): (_, Vec<_>) = in_sight.iter().partition(|it| entered.contains(&id(it)));
+        let moved = stay.into_iter().filter_map(|number| state.core.seen(number)).collect();
 
         let own = self.told.map(|own| own.seen.id);
         let mut changed: Vec<_> = in_sight.into_iter().chain(lingering).chain(own).collect();
@@ -297,8 +354,9 @@ impl Follower {
         // The history has no diff of the observer's own parent, so that is told whenever it may be news.
         let has_new_parent = update.names_own_parent
             || own.is_some_and(|own| state.ticked_parent(own).is_some())
-            || frames.iter().any(|frame| frame.has_detached(&self.observer));
+            || frames.iter().any(|frame| frame.shifts.has_detached(&self.observer));
         self.finish(state, &mut update, has_new_parent);
+        self.confide(state, frames.iter().map(Arc::as_ref), &mut update);
         Some(update)
     }
 

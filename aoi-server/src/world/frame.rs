@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::doings::Doings;
 use super::heard::Heard;
+use super::shifts::Shifts;
 
 pub struct Frame {
     pub tick: u64,
@@ -20,8 +22,8 @@ pub struct Frame {
     events: usize,
     watch_events: Vec<(Id, bool)>,
     changed: Vec<Id>,
-    /// The entities that stopped naming a parent, ascending.
-    detached: Vec<Id>,
+    pub(super) shifts: Shifts,
+    pub(super) doings: Doings,
     pub(super) heard: Heard,
 }
 
@@ -75,6 +77,9 @@ pub struct TickReply<'a> {
     /// Those with `watch_events` that lost their last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unwatched: Vec<&'a Id>,
+    #[serde(flatten)]
+    #[schema(inline)]
+    pub doings: &'a Doings,
 }
 
 /// Adds a list to `ids`, by the rank that its depth in the family gives each and then by id. Returns where it ends.
@@ -105,7 +110,8 @@ impl Frame {
             events: 0,
             watch_events: Vec::new(),
             changed: Vec::new(),
-            detached: Vec::new(),
+            shifts: Shifts::default(),
+            doings: Doings::default(),
             heard: Heard::default(),
         }
     }
@@ -150,7 +156,7 @@ impl Frame {
     pub(super) fn finish(
         mut self,
         events: impl Iterator<Item = WatchEvent>,
-        [changed, detached]: [&[u64]; 2],
+        changed: &[u64],
         names: &Names,
     ) -> Self {
         if let Some(heads) = &mut self.heads {
@@ -165,10 +171,8 @@ impl Frame {
         self.ids.shrink_to_fit();
         self.watch_events.extend(events.map(|event| (names.id(event.id), event.watched)));
         self.watch_events.sort_unstable();
-        for (ids, numbers) in [(&mut self.changed, changed), (&mut self.detached, detached)] {
-            ids.extend(numbers.iter().map(|&number| names.id(number)));
-            ids.sort_unstable();
-        }
+        self.changed.extend(changed.iter().map(|&number| names.id(number)));
+        self.changed.sort_unstable();
         self
     }
 
@@ -178,16 +182,12 @@ impl Frame {
 
     /// How many events it holds.
     pub fn size(&self) -> usize {
-        self.events + self.watch_events.len() + self.changed.len()
+        self.events + self.watch_events.len() + self.changed.len() + self.doings.weight()
     }
 
     /// What it counts for in the history's limit.
     pub(super) fn weight(&self) -> usize {
-        self.size() + self.detached.len() + self.heard.weight()
-    }
-
-    pub(super) fn has_detached(&self, observer: &Id) -> bool {
-        self.detached.binary_search(observer).is_ok()
+        self.size() + self.shifts.len() + self.heard.weight()
     }
 
     /// The entities whose `data` changed, ascending.
@@ -222,6 +222,13 @@ impl Frame {
         let [unwatched, watched] = [false, true].map(|now| {
             self.watch_events.iter().filter(|event| event.1 == now).map(|event| &event.0).collect()
         });
-        TickReply { tick: self.tick, resync: diffs.is_none(), diffs, watched, unwatched }
+        TickReply {
+            tick: self.tick,
+            resync: diffs.is_none(),
+            diffs,
+            watched,
+            unwatched,
+            doings: &self.doings,
+        }
     }
 }

@@ -8,10 +8,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::changes::Changes;
+use super::doings::Doings;
 use super::emit::Emitted;
 use super::encoder::Encoder;
 use super::entry::{Entry, Item};
-use super::event::{Event, Format};
+use super::event::{Event, Format, PrivateValue};
 use super::follower::{Follower, Resume};
 use super::frame::{Frame, NewParent};
 use super::state::WorldState;
@@ -30,6 +31,18 @@ pub struct GatewayFrame {
     events: Vec<Emitted>,
     /// By observer, those for which there is something to say.
     observers: Vec<ObserverLists>,
+    /// For each observer that is told of any `private`: it is for that one alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    confided: Vec<Confided>,
+    #[serde(flatten)]
+    #[schema(inline)]
+    doings: Doings,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Confided {
+    observer: Id,
+    private: Vec<PrivateValue>,
 }
 
 /// One observer's part of a frame. Lists that are empty are left out.
@@ -112,19 +125,20 @@ impl Gateway {
             Part { observer, update: update.unwrap_or_default(), is_closed }
         };
         let parts = observers.into_iter().map(start).collect();
-        self.encode(encoder, parts)
+        self.encode(encoder, parts, &Doings::default())
     }
 
-    /// The frame of the tick that has just run, and how many events its observers missed.
+    /// The frame of the tick that has just run.
     pub fn advance(
         &mut self,
         encoder: &mut Encoder<'_>,
         frame: &Frame,
         changes: &Changes,
-    ) -> (Event, u64) {
+    ) -> Event {
         let mut parts = Vec::new();
         self.followers.retain(|observer, follower| {
-            let update = follower.advance(encoder.state, frame, changes);
+            let update =
+                follower.advance(encoder.state, frame, changes, false).filter(Update::is_news);
             let is_closed = !follower.has_observer();
             if update.is_some() || is_closed {
                 let update = update.unwrap_or_default();
@@ -133,19 +147,20 @@ impl Gateway {
             !is_closed
         });
         let missed = parts.iter().map(|part| part.update.missed_events()).sum();
-        (self.encode(encoder, parts), missed)
+        Event { missed, ..self.encode(encoder, parts, &frame.doings) }
     }
 
-    fn encode(&self, encoder: &mut Encoder<'_>, mut parts: Vec<Part>) -> Event {
+    fn encode(&self, encoder: &mut Encoder<'_>, mut parts: Vec<Part>, doings: &Doings) -> Event {
         let entities = entities_of(encoder.state, &parts);
         let events = BTreeSet::from_iter(parts.iter().flat_map(|part| &part.update.events));
         let events = Vec::from_iter(events.into_iter().copied());
         for serial in parts.iter_mut().flat_map(|part| &mut part.update.events) {
             *serial = events.partition_point(|it| it < serial) as u64;
         }
+        let notes = notes(encoder, &parts, doings);
         let body = match self.format {
-            Format::Json => json(encoder, &entities, &events, parts),
-            Format::Binary => binary(encoder, &entities, &events, &parts),
+            Format::Json => json(encoder, &entities, &events, parts, notes),
+            _ => binary(encoder, &entities, &events, &parts, notes),
         };
         encoder.event("frame", self.format, body)
     }
@@ -169,7 +184,7 @@ fn entities_of(state: &WorldState, parts: &[Part]) -> Vec<(Item, u64)> {
             Err(_) => update.item_that_enters(),
         };
         update.enter.iter().for_each(|&it| name((update.item_that_enters(), it)));
-        update.moved.iter().for_each(|&it| name((Item::Entry, it)));
+        update.moved.iter().for_each(|it| name((Item::Entry, it.id)));
         update.changed.iter().for_each(|&it| name((item_of_changed(it), it)));
         update.own_item().into_iter().for_each(&mut name);
     }
@@ -178,16 +193,39 @@ fn entities_of(state: &WorldState, parts: &[Part]) -> Vec<(Item, u64)> {
     numbers.into_iter().map(|number| (items[&number], number)).collect()
 }
 
+/// The fields that are JSON in either format.
+fn notes(encoder: &mut Encoder<'_>, parts: &[Part], doings: &Doings) -> Rope {
+    let mut to = Rope::default();
+    for Part { observer, update, .. } in parts.iter().filter(|it| !it.update.private.is_empty()) {
+        to.put(if to.is_empty() { br#","confided":["# } else { b"," });
+        to.put(br#"{"observer":"#);
+        to.put_json(observer);
+        encoder.put_private(&mut to, update);
+        to.put(b"}");
+    }
+    to.put(if to.is_empty() { b"" } else { b"]" });
+    if !doings.is_empty() {
+        let mut fields = Rope::default();
+        fields.put_json(doings);
+        fields.set(0, b',');
+        fields.pop();
+        to.append(&fields);
+    }
+    to
+}
+
 fn json(
     encoder: &mut Encoder<'_>,
     entities: &[(Item, u64)],
     events: &[u64],
     parts: Vec<Part>,
+    notes: Rope,
 ) -> Rope {
-    let names = &encoder.state.names;
+    let (state, names) = (encoder.state, &encoder.state.names);
     let lists = |Part { observer, update, is_closed: closed }| {
+        let moved = update.moved_by_id(state);
         let Update { is_snapshot: snapshot, parents, leave, gone, events, .. } = update;
-        let [enter, moved, changed] = [update.enter, update.moved, update.changed]
+        let [enter, moved, changed] = [update.enter, moved, update.changed]
             .map(|numbers| numbers.into_iter().map(|number| names.id(number)).collect());
         ObserverLists {
             observer,
@@ -207,6 +245,7 @@ fn json(
     encoder.put_json_list(&mut to, "entities", entities.iter().copied());
     encoder.put_json_list(&mut to, "events", events.iter().map(|&it| (Item::Event, it)));
     to.put_field("observers", &Vec::from_iter(parts.into_iter().map(lists)));
+    to.append(&notes);
     to.closed()
 }
 
@@ -216,22 +255,29 @@ fn binary(
     entities: &[(Item, u64)],
     events: &[u64],
     parts: &[Part],
+    notes: Rope,
 ) -> Rope {
+    let notes = notes.into_object();
     let places: HashMap<_, _> = entities.iter().map(|it| it.1).zip(0..).collect();
     let has_postscripts = parts.iter().any(|part| part.update.has_postscript());
     let mut to = Rope::default();
-    to.put_header(wire::FRAME, bits([false, false, has_postscripts]), encoder.state);
+    to.put_header(
+        wire::FRAME,
+        bits([false, false, has_postscripts, notes.is_some()]),
+        encoder.state,
+    );
     to.put_list(entities, |to, &(item, key)| encoder.put_item(to, Format::Binary, item, key));
     to.put_list(events, |to, &key| encoder.put_item(to, Format::Binary, Item::Event, key));
     to.put_list(parts, |to, Part { observer, update, is_closed }| {
         to.put_id(observer);
         to.put(&[bits([update.is_snapshot, *is_closed])]);
         to.put_leaves(&update.leave, &update.gone);
-        for list in [&update.enter, &update.moved, &update.changed] {
+        for list in [&update.enter, &update.moved_by_id(encoder.state), &update.changed] {
             to.put_list(list, |to, number| to.put_count(places[number]));
         }
         to.put_list(&update.events, |to, &index| to.put_count(index as usize));
     });
     parts.iter().filter(|_| has_postscripts).for_each(|part| to.put_postscript(&part.update));
+    notes.iter().for_each(|notes| to.put_rope_as_text(notes));
     to
 }

@@ -40,8 +40,10 @@ impl Heard {
         let mut heard = Self { first, ..Self::default() };
         // A player's events come together, so one search serves them all.
         let mut last: Option<(u64, Audience)> = None;
-        for TickEvent { emit, former_audience } in events {
-            if let Some(point) = emit.point() {
+        for TickEvent { emit, audience } in events {
+            if let Some(Audience { origin, hearers }) = audience {
+                heard.add(&emit, origin, hearers.iter().copied(), most_pairs);
+            } else if let Some(point) = emit.point() {
                 // Only a bad point fails, and it has been checked.
                 let watchers = core.point_watchers(point.position(), point.z(), point.layers());
                 let watchers = watchers.into_iter().flatten();
@@ -49,10 +51,7 @@ impl Heard {
                 heard.add(&emit, point.position(), audience, most_pairs);
             } else if let Some(sender) = emit.from.as_ref().and_then(|id| names.find(id)) {
                 last.take_if(|it| it.0 != sender);
-                let audience = match &former_audience {
-                    Some(former) => former,
-                    None => &last.get_or_insert_with(|| (sender, audience_of(core, sender))).1,
-                };
+                let (_, audience) = last.get_or_insert_with(|| (sender, audience_of(core, sender)));
                 heard.add(&emit, audience.origin, audience.hearers.iter().copied(), most_pairs);
             }
             heard.events.push(emit);

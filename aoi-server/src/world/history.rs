@@ -18,12 +18,14 @@ pub struct History {
     fingerprints: VecDeque<Option<u64>>,
     /// No tick after this one has had a one-off event.
     pub(super) quiet_after: u64,
+    /// The same for a player's input, or the loss of one.
+    pub(super) no_input_after: u64,
 }
 
 impl History {
     pub(super) fn after_tick(tick: u64) -> Self {
         let (frames, fingerprints) = Default::default();
-        Self { frames, weight: 0, fingerprints, quiet_after: tick }
+        Self { frames, weight: 0, fingerprints, quiet_after: tick, no_input_after: tick }
     }
 
     pub(super) fn push(&mut self, frame: Frame, fingerprint: Option<u64>, limits: &Limits) {
@@ -32,6 +34,9 @@ impl History {
         }
         if !frame.heard.events.is_empty() {
             self.quiet_after = frame.tick;
+        }
+        if frame.doings.inputs.len() + frame.doings.missed_inputs.len() > 0 {
+            self.no_input_after = frame.tick;
         }
         self.weight += frame.weight();
         self.frames.push_back(frame.into());

@@ -1,7 +1,5 @@
 //! A world as a caller downloads it, and a new world from such an image.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, ensure};
 use aoi_core::Config;
 use aoi_formats::{Id, Image};
@@ -21,7 +19,7 @@ use crate::limits::Limits;
 /// Counts past this are no world's own, and could overflow.
 const MAX_COUNT: u64 = 1 << 53;
 
-/// The stored fields that go with a copy. Its epoch and its tickets are its own, and events that
+/// The stored fields that go with a copy. Its epoch, its tickets and its players are its own, and events that
 /// wait for a tick stay behind, so that none arrives twice.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +30,12 @@ struct CopiedFields {
     data: DataTable,
     #[serde(default, skip_serializing_if = "Lives::is_empty")]
     lives: Lives,
+    #[serde(default, skip_serializing_if = "DataTable::is_empty")]
+    private: DataTable,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    precision: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    solid_walls: bool,
 }
 
 impl WorldState {
@@ -42,6 +46,10 @@ impl WorldState {
             names_in_use,
             data,
             lives,
+            private,
+            precision,
+            solid_walls,
+            players: _,
             epoch: _,
             secret: _,
             keeps_names: _,
@@ -53,13 +61,25 @@ impl WorldState {
             names_in_use: *names_in_use,
             data: data.clone(),
             lives: lives.unmarked(),
+            private: private.clone(),
+            precision: *precision,
+            solid_walls: *solid_walls,
         };
         Image::write(self.names.clone(), fields, &self.core).map_err(Error::internal)
     }
 
     pub fn from_image(name: &str, bytes: &[u8], limits: &Limits) -> Result<Self> {
         let (image, core) = Image::<Box<RawValue>>::read(bytes).map_err(Error::malformed)?;
-        let CopiedFields { tick_hz, expiry, names_in_use, data, lives } = match image.server.get() {
+        let CopiedFields {
+            tick_hz,
+            expiry,
+            names_in_use,
+            data,
+            lives,
+            private,
+            precision,
+            solid_walls,
+        } = match image.server.get() {
             // Release 1 gave only its epoch.
             epoch if epoch.parse::<u32>().is_ok() => CopiedFields::default(),
             fields => serde_json::from_str(fields)
@@ -69,14 +89,30 @@ impl WorldState {
         let count = image.names.count();
         let names_in_use = Some(names_in_use.map_or(count, |it| it.min(count)));
         let lives = lives.unmarked();
-        let stored =
-            StoredFields { tick_hz, expiry, names_in_use, data, lives, ..StoredFields::new()? };
+        let stored = StoredFields {
+            tick_hz,
+            expiry,
+            names_in_use,
+            data,
+            lives,
+            private,
+            precision,
+            solid_walls,
+            ..StoredFields::new()?
+        };
         let state = Self::assemble(name, core, image.names, stored);
 
         let max_entities = Some(state.core.config().max_entities());
-        let settings = Settings { tick_hz: Some(tick_hz), max_entities, ..Settings::default() };
+        let settings = Settings {
+            tick_hz: Some(tick_hz),
+            max_entities,
+            precision: Some(precision),
+            ..Settings::default()
+        };
         Checker::new(&state, limits).check_settings(&settings)?;
-        state.stored.data.values().try_for_each(|(_, data)| check_data(data))?;
+        let mut values = state.stored.data.values().chain(state.stored.private.values());
+        values.try_for_each(|(_, value)| check_data(value))?;
+        drop(values);
         state.check_parts(limits).context("the image").map_err(Error::invalid)?;
         Ok(state)
     }
@@ -108,12 +144,13 @@ impl WorldState {
             "an entity has no text id"
         );
 
-        let with_data: HashSet<_> = stored.data.values().map(|(number, _)| number).collect();
-        let belongs = |number| {
-            (stored.data.ticked(number).is_none() || core.seen(number).is_some())
-                && (stored.data.staged(number).is_none() || core.contains(number))
-        };
-        ensure!(with_data.into_iter().all(belongs), "it has `data` for an entity that it lacks");
+        for (name, table) in [("data", &stored.data), ("private", &stored.private)] {
+            let belongs = |(number, _)| {
+                (table.ticked(number).is_none() || core.seen(number).is_some())
+                    && (table.staged(number).is_none() || core.contains(number))
+            };
+            ensure!(table.values().all(belongs), "it has `{name}` for an entity that it lacks");
+        }
         Ok(())
     }
 }

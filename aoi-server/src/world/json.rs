@@ -4,8 +4,10 @@ use aoi_formats::Data;
 use serde::Serialize;
 use serde_json::json;
 
+use super::data::Slot;
 use super::entry::Item;
 use super::state::WorldState;
+use super::update::Update;
 use crate::outbox::Rope;
 
 impl Rope {
@@ -25,10 +27,11 @@ impl Rope {
 
     /// Adds `object`, with any `data` as its last field.
     fn put_with_data(&mut self, object: &impl Serialize, data: Option<&Data>) {
+        let start = self.end();
         self.put_json(object);
         if let Some(data) = data {
             self.pop();
-            self.put_name("data");
+            self.put(if self.bytes_since(start) == b"{" { b"\"data\":" } else { b",\"data\":" });
             self.put_data(data);
             self.put(b"}");
         }
@@ -42,13 +45,37 @@ impl Rope {
                 let data = entry.data.take();
                 self.put_with_data(&entry, data.as_ref());
             }
-            Item::Change if data().is_none() => self.put_json(&json!({"id": id(), "data": null})),
-            Item::Change | Item::Unplaced => self.put_with_data(&json!({"id": id()}), data()),
+            Item::Value(slot, kind) => {
+                self.put_json(&json!({"id": id()}));
+                self.pop();
+                self.put_name(if slot == Slot::Data { "data" } else { "private" });
+                match kind.value(state.stored.table(slot).ticked(key)) {
+                    Some(value) => self.put_data(value),
+                    None => self.put(b"null"),
+                }
+                self.put(b"}");
+            }
+            Item::Unplaced => self.put_with_data(&json!({"id": id()}), data()),
             Item::Event => {
                 let event = state.history.event(key);
                 self.put_with_data(&event.origin(), Some(&event.data));
             }
         }
+    }
+
+    pub(super) fn put_rare_fields(&mut self, Update { parents, missed, .. }: &Update) {
+        if !parents.is_empty() {
+            self.put_field("parents", parents);
+        }
+        missed.field().iter().for_each(|missed| self.put_field("missed", missed));
+    }
+
+    /// Makes an object of a rope that has only [fields](Self::put_field). `None` if it has none.
+    pub(super) fn into_object(mut self) -> Option<Self> {
+        (!self.is_empty()).then(|| {
+            self.set(0, b'{');
+            self.closed()
+        })
     }
 
     pub(super) fn closed(mut self) -> Self {

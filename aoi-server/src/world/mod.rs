@@ -4,13 +4,17 @@
 //! can refuse it, so none is ever half applied, and replaying the stored ones rebuilds the world.
 
 mod apply;
+mod budget;
 mod changes;
 mod check;
 mod command;
 mod commit;
+mod compact;
+mod compact_items;
 mod cursor;
 mod data;
 mod digest;
+mod doings;
 mod draft;
 mod emit;
 mod encoder;
@@ -28,12 +32,19 @@ mod inbox;
 mod journal;
 mod json;
 mod lives;
+mod moves;
 mod open;
+mod referee;
+mod reporter;
+mod shifts;
 mod state;
+mod steps;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod turn;
 mod update;
+mod walls;
 mod wire;
 
 pub use changes::Changes;
@@ -43,12 +54,15 @@ pub use cursor::Cursor;
 pub use emit::Emit;
 pub use encoder::Encoder;
 pub use entry::Entry;
-pub use event::{ClientState, ClosedEvent, DiffEvent, Event, EventData, Format, SnapshotEvent};
-pub use follower::{Follower, Resume};
+pub use event::{
+    ClientState, ClosedEvent, DiffEvent, Event, EventData, Format, RedirectEvent, SnapshotEvent,
+};
+pub use follower::Resume;
 pub use frame::{DiffView, Frame, TickReply};
 pub use gateway::{Gateway, GatewayFrame};
-pub use inbox::{Inbox, Move, Said};
+pub use inbox::{Inbox, Presence, Said, Words};
 #[cfg(feature = "cluster")]
-pub use inbox::{Inputs, PRESENCE};
-pub use lives::Life;
+pub use inbox::{Mail, PRESENCE};
+pub use moves::{Move, Pace, Place, Refused};
+pub use reporter::{Reporter, Terms};
 pub use state::WorldState;

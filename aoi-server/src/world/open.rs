@@ -44,7 +44,7 @@ impl WorldState {
         let mut state = Self::assemble(name, core, image.names, image.server);
         // Release 1 did not store it, and counted afresh.
         state.stored.names_in_use.get_or_insert(state.names.count());
-        stored.commands.iter().try_for_each(|bytes| state.replay(bytes, limits))?;
+        stored.commands.iter().try_for_each(|bytes| state.replay(bytes, limits).map(drop))?;
         state.journal = Journal::after(&stored);
         // A source ends with its process, which no command records.
         if std::mem::take(&mut state.stored.keeps_names) {
@@ -53,11 +53,11 @@ impl WorldState {
         Ok(state)
     }
 
-    /// Applies a command as the store has it.
-    pub fn replay(&mut self, bytes: &[u8], limits: &Limits) -> anyhow::Result<()> {
+    /// Applies a command as the store has it, and returns it.
+    pub fn replay(&mut self, bytes: &[u8], limits: &Limits) -> anyhow::Result<Command> {
         let command = Command::decode(bytes)
             .context("a stored command is damaged, or needs a later release")?;
-        self.apply(&command, limits)
+        self.apply(&command, limits).map(|()| command)
     }
 
     fn new(

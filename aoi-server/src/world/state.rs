@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, IdKind, Names, Playback};
+use foldhash::HashMap;
 
-use super::data::bytes_of;
+use super::data::{bytes_of, changes_values};
 use super::emit::Emit;
 use super::history::History;
 use super::inbox::Inbox;
 use super::journal::Journal;
 use super::lives::Life;
+use super::shifts::Standing;
 use super::stored::StoredFields;
 use crate::error::{Error, Result};
 use crate::store::Log;
@@ -34,8 +36,10 @@ pub struct WorldState {
     pub(super) usage: Usage,
     /// What the staged events weigh.
     pub(super) event_bytes: usize,
-    /// The entities that named a parent at the last tick, and may name none at the next.
-    pub(super) children_in_doubt: BTreeSet<u64>,
+    /// The entities whose [`Standing`] the next tick may change.
+    pub(super) unsettled: BTreeSet<u64>,
+    /// For each player with `max_speed`: the tick by which it has saved up a whole `max_step` again.
+    pub(super) rested_at: HashMap<u64, f64>,
     /// The core's slots when it last failed to shrink, so that it does not try again at every tick.
     pub(super) unshrinkable_slots: usize,
     pub(super) journal: Journal,
@@ -60,7 +64,7 @@ impl Usage {
         let listed = core.hidden(number).count() + core.shown(number).count();
         let points = core.points(number).len();
         let parents = core.get(number).and_then(|it| it.parent()).iter().count();
-        Self { listed, parents, points, data_bytes: bytes_of(stored.data.staged(number)) }
+        Self { listed, parents, points, data_bytes: bytes_of(&stored.values(number)) }
     }
 
     /// The ids that take the core's links, of which it has a limited number.
@@ -72,7 +76,7 @@ impl Usage {
         entity.rules.is_some()
             || entity.parent.is_some()
             || entity.view.is_some()
-            || entity.data.is_some()
+            || changes_values(entity)
     }
 
     pub fn of_all(core: &World, stored: &StoredFields) -> Self {
@@ -111,12 +115,14 @@ impl WorldState {
         let mut stats = TickStats::default();
         stats.tick = core.last_tick();
         stats.entities = core.all_seen().count();
-        let has_parent = |&it: &u64| core.get_ticked(it).is_some_and(|it| it.parent().is_some());
+        let is_unsettled =
+            |&it: &u64| Standing::ticked(&core, it) != core.get(it).map(Standing::of);
         Self {
             name: name.into(),
             usage: Usage::of_all(&core, &stored),
             event_bytes: stored.events.items().iter().map(Emit::weight).sum(),
-            children_in_doubt: core.all_seen().map(|it| it.id).filter(has_parent).collect(),
+            unsettled: core.all_seen().map(|it| it.id).filter(is_unsettled).collect(),
+            rested_at: HashMap::default(),
             history: History::after_tick(core.last_tick()),
             unshrinkable_slots: 0,
             inbox: Arc::default(),
@@ -142,6 +148,14 @@ impl WorldState {
 
     pub fn tick_hz(&self) -> f64 {
         self.stored.tick_hz
+    }
+
+    pub fn precision(&self) -> Option<f64> {
+        self.stored.precision
+    }
+
+    pub fn has_solid_walls(&self) -> bool {
+        self.stored.solid_walls
     }
 
     /// Within one epoch, a tick's number always means the same tick.
@@ -178,8 +192,8 @@ impl WorldState {
     pub fn describe(&self, number: u64) -> Option<EntitySpec> {
         let spec = EntitySpec::describe(number, &self.core, &self.names)?;
         let ttl_ticks = self.stored.expiry.ttl(number).map(Some);
-        let data = self.stored.data.staged(number).cloned().map(Some);
-        Some(EntitySpec { ttl_ticks, data, ..spec })
+        let [data, private] = self.stored.values(number).map(|value| value.map(Some));
+        Some(EntitySpec { ttl_ticks, data, private, ..spec })
     }
 
     /// The parent that it named at the last tick, which need not exist.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::data::DataTable;
+use super::data::{DataTable, Slot, Values};
+use super::doings::Players;
 use super::emit::StagedEvents;
 use super::expiry::Expiry;
 use super::lives::Lives;
@@ -34,6 +35,14 @@ pub(super) struct StoredFields {
     pub events: StagedEvents,
     #[serde(default, skip_serializing_if = "Lives::is_empty")]
     pub lives: Lives,
+    #[serde(default, skip_serializing_if = "DataTable::is_empty")]
+    pub private: DataTable,
+    #[serde(default, skip_serializing_if = "Players::is_empty")]
+    pub players: Players,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub solid_walls: bool,
 }
 
 impl StoredFields {
@@ -51,6 +60,24 @@ impl StoredFields {
             data: DataTable::default(),
             events: StagedEvents::default(),
             lives: Lives::default(),
+            private: DataTable::default(),
+            players: Players::default(),
+            precision: None,
+            solid_walls: false,
         })
+    }
+
+    pub fn table(&self, slot: Slot) -> &DataTable {
+        [&self.data, &self.private][slot as usize]
+    }
+
+    /// As staged.
+    pub fn values(&self, number: u64) -> Values {
+        [&self.data, &self.private].map(|table| table.staged(number).cloned())
+    }
+
+    pub fn stage_values(&mut self, number: u64, [data, private]: Values) {
+        self.data.stage(number, data);
+        self.private.stage(number, private);
     }
 }

@@ -3,7 +3,9 @@
 use aoi_core::Seen;
 use aoi_formats::Id;
 
+use super::entry::ChangeKind;
 use super::frame::NewParent;
+use super::state::WorldState;
 
 /// Numbers are the core's ids, in the order of the callers', but `enter` has parents first, and `leave` has
 /// them last.
@@ -19,8 +21,12 @@ pub struct Update {
     pub(super) leave: Vec<Id>,
     pub(super) gone: Vec<Id>,
     pub(super) enter: Vec<u64>,
-    pub(super) moved: Vec<u64>,
+    /// In no order.
+    pub(super) moved: Vec<Seen>,
     pub(super) changed: Vec<u64>,
+    /// Whether the client has had the tick before.
+    pub(super) is_step: bool,
+    pub(super) private: Vec<Change>,
     /// Those of `changed` that linger, so that their place must not be told. They ascend.
     pub(super) unplaced: Vec<u64>,
     /// The serial numbers of events in the history.
@@ -30,6 +36,17 @@ pub struct Update {
     pub(super) observer: Option<Seen>,
     /// Whether it has a parent that it sees.
     pub(super) names_own_parent: bool,
+    /// That of its last move.
+    pub(super) seq: Option<u64>,
+    /// Whether any of those three is news.
+    pub(super) has_own_news: bool,
+}
+
+/// A new `data` or `private`.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    pub entity: u64,
+    pub kind: ChangeKind,
 }
 
 /// How many events for a client were dropped.
@@ -57,10 +74,26 @@ impl Missed {
 }
 
 impl Update {
+    /// Whether it says nothing of others.
     pub(super) fn is_empty(&self) -> bool {
-        let Self { parents, leave, enter, moved, changed, events, missed, .. } = self;
-        parents.len() + leave.len() + enter.len() + moved.len() + changed.len() + events.len() == 0
-            && missed.field().is_none()
+        let Self { parents, leave, enter, moved, changed, private, events, missed, .. } = self;
+        let of_entities = parents.len() + leave.len() + enter.len() + moved.len() + changed.len();
+        of_entities + private.len() + events.len() == 0 && missed.field().is_none()
+    }
+
+    pub(super) fn is_news(&self) -> bool {
+        self.is_snapshot || self.has_own_news || !self.is_empty()
+    }
+
+    pub(super) fn moved_by_id(&self, state: &WorldState) -> Vec<u64> {
+        let mut numbers = Vec::from_iter(self.moved.iter().map(|seen| seen.id));
+        state.sort_by_id(&mut numbers);
+        numbers
+    }
+
+    /// For one whose `data` it tells.
+    pub(super) fn change_of(&self, entity: u64) -> Change {
+        Change { entity, kind: if self.is_step { ChangeKind::Step } else { ChangeKind::Whole } }
     }
 
     pub fn missed_events(&self) -> u64 {

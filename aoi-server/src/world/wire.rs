@@ -1,4 +1,4 @@
-//! The parts of the binary messages for players and gateways. `docs/players.md` gives the layout.
+//! The parts of the binary messages for players and gateways. `docs/protocol.md` gives the layout.
 
 use aoi_formats::{Data, Id, IdKind};
 
@@ -51,6 +51,11 @@ impl Rope {
         self.put_data(data);
     }
 
+    pub(super) fn put_rope_as_text(&mut self, text: &Rope) {
+        self.put_count(text.len());
+        self.append(text);
+    }
+
     pub(super) fn put_id(&mut self, id: &Id) {
         match id {
             Id::Number(number) => self.put(&number.to_le_bytes()),
@@ -67,7 +72,7 @@ impl Rope {
     }
 
     pub(super) fn put_entry(&mut self, entry: &Entry) {
-        let Entry { id, x, y, tag, z, facing, parent, data, distance: _ } = entry;
+        let Entry { id, x, y, tag, z, facing, parent, data, seq: _, distance: _ } = entry;
         self.put_id(id);
         self.put(&[bits([
             z.is_some(),
@@ -102,9 +107,9 @@ impl Rope {
             Item::Entry | Item::Unplaced | Item::Parentless | Item::FullEntry => {
                 self.put_entry(&state.entry_of(key, item));
             }
-            Item::Change => {
+            Item::Value(slot, kind) => {
                 self.put_id(&state.names.id(key));
-                match state.stored.data.ticked(key) {
+                match kind.value(state.stored.table(slot).ticked(key)) {
                     Some(data) => self.put_data_as_text(data),
                     None => self.put_text("null"),
                 }
@@ -112,8 +117,7 @@ impl Rope {
             Item::Event => {
                 let mut json = Rope::default();
                 json.put_json_item(state, item, key);
-                self.put_count(json.len());
-                self.put_part(&json, Default::default()..json.end());
+                self.put_rope_as_text(&json);
             }
         }
     }

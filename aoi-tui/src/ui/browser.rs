@@ -25,7 +25,7 @@ fn defaults() -> impl Iterator<Item = (&'static str, String)> {
     let all = |names: [_; 2], default: &str| names.map(|name| (name, default.to_owned()));
     (all(["x", "y"], "0").into_iter().chain(all(["view", "rules"], "null")))
         .chain(settings)
-        .chain(all(["ttl_ticks", "data"], "null"))
+        .chain(["ttl_ticks", "private", "data"].map(|name| (name, "null".to_owned())))
 }
 
 pub fn draw(browser: &mut Browser, state: &State, area: Rect, buffer: &mut Buffer) {

@@ -293,7 +293,7 @@ typedef struct AoiUpdates {
 
 #define AOI_UNKNOWN_ENTITY 2
 
-// A limit is reached, or the allocator refused.
+// A limit is reached, or the allocator refused. Only `aoi_tick` has changed the world when it gives this.
 #define AOI_FULL 3
 
 // A bug in the library. The world can only be freed now.

@@ -8,7 +8,7 @@ pub const AOI_OK: AoiStatus = 0;
 /// A number, flag, size or pointer is not valid.
 pub const AOI_INVALID: AoiStatus = 1;
 pub const AOI_UNKNOWN_ENTITY: AoiStatus = 2;
-/// A limit is reached, or the allocator refused.
+/// A limit is reached, or the allocator refused. Only `aoi_tick` has changed the world when it gives this.
 pub const AOI_FULL: AoiStatus = 3;
 /// A bug in the library. The world can only be freed now.
 pub const AOI_BROKEN: AoiStatus = 4;

@@ -3,6 +3,7 @@
 import type { Emitted, Message, Refusal, Replica, Update } from "./messages.js";
 import { Picture } from "./picture.js";
 import type { ViewPool } from "./pool.js";
+import { Smoother, type Pose } from "./smoothing.js";
 import {
   Denial,
   Fatal,
@@ -25,7 +26,11 @@ export interface FollowOptions<Id = number, D = unknown, E = unknown> {
   onEvent?: (event: Emitted<Id, E>, tick: number) => void;
   /** Called when events for this client were dropped, with how many if that is known. By default that goes to `console.warn`. */
   onMissed?: (count: number | null) => void;
-  /** Called when the server refuses a move or an event. By default that goes to `console.warn`. */
+  /** Called when the game sends this client to another URL, which it then follows by itself. */
+  onRedirect?: (url: string) => void;
+  /** How far in the past `smooth` shows others. By default it is two ticks, and at least 100 ms. */
+  delayMs?: number;
+  /** Called when the server refuses a message. By default that goes to `console.warn`. */
   onRefusal?: (refusal: Refusal) => void;
   /** Called when the stream opens, and when it is lost. */
   onConnection?: (connected: boolean) => void;
@@ -36,7 +41,7 @@ export interface FollowOptions<Id = number, D = unknown, E = unknown> {
 /** A stream that is being followed. */
 export interface Follower<Id = number, D = unknown> {
   /**
-   * Resolves when the observer no longer exists, or on `stop`. Rejects, and empties the pool, if trying again
+   * Resolves when the observer no longer exists, when the game closes its sessions, or on `stop`. Rejects, and empties the pool, if trying again
    * would not help: the server refuses, another socket has replaced this one, the platform lacks a means to
    * connect, an id is too large, or a hook throws.
    */
@@ -46,21 +51,36 @@ export interface Follower<Id = number, D = unknown> {
   readonly entities: ReadonlyMap<Id, Replica<Id, D>>;
   /** The observer itself, as the server last told it. */
   readonly observer: Replica<Id, D> | undefined;
+  /** Where to draw one of `entities` in this frame, so that it glides from tick to tick. `now` is `Date.now()`. */
+  smooth(id: Id, now?: number): Pose | undefined;
 }
 
 /** A URL, or a function that gives one for each connection. */
 export type Address = string | (() => string | Promise<string>);
 
 /** The server says something every two or three seconds, so this much silence is a dead connection. */
-const SILENCE_MS = 5_000;
+export const SILENCE_MS = 5_000;
 /** A large message is waited for as if the network were as slow as this. */
 const LEAST_BYTES_PER_MS = 10;
 const ASKING_MS = 1_000;
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 1_500;
 
+export function warnOfRefusal({ status, detail }: Refusal): void {
+  console.warn(`aoi-engine: the server refused a message with ${status}: ${detail}`);
+}
+
+/** Waits longer after each failure in a row, and not as long as the other clients do. */
+export function backOff(failures: number): Promise<void> {
+  const delay = Math.min(FIRST_RETRY_MS * 2 ** failures, LAST_RETRY_MS);
+  return new Promise((resume) => setTimeout(resume, delay * (0.5 + Math.random())));
+}
+
 export class Following<T, Id, D, E> {
   readonly #picture: Picture<T, Id, D>;
+  readonly #smoother: Smoother<Id>;
+  /** Where the game has sent it. That stands in for `address` until it is denied. */
+  #redirect?: string;
   #since = "";
   /** Lets a socket's ticket resume after it has expired. */
   #extension?: string;
@@ -88,6 +108,7 @@ export class Following<T, Id, D, E> {
     readonly binary = false,
   ) {
     this.#picture = new Picture(pool);
+    this.#smoother = new Smoother(options.delayMs);
   }
 
   start(): Follower<Id, D> {
@@ -96,14 +117,12 @@ export class Following<T, Id, D, E> {
       done: this.#run(),
       stop: () => this.stop(),
       entities: picture.entities,
+      smooth: (id, now = Date.now()) => this.#smoother.pose(id, now),
       get observer() {
         return picture.observer;
       },
     };
   }
-
-  /** Is called whenever the server has been heard from. */
-  onHeard?: (observer: Replica<Id, D> | undefined) => void;
 
   /** Gives whether it was sent. */
   send(data: string | ArrayBuffer): boolean {
@@ -115,12 +134,11 @@ export class Following<T, Id, D, E> {
       await this.#connect().catch((error) => this.#failed(error));
       if (this.#stopped) break;
       this.#setConnected(false);
-      const delay = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LAST_RETRY_MS);
-      await new Promise((resume) => setTimeout(resume, delay * (0.5 + Math.random())));
+      await backOff(this.#failures++);
     }
     try {
       // What it holds would otherwise stay on the screen, and never change again.
-      if (this.#fatal) this.#picture.reset({});
+      if (this.#fatal) this.#empty();
       if (!this.#closed) this.#setConnected(false);
     } catch (error) {
       this.#fatal ??= { error };
@@ -153,6 +171,7 @@ export class Following<T, Id, D, E> {
 
   /** If the function is slow to answer, as over a connection that has died, the last address is tried meanwhile. */
   async #ask(): Promise<string> {
+    if (this.#redirect) return this.#redirect;
     if (typeof this.address === "string") return this.address;
     const [before, fresh] = [this.#lastAddress, Promise.resolve(this.address())];
     fresh.then((address) => (this.#lastAddress = address)).catch(() => {});
@@ -174,8 +193,7 @@ export class Following<T, Id, D, E> {
     };
     const listener: Listener = {
       opened: () => whileCurrent(() => ((this.#denied = false), this.#setConnected(true))),
-      message: (message) =>
-        whileCurrent(() => (this.#apply(message), this.onHeard?.(this.#picture.observer))),
+      message: (message) => whileCurrent(() => this.#apply(message)),
       heard: () => whileCurrent(() => this.#expect(0)),
       renamed: (id) => whileCurrent(() => (this.#since = id)),
     };
@@ -196,8 +214,11 @@ export class Following<T, Id, D, E> {
   #apply({ type, id, body }: Message): void {
     if (type === "closed") {
       this.#close();
+    } else if (type === "redirect") {
+      this.#moveOn((body as { url: string }).url);
     } else if (type === "snapshot" || type === "diff") {
       const update = body as Update<Id, D, E>;
+      this.#smooth(update);
       if (type === "snapshot") this.#picture.reset(update);
       else this.#picture.apply(update);
       this.#since = id ?? "";
@@ -214,14 +235,37 @@ export class Following<T, Id, D, E> {
       this.#expect(next_bytes / LEAST_BYTES_PER_MS);
       this.#failures = 0;
     } else if (type === "error") {
-      const { status, detail } = body as Refusal;
-      if (this.options.onRefusal) this.options.onRefusal({ status, detail });
-      else console.warn(`aoi-engine: the server refused a message with ${status}: ${detail}`);
+      const refusal = { ...(body as Refusal) };
+      Reflect.deleteProperty(refusal, "type");
+      (this.options.onRefusal ?? warnOfRefusal)(refusal);
     }
   }
 
-  #close(): void {
+  #smooth({ tick, entities, leave = [], enter = [], moved = [] }: Update<Id, D, E>): void {
+    this.#smoother.startTick(tick, Date.now());
+    if (entities) this.#smoother.clear();
+    for (const id of leave) this.#smoother.forget(id);
+    for (const list of [entities ?? enter, moved]) for (const entity of list) this.#smoother.place(entity);
+  }
+
+  #empty(): void {
+    this.#smoother.clear();
     this.#picture.reset({});
+  }
+
+  /** Ends the connection at once, so that the `closed` which follows is not taken for the end. */
+  #moveOn(url: string): void {
+    const isSocket = this.#connection?.send !== undefined;
+    this.#connection?.close();
+    this.#connection = this.#extension = this.#lastAddress = undefined;
+    this.#redirect = isSocket ? url.replace(/^http/i, "ws") : url;
+    this.#since = "";
+    this.#empty();
+    this.options.onRedirect?.(url);
+  }
+
+  #close(): void {
+    this.#empty();
     this.#closed = true;
     this.stop();
   }
@@ -245,7 +289,8 @@ export class Following<T, Id, D, E> {
     const isDenial = error instanceof Denial;
     // A ticket that was fresh may have been overtaken by a restart, so a function gets a second chance.
     const mayMend = isDenial && typeof this.address !== "string" && (this.#isReused || !this.#denied);
-    this.#denied = isDenial && !this.#isReused;
+    this.#denied = isDenial && !this.#isReused && !this.#redirect;
+    if (mayMend) this.#redirect = undefined;
     if (isDenial && !mayMend && error.message.includes("entity was removed"))
       return this.#orEnd(() => this.#close());
     if (error instanceof Fatal && !mayMend) {

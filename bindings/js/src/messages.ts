@@ -1,4 +1,4 @@
-// What a server sends about one observer, and the binary form of a player's socket.
+// What a server sends about one observer, and a player's binary move.
 
 import type { Seen } from "./types.js";
 
@@ -7,14 +7,20 @@ export interface Replica<Id = number, D = unknown> extends Seen<Id> {
   data?: D;
   /** Its parent, if the client holds that or is it. */
   parent?: Id;
+  /** Only of the observer itself, and of those that it owns. */
+  private?: unknown;
+  /** Only of the observer itself: that of its last move to be applied. */
+  seq?: number;
 }
 
-/** A one-off event: from an entity, or else at a point. `E` is the type of its `data`. */
+/** A one-off event: from an entity, at a point, or for this observer alone. `E` is the type of its `data`. */
 export interface Emitted<Id = number, E = unknown> {
   from?: Id;
   x?: number;
   y?: number;
   z?: number;
+  /** Set if a player sent it, and not the game's logic. It is then only a claim. */
+  by?: "player";
   data: E;
 }
 
@@ -22,6 +28,12 @@ export interface Emitted<Id = number, E = unknown> {
 export interface Refusal {
   status: number;
   detail: string;
+  /** That of the move or the input. */
+  seq?: number;
+  /** For a move: where the player really is. */
+  x?: number;
+  y?: number;
+  z?: number;
 }
 
 /** Where a player goes. `z` and `facing` stay as they are unless given. */
@@ -32,6 +44,9 @@ export interface Move {
   facing?: number;
 }
 
+/** A new value, which `null` clears, or else a merge patch of the old one. */
+export type Change<Id, Name extends string> = { id: Id; patch?: unknown } & { [name in Name]?: unknown };
+
 /** A snapshot or a diff. */
 export interface Update<Id, D, E> {
   tick: number;
@@ -41,7 +56,8 @@ export interface Update<Id, D, E> {
   gone?: Id[];
   enter?: Replica<Id, D>[];
   moved?: Seen<Id>[];
-  changed?: { id: Id; data: D | null }[];
+  changed?: Change<Id, "data">[];
+  private?: Change<Id, "private">[];
   events?: Emitted<Id, E>[];
   parents?: { id: Id; parent: Id | null }[];
   /** How many events were dropped, or `null` if that is not known. */
@@ -56,91 +72,14 @@ export interface Message {
   body: unknown;
 }
 
-const SNAPSHOT = 5;
-const DIFF = 6;
 const MOVE = 8;
-const UNKNOWN_COUNT = 2 ** 32 - 1;
 
-class Reader {
-  readonly #view: DataView;
-  #at = 0;
-  hasTextIds = false;
-
-  constructor(buffer: ArrayBuffer) {
-    this.#view = new DataView(buffer);
-  }
-
-  /** Passes over `bytes`, and gives where they start. */
-  #skip(bytes: number): number {
-    return (this.#at += bytes) - bytes;
-  }
-
-  u8 = (): number => this.#view.getUint8(this.#skip(1));
-  u32 = (): number => this.#view.getUint32(this.#skip(4), true);
-  u64 = (): number => this.u32() + this.u32() * 2 ** 32;
-  f32 = (): number => this.#view.getFloat32(this.#skip(4), true);
-  id = (): number | string => (this.hasTextIds ? this.text() : this.u64());
-  json = (): unknown => JSON.parse(this.text());
-
-  text(): string {
-    const length = this.u32();
-    // An id may begin with what looks like a byte order mark.
-    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-    return decoder.decode(new Uint8Array(this.#view.buffer, this.#skip(length), length));
-  }
-
-  list<T>(item: () => T): T[] {
-    return Array.from({ length: this.u32() }, item);
-  }
-
-  entry = (): Replica<number | string> => {
-    const id = this.id();
-    const fields = this.u8();
-    const entry: Replica<number | string> = { id, x: this.f32(), y: this.f32() };
-    if (fields & 1) entry.z = this.f32();
-    if (fields & 2) entry.facing = this.f32();
-    if (fields & 4) entry.tag = this.u32();
-    if (fields & 8) entry.data = this.json();
-    if (fields & 16) entry.parent = this.id();
-    return entry;
-  };
-}
-
-export function decode(buffer: ArrayBuffer): Message {
-  const from = new Reader(buffer);
-  const kind = from.u8();
-  if (kind !== SNAPSHOT && kind !== DIFF) throw new Error(`a binary message starts with ${kind}`);
-  const flags = from.u8();
-  from.hasTextIds = (flags & 1) !== 0;
-  const epoch = from.u32();
-  const tick = from.u64();
-  const observer = flags & 4 ? from.entry() : undefined;
-  const leaves = from.list(() => ({ id: from.id(), isGone: from.u8() !== 0 }));
-  const enter = from.list(from.entry);
-  const diff = {
-    tick,
-    observer,
-    leave: leaves.map(({ id }) => id),
-    gone: leaves.filter(({ isGone }) => isGone).map(({ id }) => id),
-    enter,
-    moved: from.list(from.entry),
-    changed: from.list(() => ({ id: from.id(), data: from.json() })),
-    events: from.list(from.json),
-  };
-  const parents = flags & 8 ? from.list(() => ({ id: from.id(), parent: from.u8() ? from.id() : null })) : [];
-  const count = flags & 8 ? from.u32() : 0;
-  const missed = count === UNKNOWN_COUNT ? null : count || undefined;
-  const id = `${tick}@${epoch}${flags & 2 ? ".partial" : ""}`;
-  return kind === DIFF
-    ? { type: "diff", id, body: { ...diff, parents, missed } }
-    : { type: "snapshot", id, body: { tick, observer, entities: enter, events: diff.events, missed } };
-}
-
-export function encodeMove({ x, y, z, facing }: Move): ArrayBuffer {
-  const numbers = [x, y, ...[z, facing].filter((number) => number !== undefined)];
-  const view = new DataView(new ArrayBuffer(2 + 4 * numbers.length));
+export function encodeMove({ x, y, z, facing, seq }: Move & { seq: number }): ArrayBuffer {
+  const numbers = [x, y, z, facing].filter((number) => number !== undefined);
+  const view = new DataView(new ArrayBuffer(6 + 4 * numbers.length));
   view.setUint8(0, MOVE);
-  view.setUint8(1, (z === undefined ? 0 : 1) | (facing === undefined ? 0 : 2));
+  view.setUint8(1, (z === undefined ? 0 : 1) | (facing === undefined ? 0 : 2) | 4);
   numbers.forEach((number, index) => view.setFloat32(2 + 4 * index, number, true));
+  view.setUint32(2 + 4 * numbers.length, seq, true);
   return view.buffer;
 }

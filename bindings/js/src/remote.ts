@@ -4,4 +4,5 @@ export { follow, type Address, type FollowOptions, type Follower } from "./clien
 export type { Emitted, Move, Refusal, Replica } from "./messages.js";
 export { join, type JoinOptions, type Player } from "./player.js";
 export { ViewPool, type PoolHooks } from "./pool.js";
+export type { Pose } from "./smoothing.js";
 export type { Seen } from "./types.js";

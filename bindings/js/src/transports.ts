@@ -1,6 +1,7 @@
 // One connection to an observer's stream: by server-sent events, or by a WebSocket.
 
-import { decode, type Message } from "./messages.js";
+import { Decoder } from "./compact.js";
+import type { Message } from "./messages.js";
 import { createParser } from "./parse.js";
 
 /** A failure that trying again would not mend. */
@@ -113,11 +114,10 @@ export function openSocket(
 ): Connection {
   if (!options.WebSocket)
     requireGlobals(["WebSocket"], "give the option `WebSocket`, such as that of the package `ws`");
-  if (options.binary) requireGlobals(["TextDecoder"], "give the option `binary: false`");
   if (options.token) throw new Fatal("a WebSocket cannot send `token`; put a ticket in its URL");
   // Not every platform that has sockets has `URL`.
   const [path, query = ""] = address.split(/\?(.*)/s);
-  const ours = ["resume=true", options.binary && "format=binary", since && `since=${since}`].filter(Boolean);
+  const ours = ["resume=true", options.binary && "format=compact", since && `since=${since}`].filter(Boolean);
   const isOurs = (pair: string): boolean =>
     ours.some((it) => String(it).startsWith(`${pair.split("=")[0]}=`));
   const pairs = [...query.split("&").filter((pair) => pair && !isOurs(pair)), ...ours];
@@ -125,6 +125,7 @@ export function openSocket(
 
   const socket = new (options.WebSocket ?? WebSocket)(url) as WebSocket;
   socket.binaryType = "arraybuffer";
+  const decoder = new Decoder();
   const ended = new Promise<void>((resolve, reject) => {
     let hasOpened = false;
     socket.onopen = () => ((hasOpened = true), listener.opened());
@@ -142,10 +143,12 @@ export function openSocket(
     socket.onmessage = ({ data }) => {
       try {
         const body = typeof data === "string" ? JSON.parse(data) : undefined;
-        const message: Message = body ? { type: body.type, id: body.id, body } : decode(data);
+        const message: Message = body ? { type: body.type, id: body.id, body } : decoder.decode(data);
         listener.heard();
         listener.message(message);
       } catch (error) {
+        // What follows a message that could not be read may rest on it.
+        socket.onmessage = null;
         reject(error);
       }
     };

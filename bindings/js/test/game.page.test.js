@@ -151,3 +151,44 @@ test("the village's page does what a player expects", async (t) => {
   if (process.env.AOI_SCREENSHOT) await ash.screenshot({ path: `${process.env.AOI_SCREENSHOT}.narrow.png` });
   assert.deepEqual(errors, []);
 });
+
+test("under lag, players fight, keep their bags to themselves, are stopped by walls and go through a door", async (t) => {
+  const [{ open, errors }, { server }] = [await startVillage(t), await startProxy(t, 100)];
+  const frames = [];
+  const listen = (page) =>
+    page.on("websocket", (it) => it.on("framereceived", ({ payload }) => frames.push(String(payload))));
+  const [ash, beech] = [
+    await open("Ash", { proxy: { server } }),
+    await open("Beech", { proxy: { server } }, listen),
+  ];
+  const has = (page, words) => page.getByLabel("Health and bag").getByText(words).waitFor();
+  const shoot = (name) =>
+    process.env.AOI_SCREENSHOT && ash.screenshot({ path: `${process.env.AOI_SCREENSHOT}.${name}.png` });
+  await inSight(ash, "Beech");
+  for (const health of [75, 50, 25]) {
+    await ash.keyboard.press("Space");
+    await has(beech, `Health ${health}`);
+    await setTimeout(300);
+  }
+  await shoot("fight");
+  await ash.keyboard.press("Space");
+  await Promise.all([
+    has(ash, "coins 6"),
+    has(beech, "Health 100, coins 0"),
+    hears(beech, "Ash knocked you out"),
+  ]);
+  assert.ok(!frames.join().includes('"coins":6') && frames.join().includes('"coins":0'));
+
+  // The house behind the door stops it, or it would be far out of reach by then.
+  await walk(ash, "ArrowUp", () => setTimeout(2_500));
+  await ash.keyboard.press("Space");
+  await has(ash, "In the cellar. Health 100, coins 6");
+  await inSight(beech, "Ash", "detached");
+  await shoot("cellar");
+  await ash.reload();
+  await has(ash, "In the cellar");
+  await ash.keyboard.press("Space");
+  await has(ash, "In the village");
+  await inSight(beech, "Ash");
+  assert.deepEqual([errors, frames.filter((it) => it.includes('"error"'))], [[], []]);
+});

@@ -18,7 +18,7 @@ test("the package passes its tests once Babel has compiled it loosely", (t) => {
     writeFileSync(join(cwd, "dist", file), transformFileSync(join("dist", file), { presets }).code);
   // Without this variable it runs as a suite of its own, and so fails if any of its tests does.
   const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
-  const tests = ["client", "player", "world"].map((name) => `test/${name}.test.js`);
+  const tests = ["client", "logic", "motion", "player", "world"].map((name) => `test/${name}.test.js`);
   try {
     execFileSync(process.execPath, ["--test", ...tests], { cwd, env, encoding: "utf8" });
   } catch (error) {

@@ -43,6 +43,8 @@ for (const [binary, ids, me, other, parent] of [
     ];
     await server.send("POST", "w/batch", { upsert });
 
+    // As in WeChat.
+    setGlobals(t, { TextDecoder: undefined });
     const [pool, events, refusals, states] = [newPool(), [], [], []];
     const url = await socketOf(server, me, { may: ["move", "emit"], max_step: 3, seconds: 2 });
     const expiry = setTimeout(3_100);
@@ -58,7 +60,7 @@ for (const [binary, ids, me, other, parent] of [
     t.after(() => player.stop());
     player.move({ x: 1, y: 0, facing: 90 });
     await until(() => player.observer?.x === 1);
-    assert.deepEqual(player.observer, { ...upsert[0], x: 1, facing: 90 });
+    assert.deepEqual(player.observer, { ...upsert[0], x: 1, facing: 90, seq: player.observer.seq });
     assert.deepEqual(shown(pool), [upsert[1]]);
 
     // Far more than the server's rate allows.
@@ -83,7 +85,7 @@ for (const [binary, ids, me, other, parent] of [
     server = await startServer(t, ...flags, "--listen", new URL(server.url).host);
     t.after(() => rm(folder, { recursive: true }));
     await until(() => player.observer.x === 3);
-    assert.deepEqual(player.observer, { id: me, x: 3, y: 0, facing: 90 });
+    assert.deepEqual(player.observer, { id: me, x: 3, y: 0, facing: 90, seq: player.observer.seq });
     assert.deepEqual(shown(pool), [{ id: other, x: 6, y: 0, z: 1, tag: 4, parent }]);
     assert.deepEqual([player.entities.get(other)], shown(pool));
 
@@ -92,7 +94,7 @@ for (const [binary, ids, me, other, parent] of [
     assert.deepEqual(
       { events, refusals, states, held: pool.ids() },
       {
-        events: [{ from: me, data: { say: "hello" } }],
+        events: [{ from: me, by: "player", data: { say: "hello" } }],
         refusals: [403],
         states: [true, false, true],
         held: [],

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { connect, createServer as createTcpServer } from "node:net";
 import { createInterface } from "node:readline";
+import { Transform } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 
 export const VIEW = { shape: "circle", radius: 10, band: 2 };
@@ -38,9 +39,22 @@ export async function serve(test, handler) {
 
 /**
  * A SOCKS5 proxy to loopback alone, which ends with the test. `cut` makes every connection fall silent for good,
- * and leaves new ones unanswered until `mend`. `reset` closes them all.
+ * and leaves new ones unanswered until `mend`. `reset` closes them all. Each way, it holds bytes up for
+ * `lagMs` and up to half as long again.
  */
-export async function startProxy(test) {
+export async function startProxy(test, lagMs = 0) {
+  const next = random(1);
+  const lag = () => {
+    let last = Promise.resolve();
+    const stream = new Transform({
+      transform(chunk, _, done) {
+        last = Promise.all([last, setTimeout(lagMs * (1 + next() / 2))]).then(() => stream.push(chunk));
+        done();
+      },
+      flush: (done) => last.then(() => done()),
+    });
+    return stream;
+  };
   const pairs = new Set();
   let isCut = false;
   const server = createTcpServer(async (near) => {
@@ -56,7 +70,7 @@ export async function startProxy(test) {
     pair.push(far.on("error", () => near.destroy()));
     far.on("connect", () => {
       near.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-      if (!isCut) near.pipe(far).pipe(near);
+      if (!isCut) near.pipe(lag()).pipe(far).pipe(lag()).pipe(near);
     });
   }).listen(0, "127.0.0.1");
   const reset = () => pairs.forEach((pair) => pair.forEach((socket) => socket.destroy()));

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::TcpStream;
 
-use aoi_tests::{Server, read_binary_event};
+use aoi_tests::{CompactReader, Server, read_binary_event};
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use super::model::{Model, Tick};
+use super::model::{Model, Tick, merge};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Json,
     Binary,
+    Compact,
     /// It gets the frames of several observers, and looks at its own.
     Gateway,
 }
@@ -33,17 +34,27 @@ pub struct Client {
     ticket: Option<(String, u32)>,
     since: Option<String>,
     is_first: bool,
+    /// Its `max_bytes`. Until `is_exact`, it may hold older places.
+    pub budget: Option<usize>,
+    pub is_exact: bool,
+    reader: CompactReader,
 }
 
 #[derive(Debug, PartialEq)]
 struct Held {
     at: [i32; 2],
     data: Value,
+    private: Value,
     parent: Option<u8>,
 }
 
+/// All true places are whole numbers.
+pub const PRECISION: f64 = 0.7;
+
 fn place_of(entry: &Value) -> [i32; 2] {
-    ["x", "y"].map(|axis| entry[axis].as_f64().unwrap() as i32)
+    let place = ["x", "y"].map(|axis| entry[axis].as_f64().unwrap());
+    assert!(place.iter().all(|it| (it - it.round()).abs() <= PRECISION / 2.0), "{entry}");
+    place.map(|it| it.round() as i32)
 }
 
 fn list<'a>(message: &'a Value, name: &str) -> &'a [Value] {
@@ -67,6 +78,8 @@ fn part_of(frame: &Value, observer: &Value) -> Option<Value> {
         "type": kind, "parents": lists["parents"], "tick": frame["tick"], "leave": lists["leave"], "enter": enter, "moved": moved,
         "changed": changed, "events": Vec::from_iter(events), "observer": entity(observer),
     });
+    let confided = list(frame, "confided").iter().find(|it| it["observer"] == *observer);
+    message["private"] = json!(confided.map(|it| &it["private"]));
     lists.get("missed").into_iter().for_each(|missed| message["missed"] = missed.clone());
     Some(message)
 }
@@ -78,7 +91,7 @@ impl Client {
         body.is_none_or(|body| self.ticket.as_ref().is_some_and(|it| it.1 != body.birth))
     }
 
-    pub fn new(number: u8, kind: Kind) -> Self {
+    pub fn new(number: u8, kind: Kind, budget: Option<usize>) -> Self {
         let (met, held) = Default::default();
         let (socket, since) = (None, None);
         Self {
@@ -93,6 +106,9 @@ impl Client {
             ticket: None,
             since,
             is_first: true,
+            budget,
+            is_exact: budget.is_none(),
+            reader: CompactReader::default(),
         }
     }
 
@@ -110,9 +126,9 @@ impl Client {
                 // Its last id is still sent, and must not give it the news of the entity that has gone.
                 self.tick = model.ticks.len() - 1;
             }
-            let grant = json!({"may": ["move", "emit"], "max_step": "unlimited"});
+            let grant = json!({"may": ["move", "emit", "input"], "max_step": "unlimited", "max_bytes": self.budget});
             let ticket = server.post(&format!("w/entities/{id}/ticket"), grant);
-            let format = if self.kind == Kind::Json { "json" } else { "binary" };
+            let format = format!("{:?}", self.kind).to_lowercase();
             let since = self.since.as_ref().map_or(String::new(), |id| format!("&since={id}"));
             let ticket = ticket["ticket"].as_str().unwrap();
             self.ticket = Some((ticket.into(), birth));
@@ -127,7 +143,9 @@ impl Client {
         socket.get_ref().set_nonblocking(!waits).unwrap();
         let message = socket.read();
         socket.get_ref().set_nonblocking(false).unwrap();
+        let size = message.as_ref().map_or(0, Message::len);
         let mut message = match message {
+            Ok(Message::Binary(bytes)) if self.kind == Kind::Compact => self.reader.read(&bytes),
             Ok(Message::Binary(bytes)) => read_binary_event(&bytes),
             Ok(Message::Text(text)) => serde_json::from_str(&text).unwrap(),
             Ok(Message::Ping(_)) => json!({"type": "ping"}),
@@ -150,6 +168,9 @@ impl Client {
                 self.met.extend((!is_placed).then(|| "no place".into()));
             }
             message = part_of(&message, &model.id(self.number)).unwrap_or(message);
+        }
+        if let Some(budget) = self.budget.filter(|_| !list(&message, "moved").is_empty()) {
+            assert!(size <= budget, "{size} bytes: {message}");
         }
         let kind = message["type"].as_str().unwrap().to_owned();
         match &*kind {
@@ -199,16 +220,34 @@ impl Client {
             list(message, "entities").iter().chain(list(message, "enter")).chain(new_observer)
         {
             assert!(truth.has_in_sight(me, number(entry)), "{context}");
-            let held =
-                Held { at: place_of(entry), data: entry["data"].clone(), parent: parent(entry) };
+            let held = Held {
+                at: place_of(entry),
+                data: entry["data"].clone(),
+                private: Value::Null,
+                parent: parent(entry),
+            };
             assert!(self.held.insert(number(entry), held).is_none(), "{context}");
         }
         for entry in list(message, "moved").iter().chain(observer) {
             assert!(truth.has_in_sight(me, number(entry)), "{context}");
+            assert_eq!(place_of(entry), truth.bodies[&number(entry)].at, "{context}");
             self.held.get_mut(&number(entry)).expect(&context).at = place_of(entry);
         }
-        for change in list(message, "changed") {
-            self.held.get_mut(&number(change)).expect(&context).data = change["data"].clone();
+        for (changes, name) in [("changed", "data"), ("private", "private")] {
+            for change in list(message, changes) {
+                let held = self.held.get_mut(&number(change)).expect(&context);
+                let value = if name == "data" { &mut held.data } else { &mut held.private };
+                let patch = change.get(format!("{name}_patch"));
+                match patch {
+                    Some(patch) => merge(value, patch),
+                    None => *value = change[name].clone(),
+                }
+                let whose = if number(change) == me { "own" } else { "another's" };
+                self.met.extend(patch.map(|_| format!("a patch of {whose} {name}")));
+            }
+        }
+        if let Some(observer) = observer.filter(|_| self.kind != Kind::Gateway) {
+            assert_eq!(observer["seq"], json!(truth.bodies[&me].seq), "{context}");
         }
         for change in list(message, "parents") {
             self.held.get_mut(&number(change)).expect(&context).parent = parent(change);
@@ -225,15 +264,21 @@ impl Client {
     }
 
     /// It holds all that is in sight as it is, and of those that linger only some, at an older place.
-    fn check_picture(&self, truth: &Tick, context: &str) {
+    pub fn check_picture(&mut self, truth: &Tick, context: &str) {
         assert!(self.held.keys().all(|id| truth.bodies.contains_key(id)), "{context}");
         for (&id, body) in &truth.bodies {
             let parent = truth.parent_of(id).filter(|it| self.held.contains_key(it));
-            let mut expected = Held { at: body.at, data: body.data.clone(), parent };
+            let is_its = id == self.number || body.owner == Some(self.number);
+            let private = if is_its { body.private.clone() } else { Value::Null };
+            let mut expected = Held { at: body.at, data: body.data.clone(), private, parent };
             match (truth.has_in_sight(self.number, id), self.held.get(&id)) {
                 (false, None) => continue,
                 (false, Some(held)) => {
                     assert!(truth.pairs.contains_key(&(self.number, id)), "{id} in {context}");
+                    expected.at = held.at;
+                }
+                (true, Some(held)) if !self.is_exact && held.at != body.at => {
+                    self.met.insert(format!("a move that waits in {:?}", self.kind));
                     expected.at = held.at;
                 }
                 (true, _) => {}

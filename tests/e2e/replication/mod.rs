@@ -2,15 +2,17 @@
 //! `AOI_SEEDS=100` runs longer.
 
 mod client;
+mod logic;
 mod model;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use client::{Client, Kind};
+use client::{Client, Kind, PRECISION};
 use fastrand::Rng;
-use model::{Body, Event, Model, Origin, PLAYERS, Tick, linger_of};
+use logic::Logic;
+use model::{Body, Event, Model, Origin, PLAYERS, Tick, linger_of, merge};
 
 use super::sockets::send;
 use super::*;
@@ -27,6 +29,7 @@ struct Game {
     flags: [String; 2],
     model: Model,
     clients: Vec<Client>,
+    logic: Logic,
     /// Makes each value and each birth unique.
     serial: u32,
 }
@@ -44,55 +47,100 @@ impl Game {
     fn spawn(&mut self, number: u8) -> Value {
         let (at, birth) = (self.spot(), self.next_serial());
         let data = json!(self.rng.bool().then_some(birth));
+        let private = json!({"born": birth, "bag": {}});
         let rules = (number < PLAYERS).then(|| json!({"linger": linger_of(number)}));
         let view = (number < PLAYERS).then(view);
-        let entity = json!({"id": self.model.id(number), "x": at[0], "y": at[1], "view": view, "data": data, "rules": rules});
-        self.model.staged.insert(number, Body { at, data, is_hidden: false, parent: None, birth });
+        let entity = json!({"id": self.model.id(number), "x": at[0], "y": at[1], "view": view, "data": data, "private": private, "rules": rules});
+        self.model.staged.insert(
+            number,
+            Body {
+                at,
+                data,
+                private,
+                owner: None,
+                seq: None,
+                is_hidden: false,
+                parent: None,
+                birth,
+            },
+        );
         entity
     }
 
     /// Changes the data, and perhaps hides the entity or gives it a parent at the same time. It may not exist.
     fn change(&mut self, number: u8, padding: usize) -> Value {
-        let value = json!({"n": self.next_serial(), "pad": " ".repeat(padding)});
+        let value = json!({"n": self.next_serial(), "pad": (self.serial % 10).to_string().repeat(padding)});
         let data = json!((padding > 0 || self.rng.u8(..5) > 0).then_some(value));
         let is_hidden = self.rng.u8(..6) == 0;
         // Parents have higher numbers, so there is no loop. Some do not exist.
         let parent = (self.rng.u8(..3) == 0).then(|| number + self.rng.u8(2..10));
-        if let Some(body) = self.model.staged.get_mut(&number) {
-            (body.data, body.is_hidden, body.parent) = (data.clone(), is_hidden, parent);
+        let may_be_owned = number >= PLAYERS && !is_hidden && parent.is_none();
+        let owner = (may_be_owned && self.rng.bool()).then(|| number % 3 + 3 * self.rng.u8(..2));
+        let [parent_id, owner_id] = [parent, owner].map(|it| it.map(|it| self.model.id(it)));
+        let mut change = json!({"id": self.model.id(number), "parent": parent_id, "owner": owner_id, "stealth": u8::from(is_hidden)});
+        let item = ["a", "b"][self.rng.usize(..2)];
+        let patch = json!({"bag": {item: self.rng.bool().then_some(self.serial)}});
+        let [is_patch, has_private] = [padding == 0 && self.rng.bool(), self.rng.bool()];
+        change[if is_patch { "data_patch" } else { "data" }] =
+            if is_patch { patch.clone() } else { data.clone() };
+        if has_private {
+            change["private_patch"] = patch.clone();
         }
-        let parent = parent.map(|it| self.model.id(it));
-        json!({"id": self.model.id(number), "data": data, "parent": parent, "stealth": u8::from(is_hidden)})
+        if let Some(body) = self.model.staged.get_mut(&number) {
+            (body.is_hidden, body.parent, body.owner) = (is_hidden, parent, owner);
+            if is_patch {
+                merge(&mut body.data, &patch)
+            } else {
+                body.data = data
+            }
+            if has_private {
+                merge(&mut body.private, &patch);
+            }
+        }
+        change
     }
 
     /// Staged before the clients' turn, so that a new client could learn of it too early.
     fn stage(&mut self, numbers: Vec<u8>, padding: usize) {
         let update = Vec::from_iter(numbers.into_iter().map(|number| self.change(number, padding)));
         let (from, data) = (self.rng.u8(..ENTITIES), json!(self.next_serial()));
-        let emit = [self.model.emit_from(from, data, None)];
+        let (to, verdict) = (self.rng.u8(..PLAYERS), json!({"data": self.next_serial()}));
+        let emit = [
+            self.model.emit_from(from, data, None),
+            json!({"to": [self.model.id(to)], "data": verdict["data"]}),
+        ];
+        let origin = Origin::Logic(to, self.model.staged.get(&to).map(|it| it.birth));
+        self.model.events.push(Event { item: verdict, origin, range: None });
         self.server.post("w/batch", json!({"update": update, "emit": emit}));
     }
 
     fn play(&mut self, index: usize, round: usize, may_send: bool) {
         let (to, words) = (self.spot(), json!(self.next_serial()));
+        let seq = self.serial;
         let Self { rng, server, model, clients, .. } = self;
         let client = &mut clients[index];
         match rng.u8(..40) {
             _ if client.stalled_until > round => return,
             0 | 1 => client.socket = None,
-            2 => client.stalled_until = round + rng.usize(..20),
+            2 if !FLOOD.contains(&round) => client.stalled_until = round + rng.usize(..20),
             3..10 if client.socket.is_none() && model.staged.contains_key(&client.number) => {
                 client.connect(server, model);
             }
             10..25 if may_send && client.kind != Kind::Gateway && !client.is_ending => {
                 let Some(socket) = &mut client.socket else { return };
-                send(socket, json!({"type": "move", "x": to[0], "y": to[1]}));
+                send(socket, json!({"type": "move", "x": to[0], "y": to[1], "seq": seq}));
+                send(socket, json!({"type": "input", "seq": seq, "data": words}));
                 send(socket, json!({"type": "emit", "data": words}));
-                // Its refusal shows that the two before it have been taken.
+                // Its refusal shows that those before it have been taken.
                 send(socket, json!({"type": "move"}));
                 while client.read(model, true).unwrap() != "error" {}
-                model.staged.get_mut(&client.number).unwrap().at = to;
+                let body = model.staged.get_mut(&client.number).unwrap();
+                (body.at, body.seq) = (to, Some(seq));
+                model
+                    .inputs
+                    .push(json!({"from": model.id(client.number), "seq": seq, "data": words}));
                 model.emit_from(client.number, words, None);
+                model.events.last_mut().unwrap().item["by"] = json!("player");
             }
             _ => {}
         }
@@ -144,6 +192,7 @@ impl Game {
             });
             self.server.process.wait().unwrap();
             self.server = Server::start(&[&self.flags[0], &self.flags[1]]);
+            self.logic.socket = None;
         }
         self.server.post("w/tick", body);
         for client in &mut self.clients {
@@ -155,6 +204,7 @@ impl Game {
         let floods = FLOOD.contains(&round);
         if round == FLOOD.start {
             self.gather();
+            self.clients.iter_mut().for_each(|it| it.stalled_until = 0);
             self.clients[0].stalled_until = FLOOD.end;
         }
         if round == FLOOD.end {
@@ -175,6 +225,22 @@ impl Game {
             body["update"].as_array_mut().unwrap().push(middle);
         }
         self.tick(body, is_killed);
+        match self.rng.u8(..12) {
+            0 => self.logic.catch_up(&self.server, &self.model),
+            1..4 => self.logic.socket = None,
+            _ => {}
+        }
+    }
+
+    /// Once nothing has moved for a while, no move waits any longer.
+    fn come_to_rest(&mut self) {
+        (0..ENTITIES).for_each(|_| self.tick(json!({}), false));
+        self.gather();
+        self.logic.catch_up(&self.server, &self.model);
+        for client in &mut self.clients {
+            client.is_exact = true;
+            client.check_picture(self.model.last(), "the end");
+        }
     }
 
     /// Has every player exist, connect, and read up to the last tick.
@@ -209,16 +275,27 @@ fn every_client_holds_exactly_what_it_may_see_whatever_breaks() {
         let server = Server::start(&[&flags[0], &flags[1]]);
         let has_text_ids = seed % 2 == 1;
         server.put("w", json!({"ids": if has_text_ids { "string" } else { "integer" }}));
-        let (staged, events) = Default::default();
-        let model = Model { has_text_ids, staged, events, ticks: vec![Tick::default()] };
-        let kinds = [Kind::Binary, Kind::Json, Kind::Gateway].into_iter().cycle();
-        let clients =
-            (0..PLAYERS).zip(kinds).map(|(number, kind)| Client::new(number, kind)).collect();
-        let mut game = Game { rng: Rng::with_seed(seed), server, flags, model, clients, serial: 0 };
+        server.put("w", json!({"precision": (seed % 4 < 3).then_some(PRECISION)}));
+        let (staged, events, inputs, logic) = Default::default();
+        let model = Model { has_text_ids, staged, events, inputs, ticks: vec![Tick::default()] };
+        let client = |number: u8| match number + u8::from(number == 0) * (seed % 2) as u8 * 3 {
+            0 => Client::new(number, Kind::Binary, None),
+            1 => Client::new(number, Kind::Json, None),
+            2 | 5 => Client::new(number, Kind::Gateway, None),
+            3 | 4 => Client::new(number, Kind::Compact, None),
+            6 => Client::new(number, Kind::Json, Some(300)),
+            _ => Client::new(number, Kind::Compact, Some(48)),
+        };
+        let clients = (0..PLAYERS).map(client).collect();
+        let mut game =
+            Game { rng: Rng::with_seed(seed), server, flags, model, clients, logic, serial: 0 };
 
         game.gather();
         (0..ROUNDS).for_each(|round| game.round(round));
         game.gather();
+        game.come_to_rest();
+        met.extend(game.logic.has_missed.then(|| "missed inputs".into()));
+        met.extend((game.logic.inputs > 0).then(|| "inputs".into()));
         met.extend(game.clients.into_iter().flat_map(|client| client.met));
     }
     for kind in [
@@ -233,6 +310,14 @@ fn every_client_holds_exactly_what_it_may_see_whatever_breaks() {
         "parents",
         "no place",
         "a void ticket",
+        "inputs",
+        "missed inputs",
+        "a patch of own data",
+        "a patch of another's data",
+        "a patch of own private",
+        "a patch of another's private",
+        "a move that waits in Json",
+        "a move that waits in Compact",
     ] {
         assert!(met.contains(kind), "no client had {kind}");
     }

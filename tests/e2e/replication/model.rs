@@ -12,6 +12,11 @@ pub const PLAYERS: u8 = 9;
 pub struct Body {
     pub at: [i32; 2],
     pub data: Value,
+    pub private: Value,
+    /// Only one that is neither hidden nor a child has one.
+    pub owner: Option<u8>,
+    /// That of its last move.
+    pub seq: Option<u32>,
     pub is_hidden: bool,
     pub parent: Option<u8>,
     /// Tells it from others that have had its id.
@@ -29,6 +34,8 @@ pub enum Origin {
     /// An id, and the birth of whoever had it.
     Entity(u8, Option<u32>),
     Point([i32; 2]),
+    /// The one that it is for, with its birth.
+    Logic(u8, Option<u32>),
 }
 
 #[derive(Default)]
@@ -37,12 +44,14 @@ pub struct Tick {
     /// By observer and target: for how many ticks the target has lingered.
     pub pairs: BTreeMap<(u8, u8), u8>,
     pub heard: BTreeMap<u8, Vec<Value>>,
+    pub inputs: Vec<Value>,
 }
 
 pub struct Model {
     pub has_text_ids: bool,
     pub staged: BTreeMap<u8, Body>,
     pub events: Vec<Event>,
+    pub inputs: Vec<Value>,
     /// By number, from 0.
     pub ticks: Vec<Tick>,
 }
@@ -60,6 +69,20 @@ impl Tick {
     /// Whether the observer may be told where the target is.
     pub fn has_in_sight(&self, observer: u8, target: u8) -> bool {
         observer == target || self.pairs.get(&(observer, target)) == Some(&0)
+    }
+}
+
+/// RFC 7396.
+pub fn merge(target: &mut Value, patch: &Value) {
+    let Some(fields) = patch.as_object() else { return *target = patch.clone() };
+    if !target.is_object() {
+        *target = json!({});
+    }
+    for (name, value) in fields {
+        match value {
+            Value::Null => drop(target.as_object_mut().unwrap().remove(name)),
+            value => merge(&mut target[name], value),
+        }
     }
 }
 
@@ -85,8 +108,9 @@ impl Model {
 
     pub fn tick(&mut self) {
         let events = std::mem::take(&mut self.events);
+        let inputs = std::mem::take(&mut self.inputs);
         let (last, mut next) =
-            (self.last(), Tick { bodies: self.staged.clone(), ..Tick::default() });
+            (self.last(), Tick { bodies: self.staged.clone(), inputs, ..Tick::default() });
         let is_same =
             |id, body: &Body| last.bodies.get(&id).is_some_and(|it| it.birth == body.birth);
         for (&id, observer) in self.staged.range(..PLAYERS) {
@@ -98,6 +122,7 @@ impl Model {
                 let reach = if before.is_some() { 12 } else { 10 };
                 let lingered = match next.parent_of(other) {
                     _ if target.is_hidden => None,
+                    _ if target.owner == Some(id) => Some(0),
                     Some(parent) if parent == id => Some(0),
                     Some(parent) => next.pairs.get(&(id, parent)).copied(),
                     None if other == root || is_within(observer.at, target.at, reach) => Some(0),
@@ -115,6 +140,11 @@ impl Model {
                     .get(&id)
                     .map(|it| (at, it.at))
                     .filter(|it| is_within(it.0, it.1, 10)),
+                Origin::Logic(to, birth) => next
+                    .bodies
+                    .get(&id)
+                    .filter(|it| to == id && birth.is_none_or(|own| own == it.birth))
+                    .map(|it| (it.at, it.at)),
                 Origin::Entity(from, birth) => {
                     let lives = (next.bodies.get(&from))
                         .is_some_and(|it| birth.is_none_or(|own| own == it.birth));

@@ -1,4 +1,4 @@
-//! The binary messages that a socket sends. `docs/server.md` gives the layout.
+//! The binary messages that a socket sends. `docs/protocol.md` gives the layout.
 
 use aoi_formats::Id;
 
@@ -21,6 +21,15 @@ pub fn diffs(tick: u64, diffs: &[DiffView<'_>]) -> Vec<u8> {
         tick,
         diffs.iter().map(|diff| (diff.observer, [diff.leave, diff.gone, diff.enter])),
     )
+}
+
+/// Ends a message with the JSON of `notes`, unless that has no fields.
+pub fn with_notes(mut bytes: Vec<u8>, notes: &impl serde::Serialize) -> Vec<u8> {
+    let json = serde_json::to_vec(notes).expect("notes are plain data");
+    if json != b"{}" {
+        bytes.extend((json.len() as u32).to_le_bytes().into_iter().chain(json));
+    }
+    bytes
 }
 
 fn write<'a, const LISTS: usize>(

@@ -58,7 +58,8 @@ pub async fn list_entities(Named(world): Named, Query(page): Query<Page>) -> Res
         let (mut items, mut more) = page.of(state, state.core.ids())?;
         let mut bytes = 0;
         let has_room = |entity: &EntitySpec| {
-            let data = entity.data.iter().flatten().map(|data| data.json().len());
+            let data =
+                entity.data.iter().chain(&entity.private).flatten().map(|data| data.json().len());
             let total = bytes + data.sum::<usize>();
             std::mem::replace(&mut bytes, total) < MAX_PAGE_DATA_BYTES
         };

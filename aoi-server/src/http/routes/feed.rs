@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aoi_formats::Id;
 use tokio::sync::watch;
 
-use super::messages::Outgoing;
+use super::messages::{Outgoing, Roll};
 use super::sight::{VisibleSet, visible_sets};
 use super::websocket::Socket;
 use crate::error::{Error, Result};
@@ -129,12 +129,14 @@ impl Diffs {
     async fn start_over(&mut self, socket: &mut Socket) -> Result<()> {
         let (chosen, format) = (self.observers.clone(), self.format);
         let limit = self.world.host.limits.max_tick_events;
-        let outbox = self.world.host.outbox.clone();
+        let (outbox, cursor) = (self.world.host.outbox.clone(), self.cursor);
         let take = move |state: &WorldState| {
             let (tick, epoch) = (state.core.last_tick(), state.epoch());
+            let missed = cursor.filter(|&it| state.may_have_inputs_after(it)).map(drop);
+            let players = Roll { connected: state.connected(), missed };
             let message = match sets_of(state, chosen.as_deref(), limit) {
-                Some(visible) => Outgoing::Snapshot { tick, epoch, visible },
-                None => Outgoing::Resync { tick },
+                Some(visible) => Outgoing::Snapshot { tick, epoch, visible, players },
+                None => Outgoing::Resync { tick, players },
             };
             Ok((tick, message.encode(format, &outbox)?))
         };

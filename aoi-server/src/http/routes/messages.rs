@@ -48,6 +48,18 @@ pub struct Incoming {
 
 aoi_formats::objects!(Incoming);
 
+/// What the game's logic needs in order to start over.
+#[derive(Serialize, ToSchema)]
+pub struct Roll {
+    /// The entities that have a socket that may act for them. Left out if there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub connected: Vec<Id>,
+    /// `null` if the client has missed ticks that may have had inputs. Otherwise it is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u64>)]
+    pub missed: Option<()>,
+}
+
 /// What the server sends on a socket.
 #[derive(Serialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -55,7 +67,14 @@ aoi_formats::objects!(Incoming);
 pub enum Outgoing<'a> {
     /// Comes first, and whenever the client has fallen out of the world's history.
     #[schema(title = "SnapshotMessage")]
-    Snapshot { tick: u64, epoch: u32, visible: Vec<VisibleSet> },
+    Snapshot {
+        tick: u64,
+        epoch: u32,
+        visible: Vec<VisibleSet>,
+        #[serde(flatten)]
+        #[schema(inline)]
+        players: Roll,
+    },
     /// Comes for every tick, whoever ran it.
     #[schema(title = "DiffsMessage")]
     Diffs(#[schema(inline)] TickReply<'a>),
@@ -68,7 +87,12 @@ pub enum Outgoing<'a> {
     Frame(#[schema(inline)] GatewayFrame),
     /// In place of a snapshot that would pass the limit.
     #[schema(title = "ResyncMessage")]
-    Resync { tick: u64 },
+    Resync {
+        tick: u64,
+        #[serde(flatten)]
+        #[schema(inline)]
+        players: Roll,
+    },
     /// Answers a request, after the diffs of its tick.
     #[schema(title = "AckMessage")]
     Ack { tick: u64 },
@@ -81,11 +105,12 @@ impl Outgoing<'_> {
     /// Not all have a binary form, so it tells which form the message has.
     pub fn encode(&self, format: Format, outbox: &Arc<Outbox>) -> Result<(Format, Parcel)> {
         let (format, bytes) = match (format, self) {
-            (Format::Binary, Self::Snapshot { tick, epoch, visible }) => {
-                (format, binary::snapshot(*tick, *epoch, visible))
+            (Format::Binary, Self::Snapshot { tick, epoch, visible, players }) => {
+                (format, binary::with_notes(binary::snapshot(*tick, *epoch, visible), players))
             }
             (Format::Binary, Self::Diffs(reply)) => {
-                (format, binary::diffs(reply.tick, reply.diffs.as_deref().unwrap_or_default()))
+                let diffs = binary::diffs(reply.tick, reply.diffs.as_deref().unwrap_or_default());
+                (format, binary::with_notes(diffs, reply.doings))
             }
             _ => (Format::Json, serde_json::to_vec(self).map_err(Error::internal)?),
         };

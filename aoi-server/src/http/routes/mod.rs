@@ -61,6 +61,7 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         // Each message is held to the ticket, or else to the role.
         (ReadOrTicket, routes!(player::player_socket)),
         (Write, routes!(tickets::ticket)),
+        (Write, routes!(tickets::close_sessions)),
         // Each message that writes is checked by itself.
         (Read, routes!(socket::socket)),
         (Public, routes!(operations::healthz)),

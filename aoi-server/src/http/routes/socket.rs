@@ -74,6 +74,9 @@ pub async fn socket(
 async fn open_feed(world: Arc<HostedWorld>, query: SocketQuery) -> Result<Feed> {
     let SocketQuery { observers, since, format, frames } = query;
     let format = format.unwrap_or_default();
+    if format == Format::Compact {
+        return Err(Error::invalid("the compact form is for a player's socket"));
+    }
     let cursor = since.as_deref().map(parse_since).transpose()?.map(|id| id.cursor);
     let observers = world.read(move |state| parse_observers(state, observers.as_deref())).await?;
     if frames == Some(true) {
@@ -111,7 +114,7 @@ impl Conversation for WorldConversation {
         if message.is_text() || message.is_binary() {
             let answer = match self.handle(message, socket).await {
                 Ok(tick) => Outgoing::Ack { tick },
-                Err(error) => Outgoing::Error(error.into()),
+                Err(error) => Outgoing::Error(socket.refusal(error)),
             };
             // The news of a tick comes before its acknowledgement.
             let flushed = self.feed.flush(socket).await;

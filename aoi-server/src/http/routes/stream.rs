@@ -11,10 +11,9 @@ use futures_util::stream::{self, StreamExt};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::admission::{Listener, Request, id_of};
+use super::admission::{Listener, News, Request, id_of};
 use super::parameters::parse_since;
 use crate::error::Result;
-use crate::host::Session;
 use crate::http::access::Role;
 use crate::http::app::App;
 use crate::http::event_id::EventId;
@@ -42,7 +41,6 @@ struct Reader {
     id: Option<EventId>,
     /// The event that is being sent.
     pieces: Option<Delivery>,
-    _session: Session,
 }
 
 impl Reader {
@@ -55,7 +53,9 @@ impl Reader {
                 return None;
             }
             match tokio::time::timeout(KEEP_ALIVE, self.listener.next()).await {
-                Ok(event) => self.write(event.ok()?),
+                Ok(Ok(News::Event(event))) => self.write(event),
+                Ok(Ok(News::Refusal(_) | News::Replaced)) => {}
+                Ok(Err(_)) => return None,
                 Err(_) => return Some((Ok(self.keep_alive()), self)),
             }
         }
@@ -65,6 +65,7 @@ impl Reader {
     fn write(&mut self, event: Event) {
         let id = self.id.insert(EventId { extension: self.listener.extension(), ..id_of(&event) });
         let head = format!("event: {}\nid: {id}\ndata: {{", event.name);
+        self.listener.world.host.metrics.sent_bytes.inc_by((head.len() + event.body.len()) as u64);
         self.pieces = Some(Delivery::new(head.as_bytes(), event.body, b"\n\n"));
     }
 
@@ -79,7 +80,7 @@ impl Reader {
 
 /// Follow one observer
 ///
-/// The events are `snapshot`, `diff` and `closed`.
+/// The events are `snapshot`, `diff`, `redirect` and `closed`.
 #[utoipa::path(
     get, path = "/v1/worlds/{world}/entities/{id}/stream", tag = "streams", params(EntityPath, StreamQuery),
     responses(
@@ -98,12 +99,12 @@ pub async fn stream(
     let resumed = headers.get(LAST_EVENT_ID).map(|id| id.to_str().ok().and_then(EventId::parse));
     let id = resumed.unwrap_or(since.as_deref().map(parse_since).transpose()?);
     let request = Request { path, copy, role, ticket, id, format: Format::Json, is_socket: false };
-    let Some((listener, _session)) = Listener::admit(&app, request).await? else {
+    let Some(listener) = Listener::admit(&app, request).await? else {
         // A browser reconnects after every end of a stream, until it gets this.
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
 
-    let reader = Reader { listener, id, pieces: None, _session };
+    let reader = Reader { listener, id, pieces: None };
     let events = stream::unfold(reader, Reader::next)
         .take_until(app.host.shutdown.clone().cancelled_owned());
     let headers = [

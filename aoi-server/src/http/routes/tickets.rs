@@ -1,24 +1,27 @@
-//! Handing out tickets.
+//! Handing out tickets, and voiding them.
 
 use std::sync::Arc;
 
 use aoi_formats::Id;
 use axum::extract::State;
+use axum::http::{StatusCode, Uri};
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::player_messages::Action;
 use crate::error::{Error, Result};
-use crate::host::Grant;
+use crate::host::{Action, Grant};
 use crate::http::app::App;
 use crate::http::body::Body;
-use crate::http::extract::{EntityPath, Named, Path};
+use crate::http::extract::{EntityPath, Named, Path, Query};
 use crate::http::reply::json;
 use crate::http::ticket::{TicketKey, unix_seconds};
-use crate::world::{Command, Condition, WorldState};
+use crate::world::{Command, Condition, Pace, WorldState};
 
 const MAX_TICKET_SECONDS: u64 = 86_400;
+/// Less would not hold a message with one move.
+const LEAST_BUDGET: u32 = 32;
+const MAX_URL_BYTES: usize = 2_048;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(example = json!({"may": ["move", "emit"], "max_step": 40}))]
@@ -32,6 +35,41 @@ struct TicketRequest {
     /// The farthest that its holder may move in a tick. `move` needs it.
     #[schema(inline)]
     max_step: Option<MaxStep>,
+    /// The farthest that its holder may move in a tick on average. `max_step` is then the most that it can save up.
+    max_speed: Option<f32>,
+    /// A budget for each tick's message. Moves wait if they do not fit; all else always goes.
+    #[schema(minimum = 32)]
+    max_bytes: Option<u32>,
+}
+
+impl TicketRequest {
+    fn grant(&self) -> Result<Grant> {
+        let Self { may, max_step, max_speed, max_bytes, seconds: _ } = self;
+        let may = Action::ALL.map(|action| may.iter().flatten().any(|&it| it == action));
+        let distance =
+            if let Some(MaxStep::Distance(step)) = max_step { Some(*step) } else { None };
+        let fault = match (distance, *max_speed, *max_bytes) {
+            (Some(step), ..) if !(0.0..f32::INFINITY).contains(&step) => {
+                format!("`max_step` must be finite and not negative, not {step}")
+            }
+            _ if max_step.is_none() && may[Action::Move as usize] => {
+                "`move` needs `max_step`: the farthest that the player may go in a tick, or \"unlimited\"".into()
+            }
+            (_, Some(speed), _) if !(speed > 0.0 && speed.is_finite()) => {
+                format!("`max_speed` must be finite and more than 0, not {speed}")
+            }
+            (None, Some(_), _) => {
+                "`max_speed` needs a number as `max_step`: the most that the player can save up".into()
+            }
+            (.., Some(bytes @ ..LEAST_BUDGET)) => {
+                format!("`max_bytes` must be at least {LEAST_BUDGET}, not {bytes}")
+            }
+            (max_step, max_speed, max_bytes) => {
+                return Ok(Grant { may, pace: Pace { max_step, max_speed }, max_bytes, mark: None });
+            }
+        };
+        Err(Error::invalid(fault))
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -70,25 +108,8 @@ pub async fn ticket(
     Path(path): Path<EntityPath>,
     mut body: Body,
 ) -> Result<Response> {
-    let TicketRequest { seconds, may, max_step } = body.json().await?;
-    let may = |action| may.iter().flatten().any(|&it| it == action);
-    let max_step = match max_step {
-        Some(MaxStep::Distance(step)) if !(0.0..f32::INFINITY).contains(&step) => {
-            return Err(Error::invalid(format!(
-                "`max_step` must be finite and not negative, not {step}"
-            )));
-        }
-        None if may(Action::Move) => {
-            return Err(Error::invalid(
-                "`move` needs `max_step`: the farthest that the player may go in a tick, or \"unlimited\"",
-            ));
-        }
-        Some(MaxStep::Distance(step)) => Some(step),
-        Some(MaxStep::Word(_)) | None => None,
-    };
-    let grant =
-        Grant { may_move: may(Action::Move), may_emit: may(Action::Emit), max_step, mark: None };
-    let seconds = seconds.unwrap_or(60);
+    let request: TicketRequest = body.json().await?;
+    let (grant, seconds) = (request.grant()?, request.seconds.unwrap_or(60));
     if !(1..=MAX_TICKET_SECONDS).contains(&seconds) {
         return Err(Error::invalid(format!(
             "`seconds` must be from 1 to {MAX_TICKET_SECONDS}, not {seconds}"
@@ -109,4 +130,39 @@ pub async fn ticket(
     let (mark, secret) = found.ok_or_else(|| Error::no_such_entity(&id))?;
     let (grant, expires) = (Grant { mark: Some(mark), ..grant }, unix_seconds() + seconds);
     json(Ticket { ticket: TicketKey::new(&app.access, secret).issue(&id, expires, grant), expires })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Redirect {
+    /// A `ws:`, `wss:`, `http:` or `https:` URL at which the clients are first told to join.
+    #[param(example = "ws://localhost:7070/v1/worlds/cellar/entities/1/socket")]
+    redirect: Option<String>,
+}
+
+/// Close an entity's streams and sockets, and void its tickets
+///
+/// The entity stays, and can be given new tickets.
+#[utoipa::path(
+    delete, path = "/v1/worlds/{world}/entities/{id}/sessions", tag = "streams", params(EntityPath, Redirect),
+    responses((status = NO_CONTENT, description = "Closed"))
+)]
+pub async fn close_sessions(
+    Named(world): Named,
+    Path(path): Path<EntityPath>,
+    Query(Redirect { redirect }): Query<Redirect>,
+) -> Result<StatusCode> {
+    let is_url = |text: &String| {
+        let is_web = |url: Uri| matches!(url.scheme_str(), Some("ws" | "wss" | "http" | "https"));
+        text.len() <= MAX_URL_BYTES && text.parse().is_ok_and(is_web)
+    };
+    if !redirect.iter().all(is_url) {
+        return Err(Error::invalid(format!(
+            "`redirect` must be a ws:, wss:, http: or https: URL of up to {MAX_URL_BYTES} bytes"
+        )));
+    }
+    let id = world.parse_id(&path.id)?;
+    let write = Command::Dismiss { id: id.clone(), redirect }.when(Condition::Exists(id));
+    world.write(write, |_, _| Ok(StatusCode::NO_CONTENT)).await
 }

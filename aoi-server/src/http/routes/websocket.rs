@@ -12,6 +12,7 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::{OnUpgrade, Upgraded};
 use hyper_util::rt::TokioIo;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_tungstenite::WebSocketStream;
 pub use tokio_tungstenite::tungstenite::Message;
@@ -28,7 +29,7 @@ use crate::host::{HostedWorld, Phase};
 use crate::http::problem::status_of;
 use crate::limits::KEEP_ALIVE;
 use crate::outbox::{Delivery, Parcel};
-use crate::world::{Event, Format};
+use crate::world::{Event, Format, Refused};
 
 /// How long a client gets to answer the frame that closes its socket.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
@@ -39,17 +40,17 @@ const PING_PERIOD: Duration = Duration::from_secs(15);
 pub type Ending = (CloseCode, &'static str);
 
 /// Answers a message that was refused, and changed nothing.
+#[skip_serializing_none]
 #[derive(Serialize, ToSchema)]
 pub struct Refusal {
     status: u16,
     detail: String,
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        let status = if error.is_moved() { 503 } else { status_of(error.kind).as_u16() };
-        Self { status, detail: error.detail }
-    }
+    /// That of the player's message, if it had one.
+    seq: Option<u64>,
+    /// For a player's move: where the entity really is.
+    x: Option<f32>,
+    y: Option<f32>,
+    z: Option<f32>,
 }
 
 /// A request's wish to become a WebSocket. The route decides when to refuse one that has none.
@@ -180,23 +181,36 @@ impl Socket {
         }
     }
 
+    /// Counts a refusal that is about to be sent.
+    pub fn refusal(&self, refused: impl Into<Refused>) -> Refusal {
+        let Refused { cause, seq, at } = refused.into();
+        let status = if cause.is_moved() { 503 } else { status_of(cause.kind).as_u16() };
+        self.world.host.metrics.record_refusal(status);
+        let (x, y, z) =
+            (at.map(|it| it.x), at.map(|it| it.y), at.map(|it| it.z).filter(|&z| z != 0.0));
+        Refusal { status, detail: cause.detail, seq, x, y, z }
+    }
+
     /// For a short message.
     pub async fn say(&mut self, message: &impl Serialize) -> Result<()> {
+        let text = serde_json::to_string(message).map_err(Error::internal)?;
         self.sent_at = Instant::now();
-        self.write(Message::text(serde_json::to_string(message).map_err(Error::internal)?)).await
+        self.world.host.metrics.sent_bytes.inc_by(text.len() as u64);
+        self.write(Message::text(text)).await
     }
 
     /// In JSON, the event gets its `type`, and then `more` fields, each with a comma after it.
     pub async fn send_event(&mut self, event: Event, more: &str) -> Result<()> {
         let head = match event.format {
             Format::Json => ["{\"type\":\"", event.name, "\",", more].concat(),
-            Format::Binary => String::new(),
+            Format::Binary | Format::Compact => String::new(),
         };
         self.send(event.format, head.as_bytes(), event.body).await
     }
 
     /// A large message goes in fragments. The socket's buffer would otherwise grow to its size, for good.
     pub async fn send(&mut self, format: Format, head: &[u8], parcel: Parcel) -> Result<()> {
+        self.world.host.metrics.sent_bytes.inc_by((head.len() + parcel.len()) as u64);
         let mut pieces = Delivery::new(head, parcel, &[]);
         let mut kind = if format == Format::Json { Data::Text } else { Data::Binary };
         while let Some(piece) = pieces.next() {

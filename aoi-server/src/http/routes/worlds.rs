@@ -43,6 +43,8 @@ struct World {
     default_view: Option<ViewSpec>,
     ids: IdKind,
     max_entities: usize,
+    precision: Option<f64>,
+    solid_walls: bool,
     /// Counts from the last tick: `tick`, `entities`, `changed`, `diffs`, `enters`, `leaves`,
     /// `stored_pairs`, `early_leaves` and `deferred_enters`.
     #[schema(value_type = std::collections::BTreeMap<String, u64>)]
@@ -65,6 +67,8 @@ fn describe(state: &WorldState) -> Result<Response> {
         default_view: config.default_view().map(|view| FullView::from(view).into()),
         ids: state.names.kind(),
         max_entities: config.max_entities(),
+        precision: state.precision(),
+        solid_walls: state.has_solid_walls(),
         stats: state.stats.clone(),
         tick_ms: state.tick_time.as_secs_f64() * 1e3,
     })

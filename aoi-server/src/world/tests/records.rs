@@ -9,7 +9,7 @@ use crate::store::Stored;
 use crate::world::{Command, WorldState};
 
 /// One of each command, as a release has stored it. Add to these, and never change one.
-const COMMANDS: [&[u8]; 7] = [
+const COMMANDS: [&[u8]; 9] = [
     b"{\"configure\":{\"tick_hz\":0.0,\"max_entities\":9}}\n",
     b"{\"replace\":{\"id\":1,\"x\":0.0,\"y\":0.0,\"view\":{\"shape\":\"circle\",\"radius\":5.0}}}\n",
     b"{\"batch\":{\"batch\":{\"remove\":[7],\"upsert\":[{\"id\":2,\"x\":9.0,\"y\":0.0,\"tag\":null}]},\"tick\":true}}\n",
@@ -17,6 +17,8 @@ const COMMANDS: [&[u8]; 7] = [
     b"{\"tiles\":[{\"column\":1,\"row\":0,\"wall\":true}]}\n",
     b"{\"move\":{\"tick\":true}}\n\x02\0\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\0",
     b"{\"mark\":{\"id\":1,\"mark\":5}}\n",
+    b"{\"dismiss\":{\"id\":1,\"redirect\":null}}\n",
+    b"{\"turn\":{\"update\":[{\"id\":1}],\"seqs\":[[1,4]],\"emit\":[{\"from\":1,\"data\":0,\"by\":\"player\"}],\"doings\":{\"connected\":[1],\"inputs\":[{\"from\":1,\"seq\":2,\"data\":3}]}}}\n",
 ];
 
 /// The server's part of an image, as release 1 stored it.
@@ -49,6 +51,8 @@ fn each_command_is_written_as_it_always_was() {
             Command::Tiles(_) => 4,
             Command::Move { .. } => 5,
             Command::Mark { .. } => 6,
+            Command::Dismiss { .. } => 7,
+            Command::Turn(_) => 8,
         };
         assert_eq!((pinned_at, &command.encode().unwrap()[..]), (index, bytes));
     }

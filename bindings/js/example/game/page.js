@@ -2,24 +2,24 @@
 
 import { join, ViewPool } from "/dist/remote.js";
 
-import { shorten, SIDE, SIGHT, SPEED } from "./rules.js";
+import { colourOf, draw } from "./drawing.js";
+import { PLACES, REACH, shorten, SIDE, SPEED, TILE } from "./rules.js";
 
 const $ = (selector) => document.querySelector(selector);
 const canvas = $("canvas");
-const pen = canvas.getContext("2d");
-const colourOf = ({ hue } = {}) => (hue === undefined ? "#b9a77c" : `hsl(${hue} 75% 68%)`);
 
-/** Where the player believes itself to be. The server follows, and overrules a step that is too long. */
-let me;
+const HELP =
+  "Walk with the arrow keys, or click. Space strikes or uses what is nearest. Each tab is a player.";
+
 let goal;
 let isConnected = false;
-/** By id, the last thing said, and when. */
+/** By id, the last thing said, and until when it shows. */
 const bubbles = new Map();
 
 const pool = new ViewPool({
   make: () => ({ label: document.createElement("li") }),
   activate(sprite, entity) {
-    Object.assign(sprite, { entity, x: entity.x, y: entity.y });
+    sprite.entity = entity;
     sprite.label.textContent = entity.data.name;
     sprite.label.style.color = colourOf(entity.data);
     $("#near").append(sprite.label);
@@ -54,31 +54,35 @@ function addLine(...parts) {
   $("#chat").scrollTop = $("#chat").scrollHeight;
 }
 
+const addNote = (textContent) => addLine(Object.assign(document.createElement("i"), { textContent }));
+const showBubble = (id, text, ms) => bubbles.set(id, { text, until: performance.now() + ms });
 const tell = (status) => ($("#status").textContent = status);
 
 const player = join(askToJoin, pool, {
   onTick(_, observer) {
     if (!observer) return;
-    // After a break, the server may have the player somewhere else.
-    if (!me || Math.hypot(me.x - observer.x, me.y - observer.y) > SPEED)
-      me = { x: observer.x, y: observer.y };
+    const { coins, apples } = observer.private;
+    const bag = `In the ${observer.data.place}. Health ${observer.data.hp}, coins ${coins}, apples ${apples}`;
+    if ($("#bag").textContent !== bag) $("#bag").textContent = bag;
     if (document.title !== observer.data.name) document.title = $("h1").textContent = observer.data.name;
   },
-  onMissed: () =>
-    addLine(Object.assign(document.createElement("i"), { textContent: "You may have missed some talk." })),
-  onEvent({ from, data }) {
-    // Any player can send any JSON, so it is checked, and shown only as text.
+  onMissed: () => addNote("You may have missed some talk."),
+  onEvent({ from, by, data }) {
+    // Only the game's logic gives verdicts. A player can send any JSON, so that is checked, and shown only as text.
+    if (by !== "player") return data.hit ? showBubble(from, `−${data.hit}`, 700) : addNote(data.verdict);
     if (typeof data?.say !== "string") return;
     const speaker = (player.entities.get(from) ?? player.observer)?.data;
     const name = Object.assign(document.createElement("b"), { textContent: `${speaker?.name}: ` });
     name.style.color = colourOf(speaker);
     addLine(name, shorten(data.say, 200));
-    bubbles.set(from, { text: shorten(data.say, 40), at: performance.now() });
+    showBubble(from, shorten(data.say, 40), 5000);
   },
-  onRefusal: () => (me = player.observer && { x: player.observer.x, y: player.observer.y }),
+  // The client has gone back to where the player really is.
+  onRefusal: () => (goal = undefined),
+  onRedirect: () => (goal = undefined),
   onConnection(connected) {
     isConnected = connected;
-    tell(connected ? "Walk with the arrow keys, or click. Each tab is a player." : "Connecting again…");
+    tell(connected ? HELP : "Connecting again…");
   },
   onError: (error) => tell(`Cannot join yet: ${error.message}. Trying again…`),
 });
@@ -103,10 +107,24 @@ onSubmit($("#name"), (name) => {
   return askToJoin().catch((error) => tell(`The name is not changed yet: ${error.message}.`));
 });
 
+/** The nearest that is about within reach. The logic has the last word on that. */
+function nearest() {
+  const distance = ({ x, y }) => Math.hypot(x - player.position.x, y - player.position.y);
+  const near = Array.from(player.entities.values()).filter((it) => distance(it) <= REACH);
+  return near.sort((a, b) => distance(a) - distance(b))[0];
+}
+
+function act() {
+  const target = player.position && nearest();
+  if (target) player.input({ target: target.id });
+  else addNote("Nothing is within reach.");
+}
+
 const keys = new Set();
 addEventListener("keydown", (event) => {
   if (event.target instanceof HTMLInputElement) return void (event.key === "Escape" && event.target.blur());
   if (event.key === "Enter") $("#say input").focus();
+  else if (event.key === " ") act();
   else if (event.key.startsWith("Arrow")) keys.add(event.key);
   else return;
   event.preventDefault();
@@ -114,12 +132,20 @@ addEventListener("keydown", (event) => {
 addEventListener("keyup", (event) => keys.delete(event.key));
 onblur = () => keys.clear();
 canvas.onpointerdown = ({ offsetX, offsetY }) => {
-  const scale = canvas.width / canvas.clientWidth;
+  const [me, scale] = [player.position, canvas.width / canvas.clientWidth];
   if (me)
     goal = { x: me.x + offsetX * scale - canvas.width / 2, y: me.y + offsetY * scale - canvas.height / 2 };
 };
 
+/** The server refuses a move that touches a wall. Keeping the whole body clear of them spares it that. */
+function isFree(x, y) {
+  const { rows } = PLACES[player.observer.data.place];
+  const isOpen = (dx, dy) => rows[Math.floor((y + dy) / TILE)]?.[Math.floor((x + dx) / TILE)] === ".";
+  return [-10, 10].every((dx) => isOpen(dx, -10) && isOpen(dx, 10));
+}
+
 function walk(seconds) {
+  const me = player.position;
   const along = (less, more) => SIDE * (keys.has(more) - keys.has(less));
   if (keys.size) goal = undefined;
   const dx = goal ? goal.x - me.x : along("ArrowLeft", "ArrowRight");
@@ -127,63 +153,19 @@ function walk(seconds) {
   const share = Math.min(1, (SPEED * seconds) / Math.hypot(dx, dy));
   if (share === 1) goal = undefined;
   if (!dx && !dy) return;
-  const inside = (at) => Math.max(0, Math.min(SIDE, at));
-  me = { x: inside(me.x + dx * share), y: inside(me.y + dy * share) };
-  player.move(me);
-}
-
-function drawEntity({ x, y }, { tag, data }) {
-  pen.fillStyle = colourOf(data);
-  pen.beginPath();
-  if (tag) pen.rect(x - 12, y - 12, 24, 24);
-  else pen.arc(x, y, 9, 0, 2 * Math.PI);
-  pen.fill();
-  pen.fillText(data.name, x, y + 28);
-}
-
-function drawBubble({ x, y }, { id }, now) {
-  const bubble = bubbles.get(id);
-  if (!bubble || now - bubble.at > 5000) return;
-  const width = pen.measureText(bubble.text).width + 14;
-  pen.fillStyle = "#e4e9e6";
-  pen.beginPath();
-  pen.roundRect(x - width / 2, y - 40, width, 24, 8);
-  pen.fill();
-  pen.fillStyle = "#11161a";
-  pen.fillText(bubble.text, x, y - 23);
-}
-
-function draw(seconds, now) {
-  pen.reset();
-  pen.translate(canvas.width / 2 - me.x, canvas.height / 2 - me.y);
-  pen.fillStyle = "#23362b";
-  pen.beginPath();
-  pen.arc(me.x, me.y, SIGHT, 0, 2 * Math.PI);
-  pen.fill();
-  pen.fillStyle = "#ffffff14";
-  for (let at = 0; at <= SIDE; at += 50) {
-    pen.fillRect(at, 0, 1, SIDE);
-    pen.fillRect(0, at, SIDE, 1);
-  }
-  pen.font = "14px system-ui, sans-serif";
-  pen.textAlign = "center";
-  for (const [, sprite] of pool.active()) {
-    // Ticks come less often than frames, so each sprite glides towards its entity.
-    for (const axis of ["x", "y"])
-      sprite[axis] += (sprite.entity[axis] - sprite[axis]) * Math.min(1, 15 * seconds);
-  }
-  const all = [...pool.active().map(([, sprite]) => [sprite, sprite.entity]), [me, player.observer]];
-  for (const [at, entity] of all) drawEntity(at, entity);
-  for (const [at, entity] of all) drawBubble(at, entity, now);
+  // Each axis is tried by itself, so that the player slides along a wall.
+  const x = isFree(me.x + dx * share, me.y) ? me.x + dx * share : me.x;
+  const y = isFree(x, me.y + dy * share) ? me.y + dy * share : me.y;
+  if (x !== me.x || y !== me.y) player.move({ x, y });
 }
 
 let last = performance.now();
 requestAnimationFrame(function frame(now) {
   const seconds = Math.min(0.05, Math.max(0, now - last) / 1000);
   last = now;
-  if (me && player.observer) {
+  if (player.observer) {
     if (isConnected) walk(seconds);
-    draw(seconds, now);
+    draw(canvas, player, bubbles, nearest());
   }
   requestAnimationFrame(frame);
 });

@@ -5,6 +5,51 @@ export const SIGHT = 200;
 /** In a second. */
 export const SPEED = 160;
 export const TICK_HZ = 20;
+export const HEALTH = 100;
+/** How near a player must be to strike someone, or to use something. */
+export const REACH = 60;
+export const TILE = 50;
+
+/** The two worlds. In `rows`, `@` is a wall. */
+export const PLACES = {
+  village: {
+    ground: "#23362b",
+    start: [500, 500],
+    things: { Well: [380, 590], Orchard: [720, 390], Inn: [620, 630], Mill: [270, 380], Door: [500, 375] },
+    rows: `
+      @@@@@@@@@@@@@@@@@@@@
+      @..................@
+      @..................@
+      @..................@
+      @..................@
+      @...@@..@@@@.......@
+      @...@@..@@@@.......@
+      @..................@
+      @..................@
+      @..................@
+      @..................@
+      @..................@
+      @..................@
+      @..........@@@.....@
+      @..........@@@.....@
+      @....@@@...........@
+      @......@...........@
+      @..................@
+      @..................@
+      @@@@@@@@@@@@@@@@@@@@`.match(/\S+/g),
+  },
+  cellar: {
+    ground: "#33291f",
+    start: [125, 125],
+    things: { Door: [125, 75], Chest: [325, 75] },
+    rows: `
+      @@@@@@@@
+      @...@..@
+      @...@..@
+      @......@
+      @@@@@@@@`.match(/\S+/g),
+  },
+};
 
 /** Cuts between whole characters, so that no emoji is broken. */
 export function shorten(text, length) {

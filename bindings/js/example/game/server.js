@@ -1,5 +1,5 @@
 // A whole game's back end. It starts aoi-server, serves the page, and lets players in. Moves and chat go
-// straight from each tab to aoi-server, and never come here.
+// straight from each tab to aoi-server. Only actions come here, to logic.js.
 
 import { spawn } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
@@ -11,10 +11,12 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 
-import { shorten, SIDE, SIGHT, SPEED, TICK_HZ } from "./rules.js";
+import WebSocket from "ws";
+
+import { Game } from "./logic.js";
+import { shorten, TICK_HZ } from "./rules.js";
 
 const NAMES = ["Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch", "Maple", "Oak", "Rowan", "Willow"];
-const LANDMARKS = ["Well", "Mill", "Forge", "Chapel", "Inn", "Tower", "Bridge", "Orchard"];
 
 const site = createServer().listen(Number(process.env.PORT ?? 8000), "127.0.0.1");
 await once(site, "listening");
@@ -23,7 +25,7 @@ const origins = ["localhost", "127.0.0.1"].flatMap((host) => ["--allow-origin", 
 
 const token = randomUUID();
 // The world is on disk, so the players are where they were after a restart.
-const folder = join(tmpdir(), `aoi-village-${port}`);
+const folder = join(tmpdir(), `aoi-game-${port}`);
 // A player who is cut off for up to a minute is given the talk that it missed.
 const flags = [...origins, `--history-ticks=${60 * TICK_HZ}`];
 const engine = spawn(process.env.AOI_SERVER_BINARY ?? "aoi-server", flags, {
@@ -33,47 +35,16 @@ const engine = spawn(process.env.AOI_SERVER_BINARY ?? "aoi-server", flags, {
 engine.on("exit", (code) => process.exit(code ?? 1));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => engine.kill());
 const [line] = await once(createInterface(engine.stdout), "line");
-const world = `${line.replace("listening on ", "")}/v1/worlds/village`;
-
-async function call(method, path, body) {
-  const headers = { authorization: `Bearer ${token}` };
-  const response = await fetch(world + path, { method, headers, body: JSON.stringify(body) });
-  if (method === "GET" && response.status === 404) return undefined;
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
-await call("PUT", "", { ids: "string", tick_hz: TICK_HZ });
-const landmark = (name, index) => {
-  const angle = (2 * Math.PI * index) / LANDMARKS.length;
-  const [x, y] = [Math.cos(angle), Math.sin(angle)].map((part) => SIDE / 2 + 0.22 * SIDE * part);
-  return { id: name, x, y, tag: 1, data: { name } };
-};
-await call("POST", "/batch", { upsert: LANDMARKS.map(landmark) });
+const game = await Game.start(line.replace("listening on ", ""), { token, WebSocket });
 
 /**
  * Gives the URL of a player's socket. A tab proves who it is by its secret, so it is the same player after a
  * reload or a break. Others see the id, which must not give the secret away.
  */
-async function admit({ secret, name }) {
+function admit({ secret, name }) {
   const digest = createHash("sha256").update(String(secret)).digest();
   const [id, number] = [digest.toString("hex", 0, 12), digest.readUInt16LE(12)];
-  const { x, y } = (await call("GET", `/entities/${id}`)) ?? {
-    x: SIDE / 2 + 60 * Math.cos(number),
-    y: SIDE / 2 + 60 * Math.sin(number),
-  };
-  await call("PUT", `/entities/${id}`, {
-    x,
-    y,
-    view: { shape: "circle", radius: SIGHT, band: 15 },
-    data: { name: shorten(String(name ?? "").trim(), 20) || NAMES[number % NAMES.length], hue: number % 360 },
-    // Its open socket keeps it here, so it goes ten seconds after its tab does.
-    ttl_ticks: 10 * TICK_HZ,
-  });
-  // A step has room for some ticks' walking, since a network bunches messages up.
-  const grant = { may: ["move", "emit"], max_step: (5 * SPEED) / TICK_HZ };
-  const { ticket } = await call("POST", `/entities/${id}/ticket`, grant);
-  return `${world}/entities/${id}/socket?ticket=${ticket}`;
+  return game.admit(id, shorten(String(name ?? "").trim(), 20) || NAMES[number % NAMES.length], number % 360);
 }
 
 async function answer(request) {
@@ -82,7 +53,7 @@ async function answer(request) {
   if (request.method === "POST" && pathname === "/join" && request.headers["content-length"] < 4096)
     return ["text/plain", await admit(await json(request))];
   if (pathname === "/") return ["text/html", await file("index.html")];
-  if (/^\/(page|rules)\.js$/.test(pathname)) return ["text/javascript", await file(`.${pathname}`)];
+  if (/^\/(page|drawing|rules)\.js$/.test(pathname)) return ["text/javascript", await file(`.${pathname}`)];
   if (/^\/dist\/\w+\.js$/.test(pathname)) return ["text/javascript", await file(`../..${pathname}`)];
 }
 
