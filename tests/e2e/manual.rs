@@ -35,6 +35,35 @@ fn the_readmes_requests_get_its_reply() {
 }
 
 #[test]
+#[ignore = "needs curl"]
+fn a_server_that_is_deployed_by_the_manual_is_backed_up_restored_and_restarted() {
+    let page = include_str!("../../docs/deployment.md");
+    let unit = include_str!("../../deploy/aoi-server.service");
+    let settings = || block(page, "AOI_ALLOW_HOST").lines().filter_map(|it| it.split_once('='));
+    let folder = tempfile::tempdir().unwrap();
+    let start = |machine: &str| {
+        let line = unit.lines().find(|line| line.starts_with("ExecStart=")).unwrap();
+        let line = line.replace("%S", folder.path().join(machine).to_str().unwrap());
+        let mut command = Command::new(binary("aoi-server"));
+        command.args(line.split(' ').skip(1)).envs(settings()).env("AOI_LISTEN", "127.0.0.1:0");
+        Server::spawn(&mut command).unwrap()
+    };
+    let run = |server: &Server, script: &str| {
+        let script = script.replace("localhost:7070", &server.address);
+        output(Command::new("sh").args(["-ec", &script]).envs(settings()).current_dir(&folder))
+    };
+    let curl = r#"curl -fsS -H "Authorization: Bearer $AOI_TOKEN" localhost:7070/v1/worlds/village"#;
+
+    let first = start("first");
+    let entity = r#"{"id":1,"x":3,"y":4,"private":"gold"}"#;
+    run(&first, &format!(r#"{curl} -X PUT; {curl}/tick -d '{{"upsert":[{entity}]}}'"#));
+    run(&first, block(page, "village.part"));
+    run(&start("second"), block(page, "-T village.image"));
+    let [before, after] = [first, start("second")].map(|it| run(&it, &format!("{curl}/entities/1")));
+    assert!(before == after && after.contains("gold"), "{before} {after}");
+}
+
+#[test]
 fn the_worked_tick_gives_its_diff() {
     let (_, section) = include_str!("../../docs/visibility.md").split_once("### One tick").unwrap();
     let rows = section.lines().skip_while(|line| !line.starts_with("|-")).skip(1);

@@ -10,12 +10,12 @@ use crate::workspace::{first_example, root};
 const PROGRAMS: &str = "bindings/colyseus";
 
 /// Runs `work` in a new project that has the programs and their packages, with Node 22 or later.
-fn in_project(sh: &Shell, work: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn in_project(sh: &Shell, work: impl FnOnce() -> Result<()>) -> Result<()> {
     js::build(sh)?;
     let _node = push_path(sh, &conda_program(sh, "nodejs", 22, "bin/node")?)?;
 
     let project = sh.create_temp_dir()?;
-    for file in ["package.json", "room.test.js", "example.js", "bench.js"] {
+    for file in ["package.json", "room.test.js", "example.js", "bench.js", "walkers.js"] {
         sh.copy_file(format!("{PROGRAMS}/{file}"), project.path())?;
     }
     let (_inside, package) = (sh.push_dir(project.path()), root().join(PACKAGE));

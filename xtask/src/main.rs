@@ -138,8 +138,20 @@ fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
         _ => {}
     }
     // Paths among the arguments start from where the user is.
-    let (manifest, _here) =
-        (workspace::root().join("Cargo.toml"), sh.push_dir(env::current_dir()?));
-    Ok(cmd!(sh, "cargo run --release --manifest-path {manifest} -p aoi-bench -- {arguments...}")
+    let (manifest, here) = (workspace::root().join("Cargo.toml"), env::current_dir()?);
+    let run = || {
+        let _here = sh.push_dir(&here);
+        Ok(cmd!(
+            sh,
+            "cargo run --release --manifest-path {manifest} -p aoi-bench -- {arguments...}"
+        )
         .run()?)
+    };
+    if !arguments.iter().any(|load| load == "players") {
+        return run();
+    }
+    colyseus::in_project(sh, || {
+        sh.set_var("AOI_BENCH_COLYSEUS", sh.current_dir().join("walkers.js"));
+        run()
+    })
 }

@@ -18,7 +18,7 @@ pub enum Suite {
     Lint,
     /// The model test, the scenes, the screens, both binaries end to end, and the docs' examples
     Rust,
-    /// The README's curl requests and the Python example, against the server
+    /// The manual's curl requests and the Python example, against the server
     Scripts,
     /// Several servers on a real NATS, through failures
     Cluster,

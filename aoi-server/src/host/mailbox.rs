@@ -12,8 +12,9 @@ impl<T> Mailbox<T> {
         Self(Mutex::new((contents, None)))
     }
 
-    pub fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
-        read(&self.0.lock().0)
+    /// The task that waits is not told.
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        work(&mut self.0.lock().0)
     }
 
     /// Has the task that waits look again.

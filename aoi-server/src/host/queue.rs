@@ -19,6 +19,14 @@ pub struct Subscription {
     resume: Option<Resume>,
 }
 
+pub(super) struct Bell(Arc<Shared>);
+
+impl Bell {
+    pub fn ring(self) {
+        self.0.change(|_| ());
+    }
+}
+
 type Shared = Mailbox<Backlog>;
 
 struct Backlog {
@@ -58,7 +66,12 @@ impl Queue {
     }
 
     pub fn send(&self, event: Event) {
-        self.0.change(|backlog| {
+        self.post(event).ring();
+    }
+
+    /// The client may not notice the event until the bell is rung.
+    pub fn post(&self, event: Event) -> Bell {
+        self.0.with(|backlog| {
             if backlog.events.is_empty() {
                 backlog.taken_at = Instant::now();
             }
@@ -66,14 +79,15 @@ impl Queue {
                 backlog.bytes += event.body.len();
                 backlog.events.push_back(event);
             }
-        })
+        });
+        Bell(self.0.clone())
     }
 
     /// The bytes behind the event that is next, since one large event is no sign of a slow client. `None` if
     /// the client has gone, or has been given up on.
     pub fn lag(&self) -> Option<usize> {
         let lag = |it: &Backlog| it.bytes - it.events.front().map_or(0, |next| next.body.len());
-        self.0.read(|it| (it.end.is_none() && Arc::strong_count(&self.0) > 1).then(|| lag(it)))
+        self.0.with(|it| (it.end.is_none() && Arc::strong_count(&self.0) > 1).then(|| lag(it)))
     }
 
     /// Has the client start over with a snapshot.
@@ -118,11 +132,11 @@ impl Subscription {
 
     /// Whether it has been cut off for being behind, and has given all that it had.
     pub fn is_drained(&self) -> bool {
-        self.shared.read(|it| it.events.is_empty() && it.end == Some(End::CutOff))
+        self.shared.with(|it| it.events.is_empty() && it.end == Some(End::CutOff))
     }
 
     /// How many events are queued.
     pub fn waiting(&self) -> usize {
-        self.shared.read(|it| it.events.len())
+        self.shared.with(|it| it.events.len())
     }
 }

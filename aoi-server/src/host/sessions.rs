@@ -125,7 +125,7 @@ impl Session {
     }
 
     pub fn is_over(&self) -> bool {
-        self.mailbox.read(|word| word.as_ref().is_some_and(Word::is_final))
+        self.mailbox.with(|word| word.as_ref().is_some_and(Word::is_final))
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use aoi_formats::Id;
 use parking_lot::Mutex;
 
-use super::queue::{Queue, Subscription};
+use super::queue::{Bell, Queue, Subscription};
 use super::shared::Host;
 use crate::outbox::{Outbox, PIECE_BYTES};
 use crate::world::{Changes, Encoder, Event, Frame, Gateway, Reporter, Resume, Terms, WorldState};
@@ -132,6 +132,7 @@ impl Streams {
             streams.iter().for_each(|stream| stream.for_each_observer(&mut *visit))
         });
         let (mut encoder, mut lagging, mut missed) = (Encoder::new(state, outbox), 0, 0);
+        let mut bells = Vec::with_capacity(streams.len());
         streams.retain_mut(|stream| {
             let Some(lag) = stream.queue.lag() else { return false };
             let lags = lag > stream.most_lag(outbox) || outbox.is_full();
@@ -155,13 +156,17 @@ impl Streams {
             }
             if let Some(event) = event {
                 missed += event.missed;
-                stream.queue.send(event);
+                bells.push(stream.queue.post(event));
             }
             if !lives {
                 self.send_closed(state, &stream.queue);
             }
             lives
         });
+        // Connections that woke one by one would keep taking the tick's core, and its cache.
+        if !bells.is_empty() {
+            tokio::spawn(async { bells.into_iter().for_each(Bell::ring) });
+        }
         metrics.lagging_readers.inc_by(lagging);
         metrics.dropped_events.inc_by(missed);
     }

@@ -46,6 +46,14 @@ impl Table {
             + 4 * self.free.capacity()
     }
 
+    /// A table has left the cache since the last tick. Reading it through is quicker than missing at each move.
+    fn warm_up(&self, moves: usize) {
+        if self.tracks.len() < 8 * moves {
+            let (numbers, tags) = (self.numbers.values(), self.tracks.iter().map(|it| &it.tag));
+            std::hint::black_box(tags.chain(numbers).fold(0, |all, it| all | it));
+        }
+    }
+
     fn add(&mut self, entity: u64) -> u32 {
         let number = self.free.pop().unwrap_or(self.tracks.len() as u32);
         match self.tracks.get_mut(number as usize) {
@@ -60,6 +68,7 @@ impl Table {
         let Update { leave, gone, enter, moved, changed, events, .. } = update;
         let state = encoder.state;
         let mut to = Rope::with_capacity(32 + 3 * (leave.len() + moved.len()) + 80 * enter.len());
+        self.warm_up(moved.len());
         // The second byte has the flags, once they are known.
         if update.is_snapshot || self.tracks.is_empty() {
             *self = Self { tracks: vec![Track::default()], ..Self::default() };

@@ -93,7 +93,7 @@ pub(super) struct Track {
     /// That of its last move. One that is too long for this is cut to its limit.
     step: [i32; 3],
     facing: u32,
-    tag: u32,
+    pub tag: u32,
 }
 
 impl Track {

@@ -10,7 +10,10 @@ pub struct Client {
     stream: TcpStream,
     unread: Vec<u8>,
     pub messages: usize,
+    /// With the frames' headers.
     pub bytes: usize,
+    /// Goes in front of all that it sends.
+    pub prefix: &'static [u8],
 }
 
 impl Client {
@@ -33,17 +36,17 @@ impl Client {
         };
         assert!(reply.starts_with(b"HTTP/1.1 101"), "{}", String::from_utf8_lossy(&reply));
         stream.set_nodelay(true).and_then(|()| stream.set_nonblocking(true)).unwrap();
-        Self { stream, unread: reply.split_off(end), messages: 0, bytes: 0 }
+        Self { stream, unread: reply.split_off(end), messages: 0, bytes: 0, prefix: &[] }
     }
 
     /// With a mask of zeros.
     pub fn send(&mut self, payload: &[u8]) {
-        let length = match payload.len() {
+        let length = match self.prefix.len() + payload.len() {
             len @ ..126 => vec![0x80 | len as u8],
             len @ ..65_536 => [&[0xfe][..], &(len as u16).to_be_bytes()].concat(),
             len => [&[0xff][..], &(len as u64).to_be_bytes()].concat(),
         };
-        let frame = [&[0x82][..], &length, &[0; 4], payload].concat();
+        let frame = [&[0x82][..], &length, &[0; 4], self.prefix, payload].concat();
         let mut rest = &frame[..];
         while !rest.is_empty() {
             match self.stream.write(rest) {
@@ -56,9 +59,13 @@ impl Client {
     /// Counts the binary messages that have arrived. No move may have been refused.
     pub fn receive(&mut self, buffer: &mut [u8]) {
         match self.stream.read(buffer) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             read => self.unread.extend(&buffer[..read.unwrap()]),
         }
+        self.count();
+    }
+
+    fn count(&mut self) {
         loop {
             let (start, len) = match self.unread[..] {
                 [_, len @ ..126, ..] => (2, usize::from(len)),
@@ -68,7 +75,7 @@ impl Client {
             let Some(payload) = self.unread.get(start..start + len) else { return };
             assert!(!payload.starts_with(br#"{"type":"error""#), "{}", payload.escape_ascii());
             if self.unread[0] == 0x82 {
-                (self.messages, self.bytes) = (self.messages + 1, self.bytes + len);
+                (self.messages, self.bytes) = (self.messages + 1, self.bytes + start + len);
             }
             self.unread.drain(..start + len);
         }

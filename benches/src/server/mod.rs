@@ -3,6 +3,7 @@
 pub mod bare;
 mod client;
 pub mod cluster;
+mod colyseus;
 pub mod listeners;
 pub mod players;
 mod writers;

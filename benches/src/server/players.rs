@@ -1,11 +1,12 @@
-//! Thousands of players on binary sockets in an `mmo` world, beside a bare server.
+//! Thousands of players in an `mmo` world, on the compact form, beside a bare server and a Colyseus room.
 
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use aoi_core::{Entity, View, World};
 use aoi_tests::Server;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::bare::{self, PERIOD};
 use super::client::Client;
@@ -14,6 +15,7 @@ use crate::load::{self, Load, Motion};
 
 pub const WARM_UP_TICKS: u32 = 20;
 pub const TICKS: u32 = 200;
+pub const PRECISION: f64 = 1.0 / 32.0;
 /// Players are not in step with the server, so their moves are spread over this many moments.
 const MOMENTS: u32 = 20;
 
@@ -21,6 +23,30 @@ const MOMENTS: u32 = 20;
 pub fn herd(players: usize) -> Herd {
     let mmo = load::all().into_iter().find(|load| load.name == "mmo").expect("it is a load");
     Herd::new(Load { observers: players, motion: Motion::Walk(1.0), ..mmo })
+}
+
+fn walkers(herd: &Herd) -> impl Iterator<Item = usize> {
+    (0..herd.ids.len()).filter(|&it| it < herd.sights.len() || it % 10 < 3)
+}
+
+/// How many others' moves a player is sent in a timed tick, on average.
+fn moves_each(mut herd: Herd) -> f64 {
+    let (mut world, mut moves) = (World::new(), 0);
+    for (index, &[x, y]) in herd.positions.iter().enumerate() {
+        let view = herd.sights.get(index).map(|it| View::circle(it.reach).with_band(BAND));
+        world
+            .insert(index as u64, view.into_iter().fold(Entity::at(x, y), Entity::with_view))
+            .unwrap();
+    }
+    for tick in 0..WARM_UP_TICKS + TICKS {
+        herd.advance();
+        walkers(&herd).for_each(|it| world.move_to(it as u64, herd.positions[it]).unwrap());
+        world.tick(|_| {});
+        if tick >= WARM_UP_TICKS {
+            world.for_each_update(|updates| moves += updates.targets().len());
+        }
+    }
+    moves as f64 / f64::from(TICKS) / herd.sights.len() as f64
 }
 
 /// The last client is the game's own. It moves all but the first `senders` players, who move themselves.
@@ -32,14 +58,15 @@ pub fn play(herd: &mut Herd, clients: &mut [Client], senders: usize, ticks: u32)
     for tick in (0..ticks).take_while(|_| start.elapsed() < PERIOD * ticks) {
         herd.advance();
         let place = |index: usize| herd.positions[index].into_iter().flat_map(f32::to_le_bytes);
-        let walkers = (senders..herd.ids.len()).filter(|&it| it < herd.sights.len() || it % 10 < 3);
+        let walkers = walkers(herd).skip(senders);
         let moves = walkers.flat_map(|it| herd.ids[it].to_le_bytes().into_iter().chain(place(it)));
         game.send(&Vec::from_iter([1, 0, 0, 0, 0, 0, 0, 0, 0].into_iter().chain(moves)));
         game.receive(&mut buffer);
         for (moment, some) in (0..).zip(players.chunks_mut(share)) {
             for (index, player) in (moment as usize * share..).zip(some) {
                 if index < senders {
-                    player.send(&Vec::from_iter([8, 0].into_iter().chain(place(index))));
+                    let numbered = place(index).chain(tick.to_le_bytes());
+                    player.send(&Vec::from_iter([8, 4].into_iter().chain(numbered)));
                 }
                 player.receive(&mut buffer);
             }
@@ -50,41 +77,59 @@ pub fn play(herd: &mut Herd, clients: &mut [Client], senders: usize, ticks: u32)
 }
 
 /// Of the timed ticks.
-struct Run {
+pub struct Run {
     took: Duration,
     cpu: Duration,
+    /// For all players.
     messages: usize,
+    bytes: usize,
     /// By client, the mean.
     sizes: Vec<usize>,
 }
 
-fn measure(
+impl Run {
+    fn micros_each(&self) -> f64 {
+        self.cpu.as_secs_f64() * 1e6 / self.messages as f64
+    }
+
+    fn bytes_each(&self) -> f64 {
+        self.bytes as f64 / self.messages as f64
+    }
+
+    /// Of a message for each player and period.
+    fn percent_arrived(&self) -> f64 {
+        100.0 * self.messages as f64
+            / self.took.div_duration_f64(PERIOD)
+            / (self.sizes.len() - 1) as f64
+    }
+}
+
+fn connect(server: &Server, paths: &[String]) -> Vec<Client> {
+    paths.iter().map(|path| Client::open(server, path)).collect()
+}
+
+pub fn measure(
     server: &Server,
     mut herd: Herd,
-    paths: &[String],
-    once_connected: impl FnOnce(&Server),
+    mut clients: Vec<Client>,
     mut at_each_end: impl FnMut(),
 ) -> Run {
-    let mut clients: Vec<_> = paths.iter().map(|path| Client::open(server, path)).collect();
-    once_connected(server);
-    play(&mut herd, &mut clients, paths.len() - 1, WARM_UP_TICKS);
+    let players = clients.len() - 1;
+    play(&mut herd, &mut clients, players, WARM_UP_TICKS);
     clients.iter_mut().for_each(|client| (client.messages, client.bytes) = (0, 0));
     at_each_end();
     let cpu_time =
         || aoi_tests::cpu_time(server.process.id()).expect("this benchmark needs Linux's /proc");
     let (start, cpu) = (Instant::now(), cpu_time());
-    play(&mut herd, &mut clients, paths.len() - 1, TICKS);
+    play(&mut herd, &mut clients, players, TICKS);
     let (took, cpu) = (start.elapsed(), cpu_time() - cpu);
     at_each_end();
     let sizes = clients.iter().map(|client| client.bytes / client.messages.max(1)).collect();
-    let messages = clients[..clients.len() - 1].iter().map(|client| client.messages).sum();
-    Run { took, cpu, messages, sizes }
+    let sum = |count: fn(&Client) -> usize| clients[..players].iter().map(count).sum();
+    Run { took, cpu, messages: sum(|it| it.messages), bytes: sum(|it| it.bytes), sizes }
 }
 
-/// Makes the world, and gives the paths of the players' sockets and of the game's. The tickets of
-/// all but the first `senders` are only for listening.
-pub fn populate(server: &Server, herd: &Herd, senders: usize) -> Vec<String> {
-    server.put("mmo", json!({}));
+pub fn entities(herd: &Herd) -> Vec<Value> {
     let entity = |(index, (id, [x, y])): (usize, (&u64, &[f32; 2]))| {
         let view = herd
             .sights
@@ -93,14 +138,20 @@ pub fn populate(server: &Server, herd: &Herd, senders: usize) -> Vec<String> {
         let data = json!({"name": format!("entity {index}"), "hp": 100});
         json!({"id": id, "x": x, "y": y, "view": view, "data": data, "ttl_ticks": view.as_ref().map(|_| 6_000)})
     };
-    let upsert: Vec<_> = herd.ids.iter().zip(&herd.positions).enumerate().map(entity).collect();
-    server.post("mmo/tick", json!({"upsert": upsert}));
+    herd.ids.iter().zip(&herd.positions).enumerate().map(entity).collect()
+}
+
+/// Makes the world, and gives the paths of the players' sockets and of the game's. The tickets of
+/// all but the first `senders` are only for listening.
+pub fn populate(server: &Server, herd: &Herd, senders: usize) -> Vec<String> {
+    server.put("mmo", json!({"precision": PRECISION}));
+    server.post("mmo/tick", json!({"upsert": entities(herd)}));
     let path = |(index, id): (usize, &u64)| {
         let may: &[_] = if index < senders { &["move", "emit"] } else { &[] };
         let grant = json!({"may": may, "max_step": 100, "seconds": 600});
         let ticket = server.post(&format!("mmo/entities/{id}/ticket"), grant)["ticket"].take();
         format!(
-            "/v1/worlds/mmo/entities/{id}/socket?format=binary&ticket={}",
+            "/v1/worlds/mmo/entities/{id}/socket?format=compact&ticket={}",
             ticket.as_str().unwrap()
         )
     };
@@ -113,13 +164,15 @@ pub fn start_clock(server: &Server) {
     server.put("mmo", json!({"tick_hz": 1.0 / PERIOD.as_secs_f64()}));
 }
 
-fn run_with(players: usize) {
+fn run_with(players: usize) -> Run {
     let (server, entities) = (Server::start(&["--max-streams=20000"]), herd(players));
     let paths = populate(&server, &entities, players);
     let names =
         ["tick_seconds_count", "tick_seconds_sum", "tick_overruns_total", "lagging_readers_total"];
     let mut counts = [0.0; 4];
-    let ours = measure(&server, entities, &paths, start_clock, || {
+    let clients = connect(&server, &paths);
+    start_clock(&server);
+    let ours = measure(&server, entities, clients, || {
         counts =
             std::array::from_fn(|it| server.metric(&format!("aoi_{}", names[it])) - counts[it]);
     });
@@ -130,31 +183,50 @@ fn run_with(players: usize) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     let server = Server::spawn(command.env(bare::VARIABLE, "1")).unwrap();
     let paths: Vec<_> = ours.sizes.iter().map(|bytes| format!("/{bytes}")).collect();
-    let bare = measure(&server, herd(players), &paths, |_| {}, || {});
+    let bare = measure(&server, herd(players), connect(&server, &paths), || {});
 
-    let due = ours.took.div_duration_f64(PERIOD);
-    let [our_cost, bare_cost] =
-        [&ours, &bare].map(|run| run.cpu.as_secs_f64() * 1e6 / run.messages as f64);
+    let (cost, bare_cost, moves) =
+        (ours.micros_each(), bare.micros_each(), moves_each(herd(players)));
     println!(
         "{players} players in mmo at 10 Hz, for {:.1?}\n  \
          {late} of {ticks} ticks late, {:.1} ms each; {lagging} players cut off\n  \
-         {:.1}% of a diff for each player and period arrived, of {} bytes\n  \
+         {:.1}% of a diff for each player and period arrived, of {:.0} bytes and {moves:.1} moves: {:.2} bytes a move\n  \
          {memory_kb:.1} kB of peak memory for each player, with the world\n  \
-         CPU for each diff and move: {our_cost:.1} µs, bare axum {bare_cost:.1} µs: {:.2}x",
+         CPU for each diff and move: {cost:.1} µs, bare axum {bare_cost:.1} µs: {:.2}x",
         ours.took,
         tick_seconds / ticks * 1e3,
-        100.0 * ours.messages as f64 / (due * players as f64),
-        ours.sizes.iter().sum::<usize>() / players,
-        our_cost / bare_cost,
+        ours.percent_arrived(),
+        ours.bytes_each(),
+        ours.bytes_each() / moves,
+        cost / bare_cost,
+    );
+    ours
+}
+
+/// One thread of Node keeps up with this many players.
+const COLYSEUS_PLAYERS: usize = 100;
+
+fn compare(ours: &Run, colyseus: Option<Run>) {
+    let Some(theirs) = colyseus else {
+        return println!("  Colyseus SKIPPED: it runs with `cargo xtask bench players`");
+    };
+    println!(
+        "  Colyseus: {:.1}% of its patches arrived, of {:.0} bytes and {:.1} µs of CPU; we take {:.2} of its bytes and {:.2} of its CPU",
+        theirs.percent_arrived(),
+        theirs.bytes_each(),
+        theirs.micros_each(),
+        ours.bytes_each() / theirs.bytes_each(),
+        ours.micros_each() / theirs.micros_each(),
     );
 }
 
 pub fn run() {
     let files = rlimit::increase_nofile_limit(11_000).unwrap();
-    for players in [5_000, 10_000] {
-        match files > players as u64 + 100 {
-            true => run_with(players),
-            false => println!("{players} players SKIPPED: `ulimit -n` allows only {files} files"),
+    for players in [COLYSEUS_PLAYERS, 5_000, 10_000] {
+        if files <= players as u64 + 100 {
+            println!("{players} players SKIPPED: `ulimit -n` allows only {files} files");
+        } else if let (ours, COLYSEUS_PLAYERS) = (run_with(players), players) {
+            compare(&ours, super::colyseus::run(players));
         }
     }
 }

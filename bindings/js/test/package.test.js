@@ -30,6 +30,7 @@ test("the tarball installs in an empty project, where the manual's examples comp
   const [world, client] = examples("../../docs/typescript.md");
   const sources = { "readme.ts": examples("README.md")[0], "world.ts": world, "client.ts": client + COCOS };
   sources["player.ts"] = `${examples("../../docs/players.md")[0]}declare const ticket: string;`;
+  sources["logic.ts"] = examples("../../docs/game-logic.md")[0];
   for (const [name, text] of Object.entries(sources)) writeFileSync(join(cwd, name), text);
   run(
     resolve("node_modules/.bin/tsc"),

@@ -69,7 +69,8 @@ impl Game {
 
     /// Changes the data, and perhaps hides the entity or gives it a parent at the same time. It may not exist.
     fn change(&mut self, number: u8, padding: usize) -> Value {
-        let value = json!({"n": self.next_serial(), "pad": (self.serial % 10).to_string().repeat(padding)});
+        let value =
+            json!({"n": self.next_serial(), "pad": (self.serial % 10).to_string().repeat(padding)});
         let data = json!((padding > 0 || self.rng.u8(..5) > 0).then_some(value));
         let is_hidden = self.rng.u8(..6) == 0;
         // Parents have higher numbers, so there is no loop. Some do not exist.

@@ -90,7 +90,7 @@ class Place {
     if (thing.id !== "Door") return outcome("Nobody is at home.");
     const next = this.game.places.find((place) => place !== this);
     const [x, y] = next.things.Door;
-    await this.world.dismiss(actor.id, await next.welcome(actor, [x, y + REACH / 2]));
+    await this.world.dismiss(actor.id, await next.welcome(actor, [x, y + 0.8 * REACH]));
     await this.world.write({ remove: [actor.id] });
   }
 }
