@@ -10,9 +10,9 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 #[rustfmt::skip]
 const LAYERS: &[(&str, &str)] = &[
     ("aoi-core/src", "error settings geometry storage view rules entity config hysteresis kernel tuning tables space sectors sight store batch diff buffer tick query world snapshot grid pool"),
-    ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text view_override moves image map tiled_map spec scene trace playback source"),
+    ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text contacts view_override moves image map tiled_map spec scene trace playback source"),
     ("aoi-formats/src/scene", "motion walls"),
-    ("aoi-formats/src/trace", "fields thousands json time columns options names header layout preamble samples rows order origin globe resample doubts replay"),
+    ("aoi-formats/src/trace", "fields time columns options numbers names rows layout delimited json samples table identity order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics outbox store world host registry http cluster"),
     ("aoi-server/src/cluster", "
         absent nats generation connect tables feed quota lease log_format log copies directory name_locks forward
@@ -32,7 +32,7 @@ const LAYERS: &[(&str, &str)] = &[
         journal state referee turn cursor entry event digest changes update follower budget json wire compact_items
         encoder compact reporter gateway check apply commit open image"),
     ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm out_of_memory"),
-    ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp compat firmware arm openapi fuzz install suites"),
+    ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp java python compat firmware arm openapi fuzz install suites"),
     ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),
     ("aoi-tui/src/app", "browser camera tuning model input"),
     ("aoi-tui/src/recording", "record writer file cursor"),

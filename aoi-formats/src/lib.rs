@@ -1,11 +1,12 @@
-//! What `aoi-server` and `aoi-tui` both need: the JSON and TOML forms of the core's types, and the
+//! What `aoi-server`, `aoi-tui` and the packages for Python and Java share: the JSON and TOML forms of the core's types, and the
 //! readers of traces, scenes and maps.
 //!
-//! The formats are stable. This crate's Rust items are not: they serve those two binaries alone.
+//! The formats are stable. This crate's Rust items are not: they serve those programs alone.
 
 #![doc(hidden)]
 
 mod completions;
+mod contacts;
 mod family;
 mod full_view;
 mod geometry;
@@ -26,6 +27,7 @@ mod view_override;
 mod view_text;
 
 pub use completions::Completions;
+pub use contacts::{Contact, Contacts};
 pub use family::{parent_of, rule_for_root};
 pub use full_view::FullView;
 pub use geometry::{corners, is_in_wall};
@@ -40,5 +42,6 @@ pub use spec::{CellSpec, Data, EntitySpec, RulesSpec, ViewSpec, WallsSpec, nulla
 pub use text::printable;
 pub use tick_rate::is_tick_rate;
 pub use tiled_map::TiledWalls;
+pub use trace::{Header, Provenance, Rows, Visit};
 pub use view_override::ViewOverride;
 pub use view_text::{describe_view, is_sphere, parse_band, tidy};

@@ -4,10 +4,10 @@ use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::text::{Lines, excerpt};
+use crate::text::{excerpt, read_text};
 
 /// Room for 16,384 rows of as many tiles.
-const MAX_MAP_BYTES: usize = 257 << 20;
+const MAX_MAP_BYTES: u64 = 257 << 20;
 
 pub struct TileMap {
     pub columns: u32,
@@ -56,7 +56,7 @@ impl TileMap {
 
     /// Reads a Moving AI map.
     pub fn read(input: impl Read) -> Result<Self> {
-        let text = Lines::new(input)?.into_text(MAX_MAP_BYTES)?;
+        let text = read_text(input, MAX_MAP_BYTES)?;
         let mut lines = text.trim_end().lines().map(str::trim).zip(1..);
         let (mut width, mut height) = (None, None);
         let header_lines = loop {

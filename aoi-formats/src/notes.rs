@@ -4,6 +4,6 @@
 pub struct Notes {
     /// What was assumed or changed.
     pub facts: Vec<String>,
-    /// Signs that the file was misread, each with its cure.
+    /// What is wrong with a file that could be read in part.
     pub warnings: Vec<String>,
 }

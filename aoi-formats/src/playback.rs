@@ -9,7 +9,7 @@ use crate::full_view::{FullView, stage_with_points};
 use crate::id::Names;
 use crate::notes::Notes;
 use crate::scene::{Movers, Scene};
-use crate::trace::Replay;
+use crate::trace::{Provenance, Replay};
 use crate::view_override::ViewOverride;
 
 const USUAL_TICK_HZ: f64 = 10.0;
@@ -131,6 +131,10 @@ impl Playback {
     pub fn label(&self) -> String {
         let frame = self.played.saturating_sub(1);
         self.replay().map_or(frame.to_string(), |replay| replay.labels()[frame].clone())
+    }
+
+    pub fn provenance(&self) -> Option<&Provenance> {
+        self.replay().map(|replay| &replay.trace.provenance)
     }
 
     pub fn names(&self) -> &Names {

@@ -5,16 +5,18 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use aoi_core::{CellSize, Config, View};
+use clap::{Args, FromArgMatches};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::notes::Notes;
 use crate::playback::{Content, Playback};
 use crate::scene::{Scene, Walls};
 use crate::spec::WallsSpec;
-use crate::text::extension;
-use crate::trace::{self, TraceOptions};
+use crate::text::{extension, read_text};
+use crate::tiled_map::is_tiled;
+use crate::trace::{self, MAX_TRACE_BYTES, Rows, TraceOptions};
 use crate::view_override::ViewOverride;
 use crate::view_text::{describe_view, parse_band, parse_cell, parse_view};
 
@@ -41,11 +43,32 @@ pub struct SourceOptions {
     /// The size of a cell, for cells views [default: 16x16]
     #[arg(long, value_name = "WxH", value_parser = parse_cell)]
     pub cell: Option<CellSize>,
+    /// The tile layer of a Tiled map that holds the walls
+    #[arg(long, value_name = "NAME")]
+    pub layer: Option<String>,
     #[command(flatten)]
     trace: TraceOptions,
 }
 
 impl SourceOptions {
+    /// Reads them as a command line has them.
+    pub fn from_flags(flags: &[String]) -> Result<Self> {
+        let command = Self::augment_args(clap::Command::new("").no_binary_name(true));
+        let options =
+            command.try_get_matches_from(flags).and_then(|it| Self::from_arg_matches(&it));
+        options.map_err(|error| {
+            anyhow!(
+                "{}",
+                error
+                    .to_string()
+                    .split("\n\n")
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+            )
+        })
+    }
+
     pub fn is_default(&self) -> bool {
         *self == Self::default()
     }
@@ -75,11 +98,12 @@ impl SourceOptions {
             let input = progress(Some(file.metadata()?.len())).wrap_read(file);
             match &*extension(source) {
                 "toml" => self.scene(name, input, source.parent().unwrap_or(source)),
-                extension @ ("map" | "tmx" | "tmj") => {
-                    let walls = Walls::read(input, extension, WallsSpec::default(), None)?;
-                    self.play_scene(name, Scene::around(&walls, self.cell)?)
-                }
-                _ => self.trace(name, input),
+                extension @ ("map" | "tmx" | "tmj") => self.map(name, input, extension),
+                "ldtk" => bail!("LDtk is not read: export the level for Tiled, and open the .tmx"),
+                _ => match read_text(input, MAX_TRACE_BYTES)? {
+                    text if is_tiled(&text) => self.map(name, text.as_bytes(), "tmx"),
+                    text => self.trace_in(name, &text),
+                },
             }
         };
         open().with_context(|| source.display().to_string())
@@ -89,18 +113,37 @@ impl SourceOptions {
         self.play_scene(name, Scene::read(input, folder, self.cell)?)
     }
 
+    fn map(&self, name: &str, input: impl Read, extension: &str) -> Result<Playback> {
+        let walls = Walls::read(input, extension, WallsSpec::default(), self.layer.as_deref())?;
+        Self { layer: None, ..self.clone() }.play_scene(name, Scene::around(&walls, self.cell)?)
+    }
+
     fn play_scene(&self, name: &str, scene: Scene) -> Result<Playback> {
         ensure!(
             self.trace == TraceOptions::default(),
-            "--columns, --skip-rows, --every, --keep-gaps, --dates and --angles are for traces, not scenes"
+            "--columns, --every and the other options for reading rows are for traces, not scenes"
+        );
+        ensure!(
+            self.layer.is_none(),
+            "--layer is for Tiled maps; in a scene, give `walls` a `layer`"
         );
         let movers = scene.movers.clone();
         Ok(self.playback(name, Content::Scene(Arc::new(scene), movers), Notes::default()))
     }
 
     pub fn trace(&self, name: &str, input: impl Read) -> Result<Playback> {
+        self.trace_in(name, &read_text(input, MAX_TRACE_BYTES)?)
+    }
+
+    fn trace_in(&self, name: &str, text: &str) -> Result<Playback> {
+        trace::with_rows(text, &self.trace, |rows| self.table(name, rows))
+    }
+
+    /// Reads a trace from rows that are in memory.
+    pub fn table(&self, name: &str, rows: &dyn Rows) -> Result<Playback> {
+        ensure!(self.layer.is_none(), "--layer is for Tiled maps, not traces");
         let (cell, mut notes) = (self.cell.unwrap_or_default(), Notes::default());
-        let replay = trace::read(input, &self.trace, cell, self.view, &mut notes)?;
+        let replay = trace::read(rows, &self.trace, cell, self.view, &mut notes)?;
         let view = self.view.map_or_else(|| replay.suggest_view(), Ok)?;
         if self.view.is_none() {
             notes.facts.push(format!(

@@ -1,14 +1,12 @@
 //! Text files as people save them, and their words as a terminal may show them.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-const MAX_LINE_BYTES: usize = 1 << 20;
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use flate2::read::MultiGzDecoder;
 
 /// `text` with escapes for all that could steer a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -36,92 +34,37 @@ pub(crate) fn extension(path: &Path) -> String {
     name.trim_end_matches(".gz").rsplit_once('.').unwrap_or_default().1.to_owned()
 }
 
-type Input<'a> = Box<dyn Read + 'a>;
+/// How some files start that people take for text, and what to do about each.
+const NO_TEXT: [(&[u8], &str); 2] = [
+    (b"PK\x03\x04", "this is a zip archive or a workbook: unpack it, or save it as CSV"),
+    (b"PAR1", "Parquet is not read: save it as CSV, or give it to `contacts` in Python"),
+];
 
-fn peek(mut input: Input<'_>) -> io::Result<(Vec<u8>, Input<'_>)> {
-    let mut head = Vec::new();
-    input.by_ref().take(4).read_to_end(&mut head)?;
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(input))))
-}
-
-/// The lines of a file, whatever its compression, encoding and line ends.
-pub(crate) struct Lines<'a> {
-    input: BufReader<Input<'a>>,
-    /// Of the last line read, counting from 1.
-    pub number: usize,
-    bytes: Vec<u8>,
-    after_return: bool,
-}
-
-impl<'a> Lines<'a> {
-    pub fn new(input: impl Read + 'a) -> Result<Self> {
-        let (mut head, mut input) = peek(Box::new(input))?;
-        if head.starts_with(&[0x1f, 0x8b]) {
-            (head, input) = peek(Box::new(flate2::read::MultiGzDecoder::new(input)))?;
-        }
-        let encoding = match head[..] {
-            [b'P', b'K', 3, 4] => {
-                bail!("this is a zip archive or a workbook: unpack it, or save it as CSV")
-            }
-            [1..0x80, 0, _, 0] => Some(UTF_16LE),
-            [0, 1..0x80, 0, _] => Some(UTF_16BE),
-            _ => None,
-        };
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(encoding)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(input);
-        let input = BufReader::with_capacity(1 << 16, Box::new(decoded) as Input<'a>);
-        Ok(Self { input, number: 0, bytes: Vec::new(), after_return: false })
+/// A file of at most `limit` bytes, whatever its compression and encoding, with plain line ends.
+pub(crate) fn read_text(input: impl Read, limit: u64) -> Result<String> {
+    let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
+    match input.fill_buf()?.first() {
+        Some(0x1f) => MultiGzDecoder::new(input).take(limit + 1).read_to_end(&mut bytes)?,
+        _ => input.take(limit + 1).read_to_end(&mut bytes)?,
+    };
+    ensure!(bytes.len() as u64 <= limit, "the file may hold at most {} MiB", limit >> 20);
+    if let Some((_, advice)) = NO_TEXT.iter().find(|(start, _)| bytes.starts_with(start)) {
+        bail!("{advice}");
     }
-
-    /// Appends the next line to `line`, without its end. Returns false at the end of the file.
-    pub fn read(&mut self, line: &mut String) -> Result<bool> {
-        self.bytes.clear();
-        loop {
-            let chunk = self.input.fill_buf()?;
-            if chunk.is_empty() {
-                if self.bytes.is_empty() {
-                    return Ok(false);
-                }
-                break;
-            }
-            let start = usize::from(std::mem::take(&mut self.after_return) && chunk[0] == b'\n');
-            let end = memchr::memchr2(b'\n', b'\r', &chunk[start..]).map(|len| start + len);
-            self.bytes.extend_from_slice(&chunk[start..end.unwrap_or(chunk.len())]);
-            self.after_return = end.is_some_and(|end| chunk[end] == b'\r');
-            let used = end.map_or(chunk.len(), |end| end + 1);
-            self.input.consume(used);
-            ensure!(
-                line.len() + self.bytes.len() <= MAX_LINE_BYTES,
-                "line {}: a line may be at most 1 MiB long",
-                self.number + 1
-            );
-            if end.is_some() {
-                break;
-            }
+    let mut text = String::from_utf8(bytes).unwrap_or_else(|error| {
+        let (bytes, mut detector) =
+            (error.as_bytes(), EncodingDetector::new(Iso2022JpDetection::Deny));
+        // The detector is slow, and a little of the file tells it enough.
+        detector
+            .feed(&bytes[..bytes.len().min(error.utf8_error().valid_up_to() + (1 << 16))], false);
+        detector.guess(None, Utf8Detection::Deny).decode(bytes).0.into_owned()
+    });
+    // Files that were joined have a BOM in the middle too.
+    for (old, new) in [("\r\n", "\n"), ("\r", "\n"), ("\u{feff}", "")] {
+        if text.contains(old) {
+            text = text.replace(old, new);
         }
-        self.number += 1;
-        ensure!(
-            !self.bytes.contains(&0),
-            "line {}: it holds a zero byte, so this is not a text file",
-            self.number
-        );
-        match str::from_utf8(&self.bytes) {
-            Ok(text) => line.push_str(text),
-            Err(_) => line.push_str(&WINDOWS_1252.decode_without_bom_handling(&self.bytes).0),
-        }
-        Ok(true)
     }
-
-    /// All the rest, of at most `limit` bytes, with plain line ends.
-    pub fn into_text(mut self, limit: usize) -> Result<String> {
-        let (mut text, mut line) = (String::new(), String::new());
-        while self.read(&mut line)? {
-            text.extend([&std::mem::take(&mut line), "\n"]);
-            ensure!(text.len() <= limit, "the file may hold at most {} MiB", limit >> 20);
-        }
-        Ok(text)
-    }
+    ensure!(!text.contains('\0'), "it holds a zero byte, so it is no text; UTF-16 needs a BOM");
+    Ok(text)
 }

@@ -1,4 +1,4 @@
-//! Traces in the conventions of other tools: read right, or doubted aloud.
+//! Traces in the conventions of other tools: read right, or refused with the option that settles them.
 
 use super::*;
 
@@ -44,9 +44,7 @@ pub fn read(options: &str, file: &str) -> (String, String) {
         forms.push(file.replace(',', "\t").into_bytes());
     }
     for form in forms {
-        let (other_out, other_notes) = run(&form);
-        assert_eq!(other_out, out, "{}", String::from_utf8_lossy(&form));
-        assert_eq!(other_notes.contains("warning:"), notes.contains("warning:"), "{other_notes}");
+        assert_eq!(run(&form).0, out, "{}", String::from_utf8_lossy(&form));
     }
     (out, notes)
 }
@@ -56,15 +54,14 @@ pub fn read(options: &str, file: &str) -> (String, String) {
 pub fn assert_meeting(options: &str, file: &str, frames: [&str; 5]) -> String {
     let (out, notes) = read(options, file);
     assert_eq!(out, events(frames[2], frames[3]), "{file}{notes}");
-    assert!(!notes.contains("warning:"), "{notes}");
     notes
 }
 
+/// The file is refused with the advice `cure`, which then gives the meeting.
 #[track_caller]
-pub fn assert_doubted(options: &str, file: &str, cure: &str) {
-    let notes = read(options, file).1;
-    let warnings: Vec<_> = notes.lines().filter(|line| line.starts_with("warning:")).collect();
-    assert!(warnings.len() == 1 && warnings[0].contains(cure), "{notes}");
+pub fn assert_asked(file: &str, cure: &str, frames: [&str; 5]) {
+    assert_refused("--view circle:5", file, cure);
+    assert_meeting(cure, file, frames);
 }
 
 #[track_caller]
@@ -79,15 +76,22 @@ fn names_may_have_a_prefix_or_a_suffix() {
         "simTime,vehicle_id,vehicle_x,vehicle_y",
         "frame,nflId,x_est,y_est",
         "simTime,nflId,x,y",
-        "SIMTIME,NFLID,X,Y",
-        // These are remarks above the default columns.
-        "# n my_id x y",
-        "n who x_est y_est",
+        "SIM_TIME,NFL_ID,X,Y",
+        "# Only x and y were tracked",
+        "A plot of x and y",
         "sim_time,id,x,y",
         "BaseDateTime,MMSI,x,y",
         "Run 4\ntimestep_time,carID,XPos_mm,YPos_mm",
     ] {
         assert_meeting("", &plain(&format!("{header}\n")), NUMBERS);
+    }
+    for (header, cure) in [
+        ("SIMTIME,NFLID,X,Y", "--columns frame=SIMTIME,id=NFLID"),
+        ("# n my_id x y", "--columns frame=n,id=my_id"),
+        ("n who x_est y_est", "--columns frame=n,id=who"),
+        ("frame,who,x,y", "--columns frame=frame,id=who"),
+    ] {
+        assert_asked(&plain(&format!("{header}\n")), cure, NUMBERS);
     }
     let crowded = |header| meeting(header, |frame, id, x, y| format!("7,{frame},{id},1,1,{x},{y}"));
     assert_meeting("", &crowded("gameId,frameId,nflId,vel_x,vel_y,ball_x,ball_y\n"), NUMBERS);
@@ -101,11 +105,32 @@ fn a_table_of_places_stays_one_frame_whatever_else_it_holds() {
         "id,x,y,wait_time\n1,0,0,30\n2,1,1,60\n",
         "id,x,y,last_time\n1,0,0,never\n2,1,1,\n",
         "npc_id,x,y\n70,0,0\n70,1,1\n",
-        "npc_id,x,y,wait_time\n70,0,0,30\n80,1,1,60\n",
+        "npc_id,x,y,wait_time\n1,0,0,30\n2,1,1,60\n",
     ] {
         assert_eq!(read("", file).0, both);
     }
-    assert_doubted("", "wallTime,simTime,nflId,x,y\n5,0,1,0,0\n6,1,1,1,1\n", "--columns frame=");
+}
+
+#[test]
+fn of_several_usual_names_the_rows_must_leave_no_choice() {
+    // The other columns say the same, or could not be the frame or the id.
+    let agreeing = meeting("frame,time,date,track_id,id,uuid,name,x,y\n", |frame, id, x, y| {
+        format!("{frame},{frame}.25,2026-01-01,{id},{frame}{id},u{id},walker,{x},{y}")
+    });
+    assert_meeting("", &agreeing, NUMBERS);
+    // The tracker mixes the two up from the third frame on.
+    let swapped = meeting("frame,track_id,player,x,y\n", |frame, id, x, y| {
+        format!("{frame},{},{id},{x},{y}", if frame < 2 { id } else { 3 - id })
+    });
+    assert_asked(&swapped, "--columns frame=frame,id=player", NUMBERS);
+    let both =
+        meeting("t,id,pos_x,pos_y,east,north\n", |t, id, x, y| format!("{t},{id},{x},{y},0,0"));
+    assert_refused("", &both, "for the first, give --columns x=pos_x");
+    assert_refused("--columns x=pos_x", &both, "for the first, give --columns x=pos_x,y=pos_y");
+    assert_meeting("--columns x=pos_x,y=pos_y", &both, NUMBERS);
+    let grid = "row,column,x,y\n0,0,0,0\n0,1,9,0\n1,0,0,9\n1,1,9,9\n";
+    assert_refused("", grid, "--columns frame=_");
+    assert!(read("--columns frame=_ --view circle:9", grid).0.contains("0,enter,4,3"));
 }
 
 #[test]
@@ -147,6 +172,13 @@ fn dates_are_read_as_people_write_them() {
             "27-Dec-2026",
             "2026-12-28 10:00:00 UTC",
         ],
+        [
+            "Wed 20 May 2026 9:00 GMT",
+            "May 21 2026",
+            "22 May 2026 1:00 PM",
+            "23 September 2026",
+            "2026-Oct-01",
+        ],
         ["9:59:58", "9:59:59", "10:00:00", "10:00:01", "10:00:02"],
         // Either way round, these are in the same order.
         ["01/02/2026", "01/03/2026", "01/04/2026", "01/05/2026", "01/06/2026"],
@@ -167,7 +199,7 @@ fn dates_are_read_as_people_write_them() {
 }
 
 #[test]
-fn a_time_of_day_takes_its_day_from_a_date_column_or_is_doubted_at_midnight() {
+fn a_time_of_day_takes_its_day_from_a_date_column_or_from_an_option() {
     let times = ["23:59:58", "23:59:59", "0:00:00", "0:00:01", "0:00:02"];
     let dated = |times: [&str; 5], dates: [&str; 5]| {
         meeting("Date,Time,id,x,y\n", |frame, id, x, y| {
@@ -176,17 +208,33 @@ fn a_time_of_day_takes_its_day_from_a_date_column_or_is_doubted_at_midnight() {
     };
     let night = dated(times, ["31/12/2026", "31/12/2026", "1/1/2027", "1/1/2027", "1/1/2027"]);
     assert_meeting("", &night, ["", "", "1/1/2027 0:00:00", "1/1/2027 0:00:01", ""]);
-    assert_doubted("", &timed(times), "may pass midnight");
+    assert_asked(&timed(times), "--day-starts 23:59:58", times);
     // Within one day they print as they are, even if only the first rows have the date.
     let times = ["01:00", "02:00", "03:00", "22:00", "23:00"];
     assert_meeting("", &dated(times, ["2026-12-25", "2026-12-25", "", "", ""]), times);
+    assert_asked(&timed(times), "--day-starts 0:00", times);
 }
 
 #[test]
-fn a_mark_that_may_group_thousands_is_doubted() {
-    let warnings = |file: &str| {
-        tui("- --events", file.as_bytes()).unwrap().1.matches("may group thousands").count()
+fn a_mark_that_may_group_thousands_is_asked_about() {
+    let asks =
+        |file: &str| tui("- --events", file.as_bytes()).is_err_and(|it| it.contains("--decimal"));
+    let far = |mark: &str| {
+        let number = move |it: f64| {
+            format!(
+                "\"{}\"",
+                format!("1_{:03}.5", it).replace('.', &mark[1..]).replace('_', &mark[..1])
+            )
+        };
+        meeting("frame,id,x,y\n", |frame, id, x, y| {
+            format!("{frame},{id},{},{}", number(x), number(y))
+        })
     };
+    for (marks, option) in [(",.", "--decimal point"), (".,", "--decimal comma")] {
+        assert!(asks(&far(marks)));
+        let run = tui(&format!("- --events --view circle:5 {option}"), far(marks).as_bytes());
+        assert_eq!(run.unwrap().0, events("2", "3"));
+    }
     for file in [
         "id,x,y\n1,\"1,002\",\"2,000\"\n2,\"1,003\",\"2,000\"\n",
         "id;x;y\n1;998;5\n2;1.002;5\n",
@@ -194,7 +242,7 @@ fn a_mark_that_may_group_thousands_is_doubted() {
         "frame,id,x,y\n999,1,0.5,0\n\"1,000\",1,0.5,1\n",
         "id,x,y\n999,0.5,0\n\"1,000\",0.5,1\n",
     ] {
-        assert_eq!(warnings(file), 1, "{file}");
+        assert!(asks(file), "{file}");
     }
     for file in [
         "id,x,y\n1,998,5\n2,1.002,5\n",
@@ -202,7 +250,7 @@ fn a_mark_that_may_group_thousands_is_doubted() {
         "id;x;y\n1;998;0,125\n2;1,002;5\n",
         "id,x,y\n1,\"1,002\",\"2,5\"\n2,3,4\n",
     ] {
-        assert_eq!(warnings(file), 0, "{file}");
+        assert!(tui("- --events", file.as_bytes()).is_ok(), "{file}");
     }
 }
 
@@ -216,14 +264,20 @@ fn json_lines_may_nest_and_hold_other_messages() {
         json!({"tick": frame, "entity": {"id": id}, "pos": [x, y]}).to_string()
             + "\n{\"msg\":\"saved\"}"
     });
-    assert!(assert_meeting("", &log, NUMBERS).contains("10 row(s) have neither x nor y"));
+    assert!(assert_meeting("", &log, NUMBERS).contains("11 row(s) have neither x nor y"));
     let python = r#"{"frame": 0, "id": 3, "x": NaN, "y": NaN}"#;
     assert_meeting("", &format!("{python}\n{flat}"), NUMBERS);
-    assert_refused("", &format!("[{}]", flat.trim().replace('\n', ",")), "each line needs one");
-    let ticks =
-        json!({"tick": 0, "entities": [{"id": 1, "x": 0, "y": 0}, {"id": 2, "x": 1, "y": 1}]});
-    assert_refused("", &ticks.to_string(), "a row for each entity and frame");
-    assert_refused("", &flat[..flat.len() - 5], "line 10: `{");
+    let frames = PATH.iter().enumerate().map(|(frame, (x, y))| {
+        let [home, away] = [
+            json!([{"id": 1, "x": 0, "y": 0, "bag": [{"id": 9}]}]),
+            json!([{"id": 2, "x": x, "y": y}]),
+        ];
+        json!({"id": frame, "home": home, "away": away})
+    });
+    let nested = format!("{:#}", json!({"title": "a match", "frames": Vec::from_iter(frames)}));
+    assert_asked(&nested, "--columns frame=outer.id,id=id", NUMBERS);
+    assert_refused("", &flat[..flat.len() - 5], "line 10: this is no JSON");
+    assert_refused("", &"[".repeat(9).replace('[', "[{\"a\":"), "this is no JSON");
     assert_refused("", &(flat + r#"{"frame":5,"id":1,"x":0}"#), "line 11: y is empty");
 }
 
@@ -261,11 +315,13 @@ fn degrees_become_metres_anywhere_on_earth() {
         assert_meeting("--view circle:3.61", &named, NUMBERS);
         assert_eq!(read("--view circle:3.6", &named).0.lines().count(), 1);
     }
-    assert_doubted("", "0,1,10,60\n0,2,10.0001,60\n1,1,10,60.0001\n1,2,10.0001,60\n", "lon,lat");
+    assert_refused("", "0,1,10,60\n0,2,10.0001,60\n1,1,10,60.0001\n1,2,10.0001,60\n", "lon,lat");
     let road = plain("frame,id,lon_dist,lat_dist\n");
-    assert_eq!(read("--columns x=lon_dist,y=lat_dist", &road).0, events("2", "3"));
-    assert_doubted("--columns x=lon_dist,y=lat_dist", &road, "the roles lon and lat");
-    assert_doubted("", "id,lon,lat\n1,0,0\n2,10,60\n", "too long");
+    assert_refused("--columns x=lon_dist,y=lat_dist", &road, "otherwise --flat");
+    assert_meeting("--columns x=lon_dist,y=lat_dist --flat", &road, NUMBERS);
+    let vast = "id,lon,lat\n1,0,0\n2,10,60\n";
+    assert_refused("", vast, "--max-stretch 8");
+    assert_eq!(read("--max-stretch 8", vast).0.lines().count(), 1);
     assert_refused(
         "",
         "id,lon,lat\n1,10,95\n",
@@ -274,6 +330,12 @@ fn degrees_become_metres_anywhere_on_earth() {
     // A heading is a compass bearing there: 1 faces north, toward 2, and 2 faces east.
     let compass = "id,lon,lat,heading\n1,10,60,0\n2,10,60.00003,90\n";
     assert_eq!(read("--view cone:5:90", compass).0, "frame,event,observer,target\n0,enter,1,2\n");
+    // That holds far from the middle of the map too, where north is 30 degrees off the map's.
+    let arctic = "id,lon,lat,heading\n1,30,85,0\n2,30,85.00003,90\n3,-30,85,0\n4,-30,85.00003,90\n";
+    assert_eq!(
+        read("--view cone:5:10", arctic).0,
+        "frame,event,observer,target\n0,enter,1,2\n0,enter,3,4\n"
+    );
 }
 
 #[test]
@@ -299,9 +361,8 @@ fn a_cone_faces_by_its_column_in_either_unit_or_else_by_its_motion() {
         let (out, notes) = read(&format!("--view cone:5:90 {options}"), &file);
         assert_eq!(out, "frame,event,observer,target\n2,enter,1,2\n", "{file}");
         assert_eq!(notes.contains("the way it last moved"), !file.contains("heading"));
-        assert!(!notes.contains("warning"), "{notes}");
     }
-    assert_doubted("--view cone:5:90", &file(",heading", ",1.57"), "--angles radians");
+    assert_refused("--view cone:5:90", &file(",heading", ",1.57"), "--angles radians");
 }
 
 #[test]
@@ -314,7 +375,7 @@ fn every_interpolates_entities_with_clocks_of_their_own() {
         "time,id,x,y\n".to_owned() + &rows.collect::<String>()
     };
     let seconds = file(&|half| (half as f64 / 2.0).to_string());
-    assert_doubted("", &seconds, "--every");
+    assert_refused("", &seconds, "--every 0.5 to");
     assert_meeting("--every 1", &seconds, NUMBERS);
     let tenths = file(&|half| format!("1714557600.{:02}", half * 5));
     assert_meeting("--every 0.1", &tenths, ["", "", "1714557600.2", "1714557600.3", ""]);
@@ -347,18 +408,15 @@ fn a_likely_misreading_is_named_with_a_cure_that_works() {
     let numbered = meeting("id,frame,walker,x,y\n", |frame, id, x, y| {
         format!("{},{frame},{id},{x},{y}", 2 * frame + id)
     });
-    assert_doubted("", &numbered, "--columns id=NAME");
-    assert_meeting("--columns id=walker", &numbered, NUMBERS);
+    assert_asked(&numbered, "--columns frame=frame,id=walker", NUMBERS);
 
     let id_first = meeting("", |frame, id, x, y| format!("{id} {frame} {x} {y} 1.8"));
-    assert_doubted("", &id_first, "--columns id,frame,x,y");
-    assert_meeting("--columns id,frame,x,y", &id_first, NUMBERS);
+    assert_asked(&id_first, "--columns id,frame,x,y", NUMBERS);
 
     for (header, cure) in [("frame,id,x,y,z\n", "--columns y=z"), ("", "--columns frame,id,x,_,y")]
     {
         let y_up = meeting(header, |frame, id, x, y| format!("{frame},{id},{x},{id}.5,{y}"));
-        assert_doubted("", &y_up, cure);
-        assert_meeting(cure, &y_up, NUMBERS);
+        assert_asked(&y_up, cure, NUMBERS);
     }
 }
 
@@ -372,15 +430,13 @@ fn a_cure_fits_the_file_s_own_columns() {
     let json = meeting("", |frame, id, x, y| {
         json!({"t": frame, "id": id, "at": degrees(x, y)}).to_string()
     });
-    let y_up = meeting("", |frame, id, x, y| format!("{id},{frame},{x},1.5,{y}"));
-    for (options, file, cure) in [
-        ("", csv, "--columns id,_,frame,lat,lon"),
-        ("", json, "--columns lon=at.x,lat=at.y"),
-        ("--columns id,frame,x,y", y_up, "--columns id,frame,x,_,y"),
-    ] {
-        assert_doubted(options, &file, cure);
-        assert_meeting(cure, &file, NUMBERS);
-    }
+    assert_asked(&csv, "--columns lon=x,lat=y", NUMBERS);
+    assert_asked(&json, "--columns lon=at.x,lat=at.y", NUMBERS);
+    assert_refused(
+        "",
+        &csv.replace(",y,x", ",y (o'clock),x"),
+        r"--columns 'lon=x,lat=y (o'\''clock)'",
+    );
 }
 
 #[test]

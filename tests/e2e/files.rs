@@ -54,7 +54,7 @@ forms! {
     bom_and_crlf: format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"));
     carriage_returns: CLEAN.replace('\n', "\r");
     utf16_little_endian: utf16(&format!("\u{feff}{CLEAN}"), u16::to_le_bytes);
-    utf16_big_endian_without_bom: utf16(CLEAN, u16::to_be_bytes);
+    utf16_big_endian: utf16(&format!("\u{feff}{CLEAN}"), u16::to_be_bytes);
     windows_1252_title: [b"Fu\xdfg\xe4nger\n", CLEAN.as_bytes()].concat();
     gzipped: gzip(CLEAN);
     titles_comments_and_blank_lines: format!("sep=,\nRun 7, hall B\nExported,2024-05-01\n,,,\n\n{}", CLEAN.replace("1,1,", "# later\n\n1,1,"));
@@ -131,9 +131,9 @@ fn a_fault_is_named_with_its_line() {
         (row("1.0,1,12.5,0"), "line 5: a second row for id 1 in frame 1, after line 4"),
         (CLEAN[13..].replacen("0.5", "oops", 1), "line 1: x must be a finite number"),
         (CLEAN.replace("x,y", "across,along"), "names no x and y"),
-        (CLEAN.replace("x,y", "x,y,X"), "columns 3 and 5 could both be x"),
+        (CLEAN.replace("x,y", "x,y,X"), "`x` and `X` could both be x"),
         (CLEAN.replace("id", "who"), "no id column"),
-        ("1,0.5,0\n2,6.5,8\n".into(), "this row has 3"),
+        ("1,0.5,0\n2,6.5,8\n".into(), "the first row has 3"),
         (String::new(), "no rows"),
     ] {
         let error = tui(OPTIONS, file.as_bytes()).unwrap_err();

@@ -52,14 +52,16 @@ fn a_server_that_is_deployed_by_the_manual_is_backed_up_restored_and_restarted()
         let script = script.replace("localhost:7070", &server.address);
         output(Command::new("sh").args(["-ec", &script]).envs(settings()).current_dir(&folder))
     };
-    let curl = r#"curl -fsS -H "Authorization: Bearer $AOI_TOKEN" localhost:7070/v1/worlds/village"#;
+    let curl =
+        r#"curl -fsS -H "Authorization: Bearer $AOI_TOKEN" localhost:7070/v1/worlds/village"#;
 
     let first = start("first");
     let entity = r#"{"id":1,"x":3,"y":4,"private":"gold"}"#;
     run(&first, &format!(r#"{curl} -X PUT; {curl}/tick -d '{{"upsert":[{entity}]}}'"#));
     run(&first, block(page, "village.part"));
     run(&start("second"), block(page, "-T village.image"));
-    let [before, after] = [first, start("second")].map(|it| run(&it, &format!("{curl}/entities/1")));
+    let [before, after] =
+        [first, start("second")].map(|it| run(&it, &format!("{curl}/entities/1")));
     assert!(before == after && after.contains("gold"), "{before} {after}");
 }
 

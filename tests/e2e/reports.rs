@@ -22,7 +22,11 @@ fn advice_says_what_it_rests_on_and_is_given_only_with_grounds() {
         (0..20).map(|frame| format!("{frame},1,0,0\n{frame},{},0\n", second(frame))).collect()
     };
     let run = |bands: &str, there| {
-        tui(&format!("- --view circle:10 --summary={bands} --csv"), rows(there).as_bytes()).unwrap()
+        tui(
+            &format!("- --view circle:10 --keep-gaps=0 --summary={bands} --csv"),
+            rows(there).as_bytes(),
+        )
+        .unwrap()
     };
     let (csv, notes) = run("1,0,0.5", "2,10.1");
     assert_eq!(

@@ -101,7 +101,7 @@ fn a_map_that_cannot_be_walls_says_why() {
     for (map, keys, cause) in [
         (good.clone(), "", "one of [`a`, `b`]"),
         (good.clone(), ", layer = 'c'", "0 tile layers are called `c`"),
-        (good.replace("orthogonal", "isometric"), ", layer = 'a'", "is isometric"),
+        (good.replace("orthogonal", "isometric"), ", layer = 'a'", "is `isometric`"),
         (good.replace("\"tileheight\":16", "\"tileheight\":8"), ", layer = 'a'", "16 by 8"),
         (tmj(json!([layer("a", json!([1, 2]))])), "", "do not fit its tiles"),
         (tmx(r#"<data encoding="base64" compression="zstd">AAAA</data>"#), "", "zlib or gzip"),
@@ -110,4 +110,30 @@ fn a_map_that_cannot_be_walls_says_why() {
         let error = walls("a.tmj", &map, keys).unwrap_err();
         assert!(error.contains(cause) && !error.contains("panicked"), "{error}");
     }
+}
+
+#[test]
+fn only_what_bears_on_walls_can_stop_a_map() {
+    let open = |name: &str, options: &[&str]| {
+        let path = format!("{}/e2e/inputs/{name}", env!("CARGO_MANIFEST_DIR"));
+        let server = Server::try_start(&[&[&*path], options].concat())?;
+        Ok::<_, String>(
+            server.get(&format!("{}/walls", name.split('.').next().unwrap()))["rows"].take(),
+        )
+    };
+    for name in ["old_tileset.tmx", "tiled_map.json"] {
+        assert_eq!(open(name, &[]).unwrap(), json!(["..@.", "..@.", "...."]));
+    }
+    assert!(open("objects_only.tmx", &[]).unwrap_err().contains("has no tile layer"));
+    assert!(open("ground_only.tmx", &[]).unwrap_err().contains("[`Ground`] with --layer"));
+    assert_eq!(open("ground_only.tmx", &["--layer=ground"]).unwrap()[0], "@@@@");
+
+    let tiles = String::from_iter(
+        TILES.map(|it| format!(r#"<tile gid="{it}"/>"#).replace(r#" gid="0""#, "")),
+    );
+    let odd = r#"<properties><property name="tint" type="color" value=""/></properties><image source="a.png"/>"#;
+    let old = tmx(&format!("{odd}<data>{tiles}</data>"))
+        .replace("?>", r#"?><!DOCTYPE map SYSTEM "map.dtd">"#);
+    assert_eq!(walls("a.tmx", &old, "").unwrap()["rows"], json!([".@..", ".@..", "...."]));
+    assert!(walls("a.tmx", &"<group>".repeat(100_000), "").unwrap_err().contains("nested"));
 }

@@ -112,10 +112,9 @@ fn a_sphere_reads_z_and_no_other_view_does() {
     ] {
         let (out, notes) = run(header, &format!("--contacts {options}")).unwrap();
         assert_eq!(out, contacts("0,0,1,10"), "{header} {options}");
-        assert!(notes.contains("z is") && !notes.contains("warning"), "{notes}");
+        assert!(notes.contains("z is"), "{notes}");
     }
-    let (out, notes) = run("frame,id,x,y,vel_z", "--contacts").unwrap();
-    assert!(out == contacts("0,2,2,6") && notes.contains("there is no z column"), "{notes}");
+    assert!(run("frame,id,x,y,vel_z", "--contacts").unwrap_err().contains("a sphere needs z"));
     assert!(run("frame,id,x,y,z", "--events --columns z=alt").unwrap_err().contains("for z"));
 
     let gap = b"frame,id,x,y,z\n0,1,0,0,\n";

@@ -35,7 +35,8 @@ pub fn binary(name: &str) -> PathBuf {
     static BUILD: Once = Once::new();
     BUILD.call_once(|| {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--quiet", "--workspace", "--exclude", "aoi-bench", "--bins"]);
+        cargo.args(["build", "--quiet", "--workspace", "--bins"]);
+        cargo.args(["bench", "java", "python"].map(|name| format!("--exclude=aoi-{name}")));
         // With an example, cargo picks the features that tests have, and builds no library again.
         cargo.arg("--example=openapi");
         cargo.args((!cfg!(debug_assertions)).then_some("--release"));

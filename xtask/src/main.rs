@@ -11,8 +11,10 @@ mod digests;
 mod firmware;
 mod fuzz;
 mod install;
+mod java;
 mod js;
 mod openapi;
+mod python;
 mod suites;
 mod tools;
 mod workspace;
@@ -40,7 +42,7 @@ enum Task {
     },
     /// Check formatting, lints and docs
     Lint,
-    /// Run the benchmarks. `bench --help` lists the loads; bevy, colyseus and csharp time an adapter
+    /// Run the benchmarks. `bench --help` lists the loads; bevy, colyseus, csharp, java and python time a binding
     #[command(disable_help_flag = true)]
     Bench {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -72,7 +74,11 @@ enum Task {
     Play,
     /// Build the NuGet package into target/nuget
     Csharp,
-    /// Generate the C header, the declarations of TypeScript and C#, docs/openapi.json and the recipes' JSON
+    /// Build the Python package into target/wheels
+    Python,
+    /// Build the Java package into target/java
+    Java,
+    /// Generate the C header, the bindings' declarations, docs/openapi.json and the recipes' JSON
     Generate,
     /// Draw docs/live-view.svg from the real live view
     Picture,
@@ -110,6 +116,8 @@ fn run() -> Result<()> {
         Task::Test { suites, .. } => suites::run(&sh, &suites),
         Task::Lint => suites::run(&sh, &[Suite::Lint]),
         Task::Csharp => csharp::pack(&sh).map(drop),
+        Task::Python => python::pack(&sh).map(drop),
+        Task::Java => java::pack(&sh).map(drop),
         Task::Js => js::build(&sh),
         Task::Play => js::play(&sh),
         Task::Compat { revision } => compat::check(&sh, &revision),
@@ -132,6 +140,8 @@ fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
         [name] if name == "bevy" => return bevy::bench(sh),
         [name] if name == "colyseus" => return colyseus::bench(sh),
         [name] if name == "csharp" => return csharp::bench(sh),
+        [name] if name == "java" => return java::bench(sh),
+        [name] if name == "python" => return python::bench(sh),
         _ if arguments.iter().any(|load| load == "cluster" || load == "listeners") => {
             sh.set_var("NATS_SERVER", tools::nats_server(sh)?);
         }

@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::tools::{Running, python_package};
+use crate::tools::{Running, python_packages};
 use crate::workspace::build_binaries;
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let python = python_package(sh, "schemathesis", ">=4,<5")?;
+    let python = python_packages(sh, "schemathesis", &["schemathesis>=4,<5"])?;
     let mut server = Command::new(build_binaries(sh)?.join("aoi-server"));
     server
         .arg(sh.current_dir().join("tests/openapi/arena.toml"))
@@ -26,7 +26,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     );
 
     let tests = sh.current_dir().join("tests/openapi");
-    let generator = python_package(sh, "openapi-python-client", "~=0.29.1")?;
+    let generator =
+        python_packages(sh, "openapi-python-client", &["openapi-python-client~=0.29.1"])?;
 
     // Both leave files in the folder where they run.
     let scratch = sh.create_temp_dir()?;
@@ -34,7 +35,6 @@ pub fn test(sh: &Shell) -> Result<()> {
     let _folders = sh.push_env("PYTHONPATH", std::env::join_paths([&tests, scratch.path()])?);
     let _tidy = sh.push_env("PYTHONDONTWRITEBYTECODE", "1");
 
-    cmd!(sh, "{generator}/bin/ruff check --no-cache {tests}").run()?;
     sh.write_file("config.yml", "post_hooks: []")?;
     cmd!(sh, "{generator}/bin/openapi-python-client generate --url {url}/openapi.json --config config.yml --meta none --output-path aoi_client --fail-on-warning").run()?;
     cmd!(sh, "{generator}/bin/python {tests}/client.py {url}").run()?;

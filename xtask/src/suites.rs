@@ -10,7 +10,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools::{Running, cargo_tool, nats_server, require};
 use crate::workspace::{PRODUCT, build_binaries, target_dir};
-use crate::{arm, bevy, c, colyseus, csharp, firmware, js, openapi};
+use crate::{arm, bevy, c, colyseus, csharp, firmware, java, js, openapi, python};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Suite {
@@ -34,6 +34,10 @@ pub enum Suite {
     Colyseus,
     /// The C# package, on .NET and on Mono
     Csharp,
+    /// The Python package, as installed from its wheel
+    Python,
+    /// The Java package, from its jar
+    Java,
     /// The Bevy plugin, with a real server app and real client apps
     Bevy,
     /// schemathesis against the server
@@ -68,6 +72,8 @@ impl Suite {
             Self::Js => js::test(sh),
             Self::Colyseus => colyseus::test(sh),
             Self::Csharp => csharp::test(sh),
+            Self::Python => python::test(sh),
+            Self::Java => java::test(sh),
             Self::Bevy => bevy::test(sh),
             Self::Openapi => openapi::test(sh),
             Self::Licences => cargo_tool(sh, "cargo-deny")

@@ -58,7 +58,7 @@ pub fn fetched(
 
 /// Where a Debian package is unpacked, with those that it lacks. Installing it would need root, and
 /// could start a service or replace other packages.
-fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
+pub fn unpack_debian(sh: &Shell, name: &str) -> Result<PathBuf> {
     fetched(sh, name, &apt_install(name), |folder| {
         let plan =
             cmd!(sh, "apt-get install -s --reinstall --no-install-recommends {name}").read()?;
@@ -155,16 +155,16 @@ pub fn nats_server(sh: &Shell) -> Result<PathBuf> {
     Ok(folder.join("usr/sbin/nats-server"))
 }
 
-/// A virtual environment of Python with one package, in the versions given as pip takes them.
-pub fn python_package(sh: &Shell, name: &str, versions: &str) -> Result<PathBuf> {
+/// A virtual environment of Python with these packages, which are written as pip takes them.
+pub fn python_packages(sh: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {
     // Debian's Python can make no such environment by itself.
     let can_make_one = cmd!(sh, "python3 -c 'import ensurepip'").quiet().ignore_stderr().run();
     can_make_one.with_context(|| missing("Python with venv", &apt_install("python3-venv")))?;
     let folder = target_dir(sh).join("tools").join(name);
-    let install = format!("{}/bin/pip install '{name}{versions}'", folder.display());
+    let install = format!("{}/bin/pip install '{}'", folder.display(), packages.join("' '"));
     fetched(sh, name, &install, |folder| {
         cmd!(sh, "python3 -m venv {folder}").run()?;
-        Ok(cmd!(sh, "{folder}/bin/pip install --quiet {name}{versions}").run()?)
+        Ok(cmd!(sh, "{folder}/bin/pip install --quiet {packages...}").run()?)
     })
 }
 

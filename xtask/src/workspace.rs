@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::{PushDir, PushEnv, Shell, cmd};
 
-/// The benchmark is left out of test builds, since its peers take long to compile.
-pub const PRODUCT: [&str; 3] = ["--workspace", "--exclude", "aoi-bench"];
+/// The benchmark is left out of test builds, since its peers take long to compile. So are the packages whose tests
+/// are in another language.
+pub const PRODUCT: [&str; 4] =
+    ["--workspace", "--exclude=aoi-bench", "--exclude=aoi-java", "--exclude=aoi-python"];
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
@@ -38,10 +40,13 @@ pub fn export(sh: &Shell, commit: &str, folder: &Path) -> Result<()> {
     Ok(cmd!(sh, "tar -x -m -C {folder}").stdin(archive).quiet().run()?)
 }
 
-/// The first block of code in `language` on a page of the manual.
+/// The blocks of code in `language` on a page of the manual.
+pub fn examples(sh: &Shell, page: &str, language: &str) -> Result<Vec<String>> {
+    let (text, fence) = (sh.read_file(root().join(page))?, format!("```{language}\n"));
+    Ok(text.split(&fence).skip(1).filter_map(|it| it.split("```").next()).map(Into::into).collect())
+}
+
 pub fn first_example(sh: &Shell, page: &str, language: &str) -> Result<String> {
-    let text = sh.read_file(root().join(page))?;
-    let rest = text.split_once(&format!("```{language}\n"));
-    let block = rest.and_then(|(_, rest)| rest.split("```").next());
-    Ok(block.with_context(|| format!("{page} has no {language}"))?.into())
+    let first = examples(sh, page, language)?.into_iter().next();
+    first.with_context(|| format!("{page} has no {language}"))
 }

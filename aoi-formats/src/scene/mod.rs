@@ -19,11 +19,11 @@ pub(crate) use walls::Walls;
 use crate::geometry::is_in_wall;
 use crate::id::{Id, IdKind, Names};
 use crate::spec::{CellSpec, EntitySpec, ViewSpec};
-use crate::text::Lines;
+use crate::text::read_text;
 use crate::tick_rate::is_tick_rate;
 
 const FORMAT: u32 = 1;
-const MAX_SCENE_BYTES: usize = 64 << 20;
+const MAX_SCENE_BYTES: u64 = 64 << 20;
 const MAX_SCENE_ENTITIES: usize = 4_000_000;
 
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ impl Scene {
 
     /// Files that the scene names are looked for in `folder`. `cell` overrides the scene's own.
     pub fn read(input: impl Read, folder: &Path, cell: Option<CellSize>) -> Result<Self> {
-        Self::build(&Lines::new(input)?.into_text(MAX_SCENE_BYTES)?, folder, cell, None)
+        Self::build(&read_text(input, MAX_SCENE_BYTES)?, folder, cell, None)
     }
 
     fn build(

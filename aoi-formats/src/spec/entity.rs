@@ -119,6 +119,13 @@ impl EntitySpec {
             .chain(self.lists().into_iter().flatten())
     }
 
+    /// Whether it names a field that the core knows nothing of.
+    pub fn has_server_fields(&self) -> bool {
+        let values = [&self.data, &self.private].map(Option::is_some);
+        let patches = [&self.data_patch, &self.private_patch].map(Option::is_some);
+        self.ttl_ticks.is_some() || values.contains(&true) || patches.contains(&true)
+    }
+
     pub fn position(&self) -> Option<Point> {
         self.x.zip(self.y).map(Point::from)
     }

@@ -8,90 +8,112 @@ pub enum Role {
     Id,
     X,
     Y,
+    Z,
     Facing,
+    /// With these two, x and y are the corner of a box, whose middle is the position.
+    Width,
+    Height,
 }
 
 impl Role {
-    pub const ALL: [Self; 5] = [Self::Frame, Self::Id, Self::X, Self::Y, Self::Facing];
+    pub const ALL: [Self; 8] =
+        [Self::Frame, Self::Id, Self::X, Self::Y, Self::Z, Self::Facing, Self::Width, Self::Height];
 
     pub fn name(self) -> &'static str {
-        ["frame", "id", "x", "y", "facing"][self as usize]
+        ["frame", "id", "x", "y", "z", "facing", "w", "h"][self as usize]
+    }
+
+    /// The role that a word of `--columns` stands for.
+    pub fn of(word: &str) -> Option<Self> {
+        match &*word.trim().to_lowercase() {
+            "lon" => Some(Self::X),
+            "lat" => Some(Self::Y),
+            word => Self::ALL.into_iter().find(|role| role.name() == word),
+        }
     }
 }
 
-/// By role: the column's index.
-pub type Places = [Option<usize>; 5];
-
-/// What the user has said about the columns: either `positions` or `names`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Columns {
-    pub positions: Option<Places>,
-    /// These roles go by these header names, and the rest by their usual ones.
-    pub names: Vec<(Role, String)>,
-    /// x and y were given as `lon` and `lat`.
-    pub in_degrees: bool,
-    /// It is no [`Role`], since only a sphere reads it, and no other view may fail over it.
-    pub z: Option<ZColumn>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
-pub enum ZColumn {
+pub enum Column {
     At(usize),
+    /// `_` says that no column has the role.
     Named(String),
 }
+
+/// What the user has said about the columns. Each item is a role's word, and its column.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns(pub Vec<(String, Column)>);
 
 impl Columns {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut columns = Self::default();
-        let unknown = |name: &str| {
-            let roles = "frame, id, x, y, z, lon, lat and facing";
-            format!("{} is no role; the roles are {roles}", excerpt(name))
-        };
-        if text.contains('=') {
-            for item in text.split(',') {
-                let (left, right) = item.split_once('=').ok_or("give all as role=name, or none")?;
-                // `z=y` gives the role y to a column called `z`.
-                if left.trim() == "z" && flat_role(right).is_none() {
-                    columns.z = Some(ZColumn::Named(right.trim().to_owned()));
+        for (index, item) in text.split(',').enumerate() {
+            let (word, column) = match (item.split_once('='), columns.0.last_mut()) {
+                (Some((word, name)), _) if Role::of(word).is_some() => (word, named(name)),
+                (Some((name, word)), _) if Role::of(word).is_some() => (word, named(name)),
+                (Some((word, name)), _) => (word, named(name)),
+                (None, Some((_, Column::Named(name)))) => {
+                    name.extend([",", item]);
                     continue;
                 }
-                // Either side may be the role, and `lon=x` maps x to a column called `lon`.
-                let (role, name) = (flat_role(left).map(|role| (role, right)))
-                    .or_else(|| Some((flat_role(right)?, left)))
-                    .or_else(|| Some((columns.degree_role(left)?, right)))
-                    .ok_or_else(|| unknown(left))?;
-                columns.names.push((role, name.trim().to_owned()));
-            }
-            return Ok(columns);
-        }
-        let mut places = Places::default();
-        columns.z = text.split(',').position(|name| name.trim() == "z").map(ZColumn::At);
-        for (index, name) in
-            text.split(',').enumerate().filter(|(_, name)| !["_", "z"].contains(&name.trim()))
-        {
-            let role = flat_role(name).or_else(|| columns.degree_role(name));
-            let role = role.ok_or_else(|| unknown(name) + ", and _ skips a column")?;
-            if places[role as usize].replace(index).is_some() {
+                (None, _) if item.trim() == "_" => continue,
+                (None, _) => (item, Column::At(index)),
+            };
+            let role = Role::of(word).ok_or_else(|| {
+                let roles = "frame, id, x, y, z, lon, lat, facing, w and h, and _ skips a column";
+                format!("{} is no role; the roles are {roles}", excerpt(word))
+            })?;
+            if columns.of(role).is_some() {
                 return Err(format!("{} is given twice", role.name()));
             }
+            columns.0.push((word.trim().to_lowercase(), column));
         }
-        match places {
-            [_, _, Some(_), Some(_), _] => Ok(Self { positions: Some(places), ..columns }),
-            _ => Err("x and y are both needed".into()),
-        }
+        let has = |role| columns.of(role).is_some();
+        match () {
+            () if columns.are_by_position() && text.contains('=') => {
+                Err("give all as role=name, or none")
+            }
+            () if !text.contains('=') && !(has(Role::X) && has(Role::Y)) => {
+                Err("x and y are both needed")
+            }
+            () if has(Role::Width) != has(Role::Height) => Err("w and h are both needed"),
+            () => Ok(()),
+        }?;
+        Ok(columns)
     }
 
-    fn degree_role(&mut self, name: &str) -> Option<Role> {
-        let role = match &*name.trim().to_lowercase() {
-            "lon" => Role::X,
-            "lat" => Role::Y,
-            _ => return None,
-        };
-        self.in_degrees = true;
-        Some(role)
+    pub fn of(&self, role: Role) -> Option<&Column> {
+        self.0.iter().find(|(word, _)| Role::of(word) == Some(role)).map(|it| &it.1)
+    }
+
+    pub fn are_by_position(&self) -> bool {
+        self.0.iter().any(|it| matches!(it.1, Column::At(_)))
+    }
+
+    /// Whether x and y were given as `lon` and `lat`.
+    pub fn are_degrees(&self) -> bool {
+        self.0.iter().any(|(word, _)| word == "lon" || word == "lat")
+    }
+
+    /// How many of the names that were given are among `names`.
+    pub fn count_in(&self, names: &[String]) -> usize {
+        self.0.iter().filter(|it| !it.1.find(names).is_empty()).count()
     }
 }
 
-fn flat_role(name: &str) -> Option<Role> {
-    Role::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(name.trim()))
+fn named(name: &str) -> Column {
+    Column::Named(name.trim().into())
+}
+
+impl Column {
+    /// Case counts only where two names differ in nothing else.
+    pub fn find(&self, names: &[String]) -> Vec<usize> {
+        let is_exact = matches!(self, Self::Named(name) if names.contains(name));
+        let fits = |&at: &usize| match self {
+            Self::At(wanted) => at == *wanted,
+            Self::Named(name) if is_exact => names[at] == *name,
+            Self::Named(name) => names[at].eq_ignore_ascii_case(name),
+        };
+        (0..names.len()).filter(fits).collect()
+    }
 }

@@ -5,17 +5,12 @@
 
 use anyhow::{Result, ensure};
 
-use super::layout::Degrees;
-use super::rows::Row;
+use super::table::Table;
 use crate::notes::Notes;
 
 /// WGS 84: the equator's radius in metres, and the square of the eccentricity.
 const RADIUS: f64 = 6_378_137.0;
 const ECCENTRICITY_SQUARED: f64 = 6.694_379_990_14e-3;
-/// Distances that are stretched by more than this share get a warning.
-const TOLERATED_STRETCH: f64 = 0.01;
-/// Columns that the user called x and y are degrees only if all rows are this near to the first.
-const LOCAL_DEGREES: f64 = 1.0;
 
 type Vector = [f64; 3];
 
@@ -36,58 +31,50 @@ fn surface([x, y, z]: Vector) -> Vector {
     [radius * x, radius * y, radius * z * (1.0 - ECCENTRICITY_SQUARED)]
 }
 
-/// Also turns each facing from a compass bearing into an angle from x.
-pub fn project(rows: &mut [Row], degrees: Degrees, notes: &mut Notes) -> Result<()> {
-    let lon_lat = |row: &Row| {
-        let [x, y] = row.position;
-        if degrees.are_crossed { [y, x] } else { [x, y] }
-    };
-    let is_valid = |[lon, lat]: [f64; 2]| lon.abs() <= 360.0 && lat.abs() <= 90.0;
-    let first = up_at(lon_lat(&rows[0]));
-    let is_local = |at| is_valid(at) && dot(up_at(at), first) >= LOCAL_DEGREES.to_radians().cos();
-    if degrees.may_be_flat && !rows.iter().map(lon_lat).all(is_local) {
-        notes.warnings.push("x and y are named like degrees, and were read as flat, as --columns says; if they are degrees, give them the roles lon and lat".into());
-        return Ok(());
-    }
-
+/// Also turns each facing from a compass bearing into an angle from x. Distances may come out too long by up to
+/// `max_stretch` percent.
+pub fn project(table: &mut Table, max_stretch: u32, notes: &mut Notes) -> Result<()> {
     let mut sum = [0.0; 3];
-    for row in &*rows {
-        let [lon, lat] = lon_lat(row);
+    for (&[lon, lat], line) in table.positions.iter().zip(&table.lines) {
         ensure!(
-            is_valid([lon, lat]),
-            "line {}: longitude {lon} and latitude {lat} are not degrees; to read them as flat, give --columns x=NAME,y=NAME",
-            row.line
+            lon.abs() <= 360.0 && lat.abs() <= 90.0,
+            "line {line}: longitude {lon} and latitude {lat} are not degrees; to take them as they are, give --flat"
         );
-        sum.iter_mut().zip(up_at(lon_lat(row))).for_each(|(sum, part)| *sum += part);
+        sum.iter_mut().zip(up_at([lon, lat])).for_each(|(sum, part)| *sum += part);
     }
     // Rounded, so that the order of the rows does not matter.
     let [lon, lat] = [sum[1].atan2(sum[0]), sum[2].atan2(sum[0].hypot(sum[1]))]
         .map(|angle| (angle.to_degrees() * 1e3).round() / 1e3);
     let [up, east, south] = [[lon, lat], [lon + 90.0, 0.0], [lon, lat - 90.0]].map(up_at);
-    let (centre, mut worst, mut farthest) = (surface(up), 1.0, 0);
-    for row in rows {
-        let own_up = up_at(lon_lat(row));
-        let stretch = 2.0 / (1.0 + dot(own_up, up));
+    let (centre, mut worst) = (surface(up), (1.0, 0));
+    let flatten = |at: [f64; 2]| {
+        let (stretch, place) = (2.0 / (1.0 + dot(up_at(at), up)), surface(up_at(at)));
+        (stretch, [east, south].map(|axis| stretch * (dot(place, axis) - dot(centre, axis))))
+    };
+    for (row, (position, &line)) in table.positions.iter_mut().zip(&table.lines).enumerate() {
+        let (stretch, [x, y]) = flatten(*position);
         ensure!(
             (0.0..=2.0).contains(&stretch),
-            "line {}: this position is more than 10,000 km from the middle of the rest, so no flat map holds them",
-            row.line
+            "line {line}: this position is more than 10,000 km from the middle of the rest, so no flat map holds them"
         );
-        if stretch > worst {
-            (worst, farthest) = (stretch, row.line);
+        worst = if stretch > worst.0 { (stretch, line) } else { worst };
+        if let Some(bearing) = table.facings.get_mut(row) {
+            // Meridians converge, so north is not the same way all over the map.
+            let (_, north) = flatten([position[0], position[1] + 1e-4]);
+            // A bearing past a full turn, such as the 511 of AIS, says that there is none.
+            let turn = (north[1] - y).atan2(north[0] - x).to_degrees();
+            *bearing = if bearing.abs() > 360.0 { f64::NAN } else { *bearing + turn };
         }
-        let place = surface(own_up);
-        row.position = [east, south].map(|axis| stretch * (dot(place, axis) - dot(centre, axis)));
-        row.facing -= 90.0;
+        *position = [x, y];
     }
+    let percent = (100.0 * (worst.0 - 1.0)).ceil();
+    ensure!(
+        percent <= max_stretch.into(),
+        "the positions are so far apart that distances are up to {percent}% too long, as on line {}; remove stray rows, read one region at a time, or accept that with --max-stretch {percent}",
+        worst.1
+    );
     notes.facts.push(format!(
         "positions are degrees, so views are in metres: x is east and y is south of longitude {lon}, latitude {lat}"
     ));
-    if worst - 1.0 > TOLERATED_STRETCH {
-        notes.warnings.push(format!(
-            "the positions are so far apart that distances are up to {:.0}% too long, as on line {farthest}; remove stray rows, or read one region at a time",
-            100.0 * (worst - 1.0)
-        ));
-    }
     Ok(())
 }

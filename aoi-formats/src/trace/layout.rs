@@ -1,232 +1,252 @@
-//! What a file's rows look like: how they split, which column is which, and in what units.
+//! Which column has which role, as far as the user and the header say.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 
-use super::columns::{Columns, Places, Role, ZColumn};
-use super::header::Header;
-use super::names::{are_degrees, candidates, date_column, has_word, is_wide, is_z};
-use super::options::AngleUnit;
-use super::time::Moment;
+use super::columns::{Column, Columns, Role};
+use super::names::{self, Basis, Names, plain};
+use super::rows::Header;
 use crate::text::{excerpt, printable};
 
-const FRAME: usize = Role::Frame as usize;
-const ID: usize = Role::Id as usize;
-const X: usize = Role::X as usize;
-const Y: usize = Role::Y as usize;
+const FLAT: [&Names; 2] = [&names::X, &names::Y];
+const GLOBE: [&Names; 2] = [&names::LONGITUDE, &names::LATITUDE];
+const MOST_LISTED: usize = 40;
 
-pub enum Syntax {
-    /// `width` counts the fields of a row, but not empty ones at its end past those of the header.
-    Text { separator: u8, width: usize },
-    /// The pointer to each column's value.
-    Json(Vec<String>),
+/// The columns that may have a role, the likeliest first.
+type Found = (Vec<usize>, Basis);
+
+pub struct Layout<'a> {
+    pub header: &'a Header,
+    given: &'a Columns,
+    found: [Found; 8],
 }
 
-/// Of x and y that are a longitude and a latitude.
-#[derive(Clone, Copy)]
-pub struct Degrees {
-    /// The latitude is x.
-    pub are_crossed: bool,
-    /// Their names say so, but the user called them x and y. A car's log may mean "longitudinal".
-    pub may_be_flat: bool,
+fn taken(names: &[String], given: &Columns) -> Vec<usize> {
+    given.0.iter().flat_map(|it| it.1.find(names)).collect()
 }
 
-pub struct Layout {
-    pub syntax: Syntax,
-    pub places: Places,
-    pub header: Option<Header>,
-    pub degrees: Option<Degrees>,
-    /// The column with each frame's day, if the frame's own has only the time.
-    pub date: Option<usize>,
-    /// The column of z, if that is read.
-    pub z: Option<usize>,
-    /// Neither a header nor the user said that the columns are `frame,id,x,y`.
-    pub is_assumed: bool,
-    /// Only a guess keeps the file from being one frame. It stands if an id comes twice.
-    pub is_frame_tentative: bool,
-}
-
-pub fn refuse_wide(header: &Header) -> Result<()> {
-    ensure!(
-        header.roles.has(Role::Id) || !is_wide(&header.names),
-        "the header has a pair of columns for each entity, but a trace needs a row for each entity and frame: reshape it to frame,id,x,y"
-    );
-    Ok(())
-}
-
-impl Layout {
-    /// `row` is the first.
-    pub fn with_header(
-        syntax: Syntax,
-        header: Header,
-        row: &[String],
-        columns: &Columns,
-    ) -> Result<Self> {
-        let (mut places, guessed) = (header.roles.places, header.roles.guessed);
-        if places[FRAME].is_some() && !guessed[FRAME] || guessed[X] {
-            refuse_wide(&header)?;
-        }
-        if let Some(fault) = &header.roles.fault {
-            bail!("{fault}");
-        }
-        // A plain table of places may have a column such as `zone_name` or `wait_time`.
-        let may_be_one_frame =
-            !guessed[X] && !guessed[Y] && (guessed[FRAME] || places[FRAME].is_none());
-        let holds_moment = |at: usize| row.get(at).is_some_and(|it| Moment::is_valid(it));
-        if may_be_one_frame && !(places[ID].is_some() && places[FRAME].is_some_and(holds_moment)) {
-            places[FRAME] = None;
-            places[ID].take_if(|_| guessed[ID]);
-        }
-        let date = date_column(&header.names).filter(|&at| {
-            let parts = row.get(at).zip(places[FRAME].and_then(|frame| row.get(frame)));
-            parts.is_some_and(|(date, time)| {
-                time.contains(':')
-                    && !date.contains(' ')
-                    && Moment::is_valid(&format!("{date} {time}"))
-            })
+/// x goes with y, and a longitude with a latitude. The pair with the more certain names is taken.
+fn find_position(names: &[String], given: &Columns) -> Option<[Found; 2]> {
+    let taken = taken(names, given);
+    let pair = |usual: [&Names; 2]| {
+        let pair = [0, 1].map(|axis| match given.of([Role::X, Role::Y][axis]) {
+            Some(column) => (column.find(names), Basis::Given),
+            None => usual[axis].find(names, &taken),
         });
-        let layout = Self::by_position(syntax, places, Some(header), columns);
-        let is_frame_tentative = may_be_one_frame && places[FRAME].is_some();
-        Ok(Self { date, is_assumed: false, is_frame_tentative, ..layout })
+        let is_pair = pair.iter().all(|it| !it.0.is_empty()) && pair[0].0[0] != pair[1].0[0];
+        is_pair.then(|| (pair[0].1.max(pair[1].1), pair))
+    };
+    Some(match (pair(FLAT).filter(|_| !given.are_degrees()), pair(GLOBE)) {
+        (Some((Basis::Word, mut flat)), Some((Basis::Word, globe))) => {
+            flat.iter_mut().zip(globe).for_each(|(flat, globe)| flat.0.extend(globe.0));
+            flat
+        }
+        (flat, globe) => flat.into_iter().chain(globe).min_by_key(|it| it.0)?.1,
+    })
+}
+
+/// Whether these could be the names of a trace's columns.
+pub fn names_position(names: &[String], given: &Columns) -> bool {
+    let usual = Columns::default();
+    find_position(names, if given.are_by_position() { &usual } else { given }).is_some()
+}
+
+impl<'a> Layout<'a> {
+    /// Of z and the facing, only those in `wanted` are looked for.
+    pub fn new(header: &'a Header, given: &'a Columns, wanted: &[Role]) -> Result<Self> {
+        let (names, nothing) = (&header.names, (Vec::new(), Basis::Given));
+        let mut layout = Self { header, given, found: Role::ALL.map(|_| nothing.clone()) };
+        ensure!(
+            header.separator.is_some() || !given.are_by_position(),
+            "these columns have no order; give them by name, as in --columns id=NAME"
+        );
+        for role in Role::ALL {
+            let Some(column) = given.of(role) else { continue };
+            layout.found[role as usize].0 = column.find(names);
+            match column {
+                _ if layout.column(role).is_some() => {}
+                Column::Named(name) if name == "_" => {}
+                Column::Named(name) => {
+                    return Err(layout.ask(format!(
+                        "no column is called {}, for {}",
+                        excerpt(name),
+                        role.name()
+                    )));
+                }
+                Column::At(at) => bail!("there is no column {} for {}", at + 1, role.name()),
+            }
+        }
+        if !header.is_named() && !given.are_by_position() {
+            ensure!(
+                names.len() >= 4,
+                "without a header the columns are frame,id,x,y, and the first row has {}; say which is which, as in --columns id,x,y, or pass over it with --skip-rows",
+                names.len()
+            );
+            (0..4).for_each(|at| layout.found[at] = (vec![at], Basis::Order));
+        } else if !given.are_by_position() {
+            layout.find_by_name()?;
+        }
+        layout.find_further(wanted);
+        for role in Role::ALL.into_iter().skip(2) {
+            layout.settle(role)?;
+        }
+        Ok(layout)
     }
 
-    pub fn by_position(
-        syntax: Syntax,
-        places: Places,
-        header: Option<Header>,
-        columns: &Columns,
-    ) -> Self {
-        let mut layout = Self {
-            syntax,
-            places,
-            header,
-            degrees: None,
-            date: None,
-            z: None,
-            is_assumed: columns.positions.is_none(),
-            is_frame_tentative: false,
+    fn find_by_name(&mut self) -> Result<()> {
+        let names = &self.header.names;
+        let Some([x, y]) = find_position(names, self.given) else {
+            return Err(self.ask(
+                "the header names no x and y; say which is which, as in --columns x=NAME,y=NAME",
+            ));
         };
-        let [x, y] = [X, Y].map(|role| places[role].and_then(|at| layout.name(at)).unwrap_or(""));
-        let are_crossed = !columns.in_degrees && are_degrees(y, x);
-        if columns.in_degrees || are_crossed || are_degrees(x, y) {
-            let is_given =
-                columns.positions.is_some() || columns.names.iter().any(|it| it.0 == Role::X);
-            layout.degrees =
-                Some(Degrees { are_crossed, may_be_flat: is_given && !columns.in_degrees });
+        (self.found[Role::X as usize], self.found[Role::Y as usize]) = (x, y);
+        self.find(Role::Frame, &names::FRAME);
+        self.find(Role::Id, &names::ID);
+        let has_pairs =
+            FLAT.iter().all(|axis| names.iter().filter(|it| axis.has_word_in(it)).count() > 1);
+        let has_frames =
+            self.basis(Role::Frame) == Basis::Name || self.basis(Role::X) == Basis::Word;
+        ensure!(
+            !(has_pairs && has_frames) || self.column(Role::Id).is_some(),
+            "the header has a pair of columns for each entity, but a trace needs a row for each entity and frame: reshape it to frame,id,x,y"
+        );
+        Ok(())
+    }
+
+    fn find_further(&mut self, wanted: &[Role]) {
+        // Where the ground is x and z, the height is called y.
+        let y_is_z =
+            self.column(Role::Y).is_some_and(|at| names::Z.has_word_in(&self.header.names[at]));
+        self.find(Role::Z, if y_is_z { &names::Y } else { &names::Z });
+        if !self.given.are_by_position() {
+            self.find(Role::Facing, &names::FACING);
         }
-        layout
-    }
-
-    pub fn has(&self, role: Role) -> bool {
-        self.places[role as usize].is_some()
-    }
-
-    pub fn is_guessed(&self, role: Role) -> bool {
-        self.header.as_ref().is_some_and(|header| header.roles.guessed[role as usize])
-    }
-
-    pub fn width(&self) -> usize {
-        match &self.syntax {
-            Syntax::Text { width, .. } => *width,
-            Syntax::Json(pointers) => pointers.len(),
+        for role in [Role::Z, Role::Facing].into_iter().filter(|it| !wanted.contains(it)) {
+            self.found[role as usize].0.clear();
         }
     }
 
-    /// `None` for JSON.
-    pub fn separator(&self) -> Option<u8> {
-        if let Syntax::Text { separator, .. } = self.syntax { Some(separator) } else { None }
+    fn find(&mut self, role: Role, usual: &Names) {
+        if self.given.of(role).is_none() {
+            let used = Role::ALL.into_iter().filter_map(|it| self.column(it));
+            self.found[role as usize] = usual.find(&self.header.names, &Vec::from_iter(used));
+        }
     }
 
-    pub fn name(&self, column: usize) -> Option<&str> {
-        self.header.as_ref()?.names.get(column).map(String::as_str).filter(|it| !it.is_empty())
+    /// Leaves a role with one column. Of several, only one that has the role's very name is certain.
+    fn settle(&mut self, role: Role) -> Result<()> {
+        let name = |at: usize| plain(&self.header.names[at]);
+        if let [first, second, ..] = *self.candidates(role)
+            && (name(first) != role.name() || name(second) == role.name())
+        {
+            let (one, other, word) = (self.mention(first), self.mention(second), role.name());
+            let option = self.option(&[(word, first)]);
+            return Err(self.ask(format!(
+                "{one} and {other} could both be {word}; for the first, give {option}"
+            )));
+        }
+        self.found[role as usize].0.truncate(1);
+        Ok(())
+    }
+
+    pub fn candidates(&self, role: Role) -> &[usize] {
+        &self.found[role as usize].0
+    }
+
+    pub fn column(&self, role: Role) -> Option<usize> {
+        self.candidates(role).first().copied()
+    }
+
+    pub fn basis(&self, role: Role) -> Basis {
+        self.found[role as usize].1
+    }
+
+    pub fn choose(&mut self, role: Role, column: Option<usize>) {
+        self.found[role as usize].0 = Vec::from_iter(column);
+    }
+
+    /// The columns that have none of `roles`.
+    pub fn besides(&self, roles: &[Role]) -> Vec<usize> {
+        let used = Vec::from_iter(roles.iter().filter_map(|&it| self.column(it)));
+        (0..self.header.names.len()).filter(|at| !used.contains(at)).collect()
+    }
+
+    /// The columns of the longitude and the latitude, if the user or the header says that x and y are those.
+    pub fn degrees(&self) -> Option<[usize; 2]> {
+        let [x, y] = [self.column(Role::X)?, self.column(Role::Y)?];
+        let are_named = |pair: &[usize; 2]| {
+            (0..2).all(|it| GLOBE[it].has_word_in(&self.header.names[pair[it]]))
+        };
+        self.given.are_degrees().then_some([x, y]).or([[x, y], [y, x]].into_iter().find(are_named))
     }
 
     /// A column, for a message.
     pub fn mention(&self, column: usize) -> String {
-        self.name(column).map_or(format!("column {}", column + 1), excerpt)
+        let names = &self.header.names;
+        let is_unique = names.iter().filter(|it| **it == names[column]).count() == 1;
+        if is_unique && !names[column].is_empty() {
+            excerpt(&names[column])
+        } else {
+            format!("column {}", column + 1)
+        }
     }
 
-    /// The unit of the facing, if the header gives it.
-    pub fn angle_unit(&self) -> Option<AngleUnit> {
-        let (header, at) = (self.header.as_ref()?, self.places[Role::Facing as usize]?);
-        let texts = [&header.names, &header.remarks].map(|texts| texts.get(at));
-        let says = |words| texts.iter().flatten().any(|text| has_word(text, words));
-        let units = [
-            ("rad rads radian radians", AngleUnit::Radians),
-            ("deg degree degrees", AngleUnit::Degrees),
-        ];
-        units.into_iter().find(|(words, _)| says(words)).map(|(_, unit)| unit)
+    /// A refusal that shows the columns.
+    pub fn ask(&self, question: impl std::fmt::Display) -> Error {
+        let names = &self.header.names;
+        let listed =
+            Vec::from_iter(names.iter().take(MOST_LISTED).map(|it| excerpt(it))).join(", ");
+        match self.header.is_named() {
+            true => anyhow!("{question}. The {} columns are {listed}", names.len()),
+            false => anyhow!("{question}. There are {} columns, and no header", names.len()),
+        }
     }
 
-    /// The unused column that is likeliest to be z, and whether its name says so.
-    pub fn third_axis(&self) -> Option<(usize, bool)> {
-        let is_unused = |at: &usize| *at < self.width() && !self.places.contains(&Some(*at));
-        let is_z = |&at: &usize| self.name(at).is_some_and(is_z);
-        let after_y = self.places[Y]? + 1;
-        let named = (after_y..self.width()).chain(0..after_y).filter(is_unused).find(is_z);
-        named.map(|at| (at, true)).or(Some(after_y).filter(is_unused).map(|at| (at, false)))
-    }
-
-    /// The column that the user or the header calls z. If that is y, the one called y takes its place.
-    pub fn find_z(&self, columns: &Columns) -> Result<Option<usize>> {
-        let unused = || (0..self.width()).filter(|&at| !self.places.contains(&Some(at)));
-        let find =
-            |wanted: &dyn Fn(&str) -> bool| unused().find(|&at| self.name(at).is_some_and(wanted));
-        Ok(match &columns.z {
-            Some(ZColumn::At(at)) => {
-                ensure!(*at < self.width(), "there is no column {} for z", at + 1);
-                Some(*at)
-            }
-            Some(ZColumn::Named(name)) => Some(
-                find(&|it| it.eq_ignore_ascii_case(name))
-                    .with_context(|| format!("the header has no column {} for z", excerpt(name)))?,
-            ),
-            None if self.places[Y].and_then(|at| self.name(at)).is_some_and(is_z) => {
-                find(&|it| has_word(it, "y posy ypos py"))
-            }
-            None => self.third_axis().filter(|&(_, is_named)| is_named).map(|(at, _)| at),
-        })
-    }
-
-    /// A column that is not read, though its name suggests a frame.
-    pub fn unused_frame(&self) -> Option<usize> {
-        let header = self.header.as_ref().filter(|header| header.roles.has_position())?;
-        candidates(&header.names, Role::Frame).first().copied().filter(|_| !self.has(Role::Frame))
-    }
-
-    /// A value for `--columns` that gives some columns other roles. Each of `changes` is a role, the
-    /// word for it, and its column.
-    pub fn columns_option(&self, changes: &[(Role, &str, usize)]) -> String {
-        let has_names = self.header.as_ref().is_some_and(|it| it.roles.has_position());
-        let by_name = |&(_, word, at): &(Role, &str, usize)| {
-            // `lon=x` would mean that a column called `lon` is x.
-            let is_clear =
-                |name: &&str| self.separator().is_none() || word.len() == 1 || name.len() > 1;
-            let name = self.name(at).filter(|_| has_names).filter(is_clear)?;
-            Some(format!("{word}={}", printable(name)))
+    /// The option that keeps what the user has said, but for `changes`. Each is a role's word and its column.
+    pub fn option(&self, changes: &[(&str, usize)]) -> String {
+        let is_kept = |&(word, at): &(&str, usize)| {
+            changes.iter().all(|it| Role::of(it.0) != Role::of(word) && it.1 != at)
         };
-        if let Some(items) = changes.iter().map(by_name).collect::<Option<Vec<_>>>() {
-            let text = items.join(",");
-            return if text.contains([' ', '(', '[']) { format!("\"{text}\"") } else { text };
-        }
-        let mut words = vec!["_"; self.width()];
-        for role in Role::ALL {
-            let change = changes.iter().find(|it| it.0 == role).map(|&(_, word, at)| (word, at));
-            if let Some((word, at)) =
-                change.or(self.places[role as usize].map(|at| (role.name(), at)))
-            {
-                words[at] = word;
+        let word_of = |role: Role| match (role, self.degrees()) {
+            (Role::X | Role::Y, Some([lon, _])) => {
+                if self.column(role) == Some(lon) {
+                    "lon"
+                } else {
+                    "lat"
+                }
             }
+            _ => role.name(),
+        };
+        let names = &self.header.names;
+        let is_clear = |at: usize| {
+            Column::Named(names[at].clone()).find(names) == [at] && !names[at].is_empty()
+        };
+        let by_name = self.header.separator.is_none()
+            || !self.given.are_by_position() && changes.iter().all(|it| is_clear(it.1));
+        let roles = Role::ALL.into_iter().filter(|&it| !by_name || self.basis(it) == Basis::Given);
+        let kept =
+            roles.filter_map(|role| Some((word_of(role), self.column(role)?))).filter(is_kept);
+        let items = Vec::from_iter(kept.chain(changes.iter().copied()));
+        let words = if by_name {
+            Vec::from_iter(
+                items.iter().map(|&(word, at)| format!("{word}={}", printable(&names[at]))),
+            )
+        } else {
+            let word_at = |at| items.iter().find(|it| it.1 == at).map_or("_", |it| it.0).to_owned();
+            Vec::from_iter((0..=items.iter().map(|it| it.1).max().unwrap_or(0)).map(word_at))
+        };
+        match words.join(",") {
+            text if text.chars().all(|it| it.is_alphanumeric() || "_=,.-/".contains(it)) => {
+                format!("--columns {text}")
+            }
+            text => format!("--columns '{}'", text.replace('\'', r"'\''")),
         }
-        words.join(",").trim_end_matches(",_").into()
     }
 
     pub fn describe(&self) -> String {
-        let part = |role: Role| {
-            Some(format!("{} is {}", role.name(), self.mention(self.places[role as usize]?)))
-        };
-        let date = self.date.map(|at| format!("the frame's date is {}", self.mention(at)));
-        let z = self.z.map(|at| format!("z is {}", self.mention(at)));
-        let parts: Vec<_> = Role::ALL.into_iter().filter_map(part).chain(z).chain(date).collect();
-        format!("of {} columns, {}", self.width(), parts.join(", "))
+        let part =
+            |role: Role| Some(format!("{} is {}", role.name(), self.mention(self.column(role)?)));
+        let parts = Vec::from_iter(Role::ALL.into_iter().filter_map(part));
+        format!("of {} columns, {}", self.header.names.len(), parts.join(", "))
     }
 }

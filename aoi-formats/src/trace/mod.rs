@@ -1,150 +1,135 @@
 //! Traces: a row for each entity and frame. `docs/formats.md` says what is accepted.
 //!
-//! `preamble` finds a file's `layout`, `rows` reads it into a table, and [`read`] sorts that into
-//! `samples`. `doubts` then checks that they make sense, and `replay` stages them.
+//! The reader takes only what is certain. Whatever else could change the events is refused, with the option that
+//! settles it. `delimited` or `json` gives a file's `rows`, and `layout` finds the roles of their columns. They are
+//! read into a `table`, in which `identity` and `doubts` check those roles. `order` then sorts it into `samples`, and
+//! `replay` stages those.
 
 mod columns;
+mod delimited;
 mod doubts;
 mod fields;
 mod globe;
-mod header;
+mod identity;
 mod json;
 mod layout;
 mod names;
+mod numbers;
 mod options;
 mod order;
 mod origin;
-mod preamble;
 mod replay;
 mod resample;
 mod rows;
 mod samples;
-mod thousands;
+mod table;
 mod time;
-
-use std::io::Read;
 
 use anyhow::{Result, bail, ensure};
 use aoi_core::{CellSize, View};
 
 use columns::Role;
-use doubts::Evidence;
+use identity::Identity;
 use layout::Layout;
+use names::Basis;
 use options::AngleUnit;
 pub(crate) use options::TraceOptions;
-use order::{Frames, order_ids};
+use order::Frames;
 pub(crate) use replay::Replay;
-use rows::{Row, Table};
-use samples::{Sample, Trace};
+pub use rows::{Header, Rows, Visit};
+pub use samples::Provenance;
+use table::{Labels, Table};
 
 use crate::notes::Notes;
-use crate::text::Lines;
 use crate::view_text::{is_sphere, needs_facing};
+
+pub(crate) const MAX_TRACE_BYTES: u64 = 16 << 30;
+
+/// Gives `read` the rows of a file.
+pub(crate) fn with_rows<T>(
+    text: &str,
+    options: &TraceOptions,
+    read: impl FnOnce(&dyn Rows) -> Result<T>,
+) -> Result<T> {
+    let skipped = text.split_inclusive('\n').take(options.skip_rows.unwrap_or(0) as usize);
+    let (start, line) = skipped.fold((0, 1), |(start, line), it| (start + it.len(), line + 1));
+    let (text, given) = (&text[start..], options.columns.clone().unwrap_or_default());
+    if text.trim_start().starts_with("<?xml") || text.trim_start().starts_with("<gpx") {
+        bail!(
+            "GPX and other XML are not read: save the points as CSV with time, id, lon and lat, or give them to `contacts` in Python"
+        );
+    }
+    match json::Json::open(text, line, &given)? {
+        Some(json) => read(&json),
+        None => read(&delimited::Delimited::open(text, line, &given)?),
+    }
+}
 
 /// A facing or a z is read only if `view` needs it.
 pub(crate) fn read(
-    input: impl Read,
+    rows: &dyn Rows,
     options: &TraceOptions,
     cell: CellSize,
     view: Option<View>,
     notes: &mut Notes,
 ) -> Result<Replay> {
-    let (layout, mut table) = read_table(input, options, view, notes)?;
+    let (has_z, has_facing) = (view.is_some_and(is_sphere), view.is_some_and(needs_facing));
+    let wanted = Vec::from_iter(
+        has_z.then_some(Role::Z).into_iter().chain(has_facing.then_some(Role::Facing)),
+    );
+    let given = options.columns.clone().unwrap_or_default();
+    let mut layout = Layout::new(rows.header(), &given, &wanted)?;
+    let labelled = [Role::Frame, Role::Id].map(|role| layout.candidates(role)).concat();
+    let mut table =
+        Table::read(rows, &layout, options, [&labelled, &doubts::sampled_columns(&layout)])?;
+
+    let [frame, id] = Identity { rows, layout: &layout, options }.choose(&table)?;
+    layout.choose(Role::Frame, frame);
+    layout.choose(Role::Id, id);
+    let mut take = |column: Option<usize>, label: fn(usize) -> usize| {
+        let found = table.labels.iter().position(|it| it.column == column);
+        found
+            .map_or_else(|| Labels::made_up(&table.lines, label), |at| table.labels.swap_remove(at))
+    };
+    let (frames, ids) = (take(frame, |_| 0), take(id, |row| row + 1));
     notes.facts.push(layout.describe());
-    if view.is_some_and(needs_facing) && !layout.has(Role::Facing) {
+    if let Some((count, line)) = table.untracked {
+        notes.facts.push(format!(
+            "{count} row(s) have neither x nor y, from line {line}; the entity is absent then"
+        ));
+    }
+    if has_facing && layout.column(Role::Facing).is_none() {
         notes.facts.push("there is no facing column, so an entity faces the way it last moved; name one with --columns facing=NAME".into());
     }
-    if view.is_some_and(is_sphere) && layout.z.is_none() {
-        notes.warnings.push("there is no z column, so the sphere acts as a circle; name one with --columns z=NAME, or as in --columns frame,id,x,y,z".into());
+    if has_z
+        && layout.column(Role::Z).is_none()
+        && !layout.besides(&Role::ALL).is_empty()
+        && layout.basis(Role::Z) != Basis::Given
+    {
+        return Err(layout
+            .ask("a sphere needs z; name its column, as in --columns z=NAME, or use a circle"));
     }
-    if let Some(degrees) = layout.degrees {
-        globe::project(&mut table.rows, degrees, notes)?;
+    doubts::thousands(&table, [&frames, &ids], &layout, options)?;
+    doubts::axes(&table, frame.map(|_| &ids), &layout)?;
+    if doubts::angle_unit(&table, &layout, options)? == AngleUnit::Radians {
+        table.facings.iter_mut().for_each(|it| *it = (*it % std::f64::consts::TAU).to_degrees());
     }
-    let origin = origin::find_origin(&table.rows, cell, notes)?;
-    let frames = Frames::read(&table.frames, options)?;
-    let mut trace = sort(&table, &frames, origin, &layout)?;
-    let evidence =
-        Evidence { trace: &trace, table: &table, frames: &frames, layout: &layout, options };
-    notes.warnings.extend(evidence.doubts());
-    // The rows are most of the memory.
-    table.rows = Vec::new();
+    if doubts::are_degrees(&mut table, &layout, options)? {
+        globe::project(&mut table, options.max_stretch.unwrap_or(1), notes)?;
+    }
+    origin::move_to_origin(&mut table, cell, notes)?;
+
+    let frames = Frames::read(&frames, options)?;
+    let mut trace =
+        order::sort(table, &frames, &ids, &Identity { rows, layout: &layout, options })?;
     if let Some(step) = options.every {
         ensure!(
-            layout.has(Role::Frame),
+            frame.is_some(),
             "--every needs a frame column; name it, as in --columns frame=NAME"
         );
-        trace = resample::resample(trace, &frames, step)?;
+        trace = resample::resample(trace, &frames, step, options.max_gap, notes)?;
+    } else if let Some(times) = frames.times().filter(|_| options.keep_gaps.is_none()) {
+        doubts::own_clocks(&trace, &times)?;
     }
     Ok(Replay::new(trace, options.keep_gaps.map_or(0, |frames| frames.unwrap_or(usize::MAX))))
-}
-
-fn read_table(
-    input: impl Read,
-    options: &TraceOptions,
-    view: Option<View>,
-    notes: &mut Notes,
-) -> Result<(Layout, Table)> {
-    let (mut lines, mut line) = (Lines::new(input)?, String::new());
-    while lines.number < options.skip_rows.unwrap_or(0) && lines.read(&mut line)? {
-        line.clear();
-    }
-    let columns = options.columns.clone().unwrap_or_default();
-    let mut layout = preamble::read(&mut lines, &mut line, &columns, notes)?;
-    if let [Some(_), None, ..] = layout.places {
-        bail!("there is a frame column and no id column; name it, as in --columns id=NAME");
-    }
-    layout.places[Role::Facing as usize].take_if(|_| !view.is_some_and(needs_facing));
-    if view.is_some_and(is_sphere) {
-        layout.z = layout.find_z(&columns)?;
-    }
-    let in_radians = options.angles.or(layout.angle_unit()) == Some(AngleUnit::Radians);
-    let mut table = Table::read(&mut lines, line, &layout, in_radians, notes)?;
-    if layout.is_frame_tentative && table.ids.all.len() == table.rows.len() {
-        let keeps_ids = !layout.is_guessed(Role::Id);
-        table.make_one_frame(keeps_ids);
-        layout.places[Role::Frame as usize] = None;
-        layout.places[Role::Id as usize].take_if(|_| !keeps_ids);
-    }
-    Ok((layout, table))
-}
-
-/// A counting sort by frame.
-fn sort(table: &Table, frames: &Frames<'_>, origin: [f64; 2], layout: &Layout) -> Result<Trace> {
-    let (rows, labels) = (&table.rows, frames.labels());
-    let (names, ids, entity_of) = order_ids(&table.ids)?;
-    let frame = |row: &Row| frames.ranks[row.frame as usize];
-    let mut starts = vec![0; labels.len() + 1];
-    rows.iter().for_each(|row| starts[frame(row)] += 1);
-    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-    let mut samples = vec![Sample::default(); rows.len()];
-    for row in rows.iter().rev() {
-        starts[frame(row)] -= 1;
-        let position = [0, 1].map(|axis| (row.position[axis] - origin[axis]) as f32).into();
-        samples[starts[frame(row)]] = Sample {
-            entity: entity_of[row.id as usize] as u32,
-            position,
-            z: row.z,
-            facing: row.facing,
-        };
-    }
-
-    let trace = Trace { names, ids, labels, starts, samples, has_facing: layout.has(Role::Facing) };
-    let Some((at, entity)) = trace.find_repeat() else { return Ok(trace) };
-    let mut lines =
-        rows.iter().filter(|row| frame(row) == at && entity_of[row.id as usize] == entity);
-    let [first, second] = [(); 2].map(|()| lines.next().map_or(0, |row| row.line));
-    let hint = match () {
-        () if !layout.has(Role::Frame) => {
-            "; if there is a frame column, name it, as in --columns frame=NAME".into()
-        }
-        () if layout.is_guessed(Role::Frame) || layout.is_guessed(Role::Id) => {
-            format!("; {}; see --columns", layout.describe())
-        }
-        () => String::new(),
-    };
-    bail!(
-        "line {second}: a second row for id {} in frame {}, after line {first}{hint}",
-        trace.names.id(trace.ids[entity]),
-        trace.labels[at]
-    )
 }

@@ -1,52 +1,40 @@
 //! Bringing positions that lie far from zero within the reach of `f32`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use aoi_core::{CellSize, MAX_COORDINATE};
 
-use super::rows::Row;
+use super::table::Table;
 use crate::notes::Notes;
 
-/// Where to count from, so that `f32` resolves data that lie far from zero. It is a corner of a
+/// Counts from the middle of data that lie far from zero, so that `f32` resolves them. The new origin is a corner of a
 /// cell, so that cells stay where they are.
-pub fn find_origin(rows: &[Row], cell: CellSize, notes: &mut Notes) -> Result<[f64; 2]> {
+pub fn move_to_origin(table: &mut Table, cell: CellSize, notes: &mut Notes) -> Result<()> {
     let mut origin = [0.0; 2];
     for (axis, size) in [cell.w(), cell.h()].into_iter().enumerate() {
-        let by_axis = |a: &&Row, b: &&Row| a.position[axis].total_cmp(&b.position[axis]);
-        let (low, high) = rows
-            .iter()
-            .min_by(by_axis)
-            .zip(rows.iter().max_by(by_axis))
-            .context("the file has no rows")?;
-        let (span, middle) = (
-            high.position[axis] - low.position[axis],
-            low.position[axis].midpoint(high.position[axis]),
-        );
+        let values = || table.positions.iter().map(|it| it[axis]).zip(table.lines.iter().copied());
+        let by_value = |a: &(f64, u32), b: &(f64, u32)| a.0.total_cmp(&b.0);
+        let mut ends =
+            [values().min_by(by_value), values().max_by(by_value)].map(Option::unwrap_or_default);
+        let (span, middle) = (ends[1].0 - ends[0].0, ends[0].0.midpoint(ends[1].0));
         // The size as the user wrote it, not as `f32` rounds it.
         let size: f64 = size.to_string().parse()?;
-        let far = |row: &Row, from: f64| (row.position[axis] - from).abs() > MAX_COORDINATE.into();
-        if middle.abs() > span.max(8_192.0) || far(low, 0.0) || far(high, 0.0) {
+        ends.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+        let fits = |from: f64| ends.iter().all(|it| (it.0 - from).abs() <= MAX_COORDINATE.into());
+        if middle.abs() > span.max(8_192.0) || !fits(0.0) {
             origin[axis] = (middle / size).round() * size;
         }
-        let outlier = if low.position[axis].abs() > high.position[axis].abs() {
-            [low, high]
-        } else {
-            [high, low]
-        };
+        let [(outlier, line), (other, other_line)] = ends;
         ensure!(
-            !far(low, origin[axis]) && !far(high, origin[axis]),
-            "line {}: {} is {:e} here and {:e} on line {}; positions may be at most 2^25 apart",
-            outlier[0].line,
-            ["x", "y"][axis],
-            outlier[0].position[axis],
-            outlier[1].position[axis],
-            outlier[1].line
+            fits(origin[axis]),
+            "line {line}: {} is {outlier:e} here and {other:e} on line {other_line}; positions may be at most 2^25 apart",
+            ["x", "y"][axis]
         );
     }
-    if origin != [0.0; 2] {
-        notes.facts.push(format!(
-            "positions now count from ({}, {}), so that f32 resolves them",
-            origin[0], origin[1]
-        ));
+    if let [x, y] = origin
+        && origin != [0.0; 2]
+    {
+        table.positions.iter_mut().for_each(|it| *it = [it[0] - x, it[1] - y]);
+        notes.facts.push(format!("positions now count from ({x}, {y}), so that f32 resolves them"));
     }
-    Ok(origin)
+    Ok(())
 }

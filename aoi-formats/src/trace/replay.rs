@@ -47,8 +47,7 @@ impl Replay {
             // A server's caller may have removed it already.
             let _ = world.remove(ids[entity as usize]);
         }
-        let faces_its_way =
-            !self.trace.has_facing && world.config().default_view().is_some_and(needs_facing);
+        let faces_its_way = world.config().default_view().is_some_and(needs_facing);
         for sample in self.trace.frame(frame) {
             let (id, at) = (ids[sample.entity as usize], sample.position);
             if only.is_some_and(|pair| !pair.contains(&id)) {
@@ -57,7 +56,7 @@ impl Replay {
             if world.move_to_3d(id, at, sample.z).is_err() {
                 world.insert(id, Entity::at(at.x, at.y).with_z(sample.z))?;
             }
-            if self.trace.has_facing {
+            if !sample.facing.is_nan() {
                 world.turn_to(id, sample.facing)?;
             } else if faces_its_way
                 && let Some(from) = world.seen(id).map(|it| it.position).filter(|&from| from != at)

@@ -13,6 +13,7 @@ pub struct Sample {
     pub entity: u32,
     pub position: Point,
     pub z: f32,
+    /// NaN if it is not known.
     pub facing: f32,
 }
 
@@ -24,8 +25,16 @@ pub struct Trace {
     pub labels: Vec<String>,
     pub starts: Vec<usize>,
     pub samples: Vec<Sample>,
-    /// Whether the samples' facings come from the file.
-    pub has_facing: bool,
+    pub provenance: Provenance,
+}
+
+/// Where in its source a trace's frames and ids were found.
+#[derive(Clone)]
+pub struct Provenance {
+    pub frame_column: Option<usize>,
+    pub id_column: Option<usize>,
+    /// For each entity, in the order in which ids print: the core's id, and a line that has it.
+    pub lines: Vec<(u64, u32)>,
 }
 
 impl Trace {
@@ -36,12 +45,5 @@ impl Trace {
     /// Each sample with its frame, in the frames' order.
     pub fn all(&self) -> impl Iterator<Item = (usize, &Sample)> {
         (0..self.labels.len()).flat_map(|frame| self.frame(frame).iter().map(move |it| (frame, it)))
-    }
-
-    /// A frame, and an entity that is in it twice.
-    pub fn find_repeat(&self) -> Option<(usize, usize)> {
-        let mut seen_in = vec![usize::MAX; self.ids.len()];
-        let mut all = self.all().map(|(frame, sample)| (frame, sample.entity as usize));
-        all.find(|&(frame, entity)| std::mem::replace(&mut seen_in[entity], frame) == frame)
     }
 }

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::fields::{number, whole};
 
 const BILLION: i128 = 1_000_000_000;
+pub const DAY: i128 = 86_400 * BILLION;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum DateOrder {
@@ -49,13 +50,13 @@ impl Form {
             }
             Self::TimeOfDay => {
                 let since_midnight = SignedDuration::from_nanos(billionths.try_into().ok()?);
-                Time::midnight().checked_add(since_midnight).ok()?.to_string()
+                Time::midnight().wrapping_add(since_midnight).to_string()
             }
         })
     }
 }
 
-fn decimal(billionths: i128) -> String {
+pub fn decimal(billionths: i128) -> String {
     let (sign, size) = (if billionths < 0 { "-" } else { "" }, billionths.abs());
     let text = format!("{sign}{}.{:09}", size / BILLION, size % BILLION);
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
@@ -85,7 +86,7 @@ impl Step {
 pub struct Moment {
     pub form: Form,
     /// Of a time: nanoseconds.
-    whole: i128,
+    pub whole: i128,
     fraction: f64,
 }
 
@@ -120,22 +121,38 @@ impl Moment {
 
     /// Reads a date or a time as people and spreadsheets write it.
     pub fn parse_local(text: &str, order: DateOrder) -> Option<Self> {
-        let text = text.trim_end_matches(" UTC");
+        let text = text.trim_end_matches(" UTC").trim_end_matches(" GMT");
         if let Some(time) = time_of_day(text) {
             return Some(Self::of_time(time));
         }
-        let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
-        let date = date.trim_end_matches(',').replace(['.', '-'], "/");
-        let parts: Vec<_> = date.split('/').collect();
-        let [first, second, third] = parts[..] else { return None };
+        let hour = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T']));
+        let (date, time) = hour.map_or((text, "0:00"), |at| (&text[..at], &text[at + 1..]));
+        let parts =
+            Vec::from_iter(date.split([' ', ',', '.', '-', '/']).filter(|it| !it.is_empty()));
+        let is_name = |part: &str| part.starts_with(char::is_alphabetic);
+        let (first, second, third) = match parts[..] {
+            [first, second, third] => (first, second, third),
+            [weekday, first, second, third] if is_name(weekday) => (first, second, third),
+            _ => return None,
+        };
+        let month = |name: &str| if name.len() == 3 { "%b" } else { "%B" };
         let year = if third.len() == 2 { "%y" } else { "%Y" };
         let format = match order {
-            _ if first.len() == 4 => "%Y/%m/%d".into(),
-            _ if second.starts_with(char::is_alphabetic) => format!("%d/%b/{year}"),
-            DateOrder::DayFirst => format!("%d/%m/{year}"),
-            DateOrder::MonthFirst => format!("%m/%d/{year}"),
+            _ if is_name(first) => [month(first), "%d", year],
+            _ if first.len() == 4 => {
+                ["%Y", if is_name(second) { month(second) } else { "%m" }, "%d"]
+            }
+            _ if is_name(second) => ["%d", month(second), year],
+            DateOrder::DayFirst => ["%d", "%m", year],
+            DateOrder::MonthFirst => ["%m", "%d", year],
         };
-        Self::of_date(Date::strptime(format, &date).ok()?.to_datetime(time_of_day(time.trim())?))
+        let date = Date::strptime(format.join("/"), [first, second, third].join("/")).ok()?;
+        Self::of_date(date.to_datetime(time_of_day(time)?))
+    }
+
+    /// Gives nanoseconds since midnight.
+    pub fn parse_time_of_day(text: &str) -> Result<i128, &'static str> {
+        time_of_day(text).map(|it| Self::of_time(it).whole).ok_or("expected a time such as 18:00")
     }
 
     pub fn is_valid(text: &str) -> bool {

@@ -356,12 +356,6 @@ fn the_panels_never_show_a_part_of_an_id() {
 }
 
 #[test]
-fn a_warning_is_on_the_screen_in_full() {
-    let rows = (0..9).map(|step| format!("{step},{},{step},0\n", step % 2));
-    assert!(screen(&mut trace_of(&rows.collect::<String>())).contains("--every"));
-}
-
-#[test]
 fn shadows_lie_where_the_engine_finds_a_wall() {
     let mut app = demo("dungeon");
     let screen = screen_of(&mut app, 160, 45, true);

@@ -1,26 +1,8 @@
 //! Moving, turning, touching and removing in batches. Each batch is checked whole before any of it is staged.
 
-use aoi_core::{Entity, Handle, MAX_COORDINATE, World};
-
 use crate::pointers::array;
-use crate::status::{AoiStatus, Outcome, item, unknown};
+use crate::status::AoiStatus;
 use crate::world::{AoiWorld, call};
-
-/// Leaves in `handles` one for each id.
-fn require(world: &mut World, ids: &[u64], handles: &mut Vec<Handle>) -> Outcome {
-    handles.clear();
-    handles.extend(world.handles(ids.iter().copied()).map_while(|handle| handle));
-    ids.get(handles.len()).map_or(Ok(()), |&id| item(handles.len(), Err(unknown(id))))
-}
-
-/// A pass with no branch is vectorised, so the core is asked only for the cause of a refusal.
-fn check_places<const N: usize>(places: &[[f32; N]], entity: fn([f32; N]) -> Entity) -> Outcome {
-    let is_out = |at: &f32| u32::from(!(..=MAX_COORDINATE).contains(&at.abs()));
-    if places.as_flattened().iter().map(is_out).fold(0, |any, is_out| any | is_out) == 0 {
-        return Ok(());
-    }
-    (0..).zip(places).try_for_each(|(index, &place)| item(index, entity(place).check()))
-}
 
 /// Moves `count` entities. `xy` has an x and a y for each.
 #[unsafe(no_mangle)]
@@ -31,13 +13,10 @@ pub unsafe extern "C" fn aoi_move(
     count: usize,
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, handles, .. }| {
+        call(world, |AoiWorld { core, changes, .. }| {
             let (ids, places) =
                 (array("ids", ids, count)?, array("xy", xy.cast::<[f32; 2]>(), count)?);
-            check_places(places, |[x, y]| Entity::at(x, y))?;
-            require(core, ids, handles)?;
-            Ok(core
-                .move_many(handles.iter().zip(places).map(|(&handle, &[x, y])| (handle, (x, y))))?)
+            Ok(changes.move_2d(core, ids, places)?)
         })
     }
 }
@@ -51,16 +30,10 @@ pub unsafe extern "C" fn aoi_move_3d(
     count: usize,
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, handles, .. }| {
+        call(world, |AoiWorld { core, changes, .. }| {
             let ids = array("ids", ids, count)?;
             let places = array("xyz", xyz.cast::<[f32; 3]>(), count)?;
-            check_places(places, |[x, y, z]| Entity::at(x, y).with_z(z))?;
-            require(core, ids, handles)?;
-            // A world's first height needs memory, so one such move goes first, while nothing is staged.
-            let moves = ids.iter().zip(places);
-            let first = moves.clone().find(|(_, place)| place[2] != 0.0);
-            let mut moves = first.into_iter().chain(moves);
-            Ok(moves.try_for_each(|(&id, &[x, y, z])| core.move_to_3d(id, (x, y), z))?)
+            Ok(changes.move_3d(core, ids, places)?)
         })
     }
 }
@@ -74,27 +47,9 @@ pub unsafe extern "C" fn aoi_turn(
     count: usize,
 ) -> AoiStatus {
     unsafe {
-        call(world, |AoiWorld { core, handles, .. }| {
+        call(world, |AoiWorld { core, changes, .. }| {
             let (ids, degrees) = (array("ids", ids, count)?, array("degrees", degrees, count)?);
-            (0..).zip(degrees).try_for_each(|(index, &facing)| {
-                item(index, Entity::at(0.0, 0.0).with_facing(facing).check())
-            })?;
-            require(core, ids, handles)?;
-            Ok(ids.iter().zip(degrees).try_for_each(|(&id, &facing)| core.turn_to(id, facing))?)
-        })
-    }
-}
-
-unsafe fn for_each_id(
-    world: *mut AoiWorld,
-    ids: *const u64,
-    count: usize,
-    change: fn(&mut World, u64),
-) -> AoiStatus {
-    unsafe {
-        call(world, |AoiWorld { core, handles, .. }| {
-            let ids = array("ids", ids, count)?;
-            require(core, ids, handles).map(|()| ids.iter().for_each(|&id| change(core, id)))
+            Ok(changes.turn(core, ids, degrees)?)
         })
     }
 }
@@ -106,7 +61,7 @@ pub unsafe extern "C" fn aoi_touch(
     ids: *const u64,
     count: usize,
 ) -> AoiStatus {
-    unsafe { for_each_id(world, ids, count, |core, id| _ = core.touch(id)) }
+    unsafe { call(world, |it| Ok(it.changes.touch(&mut it.core, array("ids", ids, count)?)?)) }
 }
 
 /// Removes entities. An id may be listed twice.
@@ -116,5 +71,5 @@ pub unsafe extern "C" fn aoi_remove(
     ids: *const u64,
     count: usize,
 ) -> AoiStatus {
-    unsafe { for_each_id(world, ids, count, |core, id| _ = core.remove(id)) }
+    unsafe { call(world, |it| Ok(it.changes.remove(&mut it.core, array("ids", ids, count)?)?)) }
 }

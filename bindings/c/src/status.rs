@@ -1,5 +1,6 @@
 //! Why a call was refused.
 
+use aoi_bindings::ItemError;
 use aoi_core::Error;
 
 /// `AOI_OK`, or why a call was refused. A refused call changes nothing. More codes may be added.
@@ -28,15 +29,25 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<ItemError> for Failure {
+    fn from(ItemError { item, cause }: ItemError) -> Self {
+        Self::from(cause).of_item(item)
+    }
+}
+
+impl Failure {
+    fn of_item(self, index: usize) -> Self {
+        Self(self.0, format!("item {index}: {}", self.1))
+    }
+}
+
 pub fn invalid(message: impl Into<String>) -> Failure {
     Failure(AOI_INVALID, message.into())
 }
 
 /// Names the item of a batch that failed.
 pub fn item<T>(index: usize, outcome: Result<T, impl Into<Failure>>) -> Outcome<T> {
-    outcome
-        .map_err(Into::into)
-        .map_err(|Failure(status, message)| Failure(status, format!("item {index}: {message}")))
+    outcome.map_err(|failure| failure.into().of_item(index))
 }
 
 pub fn unknown(id: u64) -> Failure {

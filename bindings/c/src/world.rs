@@ -3,7 +3,8 @@
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use aoi_core::{Handle, World};
+use aoi_bindings::Changes;
+use aoi_core::World;
 
 use crate::items::{AoiCell, AoiDue, AoiEvent, AoiSeen};
 use crate::pointers::{Out, array};
@@ -16,8 +17,7 @@ pub struct AoiWorld {
     pub(crate) core: World,
     broken: bool,
     message: CString,
-    /// Those of the latest batch.
-    pub(crate) handles: Vec<Handle>,
+    pub(crate) changes: Changes,
     // What the last results point into.
     pub(crate) events: Vec<AoiEvent>,
     pub(crate) list: Vec<AoiSeen>,

@@ -4,18 +4,21 @@
 //! The core's tables of settings give the fields that their users see.
 
 mod header;
+mod java;
 mod layouts;
 mod pinvoke;
+mod python;
 mod settings;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use aoi_core::{Entity, Rules, View};
 
 use crate::header::Header;
 
 /// Each one's path, and what it should hold.
-fn files() -> Result<[(PathBuf, String); 5]> {
+fn files() -> Result<[(PathBuf, String); 9]> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let config = cbindgen::Config::from_file(folder.join("c/cbindgen.toml"));
     let bindings = cbindgen::Builder::new()
@@ -30,6 +33,10 @@ fn files() -> Result<[(PathBuf, String); 5]> {
         ("js/src/settings.ts", settings::typescript()?),
         ("csharp/src/Native.cs", pinvoke::csharp(&header)?),
         ("csharp/src/Settings.cs", settings::csharp(&header)?),
+        ("java/src/aoi/engine/EntitySettings.java", java::java("Entity", Entity::SETTINGS)?),
+        ("java/src/aoi/engine/RulesSettings.java", java::java("Rules", Rules::SETTINGS)?),
+        ("java/src/aoi/engine/ViewSettings.java", java::java("View", View::SETTINGS)?),
+        ("python/src/aoi_engine/_fields.py", python::python()?),
     ]
     .map(|(path, text)| (folder.join(path), text)))
 }

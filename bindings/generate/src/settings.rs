@@ -8,7 +8,7 @@ use heck::ToUpperCamelCase;
 
 use crate::header::Header;
 
-const NOTICE: &str = "From the core's settings, by `cargo xtask generate`.";
+pub const NOTICE: &str = "From the core's settings, by `cargo xtask generate`.";
 
 pub fn typescript() -> Result<String> {
     let mut out = format!("// Generated. {NOTICE}\n");
