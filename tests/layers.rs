@@ -10,7 +10,8 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 #[rustfmt::skip]
 const LAYERS: &[(&str, &str)] = &[
     ("aoi-core/src", "error settings geometry storage view rules entity config hysteresis kernel tuning tables space sectors sight store batch diff buffer tick query world snapshot grid pool"),
-    ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text contacts view_override moves image map tiled_map spec scene trace playback source"),
+    ("aoi-formats/src", "completions text notes id geometry family full_view tick_rate view_text contacts view_override moves image map tiled_map spec past scene trace playback source"),
+    ("aoi-formats/src/past", "places record step"),
     ("aoi-formats/src/scene", "motion walls"),
     ("aoi-formats/src/trace", "fields time columns options numbers names rows layout delimited json samples table identity order origin globe resample doubts replay"),
     ("aoi-server/src", "error limits options metrics outbox store world host registry http cluster"),
@@ -24,20 +25,20 @@ const LAYERS: &[(&str, &str)] = &[
         routes router connection signal serve"),
     ("aoi-server/src/http/routes", "
         paging parameters sight websocket binary messages player_messages document entities
-        operations query admission stream feed socket player tickets ticks walls worlds"),
+        operations past query admission stream feed socket player tickets ticks walls worlds"),
     ("aoi-server/src/outbox", "rope delivery claim"),
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
         hash data draft lives emit doings moves walls steps shifts command inbox expiry stored heard frame history
-        journal state referee turn cursor entry event digest changes update follower budget json wire compact_items
-        encoder compact reporter gateway check apply commit open image"),
+        journal thrift past state referee turn cursor entry event digest changes update follower budget json wire compact_items
+        encoder compact reporter gateway check image recorder apply commit open"),
     ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm out_of_memory"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp java python compat firmware arm openapi fuzz install suites"),
-    ("aoi-tui/src", "flicker state tick timeline player activity capture recording server report source app ui terminal"),
-    ("aoi-tui/src/app", "browser camera tuning model input"),
+    ("aoi-tui/src", "flicker state tick timeline player activity replay recording server report source app ui terminal"),
+    ("aoi-tui/src/app", "browser camera tuning model past input"),
     ("aoi-tui/src/recording", "record writer file cursor"),
     ("aoi-tui/src/report", "csv notes contacts events summary server"),
-    ("aoi-tui/src/server", "client poller feed"),
+    ("aoi-tui/src/server", "client follower feed"),
     ("aoi-tui/src/source", "checkpoints local recorded remote"),
     ("aoi-tui/src/ui", "words panel legend focus outline shadows labels map side browser bars help"),
 ];

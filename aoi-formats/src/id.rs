@@ -175,6 +175,24 @@ impl Names {
         }
     }
 
+    /// The number that the next new text will get.
+    pub fn next(&self) -> u64 {
+        self.next
+    }
+
+    /// The texts that have a number from `first` on.
+    pub fn since(&self, first: u64) -> Vec<(u64, Arc<str>)> {
+        (first..self.next)
+            .filter_map(|number| Some((number, self.texts.get(&number)?.clone())))
+            .collect()
+    }
+
+    /// Takes over what [`since`](Self::since) gave of another table.
+    pub fn learn(&mut self, number: u64, text: &Arc<str>) {
+        self.texts.insert(number, text.clone());
+        self.numbers.insert(text.clone(), number);
+    }
+
     /// Whether a table from outside is one that interning could have made, with numbers below `bound`.
     pub fn is_sound(&self, bound: u64) -> bool {
         let is_valid = |(&number, text): (&u64, &Arc<str>)| {

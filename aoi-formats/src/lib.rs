@@ -15,6 +15,7 @@ mod image;
 mod map;
 mod moves;
 mod notes;
+pub mod past;
 mod playback;
 mod scene;
 mod source;

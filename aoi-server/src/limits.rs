@@ -59,6 +59,12 @@ pub struct Limits {
     /// How many enters and leaves a world keeps besides its last tick's; one-off events count by their size
     #[arg(long, env = "AOI_HISTORY_EVENTS", value_name = "N", default_value_t = 500_000, value_parser = up_to(1 << 30))]
     pub history_events: usize,
+    /// The memory for one world's recent past, which aoi-tui replays; 0 keeps it only while that is attached [default: 64 MiB, while keeping it takes under a tenth of the world's time]
+    #[arg(long, env = "AOI_PAST_BYTES", value_name = "N")]
+    pub past_bytes: Option<usize>,
+    /// The same for all worlds together
+    #[arg(long, env = "AOI_MAX_PAST_BYTES", value_name = "N", default_value_t = 256 << 20)]
+    pub max_past_bytes: usize,
 }
 
 pub fn up_to(most: u64) -> RangedU64ValueParser<usize> {

@@ -22,6 +22,7 @@ pub struct Metrics {
     pub lagging_readers: Counter,
     pub stalled_readers: Counter,
     pub outgoing_bytes: Gauge,
+    pub past_bytes: Gauge,
     pub dropped_events: Counter,
     pub store_failures: Counter,
     pub relayed: Counter,
@@ -83,6 +84,7 @@ impl Metrics {
                 "Queues and messages given up on, since their reader stalled while memory was short",
             ),
             outgoing_bytes: add(to, "outgoing_bytes", "The memory of all that waits to be sent"),
+            past_bytes: add(to, "past_bytes", "The memory of all worlds' recent pasts"),
             dropped_events: add(
                 to,
                 "dropped_events",

@@ -2,10 +2,10 @@
 
 mod activity;
 mod app;
-mod capture;
 mod flicker;
 mod player;
 mod recording;
+mod replay;
 mod report;
 mod server;
 mod source;
@@ -25,7 +25,7 @@ use clap::Parser;
 
 use app::App;
 use player::Player;
-use recording::{Cursor, Recording};
+use recording::{Cursor, Recording, Writer};
 use server::{Client, Feed};
 use source::{Local, Recorded, Remote, Source};
 use tick::Frames;
@@ -50,6 +50,9 @@ struct Options {
     /// Draw nothing, and print when one entity gains and loses another, and by which rule, as CSV
     #[arg(long, group = "print", num_args = 2, value_names = ["OBSERVER", "TARGET"], action = clap::ArgAction::Set)]
     why: Option<Vec<String>>,
+    /// With --why, print only whether the two are seen at this frame, tick or time; -2m counts back from the end
+    #[arg(long, value_name = "FRAME", requires = "why", allow_hyphen_values = true)]
+    at: Option<String>,
     /// Draw nothing, and compare several bands; name them as in --summary=0,0.5,2
     #[arg(long, group = "print", value_name = "BANDS", num_args = 0..=1, require_equals = true, value_delimiter = ',', value_parser = parse_band)]
     summary: Option<Vec<f32>>,
@@ -62,9 +65,15 @@ struct Options {
     /// Stop printing after this many ticks [default: all of a trace or recording, 100 of a scene]
     #[arg(long, value_name = "N", requires = "print")]
     ticks: Option<usize>,
-    /// Save a server's world, tick by tick, to a new file that opens as a source
+    /// Save a server's world, from its recent past on, to a new file that opens as a source
     #[arg(long, value_name = "FILE", conflicts_with = "print")]
     record: Option<PathBuf>,
+    /// Stop recording at this size
+    #[arg(long, value_name = "N", default_value_t = 4 << 30, requires = "record")]
+    max_record_bytes: u64,
+    /// Save the recent past that a server has of a world to a new file, and exit
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["print", "record"])]
+    save: Option<PathBuf>,
     /// The server's token, for a URL
     #[arg(long, env = "AOI_TOKEN", value_name = "T", hide_env_values = true)]
     token: Option<String>,
@@ -77,6 +86,10 @@ struct Options {
 impl Options {
     fn prints(&self) -> bool {
         self.events || self.contacts || self.why.is_some() || self.summary.is_some()
+    }
+
+    fn writes(&self) -> bool {
+        self.record.is_some() || self.save.is_some()
     }
 
     fn pair(&self, kind: IdKind) -> Result<Option<Pair>> {
@@ -99,7 +112,7 @@ impl Options {
         if name.contains("://") {
             return self.run_server(&name, out);
         }
-        ensure!(self.record.is_none(), "--record needs the URL of a server's world");
+        ensure!(!self.writes(), "--record or --save needs the URL of a server's world");
         match if demo.is_some() { None } else { Recording::open(&self.source)? } {
             Some(recording) => self.run_recording(recording, out),
             None => self.run_playback(self.reading.open(&self.source)?, out),
@@ -108,25 +121,38 @@ impl Options {
 
     fn run_server(&self, url: &str, out: &mut impl Write) -> Result<()> {
         ensure!(
-            !self.prints() && self.reading.is_default(),
-            "a server's world is shown as it is, so a URL takes no option but --token and --record"
+            self.reading.is_default() && self.summary.is_none(),
+            "a server's world is shown as it is, so it takes neither --summary nor the options for reading a source"
         );
         let (worlds, name) = server::split_url(url)?;
         let Some(name) = name else {
-            ensure!(self.record.is_none(), "--record needs a world, as in {worlds}/NAME");
+            ensure!(!self.writes() && !self.prints(), "that needs a world, as in {worlds}/NAME");
             let client = Client::new(worlds, self.token.clone());
             return report::worlds(&client, out)
                 .with_context(|| format!("cannot list {}", client.url));
         };
-        let signalled = self.record.as_ref().map(|_| terminal::watch_signals()).transpose()?;
         let client = Client::new(format!("{worlds}/{name}"), self.token.clone());
-        let feed = Feed::start(client, self.record.as_deref())
-            .with_context(|| format!("cannot attach to {name}"))?;
+        if self.prints() || self.save.is_some() {
+            let past = server::download(&client, name)
+                .with_context(|| format!("cannot read the past of {name}"))?;
+            return self
+                .save
+                .as_ref()
+                .map_or_else(|| self.run_recording(past.clone(), out), |path| past.save(path));
+        }
+        let signalled = self.record.as_ref().map(|_| terminal::watch_signals()).transpose()?;
+        let record = self
+            .record
+            .as_ref()
+            .map(|path| || Writer::new(recording::create(path)?, self.max_record_bytes));
+        let feed =
+            Feed::start(client, record).with_context(|| format!("cannot attach to {name}"))?;
         if let Some(signalled) = signalled.filter(|_| !terminal::is_present()) {
             return report::record(&feed, &signalled);
         }
         let mut app = App::new(Source::Remote(Remote::new(name, feed)));
         terminal::run(&mut app)?;
+        app.return_to_present();
         match &app.source {
             Source::Remote(Remote { feed, .. }) if feed.is_recording => {
                 feed.close();
@@ -146,7 +172,9 @@ impl Options {
             return terminal::run(&mut App::new(Source::Recorded(Recorded::new(recording)?)));
         }
         let mut cursor = Cursor::new(recording);
-        let pair = self.pair(cursor.read_state(0)?.names.kind())?;
+        cursor.seek(1)?;
+        let pair = self.pair(cursor.state().names.kind())?;
+        cursor.seek(0)?;
         self.print(&mut cursor, usize::MAX, pair, out)
     }
 
@@ -178,7 +206,10 @@ impl Options {
     ) -> Result<()> {
         let limit = self.ticks.unwrap_or(length);
         match pair {
-            Some(pair) => report::why(frames, limit, &pair, out),
+            Some(pair) => match &self.at {
+                Some(frame) => report::why_at(frames, frame, &pair, out),
+                None => report::why(frames, limit, &pair, out),
+            },
             None if self.contacts => report::contacts(frames, limit, out),
             None => report::events(frames, limit, out),
         }

@@ -1,10 +1,10 @@
 //! A trace or scene with the world that it plays into.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aoi_formats::Playback;
 
 use crate::state::State;
-use crate::tick::{Diff, Frames, Tick};
+use crate::tick::{Frames, Tick};
 use crate::timeline::Pair;
 
 pub struct Player {
@@ -27,29 +27,10 @@ impl Player {
 
     /// Commits what is staged. Ids go by depth in the family, and then in the source's own order.
     pub fn tick(&mut self) -> Tick {
-        let State { world, names, .. } = &mut self.state;
-        let (mut diffs, mut ranked) = (Vec::new(), Vec::new());
-        let stats = world.tick_parallel(|diff| {
-            // The live view does not show changes of parent, so a diff with only those would be empty.
-            if diff.leave().len() + diff.enter().len() == 0 {
-                return;
-            }
-            let mut sorted = |list: &mut dyn Iterator<Item = (isize, u64)>| {
-                ranked.extend(list);
-                ranked.sort_unstable();
-                ranked.drain(..).map(|(_, number)| names.id(number)).collect()
-            };
-            let named = Diff {
-                observer: names.id(diff.observer()),
-                leave: sorted(&mut diff.leaves().map(|it| (-(it.depth as isize), it.id))),
-                gone: sorted(&mut diff.gone().map(|id| (0, id))),
-                enter: sorted(&mut diff.enters().map(|it| (it.depth as isize, it.entity.id))),
-            };
-            diffs.push((diff.observer(), named));
-        });
-        diffs.sort_by_cached_key(|&(observer, _)| observer);
-        let diffs = diffs.into_iter().map(|(_, diff)| diff).collect();
-        Tick { tick: stats.tick, diffs, frame: Some(self.playback.label()), is_net_change: false }
+        Tick {
+            frame: Some(self.playback.label()),
+            ..Tick::run(&mut self.state, |_, number| number)
+        }
     }
 }
 
@@ -66,7 +47,22 @@ impl Frames for Player {
         self.playback.label()
     }
 
-    fn state(&mut self) -> Result<&State> {
-        Ok(&self.state)
+    fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The frame with this label, or else the first with a greater number or with `text` in it.
+    fn find(&self, text: &str) -> Result<usize> {
+        let is_near = |label: &String| match (label.parse::<f64>(), text.parse::<f64>()) {
+            (Ok(label), Ok(wanted)) => label >= wanted,
+            _ => label.contains(text),
+        };
+        let found = match self.playback.labels() {
+            Some(labels) => {
+                labels.iter().position(|it| it == text).or_else(|| labels.iter().position(is_near))
+            }
+            None => text.parse::<u32>().ok().map(|frame| frame as usize),
+        };
+        found.with_context(|| format!("there is no frame {text}"))
     }
 }

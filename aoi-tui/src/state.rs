@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use aoi_core::World;
+use aoi_formats::past::Edits;
 use aoi_formats::{Data, EntitySpec, Id, Image, Names};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -46,6 +47,24 @@ impl State {
         let fields = Some(server.get()).filter(|json| json.starts_with('{')).unwrap_or("{}");
         let server = serde_json::from_str(fields).context("the image is damaged")?;
         Ok(Self { server, ..Self::new(world, names) })
+    }
+
+    /// Takes what a step changed besides the core's fields.
+    pub fn take_values(&mut self, Edits { remove, replace, data, private, .. }: Edits) {
+        let expiry = &mut self.server.expiry;
+        remove.iter().for_each(|number| _ = expiry.remove(number));
+        for spec in replace {
+            let Some(Id::Number(number)) = spec.id else { continue };
+            expiry.remove(&number);
+            expiry.extend(spec.ttl_ticks.flatten().map(|ticks| (number, (ticks, 0))));
+        }
+        for (table, values) in [(&mut self.server.data, data), (&mut self.server.private, private)]
+        {
+            for (number, value) in values {
+                table.ticked.remove(&number);
+                table.ticked.extend(value.map(|value| (number, value)));
+            }
+        }
     }
 
     /// The core's id of an entity that was there at the last tick.

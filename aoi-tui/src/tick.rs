@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use aoi_formats::Id;
-use serde::{Deserialize, Serialize};
+use aoi_formats::{Id, Names};
+use serde::Deserialize;
 
 use crate::state::State;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Diff {
     pub observer: Id,
     pub leave: Vec<Id>,
@@ -26,7 +26,7 @@ impl Diff {
 }
 
 /// Its JSON is that of a server's tick.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Tick {
     pub tick: u64,
     /// By observer.
@@ -40,6 +40,38 @@ pub struct Tick {
 }
 
 impl Tick {
+    /// Commits what is staged. Ids go by depth in the family, and then by `key`.
+    pub fn run<K: Ord>(
+        State { world, names, .. }: &mut State,
+        key: impl Fn(&Names, u64) -> K,
+    ) -> Self {
+        let (mut diffs, mut ranked) = (Vec::new(), Vec::new());
+        let stats = world.tick_parallel(|diff| {
+            // The live view does not show changes of parent, so a diff with only those would be empty.
+            if diff.leave().len() + diff.enter().len() == 0 {
+                return;
+            }
+            let mut sorted = |list: &mut dyn Iterator<Item = (isize, u64)>| {
+                ranked.extend(list.map(|(depth, number)| (depth, key(names, number), number)));
+                ranked.sort_unstable();
+                ranked.drain(..).map(|(.., number)| names.id(number)).collect()
+            };
+            let named = Diff {
+                observer: names.id(diff.observer()),
+                leave: sorted(&mut diff.leaves().map(|it| (-(it.depth as isize), it.id))),
+                gone: sorted(&mut diff.gone().map(|id| (0, id))),
+                enter: sorted(&mut diff.enters().map(|it| (it.depth as isize, it.entity.id))),
+            };
+            diffs.push((diff.observer(), named));
+        });
+        diffs.sort_by_cached_key(|&(observer, _)| key(names, observer));
+        Self {
+            tick: stats.tick,
+            diffs: diffs.into_iter().map(|(_, diff)| diff).collect(),
+            ..Self::default()
+        }
+    }
+
     /// All that differs between two states.
     pub fn between(before: &State, after: &State) -> Self {
         let [old, new] = [before, after].map(|State { world, names, .. }| {
@@ -95,10 +127,19 @@ pub trait Frames: Send {
     /// Goes to the next frame, if there is one, and gives the ticks up to it.
     fn advance(&mut self) -> Result<Option<Vec<Tick>>>;
 
+    /// Goes on until so many frames have been played.
+    fn skip_to(&mut self, played: usize) -> Result<()> {
+        while self.played() < played && self.advance()?.is_some() {}
+        Ok(())
+    }
+
     /// How many frames it has gone through.
     fn played(&self) -> usize;
 
     fn label(&self) -> String;
 
-    fn state(&mut self) -> Result<&State>;
+    fn state(&self) -> &State;
+
+    /// The frame that a user means by `text`, counted from 0.
+    fn find(&self, text: &str) -> Result<usize>;
 }

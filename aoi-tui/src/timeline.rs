@@ -33,7 +33,7 @@ pub fn next_changes(frames: &mut dyn Frames, pair: &Pair) -> Result<Option<Vec<C
     for tick in &ticks {
         for diff in tick.diffs.iter().filter(|diff| diff.observer == pair.observer) {
             for (target, enters) in diff.events().filter(|(target, _)| **target == pair.target) {
-                let reason = tick.reason(diff, target, enters, frames.state()?);
+                let reason = tick.reason(diff, target, enters, frames.state());
                 changes.push(Change { played, frame: tick.label(), enters, reason });
             }
         }

@@ -17,6 +17,7 @@ mod live_view;
 mod logic;
 mod manual;
 mod nats_faults;
+mod past;
 mod players;
 mod recordings;
 mod replication;

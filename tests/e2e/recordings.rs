@@ -116,29 +116,49 @@ fn the_inspector_shows_data_as_it_was_given_live_and_in_an_image() {
 }
 
 #[test]
-fn a_recorder_that_falls_behind_says_what_it_missed() {
-    let (server, file) = (arena_with(&["--history-ticks=4"]), Recording::new());
+fn a_recorder_that_falls_behind_catches_up_and_says_if_the_past_did_not_reach() {
+    let (server, file) = (arena_with(&["--past-bytes=40000"]), Recording::new());
     let mut recorder = file.start(&server.url("w"));
-    for xs in [&[20.0, 5.0, 6.0][..], &[20.0, 5.0, 20.0, 5.0, 20.0, 21.0]] {
+    // Each tick has 2 leave or enter. Those with much data fill the server's past.
+    for (ticks, padding) in [(40, 0), (30, 4_000)] {
         file.after(|| {
             signal("STOP", recorder.0.id());
-            xs.iter().for_each(|&x| _ = server.post("w/tick", place(2, x)));
+            for tick in 0..ticks {
+                let data = format!("{tick}{}", "x".repeat(padding));
+                server.post(
+                    "w/tick",
+                    json!({"upsert": [{"id": 2, "x": 20 - tick % 2 * 15, "y": 0, "data": data}]}),
+                );
+            }
             signal("CONT", recorder.0.id());
             Value::Null
         });
+        eventually(|| (file.print("--events").unwrap().0.lines().count() > 41).then_some(()))
+            .unwrap();
     }
     signal("TERM", recorder.0.id());
     let told = std::io::read_to_string(recorder.0.stderr.take().unwrap()).unwrap();
     assert!(recorder.0.wait().unwrap().success());
 
     let (events, notes) = file.print("--events").unwrap();
-    assert_eq!(
-        events,
-        "frame,event,observer,target\n1,enter,1,2\n2,leave,1,2\n3,enter,1,2\n10,leave,1,2\n"
+    let ticks = Vec::from_iter(
+        events.lines().skip(1).map(|it| it.split(',').next().unwrap().parse::<u64>().unwrap()),
     );
-    for gap in ["missed the positions at ticks 2 to 3", "missed ticks 5 to 9"] {
-        assert!(notes.contains(gap) && told.contains(gap), "{notes}{told}");
-    }
+    assert!(
+        ticks[..41].iter().copied().eq(1..=41) && ticks.ends_with(&[70, 71]) && ticks.len() < 71,
+        "{events}"
+    );
+    assert!(notes.contains("missed ticks 4") && told.contains("missed ticks 4"), "{notes}{told}");
+}
+
+#[test]
+fn a_recording_stops_at_its_limit_on_a_whole_record() {
+    let (server, file) = (Server::start(&["crowd"]), Recording::new());
+    let options =
+        format!("{} --record {} --max-record-bytes 200000", server.url("crowd"), file.name());
+    assert!(tui(&options, b"").unwrap_err().contains("has reached --max-record-bytes"));
+    assert!(file.path.metadata().unwrap().len() <= 200_000);
+    assert_eq!(file.print("--events --ticks 1").unwrap().1, "");
 }
 
 #[test]

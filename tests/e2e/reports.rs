@@ -98,5 +98,5 @@ fn why_gives_the_rule_of_each_change() {
          3,leave,it was removed from the world\n"
     );
     assert!(why("b a").0.ends_with("3,leave,the observer was removed\n"));
-    assert!(why("a nobody").1.contains("a never sees nobody"));
+    assert!(why("a nobody").1.contains("there is never an entity nobody"));
 }

@@ -56,6 +56,16 @@ impl<S: Storage> World<S> {
         }
     }
 
+    /// Visits each entity that moved or turned at the last tick, with its [index](Self::for_each_changed), whether
+    /// or not an update of it is due. It serves the server's recorder, and is no part of the stable interface.
+    #[doc(hidden)]
+    pub fn for_each_mover(&self, mut visit: impl FnMut(usize, Seen)) {
+        let entities = self.tables.entities.table();
+        let marked = self.tables.entities.marked.iter(self.index_bound());
+        let movers = marked.filter(|&slot| entities.has(slot, Marks::MOVED));
+        movers.for_each(|slot| visit(slot as usize, entities.seen(slot, When::Last)));
+    }
+
     /// A length that suits a table by [index](Self::for_each_changed): about the most entities that
     /// the world has held at one time.
     pub fn index_bound(&self) -> usize {

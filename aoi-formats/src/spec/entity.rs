@@ -189,11 +189,17 @@ impl EntitySpec {
     }
 
     /// Whether it changes none of the core's fields but the position and the parent.
-    #[rustfmt::skip]
     fn only_moves(&self) -> bool {
+        self.z.is_none() && self.facing.is_none() && self.only_places()
+    }
+
+    /// The same, but it may change z and the facing too.
+    #[rustfmt::skip]
+    pub fn only_places(&self) -> bool {
         matches!(self, Self {
-            id: _, x: _, y: _, parent: _, ttl_ticks: _, data: _, data_patch: _, private: _, private_patch: _, touch: _,
-            z: None, facing: None, tag: None, view: None, rules: None, layers: None, stealth: None,
+            id: _, x: _, y: _, z: _, facing: _, parent: _, ttl_ticks: _, data: _, data_patch: _, private: _,
+            private_patch: _, touch: _,
+            tag: None, view: None, rules: None, layers: None, stealth: None,
             global: None, owner: None, group: None, radius: None, seen_from: None, seen_within: None,
             priority: None, watch_events: None, update_every: None,
         })

@@ -165,7 +165,10 @@ impl Identity<'_, '_> {
             );
             return Err(self.ask(&doubt, "--columns id=NAME"));
         }
-        if layout.basis(Role::Id) == Basis::Order && id.holds_times() {
+        if layout.basis(Role::Id) == Basis::Order
+            && id.holds_times()
+            && number(&frame.texts[0].0).is_some()
+        {
             let [as_read, exchanged] =
                 [chosen, [id, frame]].map(|it| mean_step(it, &table.positions));
             if as_read > SMOOTHER_BY * exchanged {

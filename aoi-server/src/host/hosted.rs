@@ -46,6 +46,7 @@ impl HostedWorld {
         host: Arc<Host>,
         on_end: impl Fn(&str) + Send + Sync + 'static,
     ) -> Arc<Self> {
+        state.keep_past(&host.past_memory);
         let world = Self::new(state, host, on_end);
         let Host { tasks, shutdown, .. } = &*world.host;
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(world.clone().run_clock()));

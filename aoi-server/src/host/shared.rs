@@ -14,12 +14,13 @@ use crate::limits::Limits;
 use crate::metrics::Metrics;
 use crate::outbox::Outbox;
 use crate::store::Log;
-use crate::world::{Frame, WorldState};
+use crate::world::{Frame, PastMemory, WorldState};
 
 pub struct Host {
     pub limits: Limits,
     pub metrics: Metrics,
     pub outbox: Arc<Outbox>,
+    pub past_memory: Arc<PastMemory>,
     /// Whether worlds can be served now. Only a cluster clears it.
     pub is_ready: AtomicBool,
     pub shutdown: CancellationToken,
@@ -48,6 +49,7 @@ impl Host {
     pub fn new(limits: Limits, tick_sink: Option<Arc<dyn TickSink>>) -> Arc<Self> {
         Arc::new(Self {
             outbox: Outbox::new(limits.max_outgoing_bytes),
+            past_memory: PastMemory::new(&limits),
             limits,
             metrics: Metrics::new(),
             is_ready: true.into(),

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use aoi_core::Diff;
+use aoi_formats::past::WallEdit;
 use aoi_formats::{EntitySpec, read_moves};
 
 use super::command::{Batch, Command, Settings, Tile, Turn};
@@ -25,11 +26,11 @@ const SPARE_SLOTS: usize = 4_096;
 
 impl WorldState {
     pub(super) fn apply(&mut self, command: &Command, limits: &Limits) -> Result<()> {
+        let start = Instant::now();
         self.stage(command)?;
+        self.past.lock().thrift.busy += start.elapsed();
         if command.ticks() {
-            let start = Instant::now();
             self.tick(command.fingerprint(), limits);
-            self.tick_time = start.elapsed();
         }
         Ok(())
     }
@@ -69,10 +70,14 @@ impl WorldState {
                     self.stored.expiry.renew(id, None, self.core.last_tick());
                 }
             }
-            Command::Walls(walls) => walls.stage(&walls.tiles()?, &mut self.core)?,
+            Command::Walls(walls) => {
+                walls.stage(&walls.tiles()?, &mut self.core)?;
+                self.past.lock().note_walls(|| WallEdit::All(walls.clone()));
+            }
             Command::Tiles(tiles) => {
                 for &Tile { column, row, wall } in tiles {
                     self.core.set_wall(column, row, wall)?;
+                    self.past.lock().note_walls(|| WallEdit::Tile(column, row, wall));
                 }
             }
             Command::Mark { id, mark } => {
@@ -122,7 +127,8 @@ impl WorldState {
         update: &[EntitySpec],
         replace: bool,
     ) -> Result<()> {
-        let Self { core, names, stored, usage, unsettled, .. } = self;
+        let Self { core, names, stored, usage, unsettled, past, .. } = self;
+        let past = &mut *past.lock();
         let (mut batch, mut usage_before) = (aoi_core::Batch::new(), HashMap::new());
         let mut with_parent = Vec::new();
         for (index, entity) in upsert.iter().chain(update).enumerate() {
@@ -142,13 +148,28 @@ impl WorldState {
             {
                 unsettled.insert(id);
             }
+            let ttl = entity.ttl_ticks.or(replace.then_some(None));
+            if replace
+                || !entity.only_places()
+                || entity.parent.is_some()
+                || ttl.is_some()
+                || (index < upsert.len() && !core.contains(id))
+            {
+                // Comparing two entities would miss these.
+                let has_lists = |usage: &Usage| usage.listed + usage.points > 0;
+                let names_lists = entity.points().len() + entity.lists().concat().len() > 0;
+                let has_new_ttl = ttl.is_some_and(|it| it != stored.expiry.ttl(id));
+                past.note_entity(
+                    id,
+                    names_lists || has_new_ttl || usage_before.get(&id).is_some_and(has_lists),
+                );
+            }
             entity.stage(id, replace, core, &mut batch, names)?;
             with_parent.extend(entity.parent.is_some().then_some((id, entity)));
             if replace || changes_values(entity) {
                 let values = if replace { Values::default() } else { stored.values(id) };
                 stored.stage_values(id, values_after(entity, values)?);
             }
-            let ttl = entity.ttl_ticks.or(replace.then_some(None));
             stored.expiry.renew(id, ttl, core.last_tick());
         }
         // Parents get their numbers last and in reverse. Numbers break ties, so a log that an earlier
@@ -175,19 +196,23 @@ impl WorldState {
             self.stored.events.note_removal(id);
             self.stored.lives.end(id, self.core.seen(id).is_some());
             self.unsettled.extend(self.core.seen(id).map(|_| id));
+            self.past.lock().note_removal(id, self.core.seen(id).is_some());
             let _ = self.core.remove(id);
         }
     }
 
     fn tick(&mut self, fingerprint: Option<u64>, limits: &Limits) {
+        let start = Instant::now();
         while let Some(id) = self.stored.expiry.overdue(self.core.last_tick()) {
             self.remove(id);
         }
+        self.prepare_step();
         let events = self.stored.events.take(&self.core, &self.names, &self.stored.lives);
         self.event_bytes = 0;
         self.stored.lives.commit();
         let changed = self.stored.data.commit();
-        self.unsettled.extend(self.stored.private.commit());
+        let confided = self.stored.private.commit();
+        self.unsettled.extend(&confided);
         let unsettled = std::mem::take(&mut self.unsettled).into_iter();
         let before = unsettled.map(|it| (it, Standing::ticked(&self.core, it))).collect();
 
@@ -205,6 +230,9 @@ impl WorldState {
         let first = history.last().map_or(0, |it| it.heard.end());
         frame.heard = Heard::new(first, events, world, names, limits.max_tick_events);
         history.push(frame, fingerprint, limits);
+        self.tick_time = start.elapsed();
+        self.past.lock().thrift.busy += self.tick_time;
+        self.record_tick([&changed, &confided]);
         self.give_memory_back();
     }
 

@@ -34,6 +34,8 @@ mod json;
 mod lives;
 mod moves;
 mod open;
+mod past;
+mod recorder;
 mod referee;
 mod reporter;
 mod shifts;
@@ -42,6 +44,7 @@ mod steps;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod thrift;
 mod turn;
 mod update;
 mod walls;
@@ -64,5 +67,6 @@ pub use inbox::{Inbox, Presence, Said, Words};
 #[cfg(feature = "cluster")]
 pub use inbox::{Mail, PRESENCE};
 pub use moves::{Move, Pace, Place, Refused};
+pub use past::PastMemory;
 pub use reporter::{Reporter, Terms};
 pub use state::WorldState;

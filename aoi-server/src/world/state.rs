@@ -8,6 +8,7 @@ use std::time::Duration;
 use aoi_core::{TickStats, World};
 use aoi_formats::{EntitySpec, Id, IdKind, Names, Playback};
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use super::data::{bytes_of, changes_values};
 use super::emit::Emit;
@@ -15,6 +16,7 @@ use super::history::History;
 use super::inbox::Inbox;
 use super::journal::Journal;
 use super::lives::Life;
+use super::past::Past;
 use super::shifts::Standing;
 use super::stored::StoredFields;
 use crate::error::{Error, Result};
@@ -43,6 +45,8 @@ pub struct WorldState {
     /// The core's slots when it last failed to shrink, so that it does not try again at every tick.
     pub(super) unshrinkable_slots: usize,
     pub(super) journal: Journal,
+    /// Readers of the world change it too, by following it.
+    pub(super) past: Arc<Mutex<Past>>,
     /// The demo, scene or trace that moves its entities.
     pub(super) source: Option<Playback>,
 }
@@ -132,6 +136,7 @@ impl WorldState {
             tick_time: Duration::ZERO,
             stored,
             journal: Journal::default(),
+            past: Arc::default(),
             source: None,
         }
     }

@@ -65,6 +65,7 @@ impl Camera {
     }
 
     pub fn limit_span(&mut self, most: f32) {
+        self.tiles = None;
         self.span = [f64::from(most).max(SPANS.0), f64::from(most) / ASPECT];
     }
 

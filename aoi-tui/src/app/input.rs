@@ -27,14 +27,14 @@ pub const KEYS: [(&str, &str); 20] = [
     ("n N", "go to that pair's next or last enter or leave"),
     ("space", "pause or play"),
     (". ,", "one frame on, or back"),
-    ("PgDn PgUp End Home", "seek in a trace or a recording"),
-    ("g", "go to a frame, a tick or a time"),
+    ("PgDn PgUp End Home", "seek in a trace, a recording or the past"),
+    ("g", "go to a frame, a tick or a time, such as -1m"),
+    ("S", "save a server's past to a file"),
     ("> <", "faster, slower"),
     ("] [", "widen or narrow the band"),
     ("} {", "grow or shrink the view"),
     ("v", "next shape of view"),
-    ("Esc", "drop the target"),
-    ("q", "quit"),
+    ("Esc q", "drop the target; quit"),
 ];
 
 const ZOOM_STEP: f64 = 1.4;
@@ -70,6 +70,10 @@ impl App {
         use KeyCode::{
             BackTab, Char, Down, End, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
         };
+        let is_plain = self.prompt.is_none() && self.browser.is_none() && !self.help;
+        if is_plain && matches!(key.code, Char(',' | 'g' | 'N') | PageUp | Home) {
+            self.open_past()?;
+        }
         let tenth = self.source.progress().map_or(0, |(_, frames)| frames.div_ceil(10)) as isize;
         match key.code {
             Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => self.quit = true,
@@ -114,7 +118,9 @@ impl App {
             Char(',') => self.seek_by(-1).map(|()| self.paused = true)?,
             PageDown => self.seek_by(tenth)?,
             PageUp => self.seek_by(-tenth)?,
+            End if self.return_to_present() => {}
             End => self.seek_by(isize::MAX)?,
+            Char('S') => self.save_past()?,
             Home => self.seek(Some(1))?,
             Char('g') => self.prompt = Some((Prompt::Moment, String::new())),
             Char(key @ ('n' | 'N')) => self.go_to_change(key == 'n')?,
@@ -135,6 +141,7 @@ impl App {
         match code {
             KeyCode::Esc => Ok(()),
             KeyCode::Enter if prompt == Prompt::Moment => {
+                self.reveals_pair = true;
                 self.stop_at(self.source.find(text.trim())?)
             }
             KeyCode::Enter => self.pick_by_name(prompt, &text),
@@ -160,8 +167,8 @@ impl App {
         };
         if state.find(&id).is_none() {
             let absence = format!("there is no entity {id} now");
-            // In a trace or a recording it may come and go.
-            ensure!(self.source.progress().is_some(), absence);
+            // In all but a scene it may come and go.
+            ensure!(self.source.playback().is_none() || self.source.progress().is_some(), absence);
             self.message = Some(absence);
         }
         self.pick(role, id);

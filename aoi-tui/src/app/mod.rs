@@ -4,6 +4,7 @@ mod browser;
 mod camera;
 mod input;
 mod model;
+mod past;
 mod tuning;
 
 pub use browser::Browser;

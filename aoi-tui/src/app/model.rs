@@ -19,6 +19,7 @@ const SEARCH_POLL: Duration = Duration::from_millis(25);
 /// Across how many times its range a view can be made out, and how many a close look spans.
 const LEGIBLE_RANGES: std::ops::Range<f32> = 2.0..16.0;
 const CLOSE_RANGES: f32 = 4.8;
+const LEAST_CHARACTERS_APART: f64 = 1.0;
 /// A view that reaches further than this many tiles is not shown at the tiles' own scale.
 const TILE_SCALE_UP_TO: f32 = 30.0;
 
@@ -32,6 +33,8 @@ pub enum Prompt {
 
 pub struct App {
     pub source: Source,
+    /// The live world, while its past is the source.
+    pub present: Option<Source>,
     pub activity: Activity,
     pub camera: Camera,
     /// Whose sight is shown, and whom it is asked about.
@@ -65,6 +68,7 @@ impl App {
         let mut app = Self {
             message: opening_message(&source),
             source,
+            present: None,
             activity: Activity::default(),
             camera: Camera::default(),
             chosen: player.is_some(),
@@ -173,9 +177,7 @@ impl App {
             self.camera.look_at(observer.position);
         }
         if !self.source.is_seeking() && std::mem::take(&mut self.reveals_pair) {
-            for seen in [self.seen_observer(), self.seen_target()].into_iter().flatten() {
-                self.camera.reveal(seen.position);
-            }
+            self.frame_the_pair();
         }
         let pair = self.pair();
         self.timeline.take_if(|timeline| Some(&timeline.pair) != pair.as_ref());
@@ -183,6 +185,23 @@ impl App {
             let frames = self.report(self.source.reopen_for(&pair)).flatten();
             self.timeline = frames.map(|frames| Timeline::search(frames, pair));
         }
+    }
+
+    /// Zooms in if the two could not be told apart, and out if either is off the screen.
+    fn frame_the_pair(&mut self) {
+        let pair = [self.seen_observer(), self.seen_target()];
+        if let [Some(observer), Some(target)] = pair {
+            let distance = observer.position.distance(target.position);
+            let reach = self.view_of(observer.id).map_or(0.0, |it| it.reach());
+            if distance > 0.0
+                && f64::from(distance) < LEAST_CHARACTERS_APART * self.camera.character()[0]
+            {
+                self.camera.look_at(observer.position);
+                self.camera
+                    .limit_span(CLOSE_RANGES * reach.clamp(distance, CLOSE_RANGES * distance));
+            }
+        }
+        pair.into_iter().flatten().for_each(|seen| self.camera.reveal(seen.position));
     }
 
     pub(super) fn fit(&mut self) {

@@ -1,90 +1,113 @@
 //! A place in a recording.
 
 use anyhow::{Context, Result};
+use aoi_formats::past::Record;
 
 use super::file::Recording;
 use super::record::unpack;
-use crate::capture::{Changes, Sequel};
+use crate::replay::{Changes, Replay, Sequel};
 use crate::state::State;
 use crate::tick::{Frames, Tick};
+
+/// From this format on, a record holds a step. Before it, each holds the tick's diffs and a whole state.
+const FIRST_WITH_STEPS: u32 = 3;
 
 pub struct Cursor {
     pub recording: Recording,
     /// It stands at the record before this one.
     pub played: usize,
-    /// The state last read, and its record.
-    state: Option<(usize, State)>,
-    /// The key last unpacked, and its record.
-    key: Option<(usize, Vec<u8>)>,
+    replay: Replay,
 }
 
 impl Cursor {
     pub fn new(recording: Recording) -> Self {
-        Self { recording, played: 0, state: None, key: None }
+        Self { recording, played: 0, replay: Replay::default() }
     }
 
-    fn damaged(&self, record: usize) -> String {
-        format!("the record of tick {} is damaged", self.recording.index[record].head.tick)
+    /// A state that is left half changed must not be shown, so the cursor then goes back to before the first record.
+    fn guard<T>(&mut self, record: usize, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outcome = work(self).inspect_err(|_| (self.played, self.replay) = Default::default());
+        outcome.with_context(|| {
+            format!("the record of tick {} is damaged", self.recording.index[record].head.tick)
+        })
     }
 
-    pub fn changes(&self, record: usize) -> Result<Changes> {
+    fn changes(&self, record: usize) -> Result<Vec<u8>> {
         let entry = &self.recording.index[record];
-        let read = || {
-            let packed = self.recording.bytes(entry.offset, entry.head.changes_bytes)?;
-            anyhow::Ok(serde_json::from_slice(&unpack(&packed, &[])?)?)
-        };
-        read().with_context(|| self.damaged(record))
+        unpack(&self.recording.bytes(entry.offset, entry.head.changes_bytes)?, &[])
     }
 
-    /// Reads at most two records, however long the recording is.
-    pub fn read_state(&mut self, record: usize) -> Result<State> {
-        self.try_read_state(record).with_context(|| self.damaged(record))
-    }
-
-    fn try_read_state(&mut self, record: usize) -> Result<State> {
-        let recording = &self.recording;
+    /// Empty if it has none.
+    fn image(&self, record: usize) -> Result<Vec<u8>> {
+        let Recording { format, index, .. } = &self.recording;
         let read = |record: usize, reference: &[u8]| {
-            let (offset, head) = (recording.index[record].offset, recording.index[record].head);
+            let (offset, head) = (index[record].offset, index[record].head);
             unpack(
-                &recording.bytes(offset + u64::from(head.changes_bytes), head.state_bytes)?,
+                &self.recording.bytes(offset + u64::from(head.changes_bytes), head.state_bytes)?,
                 reference,
             )
         };
-        let key = recording.index[record].key;
-        let (_, key_bytes) = match self.key.take().filter(|(have, _)| *have == key) {
-            Some(kept) => self.key.insert(kept),
-            None => self.key.insert((key, read(key, &[])?)),
-        };
-        let own = (record != key).then(|| read(record, key_bytes)).transpose()?;
-        let bytes = own.as_ref().unwrap_or(key_bytes);
-        // Format 1 has one more line before the image.
-        let parts = bytes.splitn(if recording.format == 1 { 2 } else { 1 }, |&byte| byte == b'\n');
-        State::from_image(parts.last().unwrap_or_default())
+        let key =
+            Some(index[record].key).filter(|&key| *format < FIRST_WITH_STEPS && key != record);
+        let mut image = read(record, &key.map_or(Ok(Vec::new()), |key| read(key, &[]))?)?;
+        if *format == 1 {
+            // It has one more line before the image.
+            image.drain(..image.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        }
+        Ok(image)
     }
 
-    /// Before the first record, the world is empty.
-    fn take_state(&mut self) -> Result<State> {
-        match self.state.take() {
-            Some((record, state)) if record + 1 == self.played => Ok(state),
-            _ => self
-                .played
-                .checked_sub(1)
-                .map_or_else(|| Ok(State::default()), |record| self.read_state(record)),
+    /// Goes on by one record. See [`Replay::play`] for `fills_gaps`.
+    pub fn step(&mut self, fills_gaps: bool) -> Result<Changes> {
+        let at = self.played;
+        self.guard(at, |cursor| {
+            let (head, changes) = (cursor.recording.index[at].head, cursor.changes(at)?);
+            let mut record = Record { image: cursor.image(at)?, ..Record::default() };
+            // The first record of a past that goes further back still has its step.
+            let sequel = if at == 0 { Sequel::NewWorld } else { head.sequel };
+            cursor.played += 1;
+            if cursor.recording.format >= FIRST_WITH_STEPS {
+                record.step = changes;
+            } else if sequel == Sequel::WithDiffs {
+                cursor.replay.start(&record.image)?;
+                return Ok(serde_json::from_slice(&changes)?);
+            }
+            cursor.replay.play(sequel, &record, fills_gaps)
+        })
+    }
+
+    /// Goes to the record before `played`, by the shortest way and with no word of what happens on it.
+    pub fn seek(&mut self, played: usize) -> Result<()> {
+        let Some(goal) = played.checked_sub(1) else {
+            (self.played, self.replay) = Default::default();
+            return Ok(());
+        };
+        let key = if self.recording.format < FIRST_WITH_STEPS {
+            goal
+        } else {
+            self.recording.index[goal].key
+        };
+        if !(key + 1..=played).contains(&self.played) {
+            self.guard(key, |cursor| cursor.replay.start(&cursor.image(key)?))?;
+            self.played = key + 1;
         }
+        for at in self.played..played {
+            self.guard(at, |cursor| cursor.replay.stage(&cursor.changes(at)?))?;
+            self.replay.state.world.tick_parallel(|_| {});
+        }
+        self.played = played;
+        Ok(())
     }
 }
 
 impl Frames for Cursor {
-    /// Where diffs are missing, it gives the net change, so that enters and leaves still alternate.
+    /// Where ticks are missing, it gives the net change, so that enters and leaves still alternate.
     fn advance(&mut self) -> Result<Option<Vec<Tick>>> {
-        let Some(entry) = self.recording.index.get(self.played) else { return Ok(None) };
-        if entry.head.sequel == Sequel::WithDiffs {
-            self.played += 1;
-            return Ok(Some(self.changes(self.played - 1)?.ticks));
-        }
-        let before = self.take_state()?;
-        self.played += 1;
-        Ok(Some(vec![Tick::between(&before, self.state()?)]))
+        (self.played < self.recording.frames()).then(|| Ok(self.step(true)?.ticks)).transpose()
+    }
+
+    fn skip_to(&mut self, played: usize) -> Result<()> {
+        self.seek(played)
     }
 
     fn played(&self) -> usize {
@@ -95,8 +118,11 @@ impl Frames for Cursor {
         self.recording.index[self.played.saturating_sub(1)].head.tick.to_string()
     }
 
-    fn state(&mut self) -> Result<&State> {
-        let state = self.take_state()?;
-        Ok(&self.state.insert((self.played.saturating_sub(1), state)).1)
+    fn state(&self) -> &State {
+        &self.replay.state
+    }
+
+    fn find(&self, text: &str) -> Result<usize> {
+        self.recording.find(text)
     }
 }

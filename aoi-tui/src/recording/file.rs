@@ -3,17 +3,18 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use aoi_formats::Notes;
+use aoi_formats::past::Record;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
 use super::record::{FORMAT, HEAD_BYTES, Head, MAGIC, MAX_PART_BYTES};
-use super::writer::Writer;
-use crate::capture::{Capture, Changes, Sequel};
+use super::writer::{Writer, create};
+use crate::replay::Sequel;
 use crate::state::State;
 
 /// Past this many, gaps are only counted.
@@ -27,7 +28,7 @@ pub(super) struct Entry {
     pub head: Head,
     /// Where its changes start in the file.
     pub offset: u64,
-    /// The index of the record that its state is packed against.
+    /// The index of the last key, which may be this record.
     pub key: usize,
 }
 
@@ -70,16 +71,14 @@ impl Recording {
     }
 
     fn of_image(name: &str, image: Vec<u8>) -> Result<Self> {
-        let state = State::from_image(&image)?;
-        let capture =
-            Capture { sequel: Sequel::NewWorld, changes: Changes::default(), state, image };
-        let mut writer = Writer::new(Vec::new())?;
-        writer.append(&capture, Timestamp::UNIX_EPOCH)?;
+        let tick = State::from_image(&image)?.world.last_tick();
+        let mut writer = Writer::new(Vec::new(), u64::MAX)?;
+        writer.append(Sequel::NewWorld, &Record { tick, image, ..Record::default() })?;
         Self::read(name, io::Cursor::new(writer.out))
     }
 
     /// Reads only the heads. It stops at the first record that is cut short or has a damaged one.
-    pub(super) fn read(name: &str, mut input: impl Read + Seek + Send + 'static) -> Result<Self> {
+    pub fn read(name: &str, mut input: impl Read + Seek + Send + 'static) -> Result<Self> {
         let length = input.seek(SeekFrom::End(0))?;
         input.seek(SeekFrom::Start(MAGIC.len() as u64))?;
         let (mut input, mut format) = (BufReader::with_capacity(1 << 12, input), [0; 4]);
@@ -143,6 +142,10 @@ impl Recording {
         self.index.len()
     }
 
+    pub fn last_tick(&self) -> u64 {
+        self.index[self.frames() - 1].head.tick
+    }
+
     /// What was missed just before a record.
     pub fn gap_before(&self, record: usize) -> Option<String> {
         let (before, head) = (self.index[record.checked_sub(1)?].head, self.index[record].head);
@@ -156,14 +159,16 @@ impl Recording {
             .filter(|it| !it.is_zero())
     }
 
-    /// The first record at or after a tick, or a time: in UTC unless it names its zone.
+    /// The first record at or after a tick, or a time. That is in UTC unless it names its zone, and one such as `-2m`
+    /// counts back from the end.
     pub fn find(&self, text: &str) -> Result<usize> {
         let mut heads = self.index.iter().map(|entry| entry.head);
         let found = match text.parse::<u64>() {
             Ok(tick) => heads.position(|head| head.tick >= tick),
             Err(_) => {
-                let time =
-                    self.parse_time(text).context("give a tick, or a time such as 21:03:05")?;
+                let time = self
+                    .parse_time(text)
+                    .context("give a tick, a time such as 21:03:05, or one such as -90s")?;
                 heads.position(|head| head.millis >= time.as_millisecond())
             }
         };
@@ -173,6 +178,9 @@ impl Recording {
     /// A time of day is on the recording's first day, or on the next if it has passed by then.
     fn parse_time(&self, text: &str) -> Option<Timestamp> {
         let in_utc = |time: DateTime| Offset::UTC.to_timestamp(time).ok();
+        if let Some(ago) = text.strip_prefix('-').and_then(|it| it.parse::<SignedDuration>().ok()) {
+            return self.time(self.frames() - 1)?.checked_sub(ago).ok();
+        }
         text.parse().ok().or_else(|| in_utc(text.parse().ok()?)).or_else(|| {
             let (start, end) = (self.time(0)?, self.time(self.frames() - 1)?);
             let time = in_utc(
@@ -183,8 +191,18 @@ impl Recording {
         })
     }
 
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let mut input = self.input()?;
+        input.rewind()?;
+        Ok(io::copy(&mut *input, &mut create(path)?).map(drop)?)
+    }
+
+    fn input(&self) -> Result<MutexGuard<'_, dyn Input + 'static>> {
+        self.input.lock().map_err(|_| anyhow!("another reader of it failed"))
+    }
+
     pub(super) fn bytes(&self, offset: u64, length: u32) -> Result<Vec<u8>> {
-        let mut input = self.input.lock().map_err(|_| anyhow!("another reader of it failed"))?;
+        let mut input = self.input()?;
         let mut bytes = vec![0; length as usize];
         input.seek(SeekFrom::Start(offset))?;
         input.read_exact(&mut bytes)?;

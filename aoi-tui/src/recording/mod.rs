@@ -1,6 +1,6 @@
 //! A server's world over time, in a file. `docs/formats.md` gives the layout.
 //!
-//! Each record holds a whole state, so any can be shown without playing those before it.
+//! A record is a tick. It is shown by replaying the steps since the last *key*, which is a record with an image.
 
 mod cursor;
 mod file;
@@ -11,4 +11,4 @@ mod writer;
 
 pub use cursor::Cursor;
 pub use file::{MAX_GAP_NOTES, Recording};
-pub use writer::Writer;
+pub use writer::{Writer, create};

@@ -1,31 +1,29 @@
-//! The bytes of a record: a head, the changes since the record before, and the state.
+//! The bytes of a record: a head, the changes since the record before, and perhaps the state.
 
 use std::io::{Read, Write};
 
 use anyhow::{Result, ensure};
 use zstd::stream::{Decoder, Encoder};
 
-use crate::capture::Sequel;
+use crate::replay::Sequel;
 
 pub const MAGIC: &[u8; 4] = b"AOIR";
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 pub const HEAD_BYTES: usize = 32;
 /// Of a record's changes or its state, unpacked.
 pub const MAX_PART_BYTES: u64 = 2 << 30;
 
 const SEQUELS: [Sequel; 3] = [Sequel::WithDiffs, Sequel::WithoutDiffs, Sequel::NewWorld];
-/// The fastest level, since a slow recorder misses ticks.
-const ZSTD_LEVEL: i32 = 1;
 
 #[derive(Clone, Copy)]
 pub struct Head {
     pub tick: u64,
-    /// Since 1970, by the recorder's clock.
+    /// Since 1970, by the server's clock, or before format 3 by the recorder's.
     pub millis: i64,
     pub changes_bytes: u32,
     pub state_bytes: u32,
     pub sequel: Sequel,
-    /// Its state is packed alone. Any other is packed against the last such.
+    /// It has a state that is packed alone. Before format 3, any other has one that is packed against the last such.
     pub is_key: bool,
 }
 
@@ -58,11 +56,14 @@ impl Head {
     }
 }
 
-/// What `bytes` share with `reference` takes next to no room.
-pub fn pack(bytes: &[u8], reference: &[u8]) -> Result<Vec<u8>> {
-    let mut encoder = Encoder::with_ref_prefix(Vec::new(), ZSTD_LEVEL, reference)?;
+/// Nothing stays nothing.
+pub fn pack(bytes: &[u8]) -> Result<Vec<u8>> {
+    ensure!(bytes.len() as u64 <= MAX_PART_BYTES, "a record may hold at most 2 GiB");
+    if bytes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut encoder = Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
     encoder.set_pledged_src_size(Some(bytes.len() as u64))?;
-    encoder.long_distance_matching(!reference.is_empty())?;
     encoder.include_checksum(true)?;
     encoder.write_all(bytes)?;
     Ok(encoder.finish()?)
@@ -70,6 +71,9 @@ pub fn pack(bytes: &[u8], reference: &[u8]) -> Result<Vec<u8>> {
 
 pub fn unpack(packed: &[u8], reference: &[u8]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
+    if packed.is_empty() {
+        return Ok(bytes);
+    }
     Decoder::with_ref_prefix(packed, reference)?
         .take(MAX_PART_BYTES + 1)
         .read_to_end(&mut bytes)?;

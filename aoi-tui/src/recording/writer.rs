@@ -1,72 +1,54 @@
-//! Appending captures to a recording.
+//! Appending records to a recording.
 
 use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
+use aoi_formats::past::Record;
 
-use super::record::{FORMAT, Head, MAGIC, MAX_PART_BYTES, pack};
-use crate::capture::Capture;
-
-/// States drift from their key, and so pack worse. A new key costs a whole state.
-const RECORDS_PER_KEY: usize = 32;
+use super::record::{FORMAT, Head, MAGIC, pack};
+use crate::replay::Sequel;
 
 pub struct Writer<W> {
     pub out: W,
-    /// How many records it has written.
-    pub count: usize,
-    /// The state of the last key record, unpacked.
-    key: Vec<u8>,
+    /// How many more bytes it may write.
+    room: u64,
 }
 
-impl Writer<File> {
-    /// It never overwrites anything.
-    pub fn create(path: &Path) -> Result<Self> {
-        let create = || {
-            let file = OpenOptions::new().append(true).create(true).open(path)?;
-            ensure!(
-                file.metadata()?.len() == 0,
-                "the file exists; remove it, or choose another name"
-            );
-            Self::new(file)
-        };
-        create().with_context(|| format!("cannot record to {}", path.display()))
-    }
+/// It never overwrites anything.
+pub fn create(path: &Path) -> Result<File> {
+    let create = || {
+        let file = OpenOptions::new().append(true).create(true).open(path)?;
+        ensure!(file.metadata()?.len() == 0, "the file exists; remove it, or choose another name");
+        Ok(file)
+    };
+    create().with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl<W: Write> Writer<W> {
-    pub fn new(mut out: W) -> Result<Self> {
-        out.write_all(&[*MAGIC, FORMAT.to_le_bytes()].concat())?;
-        Ok(Self { out, count: 0, key: Vec::new() })
+    pub fn new(mut out: W, max_bytes: u64) -> Result<Self> {
+        let start = [*MAGIC, FORMAT.to_le_bytes()].concat();
+        out.write_all(&start)?;
+        Ok(Self { out, room: max_bytes.saturating_sub(start.len() as u64) })
     }
 
     /// Nothing is held back, so a recorder that is killed loses at most this record.
-    pub fn append(&mut self, capture: &Capture, time: Timestamp) -> Result<()> {
-        let state = &capture.image;
-        let changes = serde_json::to_vec(&capture.changes)?;
-        ensure!(
-            state.len().max(changes.len()) as u64 <= MAX_PART_BYTES,
-            "a record may hold at most 2 GiB"
-        );
-
-        let is_key = self.count.is_multiple_of(RECORDS_PER_KEY);
-        let packed_changes = pack(&changes, &[])?;
-        let packed_state = pack(state, if is_key { &[] } else { &self.key })?;
+    pub fn append(&mut self, sequel: Sequel, record: &Record) -> Result<()> {
+        let (step, image) = (pack(&record.step)?, pack(&record.image)?);
         let head = Head {
-            tick: capture.state.world.last_tick(),
-            millis: time.as_millisecond(),
-            changes_bytes: packed_changes.len().try_into()?,
-            state_bytes: packed_state.len().try_into()?,
-            sequel: capture.sequel,
-            is_key,
+            tick: record.tick,
+            millis: record.millis,
+            changes_bytes: step.len().try_into()?,
+            state_bytes: image.len().try_into()?,
+            sequel,
+            is_key: !image.is_empty(),
         };
-        self.out.write_all(&[head.encode(), packed_changes, packed_state].concat())?;
-        if is_key {
-            self.key.clone_from(state);
-        }
-        self.count += 1;
-        Ok(())
+        let bytes = [head.encode(), step, image].concat();
+        self.room = self
+            .room
+            .checked_sub(bytes.len() as u64)
+            .context("it has reached --max-record-bytes")?;
+        Ok(self.out.write_all(&bytes)?)
     }
 }

@@ -18,7 +18,7 @@ pub fn contacts(frames: &mut dyn Frames, limit: usize, out: &mut impl Write) -> 
             diff.leave.iter().for_each(|it| contacts.end(&[diff.observer.clone(), it.clone()]));
         }
         labels.push(quoted(frames.label()));
-        let State { world, names, .. } = frames.state()?;
+        let State { world, names, .. } = frames.state();
         contacts.add_frame(world, |number| names.id(number));
     }
 

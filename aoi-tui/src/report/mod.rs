@@ -8,7 +8,7 @@ mod server;
 mod summary;
 
 pub use contacts::contacts;
-pub use events::{events, why};
+pub use events::{events, why, why_at};
 pub use notes::{note, warn};
 pub use server::{record, recording_ended, worlds};
 pub use summary::summary;

@@ -51,7 +51,7 @@ pub fn record(feed: &Feed, stop: &AtomicBool) -> Result<()> {
             feed.close();
         }
         let mut inbox = feed.inbox();
-        inbox.changes.clear();
+        inbox.records.clear();
         let (gaps, now_failing) = (std::mem::take(&mut inbox.gaps), inbox.failure.clone());
         let has_ended = is_last || inbox.write_failure.is_some();
         drop(inbox);

@@ -5,14 +5,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use ureq::Agent;
+use ureq::tls::{Certificate, TlsConfig};
 
 const MAX_REPLY_BYTES: u64 = 2 << 30;
 
 /// The URL of a server's list of worlds, and the world's name if `url` has one.
 pub fn split_url(url: &str) -> Result<(String, Option<&str>)> {
     ensure!(
-        url.starts_with("http://"),
-        "only http:// is spoken; reach an https server through a tunnel"
+        url.starts_with("http://") || url.starts_with("https://"),
+        "a server's URL starts with http:// or https://"
     );
     let url = url.trim_end_matches('/');
     let (server, world) = match url.split_once("/v1/worlds/") {
@@ -22,6 +23,7 @@ pub fn split_url(url: &str) -> Result<(String, Option<&str>)> {
     Ok((format!("{server}/v1/worlds"), world))
 }
 
+#[derive(Clone)]
 pub struct Client {
     agent: Agent,
     /// What each path is added to.
@@ -31,7 +33,18 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: String, token: Option<String>) -> Self {
+        let roots = if url.starts_with("https") {
+            rustls_native_certs::load_native_certs().certs
+        } else {
+            Vec::new()
+        };
+        #[expect(deprecated, reason = "the other provider takes five minutes of C to build")]
+        let ciphers = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(ciphers.into())
+            .root_certs(roots.iter().map(|it| Certificate::from_der(it).to_owned()).into());
         let config = Agent::config_builder()
+            .tls_config(tls.build())
             .http_status_as_error(false)
             .timeout_connect(Some(Duration::from_secs(3)))
             .timeout_global(Some(Duration::from_secs(30)))

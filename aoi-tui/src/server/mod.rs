@@ -2,7 +2,8 @@
 
 mod client;
 mod feed;
-mod poller;
+mod follower;
 
 pub use client::{Client, split_url};
-pub use feed::{Feed, Inbox};
+pub use feed::Feed;
+pub use follower::download;

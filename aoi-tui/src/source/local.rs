@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use aoi_formats::{FullView, Id, Playback};
 
 use super::checkpoints::Checkpoints;
@@ -74,19 +74,5 @@ impl Local {
         };
         *activity = Activity::default();
         Ok(())
-    }
-
-    /// The frame with this label, or else the first with a greater number or with `text` in it.
-    pub fn find(&self, text: &str) -> Result<usize> {
-        let labels = self.player.playback.labels().unwrap_or_default();
-        let is_near = |label: &String| match (label.parse::<f64>(), text.parse::<f64>()) {
-            (Ok(label), Ok(wanted)) => label >= wanted,
-            _ => label.contains(text),
-        };
-        let found = labels
-            .iter()
-            .position(|label| label == text)
-            .or_else(|| labels.iter().position(is_near));
-        found.with_context(|| format!("there is no frame {text}"))
     }
 }

@@ -24,7 +24,7 @@ use crate::timeline::Pair;
 /// For a source that names no rate.
 const USUAL_TICK_HZ: f64 = 10.0;
 const REMOTE_POLL: Duration = Duration::from_millis(25);
-const NO_PAST: &str = "only a trace or a recording can be sought in; Home starts a scene again, and --record saves a server's world";
+const NO_PAST: &str = "a scene cannot be sought in, but Home starts it again";
 
 pub enum Source {
     Local(Local),
@@ -36,8 +36,8 @@ impl Source {
     pub fn state(&self) -> &State {
         match self {
             Self::Local(local) => &local.player.state,
-            Self::Recorded(recorded) => &recorded.state,
-            Self::Remote(remote) => &remote.state,
+            Self::Recorded(recorded) => recorded.cursor.state(),
+            Self::Remote(remote) => &remote.replay.state,
         }
     }
 
@@ -99,7 +99,7 @@ impl Source {
             Self::Recorded(recorded) => {
                 recorded.go_to(recorded.cursor.played + 1, activity, observer)?
             }
-            Self::Remote(remote) => return Ok(remote.update(activity, observer)),
+            Self::Remote(remote) => return remote.update(activity, observer),
         }
         Ok(true)
     }
@@ -118,6 +118,9 @@ impl Source {
                 local.continue_seek(activity, observer)
             }
             (Self::Recorded(recorded), Some(goal)) => recorded.go_to(goal, activity, observer),
+            (Self::Remote(_), _) => {
+                bail!("this is the present; g, N, PgUp and Home go to the past")
+            }
             _ => bail!(NO_PAST),
         }
     }
@@ -125,7 +128,7 @@ impl Source {
     /// How many frames have been played at the frame, tick or time that the user typed.
     pub fn find(&self, text: &str) -> Result<usize> {
         Ok(1 + match self {
-            Self::Local(local) if self.progress().is_some() => local.find(text)?,
+            Self::Local(local) if self.progress().is_some() => local.player.find(text)?,
             Self::Recorded(recorded) => recorded.cursor.recording.find(text)?,
             _ => bail!(NO_PAST),
         })

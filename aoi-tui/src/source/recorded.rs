@@ -7,20 +7,21 @@ use aoi_formats::Id;
 
 use crate::activity::{Activity, WARM_UP};
 use crate::recording::{Cursor, Recording};
-use crate::state::State;
+use crate::tick::Frames;
 
 /// It plays at the recorded pace, but within these bounds.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(500));
 
 pub struct Recorded {
     pub cursor: Cursor,
-    pub state: State,
 }
 
 impl Recorded {
     pub fn new(recording: Recording) -> Result<Self> {
         let mut cursor = Cursor::new(recording);
-        Ok(Self { state: cursor.read_state(0)?, cursor })
+        // The view's first step would only pause on a file that is damaged from the start.
+        cursor.seek(1).and_then(|()| cursor.seek(0))?;
+        Ok(Self { cursor })
     }
 
     /// Shows the record before `played`.
@@ -30,16 +31,14 @@ impl Recorded {
         activity: &mut Activity,
         observer: Option<&Id>,
     ) -> Result<()> {
-        self.state = self.cursor.read_state(played - 1)?;
-        let mut from = std::mem::replace(&mut self.cursor.played, played);
-        if from + 1 != played {
-            (from, *activity) = (played.saturating_sub(WARM_UP), Activity::default());
+        if self.cursor.played + 1 != played {
+            *activity = Activity::default();
+            self.cursor.seek(played.saturating_sub(WARM_UP))?;
         }
-        (from..played).try_for_each(|record| {
-            self.cursor
-                .changes(record)
-                .map(|changes| changes.add_to(activity, observer, &self.state))
-        })
+        while self.cursor.played < played {
+            self.cursor.step(false)?.add_to(activity, observer, self.cursor.state());
+        }
+        Ok(())
     }
 
     /// The time until the next record.

@@ -36,7 +36,9 @@ fn message(app: &App) -> String {
     match (&app.prompt, &app.source, &app.message, gap) {
         (Some((Prompt::Observer, text)), ..) => format!("Observer's id: {text}_"),
         (Some((Prompt::Target, text)), ..) => format!("Target's id: {text}_"),
-        (Some((Prompt::Moment, text)), ..) => format!("Go to frame, tick or time (UTC): {text}_"),
+        (Some((Prompt::Moment, text)), ..) => {
+            format!("Go to frame, tick or time (UTC, or as in -1m): {text}_")
+        }
         _ if app.browser.is_some() => {
             "type an id or a field (tag:3)  ↑↓ choose  Enter observer  Tab target  Esc close".into()
         }
@@ -44,6 +46,9 @@ fn message(app: &App) -> String {
             format!("Lost the world, and keeps trying: {failure}")
         }
         (_, _, Some(message), _) => format!("{message}  (? help)"),
+        _ if app.present.is_some() => {
+            "? help  End to the present  g go to  n N the pair's changes  , . step  S save".into()
+        }
         (.., Some(gap)) => format!("Recording: {gap}"),
         _ => "? help  space pause  Tab observer  t why  e entities  + - zoom  [ ] band  q quit"
             .into(),

@@ -345,6 +345,21 @@ fn the_pair_that_is_asked_about_comes_into_the_picture() {
 }
 
 #[test]
+fn a_pair_is_framed_in_a_world_that_has_one_huge_view() {
+    let scene = "[[entities]]\nid = 1\nx = 0\ny = 0\nview = { shape = 'circle', radius = 50000 }\n\
+        [[entities]]\nid = 2\nx = 20\ny = 0\nview = { shape = 'circle', radius = 10 }\n[[entities]]\nid = 3\nx = 32\ny = 0\n[[entities]]\nid = 4\nx = -32\ny = 0";
+    let playback = SourceOptions::default().scene("huge", scene.as_bytes(), "".as_ref()).unwrap();
+    let mut app = App::new(Source::Local(Local::new(playback).unwrap()));
+    screen(&mut app);
+    assert!(app.camera.character()[0] > 1_000.0);
+    keys(&mut app, "/2\nT3\n");
+    screen(&mut app);
+    let [from, to] = [app.seen_observer(), app.seen_target()]
+        .map(|it| app.camera.projection()(it.unwrap().position).unwrap());
+    assert!(to.x - from.x > 5);
+}
+
+#[test]
 fn the_panels_never_show_a_part_of_an_id() {
     let rows = (1000..1020)
         .map(|id| format!("25/12/2026 10:00:06,{id},{id}00,0\n25/12/2026 10:00:07,{id},0,0\n"));

@@ -13,12 +13,13 @@ import WebSocket from "ws";
 import { follow, join, ViewPool } from "../dist/remote.js";
 import { freePort, startServer, until, VIEW } from "./support.js";
 
-test("sockets, streams and large batches pass through deploy/nginx.conf", async (t) => {
+test("sockets, streams, large batches and the live view pass through deploy/nginx.conf", async (t) => {
   const [folder, port] = [mkdtempSync(`${tmpdir()}/aoi-`), await freePort()];
   const server = await startServer(t, "--token=secret", "--allow-host=game.example");
   const key =
     "req -x509 -newkey rsa:2048 -nodes -subj /CN=game.example -keyout privkey.pem -out fullchain.pem";
-  execFileSync("openssl", key.split(" "), { cwd: folder, stdio: "ignore" });
+  const names = ["subjectAltName=IP:127.0.0.1", "basicConstraints=CA:FALSE"].flatMap((it) => ["-addext", it]);
+  execFileSync("openssl", [...key.split(" "), ...names], { cwd: folder, stdio: "ignore" });
   const site = readFileSync("../../deploy/nginx.conf", "utf8")
     .replace("443", `127.0.0.1:${port}`)
     .replaceAll("/etc/ssl/game.example", folder)
@@ -56,4 +57,9 @@ test("sockets, streams and large batches pass through deploy/nginx.conf", async 
   t.after(() => (player.stop(), listener.stop()));
   player.move({ x: 1, y: 1 });
   await until(() => [player, listener].every((it) => it.observer?.y === 1 && it.entities.size === 200));
+
+  const tui = process.env.AOI_SERVER_BINARY.replace(/aoi-server$/, "aoi-tui");
+  const ask = (env) => execFileSync(tui, [world, "--why", "1", "2"], { env, stdio: "pipe", encoding: "utf8" });
+  assert.match(ask({ AOI_TOKEN: "secret", SSL_CERT_FILE: `${folder}/fullchain.pem` }), /,enter,/);
+  assert.throws(() => ask({ AOI_TOKEN: "secret" }), /certificate/);
 });

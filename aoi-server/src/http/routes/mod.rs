@@ -9,6 +9,7 @@ mod messages;
 mod operations;
 mod paging;
 mod parameters;
+mod past;
 mod player;
 mod player_messages;
 mod query;
@@ -42,6 +43,7 @@ pub fn all() -> (Router<Arc<App>>, Declarations) {
         (Write, routes!(worlds::put_world, worlds::delete_world)),
         (Read, routes!(worlds::get_image)),
         (Write, routes!(worlds::put_image)),
+        (Read, routes!(past::past)),
         (Read, routes!(walls::get_walls)),
         (Write, routes!(walls::put_walls, walls::patch_walls, walls::delete_walls)),
         (Read, routes!(entities::list_entities)),

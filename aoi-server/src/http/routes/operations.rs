@@ -37,6 +37,7 @@ pub async fn metrics(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<
     metrics.worlds.set(app.registry.all().len() as i64);
     metrics.entities.set(app.registry.entities() as i64);
     metrics.streams.set(app.open_streams() as i64);
+    metrics.past_bytes.set(app.host.past_memory.bytes() as i64);
     metrics.outgoing_bytes.set(app.host.outbox.used() as i64);
     let accepted =
         headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();

@@ -126,8 +126,7 @@ pub async fn delete_world(Named(world): Named) -> Result<StatusCode> {
 
 /// Download a whole world
 ///
-/// A line of JSON, and then the snapshot that `aoi_core::World::restore` takes. `aoi-tui` shows a
-/// running world from it.
+/// A line of JSON, and then the snapshot that `aoi_core::World::restore` takes. `aoi-tui` opens it.
 #[utoipa::path(
     get, path = "/v1/worlds/{world}/image", tag = "worlds", params(WorldPath),
     responses((status = OK, description = "The image", content_type = "application/octet-stream"))
