@@ -114,7 +114,7 @@ impl Playback {
 
     /// How many rows of a trace have been staged.
     pub fn rows_played(&self) -> usize {
-        self.replay().map_or(0, |replay| replay.trace.starts[self.played])
+        self.replay().map_or(0, |replay| replay.trace.start(self.played))
     }
 
     /// How many frames a trace has. A scene has no end.

@@ -1,6 +1,10 @@
 //! The roles of a trace's columns, and `--columns`.
 
+use anyhow::{Context, Result, ensure};
+
 use crate::text::excerpt;
+
+const ROLES: &str = "the roles are frame, id, x, y, z, lon, lat, facing, w and h, and _ skips one";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -45,40 +49,27 @@ pub enum Column {
 pub struct Columns(pub Vec<(String, Column)>);
 
 impl Columns {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self> {
         let mut columns = Self::default();
-        for (index, item) in text.split(',').enumerate() {
+        for (index, item) in text.split_terminator(',').enumerate().filter(|it| it.1.trim() != "_")
+        {
             let (word, column) = match (item.split_once('='), columns.0.last_mut()) {
-                (Some((word, name)), _) if Role::of(word).is_some() => (word, named(name)),
-                (Some((name, word)), _) if Role::of(word).is_some() => (word, named(name)),
-                (Some((word, name)), _) => (word, named(name)),
+                (Some((word, name)), _) => (word, Column::Named(name.trim().into())),
                 (None, Some((_, Column::Named(name)))) => {
                     name.extend([",", item]);
                     continue;
                 }
-                (None, _) if item.trim() == "_" => continue,
                 (None, _) => (item, Column::At(index)),
             };
-            let role = Role::of(word).ok_or_else(|| {
-                let roles = "frame, id, x, y, z, lon, lat, facing, w and h, and _ skips a column";
-                format!("{} is no role; the roles are {roles}", excerpt(word))
-            })?;
-            if columns.of(role).is_some() {
-                return Err(format!("{} is given twice", role.name()));
-            }
+            let role =
+                Role::of(word).with_context(|| format!("{} is no role; {ROLES}", excerpt(word)))?;
+            ensure!(columns.of(role).is_none(), "{} is given twice", role.name());
             columns.0.push((word.trim().to_lowercase(), column));
         }
-        let has = |role| columns.of(role).is_some();
-        match () {
-            () if columns.are_by_position() && text.contains('=') => {
-                Err("give all as role=name, or none")
-            }
-            () if !text.contains('=') && !(has(Role::X) && has(Role::Y)) => {
-                Err("x and y are both needed")
-            }
-            () if has(Role::Width) != has(Role::Height) => Err("w and h are both needed"),
-            () => Ok(()),
-        }?;
+        let (has, by_position) = (|role| columns.of(role).is_some(), columns.are_by_position());
+        ensure!(!(by_position && text.contains('=')), "give all as role=name, or none");
+        ensure!(!by_position || has(Role::X) && has(Role::Y), "x and y are both needed");
+        ensure!(has(Role::Width) == has(Role::Height), "w and h are both needed");
         Ok(columns)
     }
 
@@ -99,10 +90,6 @@ impl Columns {
     pub fn count_in(&self, names: &[String]) -> usize {
         self.0.iter().filter(|it| !it.1.find(names).is_empty()).count()
     }
-}
-
-fn named(name: &str) -> Column {
-    Column::Named(name.trim().into())
 }
 
 impl Column {

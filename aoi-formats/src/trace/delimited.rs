@@ -3,18 +3,16 @@
 use anyhow::{Context, Result, bail, ensure};
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::columns::{Column, Columns, Role};
-use super::fields::{comment, is_blank, is_missing, number};
+use super::columns::Columns;
+use super::fields::{comment, is_blank};
 use super::layout::names_position;
 use super::names;
 use super::rows::{Header, Rows, Visit};
 use super::time::Moment;
 use crate::text::excerpt;
 
-/// For a row, the comma is last, since it may be a decimal mark. For a header, blanks are, since they may be part
-/// of a name.
-const IN_ROWS: [u8; 5] = *b"\t;| ,";
-const IN_HEADERS: [u8; 5] = *b"\t;|, ";
+/// Blanks come last, since they may be part of a name or of a date.
+const SEPARATORS: [u8; 5] = *b"\t;|, ";
 const MOST_LINES_BEFORE_ROWS: usize = 10_000;
 const MOST_LINES_IN_A_ROW: u32 = 100;
 
@@ -28,11 +26,8 @@ pub struct Delimited<'a> {
 }
 
 fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes())
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
 fn values(record: &StringRecord, separator: u8) -> impl Iterator<Item = &str> {
@@ -69,8 +64,13 @@ fn split_header(line: &str, separator: u8) -> Header {
     header
 }
 
-fn count_numbers(fields: &[String]) -> usize {
-    fields.iter().filter(|it| number(it).is_some() && !it.ends_with(',')).count()
+/// How many of the fields are numbers or times. `1, 2, 3` is not three numbers with decimal commas.
+fn count_values(fields: &[String]) -> usize {
+    fields.iter().filter(|it| Moment::is_valid(it) && !it.ends_with(',')).count()
+}
+
+fn fits(row: &[impl AsRef<str>], width: usize) -> bool {
+    (used_width(row)..=row.len()).contains(&width)
 }
 
 /// What has been found before the first row.
@@ -94,9 +94,9 @@ impl<'a> Preamble<'a> {
                 && it.names.len() > 2
                 && names::ID.find(&it.names, &[]).0.is_empty()
                 && self.given.count_in(&it.names) == 0;
-            !is_remark && count_numbers(&it.names) < 2 && names_position(&it.names, self.given)
+            !is_remark && count_values(&it.names) < 2 && names_position(&it.names, self.given)
         };
-        let found = IN_HEADERS.into_iter().map(|it| split_header(line, it)).find(is_header);
+        let found = SEPARATORS.into_iter().map(|it| split_header(line, it)).find(is_header);
         let count = |header: &Header| self.given.count_in(&header.names);
         let better =
             found.filter(|new| self.header.as_ref().is_none_or(|old| count(new) >= count(&old.1)));
@@ -105,64 +105,41 @@ impl<'a> Preamble<'a> {
 
     /// The separator of `line` if it is a row, even a faulty one, and not a title or a line of units.
     fn separator_of(&self, line: &str) -> Option<u8> {
-        let has_value = |&it: &u8| fields(line, it).iter().any(|it| Moment::is_valid(it));
-        let fits = |&separator: &u8| {
-            let row = fields(line, separator);
-            let holds = |role: Role, valid: fn(&String) -> bool| match self.given.of(role) {
-                Some(&Column::At(at)) => row.get(at).is_some_and(valid),
-                _ => self.given.are_by_position() || row.get(role as usize).is_some_and(valid),
-            };
-            // `1, 2, 3, 4` is not four numbers with decimal commas.
-            let is_number = |it: &String| count_numbers(std::slice::from_ref(it)) == 1;
-            holds(Role::X, is_number)
-                && holds(Role::Y, is_number)
-                && holds(Role::Frame, |it| Moment::is_valid(it))
-        };
-        let is_as_wide = |line: &str, separator: u8, width: usize| {
-            let row = fields(line, separator);
-            count_numbers(&row) >= 2 && (used_width(&row)..=row.len()).contains(&width)
-        };
-        let under_header = |&it: &u8| {
-            self.header.as_ref().is_some_and(|header| is_as_wide(line, it, header.1.names.len()))
-        };
-        let under_title = |&it: &u8| {
-            it != b' '
-                && self
-                    .title
-                    .is_some_and(|title| is_as_wide(line, it, used_width(&fields(title, it))))
-        };
-        let words =
-            Vec::from_iter(line.split([' ', '\t', ',', ';', '|', '"']).filter(|it| !it.is_empty()));
-        let numbers = words.iter().filter_map(|it| Moment::parse(it)).count();
-        let widest = || IN_ROWS.into_iter().max_by_key(|&it| fields(line, it).len());
-        let own = self.header.as_ref().and_then(|it| it.1.separator);
-        (own.into_iter().chain(IN_ROWS).find(under_header))
-            .or(own.filter(|_| self.real_header().is_some()).filter(has_value))
-            .or_else(|| IN_ROWS.into_iter().find(fits))
-            .or_else(|| IN_ROWS.into_iter().find(under_title))
-            .or_else(|| widest().filter(|_| numbers >= 2 && 2 * numbers >= words.len()))
+        let (count, own) = (
+            |it| count_values(&fields(line, it)),
+            self.header.as_ref().and_then(|it| it.1.separator),
+        );
+        if let Some(own) =
+            own.filter(|&it| count(it) >= if self.real_header().is_some() { 1 } else { 2 })
+        {
+            return Some(own);
+        }
+        // A comma may be a decimal mark, and a blank may be part of a date.
+        let plain = SEPARATORS[..3].iter().copied().find(|&it| count(it) >= 2);
+        let separator = plain.unwrap_or(if count(b' ') > count(b',') { b' ' } else { b',' });
+        let (row, above) =
+            (fields(line, separator), fields(self.title.unwrap_or_default(), separator));
+        let is_row = 2 * count(separator) >= used_width(&row)
+            || self.given.are_by_position()
+            || separator != b' ' && fits(&row, used_width(&above));
+        (count(separator) >= 2 && is_row).then_some(separator)
     }
 
-    /// With no line that names a position, the last title is the header if it looks like one.
+    /// With no line that names a position, the last title is the header if it fits the rows.
     fn finish(self, row: &[String], separator: u8) -> (&'a str, Header) {
-        let is_untracked = row.iter().skip(2).take(2).all(|it| is_missing(it));
-        let width = if is_untracked { row.len() } else { used_width(row) };
-        let fits = |header: &Header| (used_width(row)..=row.len()).contains(&header.names.len());
-        let names_role = |header: &Header| {
-            [names::FRAME, names::ID].iter().any(|it| !it.find(&header.names, &[]).0.is_empty())
+        let names_role = |it: &Header| {
+            let has = |usual: &names::Names| !usual.find(&it.names, &[]).0.is_empty();
+            has(&names::FRAME) || has(&names::ID) || self.given.count_in(&it.names) > 0
         };
-        // Words about x and y that do not fit the rows are a title.
-        let header =
-            self.header.filter(|(_, it)| fits(it) || it.separator != Some(b' ') || names_role(it));
+        // Any sentence splits at blanks.
+        let is_list = |it: &Header| it.separator != Some(b' ') || names_role(it);
+        let header = self.header.clone().filter(|(_, it)| is_list(it) || fits(row, it.names.len()));
         let title = self.title.map(|line| (line, split_header(line, separator)));
-        let (line, header) = header
-            .or(title.filter(|(_, it)| {
-                fits(it)
-                    && (separator != b' ' || names_role(it) || self.given.count_in(&it.names) > 0)
-            }))
-            .unwrap_or_else(|| {
-                ("", Header { names: vec![String::new(); width], ..Header::default() })
-            });
+        let title = title.filter(|(_, it)| is_list(it) && fits(row, it.names.len()));
+        // A first row may lack its position.
+        let names = vec![String::new(); used_width(row).max(row.len().min(4))];
+        let (line, header) =
+            header.or(title).unwrap_or(("", Header { names, ..Header::default() }));
         (line, Header { separator: Some(separator), ..header })
     }
 }
@@ -171,7 +148,7 @@ impl<'a> Delimited<'a> {
     /// `text` starts at `first_line`.
     pub fn open(mut text: &'a str, first_line: u32, given: &'a Columns) -> Result<Self> {
         let (mut preamble, mut first_title) = (Preamble { given, header: None, title: None }, None);
-        for at in (first_line..).take(MOST_LINES_BEFORE_ROWS) {
+        for at in (first_line..).take(text.lines().take(MOST_LINES_BEFORE_ROWS).count()) {
             let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
             let is_comment = comment(line).is_some();
             let is_skipped = is_blank(line) || is_comment && preamble.real_header().is_some();
@@ -183,17 +160,16 @@ impl<'a> Delimited<'a> {
                     let text = if has_tabs { text.replace('\t', " ").into() } else { text.into() };
                     return Ok(Self { header, header_line, text, first_line: at });
                 }
-                if let Some((_, Header { remarks, separator: Some(separator), .. })) =
-                    &mut preamble.header
-                {
-                    let units = remarks.iter_mut().zip(fields(line, *separator));
-                    units.for_each(|(remark, unit)| remark.extend([" ", &unit]));
+                if let Some((_, header)) = &mut preamble.header {
+                    let units = fields(line, header.separator.unwrap_or(b','));
+                    header
+                        .remarks
+                        .iter_mut()
+                        .zip(units)
+                        .for_each(|(all, it)| all.extend([" ", &it]));
                 }
                 preamble.title = Some(line);
                 first_title.get_or_insert((at, line));
-            }
-            if rest.is_empty() {
-                break;
             }
             text = rest;
         }
@@ -235,7 +211,7 @@ impl Rows for Delimited<'_> {
             row.extend(values(&record, separator));
             let count = row.len();
             ensure!(
-                (used_width(&row)..=count).contains(&width),
+                fits(&row, width),
                 "line {line}: expected {width} fields, but found {} in {}",
                 if count < width { count } else { used_width(&row) },
                 excerpt(raw)

@@ -8,8 +8,8 @@ use super::columns::Role;
 use super::layout::Layout;
 use super::names::{self, Basis, has_word};
 use super::numbers::Numbers;
-use super::options::{AngleUnit, TraceOptions};
-use super::resample::{median, steps_of};
+use super::options::AngleUnit;
+use super::resample::usual_steps;
 use super::samples::Trace;
 use super::table::{Labels, Table};
 use super::time::decimal;
@@ -19,25 +19,17 @@ const FLAT_SHARE: f64 = 0.01;
 
 /// The unused columns that the checks look at: the likeliest z, and the one after it in a file with no header.
 pub fn sampled_columns(layout: &Layout<'_>) -> Vec<usize> {
-    let used = Vec::from_iter(Role::ALL.into_iter().filter_map(|it| layout.column(it)));
     match layout.basis(Role::Y) {
         Basis::Order => (4..layout.header.names.len().min(6)).collect(),
-        Basis::Name | Basis::Word if layout.column(Role::Z).is_none() => {
-            names::Z.find(&layout.header.names, &used).0
-        }
+        Basis::Name | Basis::Word if layout.column(Role::Z).is_none() => layout.free(&names::Z).0,
         _ => Vec::new(),
     }
 }
 
-pub fn thousands(
-    table: &Table,
-    labels: [&Labels; 2],
-    layout: &Layout<'_>,
-    options: &TraceOptions,
-) -> Result<()> {
+pub fn thousands(table: &Table, labels: [&Labels; 2], layout: &Layout<'_>) -> Result<()> {
     let Some(separator) = layout.header.separator else { return Ok(()) };
     for labels in labels {
-        let mut numbers = Numbers::new(options.decimal);
+        let mut numbers = Numbers::new(layout.options.decimal);
         labels.texts.iter().for_each(|(text, line)| numbers.note(text, *line));
         numbers.check(separator)?;
     }
@@ -46,9 +38,7 @@ pub fn thousands(
 
 /// `tracks` tells the rows of one entity, in a file that has several frames.
 pub fn axes(table: &Table, tracks: Option<&Labels>, layout: &Layout<'_>) -> Result<()> {
-    let (Some(&column), Some(y)) = (sampled_columns(layout).first(), layout.column(Role::Y)) else {
-        return Ok(());
-    };
+    let Some(&column) = sampled_columns(layout).first() else { return Ok(()) };
     let (mut previous, mut along_y, mut along_z) = (HashMap::default(), 0.0, 0.0);
     for (row, (&z, &[_, y])) in table.samples[0].iter().zip(&table.positions).enumerate() {
         if let Some((last_y, last_z)) = previous.insert(tracks.map(|it| it.codes[row]), (y, z)) {
@@ -57,7 +47,7 @@ pub fn axes(table: &Table, tracks: Option<&Labels>, layout: &Layout<'_>) -> Resu
         }
     }
     let is_assumed = layout.basis(Role::Y) == Basis::Order;
-    let as_read = layout.option(&[("y", y)]);
+    let as_read = layout.option(&[("y", layout.position()[1])]);
     if is_assumed && table.samples.len() == 2 && table.samples.iter().flatten().all(|&it| it > 0.0)
     {
         let boxes = layout.option(&[("w", 4), ("h", 5)]);
@@ -71,11 +61,8 @@ pub fn axes(table: &Table, tracks: Option<&Labels>, layout: &Layout<'_>) -> Resu
 }
 
 /// Whether the positions are a longitude and a latitude, which it then puts in that order.
-pub fn are_degrees(table: &mut Table, layout: &Layout<'_>, options: &TraceOptions) -> Result<bool> {
-    let (Some(x), Some(y), false) = (layout.column(Role::X), layout.column(Role::Y), options.flat)
-    else {
-        return Ok(false);
-    };
+pub fn are_degrees(table: &mut Table, layout: &Layout<'_>) -> Result<bool> {
+    let [x, y] = layout.position();
     let (named, [x0, y0]) = (layout.degrees(), table.positions[0]);
     let apart = |a: f64, b: f64| ((a - b + 180.0).rem_euclid(360.0) - 180.0).abs();
     let spread =
@@ -85,9 +72,9 @@ pub fn are_degrees(table: &mut Table, layout: &Layout<'_>, options: &TraceOption
     };
     let is_on_earth = table.positions.iter().all(is_valid);
     // A car's log may mean "longitudinal", and the user has called it x.
-    let is_called_flat =
-        layout.basis(Role::X) == Basis::Given && !options.columns.iter().any(|it| it.are_degrees());
+    let is_called_flat = layout.basis(Role::X) == Basis::Given && !layout.given.are_degrees();
     let doubt = match named {
+        _ if layout.options.flat => return Ok(false),
         Some(_) if is_called_flat && !is_on_earth => return Ok(false),
         Some(_) if is_called_flat && spread > 1.0 => "x and y are named like degrees".into(),
         Some([lon, _]) => {
@@ -104,12 +91,12 @@ pub fn are_degrees(table: &mut Table, layout: &Layout<'_>, options: &TraceOption
     Err(layout.ask(format!("{doubt}; if they are, give {option}, and otherwise --flat")))
 }
 
-pub fn angle_unit(table: &Table, layout: &Layout<'_>, options: &TraceOptions) -> Result<AngleUnit> {
+pub fn angle_unit(table: &Table, layout: &Layout<'_>) -> Result<AngleUnit> {
     let Some(at) = layout.column(Role::Facing) else { return Ok(AngleUnit::Degrees) };
     let texts = [&layout.header.names, &layout.header.remarks].map(|texts| texts.get(at));
     let says = |words| texts.iter().flatten().any(|text| has_word(text, words));
     let most = table.facings.iter().map(|it| it.abs()).fold(0.0, f64::max);
-    Ok(match options.angles {
+    Ok(match layout.options.angles {
         Some(unit) => unit,
         None if says("rad rads radian radians") => AngleUnit::Radians,
         // That is 2π, rounded up.
@@ -122,26 +109,20 @@ pub fn angle_unit(table: &Table, layout: &Layout<'_>, options: &TraceOptions) ->
 
 /// An entity that is missing from a frame may only have been sampled at other times than the rest.
 pub fn own_clocks(trace: &Trace, times: &[i128]) -> Result<()> {
-    let (mut last_frames, mut gaps) = (vec![None; trace.ids.len()], Vec::new());
-    for (frame, sample) in trace.all() {
-        let last = last_frames[sample.entity as usize].replace(frame);
-        gaps.extend(
-            last.filter(|last| last + 1 < frame)
-                .map(|last| (sample.entity, times[frame] - times[last])),
-        );
+    let gaps = trace
+        .steps()
+        .filter_map(|(from, to)| Some((from?.frame as usize, to.frame as usize, to.entity)));
+    // By entity: by how many its steps that pass over a frame outnumber those that do not.
+    let (mut leads, mut lengths) = (HashMap::<u32, i32>::default(), Vec::new());
+    for (from, to, entity) in gaps {
+        *leads.entry(entity).or_default() += if from + 1 < to { 1 } else { -1 };
+        lengths.extend((from + 1 < to).then(|| times[to] - times[from]));
     }
-    if gaps.is_empty() {
-        return Ok(());
-    }
-    let steps = steps_of(trace, times);
-    let usual = median(&mut steps.concat());
-    let mut counts = vec![0; steps.len()];
-    gaps.iter().for_each(|gap| counts[gap.0 as usize] += 1);
-    let broken = steps.iter().zip(counts).filter(|(steps, gaps)| 2 * gaps > steps.len()).count();
     let mostly_vanish =
-        gaps.len() >= 3 && 2 * broken >= steps.iter().filter(|it| !it.is_empty()).count();
+        lengths.len() >= 3 && 2 * leads.values().filter(|&&it| it > 0).count() >= leads.len();
+    let usual = if lengths.is_empty() { 0 } else { usual_steps(trace, times).0 };
     ensure!(
-        !mostly_vanish && gaps.iter().filter(|gap| gap.1 <= usual).count() < 2,
+        !mostly_vanish && lengths.iter().filter(|&&it| it <= usual).count() < 2,
         "entities are missing from frames between their samples, so each may have its own clock; give --every {} to interpolate them at common times, or --keep-gaps=0 if they do vanish",
         decimal((usual / 2).max(1))
     );

@@ -3,15 +3,13 @@
 //! Two columns make *tracks* if the first holds times, the values of both come again and again, and no pair of
 //! values comes twice. If other columns than the chosen ones would make other tracks, only the user can decide.
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use foldhash::HashSet;
 
 use super::columns::Role;
 use super::fields::number;
 use super::layout::Layout;
 use super::names::Basis;
-use super::options::TraceOptions;
-use super::rows::Rows;
 use super::table::{Labels, Table};
 use super::time::Moment;
 
@@ -24,7 +22,7 @@ type Pair<'a> = [&'a Labels; 2];
 
 impl Labels {
     fn holds_times(&self) -> bool {
-        self.texts.iter().take(100).all(|it| Moment::is_valid(&it.0))
+        self.texts.iter().take(100).any(|it| Moment::is_valid(&it.0))
     }
 
     fn repeats(&self) -> bool {
@@ -37,6 +35,10 @@ impl Labels {
         std::ptr::eq(self, other)
             || [[self, self], [other, other]].map(count) == [count([self, other]); 2]
     }
+}
+
+fn pairs<'a>(frames: &[&'a Labels], ids: &[&'a Labels]) -> impl Iterator<Item = Pair<'a>> {
+    frames.iter().flat_map(move |&frame| ids.iter().map(move |&id| [frame, id]))
 }
 
 fn makes_tracks([frame, id]: Pair<'_>) -> bool {
@@ -57,124 +59,96 @@ fn mean_step([frame, id]: Pair<'_>, positions: &[[f64; 2]]) -> f64 {
     if lengths.len() < 4 { f64::NAN } else { lengths.iter().sum::<f64>() / lengths.len() as f64 }
 }
 
-pub struct Identity<'a, 'h> {
-    pub rows: &'a dyn Rows,
-    pub layout: &'a Layout<'h>,
-    pub options: &'a TraceOptions,
-}
-
-impl Identity<'_, '_> {
-    fn option(&self, [frame, id]: Pair<'_>) -> String {
+impl Layout<'_> {
+    fn option_for(&self, [frame, id]: Pair<'_>) -> String {
         let changes = [("frame", frame), ("id", id)].map(|(word, it)| Some((word, it.column?)));
-        self.layout.option(&Vec::from_iter(changes.into_iter().flatten()))
+        self.option(&Vec::from_iter(changes.into_iter().flatten()))
     }
 
     /// The option for the columns that make the smoothest tracks, if any do. It reads the source again.
-    pub fn search(&self) -> Option<String> {
-        let mut spare = self.layout.besides(&Role::ALL[2..]);
+    fn search(&self) -> Option<String> {
+        let mut spare = self.besides(&Role::ALL[2..]);
         spare.truncate(MOST_SEARCHED);
-        let table = Table::read(self.rows, self.layout, self.options, [&spare, &[]]).ok()?;
+        let table = Table::read(self, &spare, &[]).ok()?;
         // A role keeps a column that it has by name, unless that one never repeats.
         let choices = |role: Role| {
-            let is_own = |it: &&Labels| it.column == self.layout.column(role) && it.repeats();
-            let own =
-                table.labels.iter().find(is_own).filter(|_| self.layout.basis(role) <= Basis::Name);
+            let is_own = |it: &&Labels| it.column == self.column(role) && it.repeats();
+            let own = table.labels.iter().find(is_own).filter(|_| self.basis(role) <= Basis::Name);
             own.map_or_else(|| table.labels.iter().collect(), |own| vec![own])
         };
         let (frames, ids) = (choices(Role::Frame), choices(Role::Id));
-        let pairs = frames.iter().flat_map(|&frame| ids.iter().map(move |&id| [frame, id]));
+        let pairs = pairs(&frames, &ids);
         let steps =
             pairs.filter(|&it| makes_tracks(it)).map(|it| (mean_step(it, &table.positions), it));
-        steps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|it| self.option(it.1))
+        steps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|it| self.option_for(it.1))
     }
 
-    fn ask(&self, doubt: &str, otherwise: &str) -> Error {
-        self.layout.ask(match self.search() {
+    pub fn ask_for_tracks(&self, doubt: &str, otherwise: &str) -> Error {
+        self.ask(match self.search() {
             Some(option) => format!("{doubt}; the rows make tracks with {option}"),
             None => format!("{doubt}; give {otherwise}"),
         })
     }
 
     /// The columns of the frame and the id, of which a file may lack both, or the frame.
-    pub fn choose(&self, table: &Table) -> Result<[Option<usize>; 2]> {
-        let (layout, rows) = (self.layout, table.lines.len());
+    pub fn identify(&self, table: &Table) -> Result<[Option<usize>; 2]> {
+        let rows = table.lines.len();
         let [mut frames, mut ids] = [Role::Frame, Role::Id].map(|role| {
             let find = |at: &usize| table.labels.iter().find(|it| it.column == Some(*at));
-            Vec::from_iter(layout.candidates(role).iter().filter_map(find))
+            Vec::from_iter(self.candidates(role).iter().filter_map(find))
         });
-        // A plain table of places may have a column such as `wait_time` or `npc_id`.
+        // A word in a name proves little: a plain table of places may have a `wait_time` or an `npc_id`.
+        let [is_frame_sure, is_id_sure] =
+            [Role::Frame, Role::Id].map(|it| self.basis(it) != Basis::Word);
         let has_tracks = ids.iter().any(|it| it.texts.len() < rows);
-        frames.retain(|it| {
-            layout.basis(Role::Frame) != Basis::Word || has_tracks && it.holds_times()
-        });
-        ids.sort_by_key(|it| {
-            layout.basis(Role::Id) == Basis::Word && !frames.is_empty() && !it.repeats()
-        });
-        ids.retain(|it| {
-            layout.basis(Role::Id) != Basis::Word || !frames.is_empty() || it.texts.len() == rows
-        });
+        frames.retain(|it| is_frame_sure || has_tracks && it.holds_times());
+        ids.retain(|it| is_id_sure || !frames.is_empty() || it.texts.len() == rows);
+        ids.sort_by_key(|it| !is_id_sure && !it.repeats());
 
-        match (frames.first(), ids.first()) {
-            (Some(_), None) => {
-                return Err(
-                    self.ask("there is a frame column and no id column", "--columns id=NAME")
-                );
-            }
-            (Some(&frame), Some(&id)) => self.check([frame, id], [&frames, &ids], table)?,
-            (None, id) => {
-                let may_have_frames = id.is_none() || layout.column(Role::Frame).is_some();
-                if may_have_frames
-                    && layout.basis(Role::Frame) != Basis::Given
-                    && let Some(option) = self.search()
-                {
-                    return Err(layout.ask(format!(
-                        "no column is certainly the frame; the rows make tracks with {option}, and they are all one frame with --columns frame=_"
-                    )));
-                }
-            }
+        let may_have_frames = (ids.is_empty() || self.column(Role::Frame).is_some())
+            && self.basis(Role::Frame) != Basis::Given;
+        if !frames.is_empty() {
+            ensure!(
+                !ids.is_empty(),
+                self.ask_for_tracks(
+                    "there is a frame column and no id column",
+                    "--columns id=NAME"
+                )
+            );
+            self.check(&frames, &ids, table)?;
+        } else if let Some(option) = may_have_frames.then(|| self.search()).flatten() {
+            return Err(self.ask(format!("no column is certainly the frame; the rows make tracks with {option}, and they are all one frame with --columns frame=_")));
         }
         Ok([frames, ids].map(|it| it.first()?.column))
     }
 
-    fn check(
-        &self,
-        chosen @ [frame, id]: Pair<'_>,
-        [frames, ids]: [&[&Labels]; 2],
-        table: &Table,
-    ) -> Result<()> {
-        let (layout, own) = (self.layout, self.option(chosen));
-        let mut rivals =
-            frames.iter().flat_map(|&frame| ids.iter().map(move |&id| [frame, id])).skip(1);
+    /// The first of each list is the chosen one.
+    fn check(&self, frames: &[&Labels], ids: &[&Labels], table: &Table) -> Result<()> {
+        let (frame, id) = (frames[0], ids[0]);
+        let own = self.option_for([frame, id]);
         let differs = |other: Pair<'_>| !(frame.groups_as(other[0]) && id.groups_as(other[1]));
-        if let Some(rival) = rivals.find(|&it| makes_tracks(it) && differs(it)) {
-            let others = if makes_tracks(chosen) {
-                format!(", and other ones with {own}")
-            } else {
-                String::new()
-            };
-            let option = self.option(rival);
-            return Err(layout.ask(format!("several columns could be the frame or the id; the rows make tracks with {option}{others}")));
-        }
-        if layout.basis(Role::Id) != Basis::Given
-            && frame.texts.len() > 1
-            && id.codes.len() >= 4
-            && !id.repeats()
+        if let Some(rival) = pairs(frames, ids).skip(1).find(|&it| makes_tracks(it) && differs(it))
         {
+            let option = self.option_for(rival);
+            return Err(self.ask(format!(
+                "several columns could be the frame or the id; give {option}, or {own}"
+            )));
+        }
+        let is_row_number = frame.texts.len() > 1 && id.codes.len() >= 4 && !id.repeats();
+        if is_row_number && self.basis(Role::Id) != Basis::Given {
             let doubt = format!(
                 "hardly an id lasts two frames, so it may be a row number (if not, give {own})"
             );
-            return Err(self.ask(&doubt, "--columns id=NAME"));
+            return Err(self.ask_for_tracks(&doubt, "--columns id=NAME"));
         }
-        if layout.basis(Role::Id) == Basis::Order
-            && id.holds_times()
-            && number(&frame.texts[0].0).is_some()
+        let are_numbers = [frame, id].iter().all(|it| number(&it.texts[0].0).is_some());
+        let step = |pair| mean_step(pair, &table.positions);
+        if self.basis(Role::Id) == Basis::Order
+            && are_numbers
+            && step([frame, id]) > SMOOTHER_BY * step([id, frame])
         {
-            let [as_read, exchanged] =
-                [chosen, [id, frame]].map(|it| mean_step(it, &table.positions));
-            if as_read > SMOOTHER_BY * exchanged {
-                let option = self.option([id, frame]);
-                return Err(layout.ask(format!("the tracks are far smoother if the id comes before the frame; give {option}, or else {own}")));
-            }
+            let option = self.option_for([id, frame]);
+            return Err(self.ask(format!("the tracks are far smoother if the id comes before the frame; give {option}, or else {own}")));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 use super::columns::Columns;
-use super::fields::{comment, is_blank, number};
+use super::fields::{comment, number};
 use super::layout::names_position;
 use super::rows::{Header, Rows, Visit};
 
@@ -42,27 +42,23 @@ fn flatten<'a>(
     (fields, lists): (&mut Vec<Field<'a>>, &mut Vec<&'a RawValue>),
 ) -> Result<()> {
     ensure!(depth <= MAX_DEPTH, "JSON may be nested at most {MAX_DEPTH} deep");
-    let (text, within) =
-        (
-            raw.get(),
-            |key: Cow<'a, str>| if name.is_empty() { key } else { format!("{name}.{key}").into() },
-        );
+    let text = raw.get();
+    let within = |key| if name.is_empty() { key } else { Cow::from(format!("{name}.{key}")) };
     match text.as_bytes()[0] {
         b'{' => {
             for (key, value) in serde_json::from_str::<IndexMap<Text<'a>, &RawValue>>(text)? {
                 flatten(within(key.0), value, depth + 1, (fields, lists))?;
             }
         }
-        b'[' => match serde_json::from_str::<Vec<&RawValue>>(text)? {
-            items
-                if matches!(items.len(), 2 | 3)
-                    && items.iter().all(|it| it.get() == "null" || number(it.get()).is_some()) =>
-            {
-                let axes = ["x", "y", "z"].into_iter().zip(items);
+        b'[' => {
+            let items: Vec<&RawValue> = serde_json::from_str(text)?;
+            let is_number = |it: &&RawValue| it.get() == "null" || number(it.get()).is_some();
+            if matches!(items.len(), 2 | 3) && items.iter().all(is_number) {
+                let axes = ["x", "y", "z"].into_iter().zip(&items);
                 fields.extend(axes.map(|(axis, it)| (within(axis.into()), it.get().into())));
             }
-            items => lists.extend(items.into_iter().filter(|it| it.get().starts_with(['{', '[']))),
-        },
+            lists.extend(items.into_iter().filter(|it| it.get().starts_with(['{', '['])));
+        }
         b'"' => fields.push((name, serde_json::from_str::<Text<'a>>(text)?.0)),
         _ => fields.push((name, if text == "null" { "" } else { text }.into())),
     }
@@ -103,28 +99,23 @@ impl<'a> Walk<'_, 'a> {
 
 impl<'a> Json<'a> {
     /// `None` unless JSON starts in the first lines, after any titles and comments.
-    pub fn open(
-        mut text: &'a str,
-        mut first_line: u32,
-        given: &'a Columns,
-    ) -> Result<Option<Self>> {
-        let lines = || text.split_inclusive('\n').take(100);
-        let has_fields = |line: &str| {
-            comment(line).is_none() && !is_blank(line) && line.matches([',', ';', '\t']).count() > 1
-        };
-        let Some(skipped) =
-            lines().position(starts_json).filter(|&it| !lines().take(it).any(has_fields))
-        else {
+    pub fn open(text: &'a str, line: u32, given: &'a Columns) -> Result<Option<Self>> {
+        let is_title =
+            |it: &&str| comment(it).is_some() || it.matches([',', ';', '\t']).count() < 2;
+        let titles =
+            text.split_inclusive('\n').take(100).take_while(|it| !starts_json(it) && is_title(it));
+        let (start, first_line) =
+            titles.fold((0, line), |(start, line), it| (start + it.len(), line + 1));
+        let mut text = Cow::from(&text[start..]);
+        if !starts_json(text.lines().next().unwrap_or_default()) {
             return Ok(None);
-        };
-        (text, first_line) =
-            (&text[lines().take(skipped).map(str::len).sum()..], first_line + skipped as u32);
-        let mut text = Cow::from(text);
+        }
         // Python writes a missing number so.
-        for before in [":", ": ", "[", ",", ", ", "  "] {
-            if text.contains(&[before, "NaN"].concat()) {
-                text = text.replace(&[before, "NaN"].concat(), &[before, "null"].concat()).into();
-            }
+        if text.contains("NaN") {
+            let mend = |text: String, before| {
+                text.replace(&format!("{before}NaN"), &format!("{before}null"))
+            };
+            text = [':', '[', ',', ' '].into_iter().fold(text.into_owned(), mend).into();
         }
         let json = Self { header: Header::default(), given, text, first_line };
         let names = json.find_names()?;
@@ -167,14 +158,10 @@ impl<'a> Json<'a> {
             let value = values.next().transpose().map_err(|error| {
                 let before = self.text[..self.text.len() - rest.len()].matches('\n').count();
                 let line = self.first_line as usize + before + error.line() - 1;
-                anyhow!(
-                    "line {line}: this is no JSON: {}",
-                    error.to_string().split(" at line").next().unwrap_or_default()
-                )
+                anyhow!("line {line}: this is no JSON, from column {}", error.column())
             })?;
             value.map(|value| walk.visit(value, 0, true)).transpose()?;
-            rest = rest[values.byte_offset()..]
-                .trim_start_matches(|it: char| it.is_whitespace() || it == ',');
+            rest = rest[values.byte_offset()..].trim_start_matches([' ', '\t', '\n', ',']);
         }
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! Which column has which role, as far as the user and the header say.
 
-use anyhow::{Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 
 use super::columns::{Column, Columns, Role};
 use super::names::{self, Basis, Names, plain};
-use super::rows::Header;
+use super::options::TraceOptions;
+use super::rows::{Header, Rows};
 use crate::text::{excerpt, printable};
 
 const FLAT: [&Names; 2] = [&names::X, &names::Y];
@@ -15,18 +16,16 @@ const MOST_LISTED: usize = 40;
 type Found = (Vec<usize>, Basis);
 
 pub struct Layout<'a> {
+    pub rows: &'a dyn Rows,
     pub header: &'a Header,
-    given: &'a Columns,
+    pub options: &'a TraceOptions,
+    pub given: &'a Columns,
     found: [Found; 8],
-}
-
-fn taken(names: &[String], given: &Columns) -> Vec<usize> {
-    given.0.iter().flat_map(|it| it.1.find(names)).collect()
 }
 
 /// x goes with y, and a longitude with a latitude. The pair with the more certain names is taken.
 fn find_position(names: &[String], given: &Columns) -> Option<[Found; 2]> {
-    let taken = taken(names, given);
+    let taken = Vec::from_iter(given.0.iter().flat_map(|it| it.1.find(names)));
     let pair = |usual: [&Names; 2]| {
         let pair = [0, 1].map(|axis| match given.of([Role::X, Role::Y][axis]) {
             Some(column) => (column.find(names), Basis::Given),
@@ -51,29 +50,26 @@ pub fn names_position(names: &[String], given: &Columns) -> bool {
 }
 
 impl<'a> Layout<'a> {
-    /// Of z and the facing, only those in `wanted` are looked for.
-    pub fn new(header: &'a Header, given: &'a Columns, wanted: &[Role]) -> Result<Self> {
-        let (names, nothing) = (&header.names, (Vec::new(), Basis::Given));
-        let mut layout = Self { header, given, found: Role::ALL.map(|_| nothing.clone()) };
+    /// The roles in `unread` get no column.
+    pub fn new(rows: &'a dyn Rows, options: &'a TraceOptions, unread: &[Role]) -> Result<Self> {
+        let (header, given) = (rows.header(), &options.columns);
+        let (names, found) = (&header.names, Role::ALL.map(|_| (Vec::new(), Basis::Given)));
+        let mut layout = Self { rows, header, options, given, found };
         ensure!(
             header.separator.is_some() || !given.are_by_position(),
             "these columns have no order; give them by name, as in --columns id=NAME"
         );
-        for role in Role::ALL {
-            let Some(column) = given.of(role) else { continue };
+        for (role, column) in Role::ALL.into_iter().filter_map(|it| Some((it, given.of(it)?))) {
             layout.found[role as usize].0 = column.find(names);
-            match column {
-                _ if layout.column(role).is_some() => {}
-                Column::Named(name) if name == "_" => {}
-                Column::Named(name) => {
-                    return Err(layout.ask(format!(
-                        "no column is called {}, for {}",
-                        excerpt(name),
-                        role.name()
-                    )));
+            let missing = match column {
+                _ if layout.column(role).is_some() => continue,
+                Column::Named(name) if name == "_" && !matches!(role, Role::X | Role::Y) => {
+                    continue;
                 }
-                Column::At(at) => bail!("there is no column {} for {}", at + 1, role.name()),
-            }
+                Column::Named(name) => format!("no column is called {},", excerpt(name)),
+                Column::At(at) => format!("there is no column {}", at + 1),
+            };
+            return Err(layout.ask(format!("{missing} for {}", role.name())));
         }
         if !header.is_named() && !given.are_by_position() {
             ensure!(
@@ -85,7 +81,10 @@ impl<'a> Layout<'a> {
         } else if !given.are_by_position() {
             layout.find_by_name()?;
         }
-        layout.find_further(wanted);
+        // Where the ground is x and z, the height is called y.
+        let y_is_z = names::Z.has_word_in(&names[layout.position()[1]]);
+        layout.find(Role::Z, if y_is_z { &names::Y } else { &names::Z });
+        unread.iter().for_each(|&role| layout.choose(role, None));
         for role in Role::ALL.into_iter().skip(2) {
             layout.settle(role)?;
         }
@@ -102,6 +101,7 @@ impl<'a> Layout<'a> {
         (self.found[Role::X as usize], self.found[Role::Y as usize]) = (x, y);
         self.find(Role::Frame, &names::FRAME);
         self.find(Role::Id, &names::ID);
+        self.find(Role::Facing, &names::FACING);
         let has_pairs =
             FLAT.iter().all(|axis| names.iter().filter(|it| axis.has_word_in(it)).count() > 1);
         let has_frames =
@@ -113,23 +113,15 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    fn find_further(&mut self, wanted: &[Role]) {
-        // Where the ground is x and z, the height is called y.
-        let y_is_z =
-            self.column(Role::Y).is_some_and(|at| names::Z.has_word_in(&self.header.names[at]));
-        self.find(Role::Z, if y_is_z { &names::Y } else { &names::Z });
-        if !self.given.are_by_position() {
-            self.find(Role::Facing, &names::FACING);
-        }
-        for role in [Role::Z, Role::Facing].into_iter().filter(|it| !wanted.contains(it)) {
-            self.found[role as usize].0.clear();
-        }
+    /// The columns with these names that have no role.
+    pub fn free(&self, usual: &Names) -> Found {
+        let used = Role::ALL.into_iter().filter_map(|it| self.column(it));
+        usual.find(&self.header.names, &Vec::from_iter(used))
     }
 
     fn find(&mut self, role: Role, usual: &Names) {
         if self.given.of(role).is_none() {
-            let used = Role::ALL.into_iter().filter_map(|it| self.column(it));
-            self.found[role as usize] = usual.find(&self.header.names, &Vec::from_iter(used));
+            self.found[role as usize] = self.free(usual);
         }
     }
 
@@ -157,6 +149,10 @@ impl<'a> Layout<'a> {
         self.candidates(role).first().copied()
     }
 
+    pub fn position(&self) -> [usize; 2] {
+        [Role::X, Role::Y].map(|role| self.candidates(role)[0])
+    }
+
     pub fn basis(&self, role: Role) -> Basis {
         self.found[role as usize].1
     }
@@ -173,7 +169,7 @@ impl<'a> Layout<'a> {
 
     /// The columns of the longitude and the latitude, if the user or the header says that x and y are those.
     pub fn degrees(&self) -> Option<[usize; 2]> {
-        let [x, y] = [self.column(Role::X)?, self.column(Role::Y)?];
+        let [x, y] = self.position();
         let are_named = |pair: &[usize; 2]| {
             (0..2).all(|it| GLOBE[it].has_word_in(&self.header.names[pair[it]]))
         };
@@ -182,13 +178,16 @@ impl<'a> Layout<'a> {
 
     /// A column, for a message.
     pub fn mention(&self, column: usize) -> String {
-        let names = &self.header.names;
-        let is_unique = names.iter().filter(|it| **it == names[column]).count() == 1;
-        if is_unique && !names[column].is_empty() {
-            excerpt(&names[column])
+        if self.has_own_name(column) {
+            excerpt(&self.header.names[column])
         } else {
             format!("column {}", column + 1)
         }
+    }
+
+    fn has_own_name(&self, column: usize) -> bool {
+        let names = &self.header.names;
+        !names[column].is_empty() && names.iter().filter(|it| **it == names[column]).count() == 1
     }
 
     /// A refusal that shows the columns.
@@ -207,22 +206,14 @@ impl<'a> Layout<'a> {
         let is_kept = |&(word, at): &(&str, usize)| {
             changes.iter().all(|it| Role::of(it.0) != Role::of(word) && it.1 != at)
         };
-        let word_of = |role: Role| match (role, self.degrees()) {
-            (Role::X | Role::Y, Some([lon, _])) => {
-                if self.column(role) == Some(lon) {
-                    "lon"
-                } else {
-                    "lat"
-                }
-            }
+        let word_of = |role: Role| match role {
+            Role::X if self.given.are_degrees() => "lon",
+            Role::Y if self.given.are_degrees() => "lat",
             _ => role.name(),
         };
         let names = &self.header.names;
-        let is_clear = |at: usize| {
-            Column::Named(names[at].clone()).find(names) == [at] && !names[at].is_empty()
-        };
         let by_name = self.header.separator.is_none()
-            || !self.given.are_by_position() && changes.iter().all(|it| is_clear(it.1));
+            || !self.given.are_by_position() && changes.iter().all(|it| self.has_own_name(it.1));
         let roles = Role::ALL.into_iter().filter(|&it| !by_name || self.basis(it) == Basis::Given);
         let kept =
             roles.filter_map(|role| Some((word_of(role), self.column(role)?))).filter(is_kept);

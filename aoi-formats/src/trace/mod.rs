@@ -25,13 +25,11 @@ mod samples;
 mod table;
 mod time;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use aoi_core::{CellSize, View};
 
 use columns::Role;
-use identity::Identity;
 use layout::Layout;
-use names::Basis;
 use options::AngleUnit;
 pub(crate) use options::TraceOptions;
 use order::Frames;
@@ -44,6 +42,7 @@ use crate::notes::Notes;
 use crate::view_text::{is_sphere, needs_facing};
 
 pub(crate) const MAX_TRACE_BYTES: u64 = 16 << 30;
+const NO_FACING: &str = "there is no facing column, so an entity faces the way it last moved; name one with --columns facing=NAME";
 
 /// Gives `read` the rows of a file.
 pub(crate) fn with_rows<T>(
@@ -53,15 +52,14 @@ pub(crate) fn with_rows<T>(
 ) -> Result<T> {
     let skipped = text.split_inclusive('\n').take(options.skip_rows.unwrap_or(0) as usize);
     let (start, line) = skipped.fold((0, 1), |(start, line), it| (start + it.len(), line + 1));
-    let (text, given) = (&text[start..], options.columns.clone().unwrap_or_default());
-    if text.trim_start().starts_with("<?xml") || text.trim_start().starts_with("<gpx") {
-        bail!(
-            "GPX and other XML are not read: save the points as CSV with time, id, lon and lat, or give them to `contacts` in Python"
-        );
-    }
-    match json::Json::open(text, line, &given)? {
+    let (text, given) = (text[start..].trim_start_matches(' '), &options.columns);
+    ensure!(
+        !["<?xml", "<gpx"].iter().any(|it| text.trim_start().starts_with(it)),
+        "GPX and other XML are not read: save the points as CSV with time, id, lon and lat, or give them to `contacts` in Python"
+    );
+    match json::Json::open(text, line, given)? {
         Some(json) => read(&json),
-        None => read(&delimited::Delimited::open(text, line, &given)?),
+        None => read(&delimited::Delimited::open(text, line, given)?),
     }
 }
 
@@ -73,17 +71,14 @@ pub(crate) fn read(
     view: Option<View>,
     notes: &mut Notes,
 ) -> Result<Replay> {
-    let (has_z, has_facing) = (view.is_some_and(is_sphere), view.is_some_and(needs_facing));
-    let wanted = Vec::from_iter(
-        has_z.then_some(Role::Z).into_iter().chain(has_facing.then_some(Role::Facing)),
-    );
-    let given = options.columns.clone().unwrap_or_default();
-    let mut layout = Layout::new(rows.header(), &given, &wanted)?;
+    let is_read =
+        [(Role::Z, view.is_some_and(is_sphere)), (Role::Facing, view.is_some_and(needs_facing))];
+    let unread = Vec::from_iter(is_read.iter().filter(|it| !it.1).map(|it| it.0));
+    let mut layout = Layout::new(rows, options, &unread)?;
     let labelled = [Role::Frame, Role::Id].map(|role| layout.candidates(role)).concat();
-    let mut table =
-        Table::read(rows, &layout, options, [&labelled, &doubts::sampled_columns(&layout)])?;
+    let mut table = Table::read(&layout, &labelled, &doubts::sampled_columns(&layout))?;
 
-    let [frame, id] = Identity { rows, layout: &layout, options }.choose(&table)?;
+    let [frame, id] = layout.identify(&table)?;
     layout.choose(Role::Frame, frame);
     layout.choose(Role::Id, id);
     let mut take = |column: Option<usize>, label: fn(usize) -> usize| {
@@ -98,38 +93,32 @@ pub(crate) fn read(
             "{count} row(s) have neither x nor y, from line {line}; the entity is absent then"
         ));
     }
-    if has_facing && layout.column(Role::Facing).is_none() {
-        notes.facts.push("there is no facing column, so an entity faces the way it last moved; name one with --columns facing=NAME".into());
-    }
-    if has_z
-        && layout.column(Role::Z).is_none()
-        && !layout.besides(&Role::ALL).is_empty()
-        && layout.basis(Role::Z) != Basis::Given
-    {
-        return Err(layout
-            .ask("a sphere needs z; name its column, as in --columns z=NAME, or use a circle"));
-    }
-    doubts::thousands(&table, [&frames, &ids], &layout, options)?;
+    let [lacks_z, lacks_facing] =
+        is_read.map(|(role, is_read)| is_read && layout.column(role).is_none());
+    notes.facts.extend(lacks_facing.then(|| NO_FACING.into()));
+    ensure!(
+        !lacks_z || layout.besides(&Role::ALL).is_empty(),
+        layout.ask("a sphere needs z; name it with --columns z=NAME, or use a circle")
+    );
+    doubts::thousands(&table, [&frames, &ids], &layout)?;
     doubts::axes(&table, frame.map(|_| &ids), &layout)?;
-    if doubts::angle_unit(&table, &layout, options)? == AngleUnit::Radians {
+    if doubts::angle_unit(&table, &layout)? == AngleUnit::Radians {
         table.facings.iter_mut().for_each(|it| *it = (*it % std::f64::consts::TAU).to_degrees());
     }
-    if doubts::are_degrees(&mut table, &layout, options)? {
+    if doubts::are_degrees(&mut table, &layout)? {
         globe::project(&mut table, options.max_stretch.unwrap_or(1), notes)?;
     }
     origin::move_to_origin(&mut table, cell, notes)?;
 
     let frames = Frames::read(&frames, options)?;
-    let mut trace =
-        order::sort(table, &frames, &ids, &Identity { rows, layout: &layout, options })?;
+    let mut trace = order::sort(table, &frames, &ids, &layout)?;
     if let Some(step) = options.every {
-        ensure!(
-            frame.is_some(),
-            "--every needs a frame column; name it, as in --columns frame=NAME"
-        );
-        trace = resample::resample(trace, &frames, step, options.max_gap, notes)?;
-    } else if let Some(times) = frames.times().filter(|_| options.keep_gaps.is_none()) {
-        doubts::own_clocks(&trace, &times)?;
+        ensure!(frame.is_some(), "--every needs a frame column; give --columns frame=NAME");
+        let cuts = resample::resample(&mut trace, &frames, step, options.max_gap)?;
+        let note = format!("an entity is absent through each of {cuts} long gap(s); see --max-gap");
+        notes.facts.extend((cuts > 0).then_some(note));
+    } else if options.keep_gaps.is_none() {
+        doubts::own_clocks(&trace, &frames.times)?;
     }
     Ok(Replay::new(trace, options.keep_gaps.map_or(0, |frames| frames.unwrap_or(usize::MAX))))
 }

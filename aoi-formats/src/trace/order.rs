@@ -1,15 +1,19 @@
 //! Putting a file's frames, ids and rows in order, and merging the spellings of each frame and id.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::fields::whole;
-use super::identity::Identity;
+use super::layout::Layout;
 use super::options::{Repeats, TraceOptions};
 use super::samples::{Provenance, Sample, Trace};
 use super::table::{Labels, Table};
-use super::time::{DAY, DateOrder, Form, Moment};
+use super::time::DateOrder::{self, DayFirst, MonthFirst};
+use super::time::{DAY, Form, Moment, decimal};
 use crate::id::{IdKind, Names};
 use crate::text::excerpt;
+
+const SPLIT_IT: &str =
+    "--columns frame=NAME,id=NAME or, if the file has several scenes, one of them";
 
 /// For each distinct key in ascending order, the first index that has it; and for each index, the
 /// rank of its key.
@@ -26,96 +30,76 @@ fn rank<K: PartialOrd>(keys: &[K]) -> (Vec<usize>, Vec<usize>) {
 
 /// The distinct frames, ascending.
 pub struct Frames<'a> {
-    /// Each with its first spelling.
-    moments: Vec<(Moment, &'a str)>,
     source: &'a Labels,
+    form: Form,
+    order: DateOrder,
+    /// In billionths.
+    pub times: Vec<i128>,
+    labels: Vec<String>,
     /// By spelling: the frame's index.
     ranks: Vec<usize>,
-    order: DateOrder,
 }
 
 impl<'a> Frames<'a> {
     /// Where day and month could be either way round, that must make no difference.
-    pub fn read(frames: &'a Labels, options: &TraceOptions) -> Result<Self> {
-        let read = |order| Self::read_as(frames, order, options.day_starts);
-        let has_local_dates = || frames.texts.iter().any(|(text, _)| Moment::parse(text).is_none());
-        if let Some(order) =
-            options.dates.or_else(|| (!has_local_dates()).then_some(DateOrder::DayFirst))
-        {
-            return read(order).map_err(|(_, fault)| fault);
-        }
-        match (read(DateOrder::DayFirst), read(DateOrder::MonthFirst)) {
-            (Ok(one), Ok(other)) => {
-                let gaps = |frames: &Self| -> Option<Vec<i128>> {
-                    Some(frames.times()?.windows(2).map(|pair| pair[1] - pair[0]).collect())
-                };
-                let (text, line) = &frames.texts[0];
-                ensure!(
-                    one.ranks == other.ranks
-                        && (options.every.is_none() || gaps(&one) == gaps(&other)),
-                    "line {line}: {} may have the day or the month first, and that changes the result; give --dates day-first or --dates month-first",
-                    excerpt(text)
-                );
-                Ok(one)
-            }
-            (Ok(frames), Err(_)) | (Err(_), Ok(frames)) => Ok(frames),
-            // The reading that got further is the likelier.
-            (Err(one), Err(other)) => Err(if one.0 >= other.0 { one.1 } else { other.1 }),
-        }
-    }
-
-    /// A fault comes with its line.
-    fn read_as(
-        frames: &'a Labels,
-        order: DateOrder,
-        day_starts: Option<i128>,
-    ) -> Result<Self, (u32, anyhow::Error)> {
-        let mut moments = Vec::<Moment>::new();
-        for (text, line) in &frames.texts {
-            let moment = parse_frame(text, order, moments.first());
-            moments.push(moment.map_err(|fault| (*line, fault.context(format!("line {line}"))))?);
-        }
-        let is_next_day =
-            |it: &&mut Moment| it.form == Form::TimeOfDay && Some(it.whole) < day_starts;
-        moments.iter_mut().filter(is_next_day).for_each(|it| it.whole += DAY);
-        let (firsts, ranks) = rank(&moments);
-        let moments =
-            Vec::from_iter(firsts.into_iter().map(|at| (moments[at], &*frames.texts[at].0)));
-        let is_night = |[early, late]: &[(Moment, &str); 2]| {
-            early.0.form == Form::TimeOfDay && late.0.whole - early.0.whole > DAY / 2
+    pub fn read(source: &'a Labels, options: &TraceOptions) -> Result<Self> {
+        let count = |order| {
+            source.texts.iter().take_while(|it| parse_frame(&it.0, order, None).is_ok()).count()
         };
-        if let Some([early, late]) = moments
-            .windows(2)
-            .map(|it| [it[0], it[1]])
-            .find(is_night)
-            .filter(|_| day_starts.is_none() && !frames.has_dates)
-        {
-            let start = Form::TimeOfDay.print(late.0.whole, "", order).unwrap_or_default();
-            return Err((
-                0,
-                anyhow!(
-                    "no frame lies between {} and {}, so the trace may pass midnight; if so, give --day-starts {start}, and otherwise --day-starts 0:00",
-                    excerpt(early.1),
-                    excerpt(late.1)
-                ),
-            ));
+        // The reading that gets further is the likelier.
+        let (order, is_open) = match options.dates {
+            Some(order) => (order, false),
+            None if source.texts.iter().all(|it| Moment::parse(&it.0).is_some()) => {
+                (DayFirst, false)
+            }
+            None if count(MonthFirst) > count(DayFirst) => (MonthFirst, false),
+            None => (DayFirst, true),
+        };
+        let frames = Self::read_as(source, order, options.day_starts)?;
+        let gaps = |it: &Self| Vec::from_iter(it.times.windows(2).map(|it| it[1] - it[0]));
+        if let Some(Ok(other)) = is_open.then(|| Self::read_as(source, MonthFirst, None)) {
+            let (text, line) = (excerpt(&source.texts[0].0), source.texts[0].1);
+            ensure!(
+                frames.ranks == other.ranks
+                    && (options.every.is_none() || gaps(&frames) == gaps(&other)),
+                "line {line}: {text} may have the day or the month first, and that changes the result; give --dates day-first or --dates month-first"
+            );
         }
-        Ok(Self { moments, source: frames, ranks, order })
+        let may_pass_midnight = frames.form == Form::TimeOfDay && !source.has_dates;
+        let night = gaps(&frames).iter().position(|&gap| may_pass_midnight && gap > DAY / 2);
+        if let Some(at) = night.filter(|_| options.day_starts.is_none()) {
+            let [early, late] =
+                [at, at + 1].map(|at| frames.print(frames.times[at]).unwrap_or_default());
+            bail!(
+                "no frame lies between {early} and {late}, so the trace may pass midnight; if so, give --day-starts {late}, and otherwise --day-starts 0:00"
+            );
+        }
+        Ok(frames)
     }
 
-    pub fn labels(&self) -> Vec<String> {
-        self.moments.iter().map(|(moment, text)| moment.label(text)).collect()
-    }
-
-    /// In billionths; `None` if one is too large for that.
-    pub fn times(&self) -> Option<Vec<i128>> {
-        self.moments.iter().map(|(moment, text)| moment.billionths(text)).collect()
+    fn read_as(source: &'a Labels, order: DateOrder, day_starts: Option<i128>) -> Result<Self> {
+        let mut moments = Vec::<Moment>::new();
+        for (text, line) in &source.texts {
+            let moment = parse_frame(text, order, moments.first());
+            let mut moment = moment.with_context(|| format!("line {line}"))?;
+            if moment.form == Form::TimeOfDay && Some(moment.billionths) < day_starts {
+                moment.billionths += DAY;
+            }
+            moments.push(moment);
+        }
+        let label = |&at: &usize| match moments[at] {
+            Moment { value: Some(value), .. } => value.to_string(),
+            Moment { form: Form::Number, billionths, .. } => decimal(billionths),
+            _ => source.texts[at].0.to_string(),
+        };
+        let ((firsts, ranks), form) = (rank(&moments), moments[0].form);
+        let times = firsts.iter().map(|&at| moments[at].billionths).collect();
+        Ok(Self { source, form, order, times, labels: firsts.iter().map(label).collect(), ranks })
     }
 
     /// The label of a time between the frames.
     pub fn print(&self, billionths: i128) -> Option<String> {
-        let (first, text) = self.moments.first()?;
-        first.form.print(billionths, text, self.order)
+        self.form.print(billionths, &self.labels[0], self.order)
     }
 }
 
@@ -129,14 +113,8 @@ fn parse_frame(text: &str, order: DateOrder, first: Option<&Moment>) -> Result<M
         };
         bail!("the frame {} {fault}", excerpt(text));
     };
-    let form = first.unwrap_or(&moment).form;
-    ensure!(
-        moment.form == form,
-        "the frame {} is {}, and the first is {}",
-        excerpt(text),
-        moment.form.name(),
-        form.name()
-    );
+    let (own, first) = (moment.form.name(), first.unwrap_or(&moment).form.name());
+    ensure!(own == first, "the frame {} is {own}, and the first is {first}", excerpt(text));
     Ok(moment)
 }
 
@@ -147,9 +125,6 @@ fn order_ids(ids: &Labels) -> Result<(Names, Vec<u64>, Vec<usize>)> {
     let key = |text| {
         whole(text).filter(|_| !str::contains(text, ['e', 'E']) || text.contains('.')).ok_or(text)
     };
-    if let Some((_, line)) = ids.texts.iter().find(|it| it.0.is_empty()) {
-        bail!("line {line}: id is empty");
-    }
     let keys: Vec<Result<i128, &str>> = ids.texts.iter().map(|(text, _)| key(&**text)).collect();
     let (firsts, ranks) = rank(&keys);
     let as_number = |&first: &usize| u64::try_from(keys[first].ok()?).ok();
@@ -159,74 +134,52 @@ fn order_ids(ids: &Labels) -> Result<(Names, Vec<u64>, Vec<usize>)> {
     let mut names = Names::new(IdKind::String);
     let intern = |first: usize| {
         let text = keys[first].map_or_else(str::to_owned, |number| number.to_string());
-        let id = IdKind::String
-            .parse(&text)
-            .map_err(|fault| anyhow!("line {}: {fault}", ids.texts[first].1))?;
-        Ok(names.intern(&id))
+        let line = ids.texts[first].1;
+        ensure!(!text.is_empty(), "line {line}: id is empty");
+        Ok(names.intern(&IdKind::String.parse(&text).map_err(|it| anyhow!("line {line}: {it}"))?))
     };
     let numbers = firsts.into_iter().map(intern).collect::<Result<_>>()?;
     Ok((names, numbers, ranks))
 }
 
-/// A counting sort by frame. Rows that repeat an id and a frame count once.
-pub fn sort(
-    table: Table,
-    frames: &Frames<'_>,
-    ids: &Labels,
-    identity: &Identity<'_, '_>,
-) -> Result<Trace> {
-    let ((names, numbers, entity_of), labels) = (order_ids(ids)?, frames.labels());
-    let frame = |row: usize| frames.ranks[frames.source.codes[row] as usize];
-    let (mut ends, mut order) = (vec![0; labels.len()], vec![0; table.lines.len()]);
-    (0..order.len()).for_each(|row| ends[frame(row)] += 1);
-    (1..ends.len()).for_each(|at| ends[at] += ends[at - 1]);
-    let mut next = ends.clone();
-    for row in (0..order.len()).rev() {
-        next[frame(row)] -= 1;
-        order[next[frame(row)]] = row as u32;
+/// Rows that repeat an id and a frame count once.
+pub fn sort(table: Table, frames: &Frames<'_>, ids: &Labels, layout: &Layout<'_>) -> Result<Trace> {
+    let (names, numbers, entity_of) = order_ids(ids)?;
+    let sample = |row: usize| Sample {
+        frame: frames.ranks[frames.source.codes[row] as usize] as u32,
+        entity: entity_of[ids.codes[row] as usize] as u32,
+        position: table.positions[row].map(|it| it as f32).into(),
+        z: table.heights.get(row).copied().unwrap_or(0.0),
+        facing: table.facings.get(row).map_or(f32::NAN, |it| (it % 360.0) as f32),
+    };
+    let mut rows =
+        Vec::from_iter((0..table.lines.len()).map(sample).zip(table.lines.iter().copied()));
+    let key = |(it, _): &(Sample, u32)| (it.frame, it.entity);
+    rows.sort_by_key(key);
+    let place = |(it, _): &(Sample, u32)| (it.position, it.z, it.facing.to_bits());
+    let mut conflicts =
+        rows.windows(2).filter(|it| key(&it[0]) == key(&it[1]) && place(&it[0]) != place(&it[1]));
+    if let (Some(&[(it, first), (_, line)]), None) = (conflicts.next(), layout.options.repeats) {
+        let (id, frame) =
+            (names.id(numbers[it.entity as usize]), &frames.labels[it.frame as usize]);
+        let fault =
+            format!("line {line}: a second row for id {id} in frame {frame}, after line {first}");
+        let is_rare = 4 * conflicts.count() < rows.len();
+        let cure = if is_rare { "--repeats first or --repeats last" } else { SPLIT_IT };
+        return Err(layout.ask_for_tracks(&fault, cure));
     }
-
-    let (mut samples, mut starts) = (Vec::<Sample>::with_capacity(order.len()), vec![0]);
-    // By entity: its last sample, and that one's line.
-    let (mut latest, mut conflicts) = (vec![None::<(usize, u32)>; numbers.len()], Vec::new());
-    for (at, (start, end)) in next.into_iter().zip(ends).enumerate() {
-        for row in order[start..end].iter().map(|&row| row as usize) {
-            let (entity, line) = (entity_of[ids.codes[row] as usize], table.lines[row]);
-            let sample = Sample {
-                entity: entity as u32,
-                position: table.positions[row].map(|it| it as f32).into(),
-                z: table.heights.get(row).copied().unwrap_or(0.0),
-                facing: table.facings.get(row).map_or(f32::NAN, |it| (it % 360.0) as f32),
-            };
-            let key = |it: Sample| (it.position, it.z, it.facing.to_bits());
-            match (latest[entity].filter(|it| it.0 >= starts[at]), identity.options.repeats) {
-                (None, _) => {
-                    latest[entity] = Some((samples.len(), line));
-                    samples.push(sample);
-                }
-                (Some((place, _)), Some(Repeats::Last)) => samples[place] = sample,
-                (Some((place, first)), None) if key(samples[place]) != key(sample) => {
-                    conflicts.push((line, first, entity, at))
-                }
-                _ => {}
-            }
-        }
-        starts.push(samples.len());
-    }
-    if let Some(&(line, first, entity, at)) = conflicts.first() {
-        let cure = match identity.search() {
-            Some(option) => format!("the rows make tracks with {option}"),
-            None if 4 * conflicts.len() <= order.len() => "say which counts, with --repeats first or --repeats last".into(),
-            None => "name the frame's and the entity's columns with --columns or, if the file holds several scenes, split it".into(),
-        };
-        let (id, frame) = (names.id(numbers[entity]), &labels[at]);
-        return Err(identity.layout.ask(format!(
-            "line {line}: a second row for id {id} in frame {frame}, after line {first}; {cure}"
-        )));
-    }
+    let is_last = layout.options.repeats == Some(Repeats::Last);
+    let kept = rows
+        .chunk_by(|a, b| key(a) == key(b))
+        .map(|it| it[if is_last { it.len() - 1 } else { 0 }].0);
     let lines =
-        numbers.iter().zip(latest).map(|(&id, it)| (id, it.unwrap_or_default().1)).collect();
-    let provenance =
-        Provenance { frame_column: frames.source.column, id_column: ids.column, lines };
-    Ok(Trace { names, ids: numbers, labels, starts, samples, provenance })
+        ids.texts.iter().zip(entity_of).map(|(it, entity)| (numbers[entity], it.1)).collect();
+    let provenance = Provenance { columns: [frames.source.column, ids.column], lines };
+    Ok(Trace {
+        names,
+        ids: numbers,
+        labels: frames.labels.clone(),
+        samples: kept.collect(),
+        provenance,
+    })
 }

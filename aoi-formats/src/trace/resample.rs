@@ -1,120 +1,77 @@
 //! `--every`: a trace at evenly spaced times.
 
-use std::ops::Range;
-
 use anyhow::{Context, Result, ensure};
 
 use super::order::Frames;
 use super::samples::{MAX_ROWS, Sample, Trace};
-use super::time::Step;
-use crate::notes::Notes;
 
 const MAX_TICKS: i128 = 10_000_000;
 /// By default, an entity is absent through a gap of more than this many of its usual steps.
 const MOST_STEPS_BRIDGED: i128 = 10;
 
-/// A sample with its time.
-type Timed<'a> = (i128, &'a Sample);
-
-/// By entity: the times from each of its samples to the next.
-pub fn steps_of(trace: &Trace, times: &[i128]) -> Vec<Vec<i128>> {
-    let (mut steps, mut last) = (vec![Vec::new(); trace.ids.len()], vec![None; trace.ids.len()]);
-    for (frame, sample) in trace.all() {
-        let before = last[sample.entity as usize].replace(times[frame]);
-        steps[sample.entity as usize].extend(before.map(|it| times[frame] - it));
+/// The median time between two samples: of all entities, and of each. One with few samples has none of its own.
+pub fn usual_steps(trace: &Trace, times: &[i128]) -> (i128, Vec<i128>) {
+    let mut steps = vec![Vec::new(); trace.ids.len()];
+    for (from, to) in trace.steps() {
+        let step = from.map(|from| times[to.frame as usize] - times[from.frame as usize]);
+        steps[to.entity as usize].extend(step);
     }
-    steps
-}
-
-/// The lower one of two, and 0 of none.
-pub fn median(values: &mut [i128]) -> i128 {
-    values.len().checked_sub(1).map_or(0, |last| *values.select_nth_unstable(last / 2).1)
-}
-
-/// By entity: the longest gap that it is drawn through.
-fn longest_gaps(
-    trace: &Trace,
-    times: &[i128],
-    given: Option<Step>,
-    notes: &mut Notes,
-) -> Vec<i128> {
-    let mut steps = steps_of(trace, times);
-    let common = median(&mut steps.concat());
-    // A few samples say too little about an entity's own clock.
-    let usual =
-        |steps: &mut [i128]| if steps.len() < 3 { common } else { median(steps).max(common) };
-    let longest = |steps: &mut Vec<_>| {
-        given.map_or_else(|| usual(steps).saturating_mul(MOST_STEPS_BRIDGED), |it| it.0)
+    let median = |mut steps: Vec<i128>, least: usize| match steps.len() {
+        count if count >= least => *steps.select_nth_unstable((count - 1) / 2).1,
+        _ => 0,
     };
-    let limits = Vec::from_iter(steps.iter_mut().map(longest));
-    let cuts: usize = steps
-        .iter()
-        .zip(&limits)
-        .map(|(steps, most)| steps.iter().filter(|it| *it > most).count())
-        .sum();
-    notes.facts.extend(
-        (cuts > 0).then(|| {
-            format!("an entity is absent through each of {cuts} long gap(s); see --max-gap")
-        }),
-    );
-    limits
+    (median(steps.concat(), 1), steps.into_iter().map(|it| median(it, 3)).collect())
 }
 
-/// `trace` at each multiple of `step`. An entity exists from its first sample to its last, but for long gaps.
+/// Gives `trace` a frame at each multiple of `step`. An entity exists from its first sample to its last, but for long
+/// gaps, whose number this returns.
 pub fn resample(
-    trace: Trace,
+    trace: &mut Trace,
     frames: &Frames<'_>,
-    Step(step): Step,
-    max_gap: Option<Step>,
-    notes: &mut Notes,
-) -> Result<Trace> {
-    let times = frames.times().context("a frame is too large for --every")?;
-    let longest = longest_gaps(&trace, &times, max_gap, notes);
-    let (first_label, last_label) = (&trace.labels[0], &trace.labels[times.len() - 1]);
+    step: i128,
+    gap: Option<i128>,
+) -> Result<usize> {
+    let (times, span) = (&frames.times, [trace.labels.first(), trace.labels.last()]);
+    let span = span.map(|it| it.cloned().unwrap_or_default()).join(" to ");
     let first = -(-times[0]).div_euclid(step);
     let count = times[times.len() - 1].div_euclid(step) - first + 1;
-    ensure!(count > 0, "no multiple of --every lies from {first_label} to {last_label}");
+    ensure!(count > 0, "no multiple of --every lies from {span}");
     ensure!(
         count <= MAX_TICKS,
-        "--every makes {count} ticks from {first_label} to {last_label}, and the most is {MAX_TICKS}; give a larger step, in the frames' unit"
+        "--every makes {count} ticks from {span}, and the most is {MAX_TICKS}; give a larger step, in the frames' unit"
     );
-    let time_of = |tick: usize| (first + tick as i128) * step;
 
-    // Visits each tick of each entity's life, with the samples before and after it.
-    let stretches = |visit: &mut dyn FnMut(Range<usize>, [Timed<'_>; 2])| {
-        let mut previous: Vec<Option<Timed<'_>>> = vec![None; trace.ids.len()];
-        let ticks_up_to = |time: i128| (time.div_euclid(step) - first + 1) as usize;
-        for (frame, sample) in trace.all() {
-            let now = (times[frame], sample);
-            let before = previous[sample.entity as usize].replace(now);
-            let before = before.filter(|it| now.0 - it.0 <= longest[sample.entity as usize]);
-            let start = ticks_up_to(before.map_or(now.0 - 1, |before| before.0));
-            visit(start..ticks_up_to(now.0), [before.unwrap_or(now), now]);
-        }
+    let (common, own) = usual_steps(trace, times);
+    let time = |it: &Sample| times[it.frame as usize];
+    let is_bridged = |from: &Sample, to: &Sample| {
+        let usual = common.max(own[to.entity as usize]);
+        time(to) - time(from) <= gap.unwrap_or(usual.saturating_mul(MOST_STEPS_BRIDGED))
     };
-
-    let mut rows = 0;
-    stretches(&mut |ticks, _| rows += ticks.len());
+    // The ticks after one sample and up to the next, with both.
+    let stretches = || {
+        trace.steps().map(|(from, to)| {
+            let from = from.filter(|from| is_bridged(from, to));
+            let [start, end] = [from.map_or(time(to) - 1, time), time(to)]
+                .map(|it| it.div_euclid(step) - first + 1);
+            (start as u32..end as u32, from.unwrap_or(to), to)
+        })
+    };
+    let rows: usize = stretches().map(|it| it.0.len()).sum();
     ensure!(rows > 0, "no entity exists at a multiple of --every; give a smaller step");
-    ensure!(
-        rows <= MAX_ROWS,
-        "--every makes {rows} rows, and the most is {MAX_ROWS}; give a larger step"
-    );
-    let mut starts = vec![0; count as usize + 1];
-    stretches(&mut |ticks, _| ticks.for_each(|tick| starts[tick] += 1));
-    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-    let mut samples = vec![Sample::default(); rows];
-    stretches(&mut |ticks, [(from_time, from), (to_time, to)]| {
-        for tick in ticks {
-            let share_left = (to_time - time_of(tick)) as f64 / (to_time - from_time).max(1) as f64;
-            starts[tick] -= 1;
-            samples[starts[tick]] = between(to, from, share_left);
-        }
-    });
+    ensure!(rows <= MAX_ROWS, "--every makes over {MAX_ROWS} rows; give a larger step");
+    let mut samples = Vec::with_capacity(rows);
+    for (ticks, from, to) in stretches() {
+        let length = (time(to) - time(from)).max(1) as f64;
+        let share_left = |tick: u32| (time(to) - (first + i128::from(tick)) * step) as f64 / length;
+        samples.extend(ticks.map(|frame| Sample { frame, ..between(to, from, share_left(frame)) }));
+    }
+    samples.sort_by_key(|it| (it.frame, it.entity));
+    let cuts = trace.steps().filter(|it| it.0.is_some_and(|from| !is_bridged(from, it.1))).count();
 
-    let labels = (0..count as usize).map(|tick| frames.print(time_of(tick)));
-    let labels = labels.collect::<Option<_>>().context("a tick of --every is no valid time")?;
-    Ok(Trace { labels, starts, samples, ..trace })
+    let labels = (first..first + count).map(|tick| frames.print(tick * step));
+    trace.labels = labels.collect::<Option<_>>().context("a tick of --every is no valid time")?;
+    trace.samples = samples;
+    Ok(cuts)
 }
 
 /// Exactly `from` for a share of 0. The facing turns the shorter way.
@@ -122,9 +79,9 @@ fn between(from: &Sample, to: &Sample, share: f64) -> Sample {
     let mix = |a: f32, b: f32| (f64::from(a) + (f64::from(b) - f64::from(a)) * share) as f32;
     let turn = (to.facing - from.facing + 180.0).rem_euclid(360.0) - 180.0;
     Sample {
-        entity: from.entity,
         position: (mix(from.position.x, to.position.x), mix(from.position.y, to.position.y)).into(),
         z: mix(from.z, to.z),
         facing: if share == 0.0 { from.facing } else { mix(from.facing, from.facing + turn) },
+        ..*from
     }
 }

@@ -2,17 +2,15 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use aoi_core::MAX_COORDINATE;
 use foldhash::HashMap;
 
 use super::columns::Role;
-use super::fields::is_missing;
+use super::fields::{is_missing, number};
 use super::layout::Layout;
 use super::names;
 use super::numbers::Numbers;
-use super::options::TraceOptions;
-use super::rows::Rows;
 use super::samples::MAX_ROWS;
 use crate::text::excerpt;
 
@@ -27,41 +25,32 @@ pub struct Labels {
     /// Whether another column gave the day of each time.
     pub has_dates: bool,
     indices: HashMap<Box<str>, u32>,
-    last: usize,
 }
 
 impl Labels {
     /// Stands in for a column that a file lacks. `label` gives each row's value from its index.
     pub fn made_up(lines: &[u32], label: impl Fn(usize) -> usize) -> Self {
         let mut labels = Self::default();
-        let codes = lines
-            .iter()
-            .enumerate()
-            .map(|(row, &line)| labels.index(&label(row).to_string(), line));
-        Self { codes: codes.collect(), ..labels }
+        for (row, &line) in lines.iter().enumerate() {
+            labels.add(&label(row).to_string(), line, true);
+        }
+        labels
     }
 
-    fn index(&mut self, text: &str, line: u32) -> u32 {
-        // In a sorted file the text is nearly always the last one, or the one after it.
-        let guess = (self.last..self.last + 2)
-            .find(|&at| self.texts.get(at).is_some_and(|it| *it.0 == *text));
-        self.last =
-            guess.or_else(|| self.indices.get(text).map(|&at| at as usize)).unwrap_or_else(|| {
-                self.indices.insert(text.into(), self.texts.len() as u32);
-                self.texts.push((text.into(), line));
-                self.texts.len() - 1
-            });
-        self.last as u32
+    /// Unless `is_tracked`, the value is noted but its row is not.
+    fn add(&mut self, text: &str, line: u32, is_tracked: bool) {
+        let code = self.indices.get(text).copied().unwrap_or(self.texts.len() as u32);
+        if code as usize == self.texts.len() {
+            self.indices.insert(text.into(), code);
+            self.texts.push((text.into(), line));
+        }
+        self.codes.extend(is_tracked.then_some(code));
     }
 
     /// Times of day were read as a date, a line end and the time. Those of a single day go by their times alone.
     fn join_dates(&mut self) {
-        let mut dates = self
-            .texts
-            .iter()
-            .filter_map(|it| it.0.split_once('\n'))
-            .map(|it| it.0)
-            .filter(|it| !it.is_empty());
+        let dates = self.texts.iter().filter_map(|it| Some(it.0.split_once('\n')?.0));
+        let mut dates = dates.filter(|it| !it.is_empty());
         let first = dates.next();
         self.has_dates = first.is_some();
         let is_one_day = dates.all(|date| Some(date) == first);
@@ -94,28 +83,19 @@ const SAMPLED_ROWS: usize = 100_000;
 
 impl Table {
     /// Reads the roles that are numbers, the columns in `labelled`, and the start of those in `sampled`.
-    pub fn read(
-        rows: &dyn Rows,
-        layout: &Layout<'_>,
-        options: &TraceOptions,
-        [labelled, sampled]: [&[usize]; 2],
-    ) -> Result<Self> {
+    pub fn read(layout: &Layout<'_>, labelled: &[usize], sampled: &[usize]) -> Result<Self> {
         let roles =
             Vec::from_iter(NUMERIC.into_iter().filter_map(|it| Some((it, layout.column(it)?))));
         let date = names::DATE.find(&layout.header.names, &[]).0.first().copied();
         let columns = roles.iter().map(|it| it.1).chain([labelled, sampled].concat()).chain(date);
-        let mut table = Self {
-            labels: labelled
-                .iter()
-                .map(|&at| Labels { column: Some(at), ..Labels::default() })
-                .collect(),
-            samples: vec![Vec::new(); sampled.len()],
-            numbers: Numbers::new(options.decimal),
-            ..Self::default()
-        };
+        let mut table = Self { numbers: Numbers::new(layout.options.decimal), ..Self::default() };
+        table
+            .labels
+            .extend(labelled.iter().map(|&at| Labels { column: Some(at), ..Labels::default() }));
+        table.samples.resize(sampled.len(), Vec::new());
         let is_frame =
             Vec::from_iter(labelled.iter().map(|at| layout.candidates(Role::Frame).contains(at)));
-        rows.read(&Vec::from_iter(columns), &mut |line, values| {
+        layout.rows.read(&Vec::from_iter(columns), &mut |line, values| {
             let (numbers, rest) = values.split_at(roles.len());
             let is_tracked = !numbers[..2].iter().all(|it| is_missing(it));
             for ((labels, &text), &is_frame) in table.labels.iter_mut().zip(rest).zip(&is_frame) {
@@ -125,12 +105,9 @@ impl Table {
                     }
                     _ => table.numbers.ungrouped(text),
                 };
-                if is_tracked {
-                    let code = labels.index(&text, line);
-                    labels.codes.push(code);
-                } else if is_frame && !text.is_empty() {
-                    // Its frame is a tick, even if nobody is tracked in it.
-                    labels.index(&text, line);
+                // A frame is a tick, even if nobody is tracked in it.
+                if is_tracked || is_frame && !text.is_empty() {
+                    labels.add(&text, line, is_tracked);
                 }
             }
             if !is_tracked {
@@ -139,13 +116,11 @@ impl Table {
             }
             for (samples, text) in table.samples.iter_mut().zip(&rest[labelled.len()..]) {
                 samples.extend(
-                    (samples.len() < SAMPLED_ROWS)
-                        .then(|| super::fields::number(text).unwrap_or(f64::NAN)),
+                    (samples.len() < SAMPLED_ROWS).then(|| number(text).unwrap_or(f64::NAN)),
                 );
             }
-            table
-                .add(roles.iter().map(|it| it.0).zip(numbers.iter().copied()), line)
-                .with_context(|| format!("line {line}"))
+            let numbers = roles.iter().map(|it| it.0).zip(numbers.iter().copied());
+            table.add(numbers, line).with_context(|| format!("line {line}"))
         })?;
         ensure!(!table.lines.is_empty(), "no row has a position");
         table.labels.iter_mut().filter(|_| date.is_some()).for_each(Labels::join_dates);
@@ -160,18 +135,11 @@ impl Table {
             let value = if is_unknown { f64::NAN } else { self.numbers.read(role, text, line)? };
             match role {
                 Role::X | Role::Y => position[usize::from(role == Role::Y)] = value,
-                Role::Width | Role::Height => {
-                    position[usize::from(role == Role::Height)] += value / 2.0
-                }
+                Role::Width => position[0] += value / 2.0,
+                Role::Height => position[1] += value / 2.0,
                 Role::Facing => self.facings.push(value),
-                _ => {
-                    ensure!(
-                        value.abs() <= MAX_COORDINATE.into(),
-                        "z must be within 2^24 of 0, not {}",
-                        excerpt(text)
-                    );
-                    self.heights.push(value as f32);
-                }
+                _ if value.abs() <= MAX_COORDINATE.into() => self.heights.push(value as f32),
+                _ => bail!("z must be within 2^24 of 0, not {}", excerpt(text)),
             }
         }
         self.lines.push(line);

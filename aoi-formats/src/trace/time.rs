@@ -33,7 +33,7 @@ impl Form {
         }
     }
 
-    /// Prints what [`Moment::billionths`] gave. A date keeps the file's order of day and month,
+    /// Prints [`Moment::billionths`]. A date keeps the file's order of day and month,
     /// which may be unknown; `like` is one of the file's frames.
     pub fn print(self, billionths: i128, like: &str, order: DateOrder) -> Option<String> {
         let time = || Timestamp::from_nanosecond(billionths).ok();
@@ -70,61 +70,49 @@ fn to_billionths(value: f64) -> Option<i128> {
     Some(tenfold.checked_add(5)? / 10 * value.signum() as i128)
 }
 
-/// The time between the ticks of `--every`, in billionths.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step(pub i128);
-
-impl Step {
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let step = number(text.trim()).and_then(to_billionths).filter(|&step| step > 0);
-        step.map(Self).ok_or("expected a number of at least 0.000000001, with no unit")
-    }
+/// A time between ticks or samples, in billionths.
+pub fn parse_step(text: &str) -> Result<i128, &'static str> {
+    let step = number(text.trim()).and_then(to_billionths).filter(|&step| step > 0);
+    step.ok_or("expected a number of at least 0.000000001, with no unit")
 }
 
 /// A frame's value, exact enough to tell nanoseconds since 1970 apart.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Moment {
     pub form: Form,
-    /// Of a time: nanoseconds.
-    pub whole: i128,
-    fraction: f64,
+    /// Of a second or, for a number, of its unit.
+    pub billionths: i128,
+    /// Of a number that is not whole. It tells apart those that have the same billionths.
+    pub value: Option<f64>,
 }
 
 impl Moment {
-    fn exactly(form: Form, whole: i128) -> Self {
-        Self { form, whole, fraction: 0.0 }
+    /// Two of them can then be subtracted.
+    fn new(form: Form, billionths: i128) -> Option<Self> {
+        (billionths.unsigned_abs() < 1 << 125).then_some(Self { form, billionths, value: None })
     }
 
     fn of_date(time: DateTime) -> Option<Self> {
-        Some(Self::exactly(Form::Date, Offset::UTC.to_timestamp(time).ok()?.as_nanosecond()))
-    }
-
-    fn of_time(time: Time) -> Self {
-        Self::exactly(Form::TimeOfDay, time.duration_since(Time::midnight()).as_nanos())
+        Self::new(Form::Date, Offset::UTC.to_timestamp(time).ok()?.as_nanosecond())
     }
 
     /// Reads a number, or ISO 8601.
     pub fn parse(text: &str) -> Option<Self> {
         if let Some(whole) = whole(text) {
-            Some(Self::exactly(Form::Number, whole))
-        } else if let Some(value) = number(text).filter(|it| it.abs() < 1e38) {
-            let fraction = value - value.floor();
-            Some(Self { form: Form::Number, whole: value.floor() as i128, fraction })
+            Self::new(Form::Number, whole.checked_mul(BILLION)?)
+        } else if let value @ Some(number) = number(text) {
+            Some(Self { value, ..Self::new(Form::Number, to_billionths(number)?)? })
         } else if let Ok(time) = text.parse::<Timestamp>() {
-            Some(Self::exactly(Form::Zoned, time.as_nanosecond()))
-        } else if let Ok(time) = text.parse() {
-            Self::of_date(time)
+            Self::new(Form::Zoned, time.as_nanosecond())
         } else {
-            text.parse().ok().map(Self::of_time)
+            text.parse()
+                .map_or_else(|_| Self::new(Form::TimeOfDay, time_of_day(text)?), Self::of_date)
         }
     }
 
     /// Reads a date or a time as people and spreadsheets write it.
     pub fn parse_local(text: &str, order: DateOrder) -> Option<Self> {
         let text = text.trim_end_matches(" UTC").trim_end_matches(" GMT");
-        if let Some(time) = time_of_day(text) {
-            return Some(Self::of_time(time));
-        }
         let hour = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T']));
         let (date, time) = hour.map_or((text, "0:00"), |at| (&text[..at], &text[at + 1..]));
         let parts =
@@ -147,12 +135,7 @@ impl Moment {
             DateOrder::MonthFirst => ["%m", "%d", year],
         };
         let date = Date::strptime(format.join("/"), [first, second, third].join("/")).ok()?;
-        Self::of_date(date.to_datetime(time_of_day(time)?))
-    }
-
-    /// Gives nanoseconds since midnight.
-    pub fn parse_time_of_day(text: &str) -> Result<i128, &'static str> {
-        time_of_day(text).map(|it| Self::of_time(it).whole).ok_or("expected a time such as 18:00")
+        Self::new(Form::Date, Self::of_date(date.into())?.billionths + time_of_day(time)?)
     }
 
     pub fn is_valid(text: &str) -> bool {
@@ -161,30 +144,12 @@ impl Moment {
             .or_else(|| local(DateOrder::DayFirst).or(local(DateOrder::MonthFirst)))
             .is_some()
     }
-
-    /// How it prints, given the `text` that it was read from.
-    pub fn label(self, text: &str) -> String {
-        match self.form {
-            Form::Number => whole(text)
-                .map_or_else(|| number(text).unwrap_or_default().to_string(), |it| it.to_string()),
-            _ => text.to_owned(),
-        }
-    }
-
-    /// Billionths of a second or, for a number, of its unit. `None` if that overflows.
-    pub fn billionths(self, text: &str) -> Option<i128> {
-        match self.form {
-            Form::Number if self.fraction == 0.0 => self.whole.checked_mul(BILLION),
-            Form::Number => to_billionths(number(text)?),
-            _ => Some(self.whole),
-        }
-        // Two of them can then be subtracted.
-        .filter(|it| it.unsigned_abs() < 1 << 125)
-    }
 }
 
-fn time_of_day(text: &str) -> Option<Time> {
-    let text = text.replace(',', ".");
+/// In nanoseconds since midnight.
+pub fn time_of_day(text: &str) -> Option<i128> {
+    let plain = text.trim_end_matches(" UTC").replace(',', ".");
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-    formats.into_iter().find_map(|format| Time::strptime(format, &text).ok())
+    let time = formats.into_iter().find_map(|it| Time::strptime(it, &plain).ok());
+    Some(time.or_else(|| text.parse().ok())?.duration_since(Time::midnight()).as_nanos())
 }

@@ -66,7 +66,9 @@ fn play(playback: &mut Playback) -> Result<Vec<([u64; 4], f32, bool)>> {
         world.tick(|diff| diff.leave().for_each(|id| contacts.end(&[diff.observer(), id])));
         contacts.add_frame(&world, |id| id);
     }
-    let lines = &playback.provenance().context("a table is a trace")?.lines;
+    // The core's ids ascend in the order in which ids print.
+    let mut lines = playback.provenance().context("a table is a trace")?.lines.clone();
+    lines.sort_unstable();
     let ranks: HashMap<_, _> = lines.iter().map(|it| it.0).zip(0..).collect();
     let ranked = |(pair, Contact { first, last, min_distance }): ([u64; 2], Contact)| {
         let [from, to]: [usize; 2] = pair.map(|id| ranks[&id]);
@@ -114,8 +116,8 @@ pub fn contacts<'py>(
     let found = py.detach(|| play(&mut playback)).map_err(raise)?;
     let provenance = playback.provenance();
     Ok(Found {
-        frame_column: provenance.and_then(|it| it.frame_column),
-        id_column: provenance.and_then(|it| it.id_column),
+        frame_column: provenance.and_then(|it| it.columns[0]),
+        id_column: provenance.and_then(|it| it.columns[1]),
         labels: playback.labels().unwrap_or_default().to_vec(),
         stretches: lists::rows(py, found.iter().map(|it| it.0)).map_err(raise)?,
         min_distance: Vec::from_iter(found.iter().map(|it| it.1)).into_pyarray(py),
