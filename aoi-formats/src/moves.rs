@@ -1,4 +1,4 @@
-//! The binary message that moves entities. `docs/server.md` gives the layout.
+//! The binary message that moves entities. `docs/protocol.md` gives the layout.
 
 use anyhow::{Result, bail};
 use aoi_core::Point;

@@ -20,6 +20,7 @@ mod nats_faults;
 mod past;
 mod players;
 mod recordings;
+mod releases;
 mod replication;
 mod reports;
 mod routes;

@@ -1,4 +1,4 @@
-//! A world as bytes. `docs/formats.md` gives the layout.
+//! A world as bytes. `docs/protocol.md` gives the layout.
 //!
 //! A snapshot is a script. It stages the entities of the last tick, commits them without diffs,
 //! supplies the history that positions cannot, and then stages what was staged. Restoring goes

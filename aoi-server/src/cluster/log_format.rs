@@ -1,4 +1,4 @@
-//! The bytes of a world's log in JetStream, which `docs/formats.md` gives.
+//! The bytes of a world's log in JetStream, which `docs/protocol.md` gives.
 
 use anyhow::{Context, ensure};
 use bytes::Bytes;

@@ -1,4 +1,4 @@
-//! A server's world over time, in a file. `docs/formats.md` gives the layout.
+//! A server's world over time, in a file. `docs/protocol.md` gives the layout.
 //!
 //! A record is a tick. It is shown by replaying the steps since the last *key*, which is a record with an image.
 

@@ -59,7 +59,8 @@ test("sockets, streams, large batches and the live view pass through deploy/ngin
   await until(() => [player, listener].every((it) => it.observer?.y === 1 && it.entities.size === 200));
 
   const tui = process.env.AOI_SERVER_BINARY.replace(/aoi-server$/, "aoi-tui");
-  const ask = (env) => execFileSync(tui, [world, "--why", "1", "2"], { env, stdio: "pipe", encoding: "utf8" });
+  const ask = (env) =>
+    execFileSync(tui, [world, "--why", "1", "2"], { env, stdio: "pipe", encoding: "utf8" });
   assert.match(ask({ AOI_TOKEN: "secret", SSL_CERT_FILE: `${folder}/fullchain.pem` }), /,enter,/);
   assert.throws(() => ask({ AOI_TOKEN: "secret" }), /certificate/);
 });

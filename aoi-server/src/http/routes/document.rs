@@ -34,6 +34,8 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
     api.security =
         Some(vec![SecurityRequirement::default(), SecurityRequirement::new("token", [""; 0])]);
 
+    api.components.iter_mut().flat_map(|it| it.schemas.values_mut()).for_each(open_flattened_parts);
+
     let refusals = [
         (
             "4XX",
@@ -58,6 +60,17 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
         }
     }
     api
+}
+
+/// A flattened struct becomes one part of an `allOf`. A part that forbade unknown fields would
+/// forbid those of the other parts.
+fn open_flattened_parts(schema: &mut RefOr<Schema>) {
+    let RefOr::T(Schema::AllOf(whole)) = schema else { return };
+    for part in &mut whole.items {
+        if let RefOr::T(Schema::Object(part)) = part {
+            part.additional_properties = None;
+        }
+    }
 }
 
 /// utoipa writes an `Option` of a body as `oneOf` it and `null`, which generators of clients
