@@ -5,7 +5,8 @@ use xshell::{Shell, cmd};
 
 use crate::workspace::target_dir;
 
-pub const TARGETS: [&str; 7] = ["trace", "scene", "map", "tiled", "snapshot", "image", "binary"];
+pub const TARGETS: [&str; 8] =
+    ["trace", "scene", "map", "tiled", "snapshot", "image", "binary", "past"];
 
 const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \

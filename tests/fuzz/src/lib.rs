@@ -6,14 +6,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use aoi_core::{Entity, View, World};
+use aoi_formats::past::{PlaceReader, Reply, Step};
 use aoi_formats::{
-    Image, MoveMessage, Playback, SourceOptions, TileMap, TiledWalls, WallsSpec, read_moves,
+    Image, MoveMessage, Names, Playback, SourceOptions, TileMap, TiledWalls, WallsSpec, read_moves,
 };
 
 /// Gives `None` if it refuses the input.
 pub type Target = fn(&[u8]) -> Option<()>;
 
-pub const TARGETS: [(&str, Target); 7] = [
+pub const TARGETS: [(&str, Target); 8] = [
     ("trace", trace),
     ("scene", scene),
     ("map", map),
@@ -21,6 +22,7 @@ pub const TARGETS: [(&str, Target); 7] = [
     ("snapshot", snapshot),
     ("image", image),
     ("binary", binary),
+    ("past", past),
 ];
 
 fn trace(bytes: &[u8]) -> Option<()> {
@@ -99,6 +101,20 @@ fn binary(bytes: &[u8]) -> Option<()> {
         world.move_to(id, to).ok()?;
     }
     tick(&mut world);
+    Some(())
+}
+
+/// The input is one step of a recording, which is played twice. It is also tried as the server's reply.
+fn past(bytes: &[u8]) -> Option<()> {
+    let _ = Reply::read(&[b"AOIP\x01\0\0\0", bytes].concat());
+    let step = Step::read(bytes).ok()?;
+    let (mut world, mut names, mut places) =
+        (World::new(), Names::default(), PlaceReader::default());
+    for _ in 0..2 {
+        step.edits.stage(&mut world, &mut names).ok()?;
+        places.stage(step.places, &mut world).ok()?;
+        tick(&mut world);
+    }
     Some(())
 }
 
