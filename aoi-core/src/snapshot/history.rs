@@ -2,6 +2,7 @@
 
 use super::codec::{Reader, damaged, decode_state};
 use crate::error::Error;
+use crate::geometry::{Bounds, HEADROOM};
 use crate::kernel::Slots;
 use crate::sight::{Eye, Gate, Viewer};
 use crate::storage::{Column, Storage};
@@ -124,12 +125,26 @@ fn may_remember(viewer: &Viewer<'_>, target: u32, whole: bool, state: PairState)
             let is_unsure = gate == Gate::Family && viewer.traits.rules.detects_within.is_some();
             (gate == Gate::ByPlace || is_unsure) && viewer.traits.rules.dwell > 0
         }
+        (true, false) if gate == Gate::ByPlace && !state.contains(PairState::LINGERING) => {
+            (viewer.archetype.limited || state == PairState::VISIBLE) && may_reach(viewer, target)
+        }
         (true, false) => {
             viewer.archetype.limited && !gate.is_never()
-                || state == PairState::VISIBLE && (gate == Gate::ByPlace || gate.is_always())
+                || state == PairState::VISIBLE && gate.is_always()
         }
     };
     is_possible
         && viewer.archetype.observes
         && whole == sight.remembers_whole_set(viewer.slot, When::Last)
+}
+
+/// Whether a search around the target could find the observer. It leaves walls out, since an earlier
+/// release may have judged them otherwise. One that borrows eyes is believed until the next tick,
+/// because trying each of its eyes for each pair would make a restore far slower than that tick.
+fn may_reach(viewer: &Viewer<'_>, target: u32) -> bool {
+    let (eye, probe) = (viewer.eye().position, viewer.sight.probe(target, When::Last));
+    let reach = viewer.archetype.reach.x.max(viewer.archetype.reach.y) + probe.extent;
+    let slack = Bounds::rounding(eye.x.abs() + eye.y.abs());
+    viewer.record.borrows(When::Last)
+        || eye.axis_distance(probe.position) <= HEADROOM * reach + slack
 }

@@ -70,6 +70,12 @@ fn snapshot(bytes: &[u8]) -> Option<()> {
         assert!(world.is_empty() && world.last_tick() == 0);
         return None;
     }
+    // A restore believes what an observer is said to see through borrowed eyes, until the next tick.
+    let owns = |id| world.all_seen().any(|it| world.get_ticked(it.id).unwrap().owner() == Some(id));
+    let borrows = |id| owns(id) || world.get_ticked(id).unwrap().rules().group_sight();
+    let [seen, watching] = pairs(&world);
+    assert!(watching.is_subset(&seen) && seen.difference(&watching).all(|pair| borrows(pair.0)));
+
     let mut copy = World::new();
     copy.restore(&world.snapshot()).expect("what is written can be read");
     for _ in 0..2 {
@@ -127,23 +133,24 @@ fn play(mut playback: Playback) -> Option<()> {
     Some(())
 }
 
+/// The pairs by the visible sets, and by the watchers.
+fn pairs(world: &World) -> [BTreeSet<(u64, u64)>; 2] {
+    let (mut seen, mut watching) = (BTreeSet::new(), BTreeSet::new());
+    world.for_each_pair(|id, target| assert!(seen.insert((id, target.id))));
+    for target in world.all_seen() {
+        world.for_each_watcher(target.id, |id| assert!(watching.insert((id, target.id))));
+    }
+    [seen, watching]
+}
+
 /// Ticks, and checks that the diffs, the visible sets and the watchers tell one story.
 fn tick(world: &mut World) {
-    let pairs = |world: &World| {
-        let (mut seen, mut watching) = (BTreeSet::new(), BTreeSet::new());
-        world.for_each_pair(|id, target| assert!(seen.insert((id, target.id))));
-        for target in world.all_seen() {
-            world.for_each_watcher(target.id, |id| assert!(watching.insert((id, target.id))));
-        }
-        assert_eq!(seen, watching);
-        seen
-    };
-    let mut told = pairs(world);
+    let [mut told, _] = pairs(world);
     world.tick(|diff| {
         assert!(diff.leave().all(|id| told.remove(&(diff.observer(), id))));
         assert!(diff.enter().all(|seen| told.insert((diff.observer(), seen.id))));
     });
-    assert_eq!(told, pairs(world));
+    assert_eq!(pairs(world), [told.clone(), told]);
 }
 
 #[test]
