@@ -48,6 +48,7 @@ pub(crate) fn read_text(input: impl Read, limit: u64) -> Result<String> {
         _ => input.take(limit + 1).read_to_end(&mut bytes)?,
     };
     ensure!(bytes.len() as u64 <= limit, "the file may hold at most {} MiB", limit >> 20);
+    bytes.shrink_to_fit();
     if let Some((_, advice)) = NO_TEXT.iter().find(|(start, _)| bytes.starts_with(start)) {
         bail!("{advice}");
     }

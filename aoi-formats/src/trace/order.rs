@@ -152,26 +152,25 @@ pub fn sort(table: Table, frames: &Frames<'_>, ids: &Labels, layout: &Layout<'_>
         z: table.heights.get(row).copied().unwrap_or(0.0),
         facing: table.facings.get(row).map_or(f32::NAN, |it| (it % 360.0) as f32),
     };
-    let mut rows =
-        Vec::from_iter((0..table.lines.len()).map(sample).zip(table.lines.iter().copied()));
+    // From here on the rows are sorted, merged and unpacked in place, since a copy would set the peak of memory.
+    let mut rows = Vec::from_iter((0..table.lines.len()).map(|row| (sample(row), row as u32)));
     let key = |(it, _): &(Sample, u32)| (it.frame, it.entity);
-    rows.sort_by_key(key);
+    let is_last = layout.options.repeats == Some(Repeats::Last);
+    rows.sort_unstable_by_key(|it| (key(it), if is_last { !it.1 } else { it.1 }));
     let place = |(it, _): &(Sample, u32)| (it.position, it.z, it.facing.to_bits());
     let mut conflicts =
         rows.windows(2).filter(|it| key(&it[0]) == key(&it[1]) && place(&it[0]) != place(&it[1]));
     if let (Some(&[(it, first), (_, line)]), None) = (conflicts.next(), layout.options.repeats) {
         let (id, frame) =
             (names.id(numbers[it.entity as usize]), &frames.labels[it.frame as usize]);
+        let [first, line] = [first, line].map(|row| table.lines[row as usize]);
         let fault =
             format!("line {line}: a second row for id {id} in frame {frame}, after line {first}");
         let is_rare = 4 * conflicts.count() < rows.len();
         let cure = if is_rare { "--repeats first or --repeats last" } else { SPLIT_IT };
         return Err(layout.ask_for_tracks(&fault, cure));
     }
-    let is_last = layout.options.repeats == Some(Repeats::Last);
-    let kept = rows
-        .chunk_by(|a, b| key(a) == key(b))
-        .map(|it| it[if is_last { it.len() - 1 } else { 0 }].0);
+    rows.dedup_by_key(|it| key(it));
     let lines =
         ids.texts.iter().zip(entity_of).map(|(it, entity)| (numbers[entity], it.1)).collect();
     let provenance = Provenance { columns: [frames.source.column, ids.column], lines };
@@ -179,7 +178,7 @@ pub fn sort(table: Table, frames: &Frames<'_>, ids: &Labels, layout: &Layout<'_>
         names,
         ids: numbers,
         labels: frames.labels.clone(),
-        samples: kept.collect(),
+        samples: rows.into_iter().map(|it| it.0).collect(),
         provenance,
     })
 }
