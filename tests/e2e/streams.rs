@@ -72,7 +72,8 @@ fn a_new_world_of_the_same_name_is_not_resumed() {
 
 #[test]
 fn a_reader_that_stalls_for_100_000_ticks_is_resynchronised() {
-    let server = arena_with(&[]);
+    // The world's past must be full early, or its growth would be taken for the reader's.
+    let server = arena_with(&["--past-bytes", "500000"]);
     let (mut events, mut driver) =
         (server.stream(STREAM, &[]), server.socket("w/socket?observers="));
     sockets::receive(&mut driver);
