@@ -3,7 +3,7 @@
 //! It errs on the strict side: a limit that is loosened is reported too.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const PROSE: [&str; 6] = ["description", "summary", "example", "examples", "tags", "info"];
 /// Where one of these is new, a request that passed may fail.
@@ -20,7 +20,38 @@ const DEMANDS: [&str; 9] = [
 ];
 
 pub fn breaks(earlier: &str, now: &str) -> Result<Vec<String>> {
-    Ok(compare("", &serde_json::from_str(earlier)?, &serde_json::from_str(now)?))
+    let read = |text| serde_json::from_str(text).map(|it| normalised(&it, &it));
+    Ok(compare("", &read(earlier)?, &read(now)?))
+}
+
+/// One spelling for each schema, so that a reshaped Rust type is no break: references are followed,
+/// the parts of an `allOf` are merged, and nested choices become one `oneOf`.
+fn normalised(value: &Value, document: &Value) -> Value {
+    let target = value["$ref"].as_str().and_then(|path| document.pointer(&path[1..]));
+    let mut fields = match target.unwrap_or(value) {
+        Value::Array(items) => return items.iter().map(|it| normalised(it, document)).collect(),
+        Value::Object(fields) => fields.clone(),
+        other => return other.clone(),
+    };
+    fields.values_mut().for_each(|it| *it = normalised(it, document));
+    let mut list = |key| fields.remove(key).and_then(|it| it.as_array().cloned());
+    let (parts, choices) = (list("allOf").unwrap_or_default(), list("oneOf"));
+    let mut schema = Value::Object(fields);
+    for (key, value) in parts.iter().filter_map(Value::as_object).flatten() {
+        match (&mut schema[key], value.clone()) {
+            (Value::Object(all), Value::Object(more)) => all.extend(more),
+            (Value::Array(all), Value::Array(more)) => all.extend(more),
+            (own, value) => *own = value,
+        }
+    }
+    if let Some(choices) = choices {
+        let inner = |it: Value| it["oneOf"].as_array().cloned().unwrap_or_else(|| vec![it]);
+        schema["oneOf"] = choices.into_iter().flat_map(inner).collect();
+    } else if schema["type"][1] == "null" {
+        schema["type"] = schema["type"][0].take();
+        schema = json!({"oneOf": [schema, {"type": "null"}]});
+    }
+    schema
 }
 
 fn compare(place: &str, old: &Value, new: &Value) -> Vec<String> {
@@ -28,7 +59,7 @@ fn compare(place: &str, old: &Value, new: &Value) -> Vec<String> {
     match (old, new) {
         // A body that may be left out was once described as `null` or its schema. `null` still works.
         _ if place.ends_with("requestBody content application/json schema")
-            && old["oneOf"] == serde_json::json!([new, {"type": "null"}]) =>
+            && old["oneOf"] == json!([new, {"type": "null"}]) =>
         {
             Vec::new()
         }
@@ -71,7 +102,6 @@ fn is_required(parameter: &Value) -> bool {
 
 #[test]
 fn only_optional_additions_pass() {
-    use serde_json::json;
     let earlier = include_str!("../../../docs/openapi.json");
     let (tile, diffs) = ("/components/schemas/Tile", "/paths/~1v1~1worlds~1{world}~1diffs/get");
     let query = |required| json!({"name": "more", "in": "query", "required": required});

@@ -65,11 +65,13 @@ pub fn complete(mut api: OpenApi) -> OpenApi {
 /// A flattened struct becomes one part of an `allOf`. A part that forbade unknown fields would
 /// forbid those of the other parts.
 fn open_flattened_parts(schema: &mut RefOr<Schema>) {
-    let RefOr::T(Schema::AllOf(whole)) = schema else { return };
-    for part in &mut whole.items {
-        if let RefOr::T(Schema::Object(part)) = part {
-            part.additional_properties = None;
-        }
+    match schema {
+        RefOr::T(Schema::OneOf(choice)) => choice.items.iter_mut().for_each(open_flattened_parts),
+        RefOr::T(Schema::AllOf(whole)) => whole.items.iter_mut().for_each(|part| match part {
+            RefOr::T(Schema::Object(part)) => part.additional_properties = None,
+            nested => open_flattened_parts(nested),
+        }),
+        _ => {}
     }
 }
 
