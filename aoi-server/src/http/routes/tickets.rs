@@ -47,7 +47,7 @@ impl TicketRequest {
         let Self { may, max_step, max_speed, max_bytes, seconds: _ } = self;
         let may = Action::ALL.map(|action| may.iter().flatten().any(|&it| it == action));
         let distance =
-            if let Some(MaxStep::Distance(step)) = max_step { Some(*step) } else { None };
+            if let Some(MaxStep::Distance(Distance(step))) = max_step { Some(*step) } else { None };
         let fault = match (distance, *max_speed, *max_bytes) {
             (Some(step), ..) if !(0.0..f32::INFINITY).contains(&step) => {
                 format!("`max_step` must be finite and not negative, not {step}")
@@ -75,9 +75,13 @@ impl TicketRequest {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected a number or \"unlimited\"")]
 enum MaxStep {
-    Distance(f32),
+    Distance(#[schema(inline)] Distance),
     Word(#[schema(inline)] Unlimited),
 }
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(minimum = 0)]
+struct Distance(f32);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -44,6 +44,8 @@ struct World {
     ids: IdKind,
     max_entities: usize,
     precision: Option<f64>,
+    /// A server of release 2 leaves it out.
+    #[schema(required = false)]
     solid_walls: bool,
     /// Counts from the last tick: `tick`, `entities`, `changed`, `diffs`, `enters`, `leaves`,
     /// `stored_pairs`, `early_leaves` and `deferred_enters`.
