@@ -60,6 +60,11 @@ fn a_player_on_another_node_plays_on_when_the_owner_dies() {
         let (mut at, mut heard) = (Value::Null, Vec::new());
         while at != x || heard.is_empty() {
             let mut diff = receive(&mut player);
+            // The owner may die after it has stored the second event, and before it has confirmed that.
+            // The node then warns the player, once its request has timed out.
+            if x >= 3.0 && diff["status"] == 503 {
+                continue;
+            }
             assert_eq!(diff["type"], "diff", "{diff}");
             at = diff["observer"]["x"].take();
             heard.extend(diff["events"].as_array().cloned().unwrap_or_default());
