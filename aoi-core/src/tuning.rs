@@ -72,6 +72,8 @@ pub const PREFETCHED_WORDS: usize = 1024;
 pub const BATCH_WORDS: usize = 512;
 /// Up to this many flips in a word are quicker to list one by one than with vectors.
 pub const FEW_FLIPS: u32 = 2;
+/// Up to this many lines of sight are quicker to walk one by one than to read the tiles around their eye.
+pub const FEW_LINES: u32 = 2;
 /// An observer with a cap needs no row in a sector that has this many lanes for each of its targets.
 pub const LANES_PER_LISTED_TARGET: usize = 96;
 /// For this many such observers it is worth sorting the sector's candidates.

@@ -65,11 +65,18 @@ pub(crate) trait Lanes:
         if Self::WIDTH == 1 || cfg!(target_endian = "big") {
             return *passed = self.filter(wanted, tests);
         }
-        let [first, second]: &mut [[u16; 4]; 2] = bytemuck::cast_mut(passed);
+        let [first, second]: &mut [[[u8; 2]; 4]; 2] = bytemuck::cast_mut(passed);
         for part in 0..WORD / Self::WIDTH {
             let [a, b] = tests(part * Self::WIDTH);
-            (first[part], second[part]) = (Self::bits(a) as u16, Self::bits(b) as u16);
+            self.store_bits(a, &mut first[part]);
+            self.store_bits(b, &mut second[part]);
         }
+    }
+
+    /// Writes the [`bits`](Self::bits) of `mask`, the low byte first.
+    #[inline(always)]
+    fn store_bits(self, mask: Self::Mask, out: &mut [u8; 2]) {
+        *out = (Self::bits(mask) as u16).to_le_bytes();
     }
 
     /// Sets in each word the bits that its mask has for the lanes from `at` on.
@@ -112,10 +119,6 @@ pub(crate) trait Lanes:
     fn only_where(self, mask: Self::Mask) -> Self;
     /// The inverse of [`bits`](Self::bits), which ignores the bits past its width.
     fn mask(self, bits: u64) -> Self::Mask;
-    /// NaN where `mask` fails.
-    fn blank_unless(self, mask: Self::Mask) -> Self;
-    /// The least and the greatest of its numbers.
-    fn range(self) -> [f32; 2];
     fn sqrt(self) -> Self;
     fn store(self, column: &mut [f32], lane: usize);
 
@@ -190,8 +193,6 @@ impl Lanes for f32 {
         fn below(self, other: Self) -> bool { self < other }
         fn only_where(self, mask: bool) -> Self { if mask { self } else { 0.0 } }
         fn mask(self, bits: u64) -> bool { bits & 1 != 0 }
-        fn blank_unless(self, mask: bool) -> Self { if mask { self } else { f32::NAN } }
-        fn range(self) -> [f32; 2] { [self; 2] }
         fn sqrt(self) -> Self { libm::sqrtf(self) }
         fn store(self, column: &mut [f32], lane: usize) { column[lane] = self }
     }
@@ -243,7 +244,7 @@ impl<S: Simd> Lanes for f32x16<S> {
                     packed.store_slice(&mut out[len..][..16]);
                     len += lanes.count_ones() as usize;
                 }
-            } else if chosen.count_ones() <= 8 {
+            } else if chosen.count_ones() <= 4 {
                 len = SCALAR.select(values, chosen, out);
             } else {
                 for (values, byte) in values.as_chunks::<8>().0.iter().zip(chosen.to_le_bytes()) {
@@ -260,6 +261,16 @@ impl<S: Simd> Lanes for f32x16<S> {
 
         fn flagged(self, bytes: &[u8; WORD], flags: u8) -> u64 {
             !(u8x64::from_slice(self.simd, bytes) & flags).simd_eq(0).to_bitmask()
+        }
+
+        fn store_bits(self, mask: mask32x16<S>, out: &mut [u8; 2]) {
+            if S::f32s::LEN == 8 {
+                // Each half is one instruction, but joining the halves takes five more.
+                let (low, high) = self.simd.split_mask32x16(mask);
+                (out[0], out[1]) = (low.to_bitmask() as u8, high.to_bitmask() as u8);
+            } else {
+                *out = (mask.to_bitmask() as u16).to_le_bytes();
+            }
         }
 
         fn nonzero(self, words: &[u64; 8]) -> u64 {
@@ -291,10 +302,8 @@ impl<S: Simd> Lanes for f32x16<S> {
             }
         }
 
-        fn blank_unless(self, mask: mask32x16<S>) -> Self { mask.select(self, Lanes::splat(self, f32::NAN)) }
         fn mask(self, bits: u64) -> mask32x16<S> { mask32x16::from_bitmask(self.simd, bits & 0xffff) }
         fn bits(mask: mask32x16<S>) -> u64 { mask.to_bitmask() }
-        fn range(self) -> [f32; 2] { [self.reduce_min(), self.reduce_max()] }
         fn sqrt(self) -> Self { SimdFloat::sqrt(self) }
         fn store(self, column: &mut [f32], lane: usize) { self.store_slice(&mut column[lane..][..16]) }
         fn outlined<T>(self, work: impl FnOnce() -> T) -> T { outlined(|| self.simd.vectorize(work)) }

@@ -67,28 +67,27 @@ macro_rules! with_lanes {
                 $body
             }),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            $crate::kernel::Machine::Sse2(token) => with_lanes!(@wide token, $simd, $body),
+            $crate::kernel::Machine::Sse2(token) => $crate::kernel::outlined(|| with_lanes!(@wide token, $simd, $body)),
+            // These two are not inlined anyway, since they use instructions that their caller may not.
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             $crate::kernel::Machine::Avx2(token) => with_lanes!(@wide token, $simd, $body),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             $crate::kernel::Machine::Avx512(token) => with_lanes!(@wide token, $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::kernel::Machine::Neon(token) => with_lanes!(@wide token, $simd, $body),
+            $crate::kernel::Machine::Neon(token) => $crate::kernel::outlined(|| with_lanes!(@wide token, $simd, $body)),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-            $crate::kernel::Machine::Simd128(token) => with_lanes!(@wide token, $simd, $body),
+            $crate::kernel::Machine::Simd128(token) => $crate::kernel::outlined(|| with_lanes!(@wide token, $simd, $body)),
         }
     };
     (@wide $token:ident, $simd:ident, $body:expr) => {
-        $crate::kernel::outlined(|| {
-            fearless_simd::Simd::vectorize(
-                $token,
-                #[inline(always)]
-                || {
-                    let $simd: fearless_simd::f32x16<_> = fearless_simd::SimdBase::splat($token, 0.0);
-                    $body
-                },
-            )
-        })
+        fearless_simd::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || {
+                let $simd: fearless_simd::f32x16<_> = fearless_simd::SimdBase::splat($token, 0.0);
+                $body
+            },
+        )
     };
 }
 pub(crate) use with_lanes;

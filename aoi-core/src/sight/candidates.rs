@@ -120,8 +120,10 @@ impl Places {
             (self.x[lane], self.y[lane]) = (point.x, point.y);
         }
         for at in (0..WORD).step_by(L::WIDTH) {
-            simd.load(&self.x, at).blank_unless(simd.mask(used >> at)).store(&mut self.x, at);
-            simd.load(&self.y, at).blank_unless(simd.mask(used >> at)).store(&mut self.y, at);
+            // Choosing between the value and NaN would become a masked store, which some processors take long over.
+            let blank = simd.splat(f32::NAN).only_where(!simd.mask(used >> at));
+            (simd.load(&self.x, at) + blank).store(&mut self.x, at);
+            (simd.load(&self.y, at) + blank).store(&mut self.y, at);
         }
     }
 }

@@ -41,21 +41,23 @@ pub(crate) struct Eye<'a> {
 /// type that is quickest to test. An outline that has no such type gives `$other`.
 macro_rules! with_simple_outline {
     ($eye:expr, |$regions:ident| $body:expr, $other:expr) => {{
+        // Each pair is spelled out. Through `map`, the compiler can lose sight of their sharing a centre,
+        // and then works out every distance twice.
         let (centre, view) = ($eye.position, &$eye.archetype.view);
+        let rects = |w, h| [RectTest::new(centre, w, h, 0.0), RectTest::new(centre, w, h, view.band())];
         match view.shape() {
             _ if !(VECTORS && $eye.archetype.is_centred) => $other,
             Shape::Rect { w, h } if w == h => {
-                let $regions =
-                    [0.0, view.band()].map(|band| SquareTest(RectTest::new(centre, w, w, band)));
+                let [inner, outer] = rects(w, w);
+                let $regions = [SquareTest(inner), SquareTest(outer)];
                 $body
             }
             Shape::Rect { w, h } => {
-                let $regions = [0.0, view.band()].map(|band| RectTest::new(centre, w, h, band));
+                let $regions = rects(w, h);
                 $body
             }
             Shape::Circle { radius } | Shape::Sphere { radius } | Shape::Polygon { radius, .. } => {
-                let $regions =
-                    [radius, radius + view.band()].map(|radius| CircleTest { centre, radius });
+                let $regions = [CircleTest { centre, radius }, CircleTest { centre, radius: radius + view.band() }];
                 $body
             }
             _ => $other,

@@ -11,6 +11,7 @@ mod line_of_sight;
 mod place;
 mod schedule;
 mod team;
+mod vantage;
 
 pub(crate) use candidates::{
     Candidates, Details, Places, for_each_marks, gather_marks, precedence,

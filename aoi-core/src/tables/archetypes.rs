@@ -81,7 +81,6 @@ pub(crate) struct InUse {
     pub unusual: u32,
     pub bodies: u32,
     pub peeks: u32,
-    pub cell_views: u32,
     pub priorities: u32,
     /// Caps, to which any move of a target in view matters.
     pub caps: u32,
@@ -102,7 +101,6 @@ impl InUse {
             (&mut self.elevations, view.rise().is_some()),
             (&mut self.unusual, marks.contains(Marks::UNUSUAL)),
             (&mut self.bodies, traits.radius > 0.0),
-            (&mut self.cell_views, matches!(view.shape(), Shape::Cells { .. })),
             (&mut self.peeks, view.peek().is_some()),
             (&mut self.priorities, traits.priority != 0),
             (&mut self.caps, rules.max_enters.or(rules.max_visible).is_some()),

@@ -171,6 +171,12 @@ pub(crate) struct WallMap<'a> {
 }
 
 impl WallMap<'_> {
+    /// Whether it has no tiles.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.layout.columns == 0 || self.layout.rows == 0
+    }
+
     /// The tiles row by row, each word from its low bit.
     pub fn words(&self) -> &[u32] {
         &self.bits[..(self.layout.columns as usize * self.layout.rows as usize).div_ceil(32)]

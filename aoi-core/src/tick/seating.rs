@@ -79,16 +79,6 @@ pub(super) fn seat_changed<S: Storage>(
         if !(S::HAS_SPARE || is_redefined) {
             continue;
         }
-        // Most steps into another cell stay within the sector, which the two positions alone can tell.
-        let [from, to] = [sight.cell_of(slot, When::Last), sight.cell_of(slot, When::Next)];
-        let mut territories = store.sectors.table().territories(sight.index.scale);
-        if !is_redefined
-            && !was_any_loose
-            && sight.in_use.cell_views == 0
-            && territories.all(|it| it.home_of(from) == it.home_of(to))
-        {
-            continue;
-        }
         let archetype = sight.archetype(slot, When::Next);
         if !(is_redefined || archetype.has_view) {
             continue;

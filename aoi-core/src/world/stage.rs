@@ -238,8 +238,7 @@ impl<S: Storage> World<S> {
 
     /// Where the walls lie, as staged; `None` if there are no tiles.
     pub fn wall_layout(&self) -> Option<WallLayout> {
-        Some(*self.tables.walls.map(When::Next).layout)
-            .filter(|layout| layout.columns().min(layout.rows()) > 0)
+        Some(self.tables.walls.map(When::Next)).filter(|it| !it.is_empty()).map(|it| *it.layout)
     }
 
     /// Whether a tile is a wall, as staged.
