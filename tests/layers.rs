@@ -30,7 +30,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("aoi-server/src/store", "log records overlay disk data_dir"),
     ("aoi-server/src/world", "
         hash data draft lives emit doings moves walls steps shifts command inbox expiry stored heard frame history
-        journal thrift past state referee turn cursor entry event digest changes update follower budget json wire compact_items
+        journal overhead notes past state referee turn cursor entry event digest changes update follower budget json wire compact_items
         encoder compact reporter gateway check image recorder apply commit open"),
     ("bindings/c/src", "status pointers structs items world cells changes insert staged explain queries settings ticks updates wasm out_of_memory"),
     ("xtask/src", "workspace tools cross digests c js bevy colyseus csharp java python compat firmware arm openapi fuzz install suites"),

@@ -28,7 +28,7 @@ impl WorldState {
     pub(super) fn apply(&mut self, command: &Command, limits: &Limits) -> Result<()> {
         let start = Instant::now();
         self.stage(command)?;
-        self.past.lock().thrift.busy += start.elapsed();
+        self.overhead.busy += start.elapsed();
         if command.ticks() {
             self.tick(command.fingerprint(), limits);
         }
@@ -72,12 +72,12 @@ impl WorldState {
             }
             Command::Walls(walls) => {
                 walls.stage(&walls.tiles()?, &mut self.core)?;
-                self.past.lock().note_walls(|| WallEdit::All(walls.clone()));
+                self.notes.walls(|| WallEdit::All(walls.clone()));
             }
             Command::Tiles(tiles) => {
                 for &Tile { column, row, wall } in tiles {
                     self.core.set_wall(column, row, wall)?;
-                    self.past.lock().note_walls(|| WallEdit::Tile(column, row, wall));
+                    self.notes.walls(|| WallEdit::Tile(column, row, wall));
                 }
             }
             Command::Mark { id, mark } => {
@@ -127,8 +127,7 @@ impl WorldState {
         update: &[EntitySpec],
         replace: bool,
     ) -> Result<()> {
-        let Self { core, names, stored, usage, unsettled, past, .. } = self;
-        let past = &mut *past.lock();
+        let Self { core, names, stored, usage, unsettled, notes, .. } = self;
         let (mut batch, mut usage_before) = (aoi_core::Batch::new(), HashMap::new());
         let mut with_parent = Vec::new();
         for (index, entity) in upsert.iter().chain(update).enumerate() {
@@ -149,21 +148,10 @@ impl WorldState {
                 unsettled.insert(id);
             }
             let ttl = entity.ttl_ticks.or(replace.then_some(None));
-            if replace
-                || !entity.only_places()
-                || entity.parent.is_some()
-                || ttl.is_some()
-                || (index < upsert.len() && !core.contains(id))
-            {
-                // Comparing two entities would miss these.
-                let has_lists = |usage: &Usage| usage.listed + usage.points > 0;
-                let names_lists = entity.points().len() + entity.lists().concat().len() > 0;
-                let has_new_ttl = ttl.is_some_and(|it| it != stored.expiry.ttl(id));
-                past.note_entity(
-                    id,
-                    names_lists || has_new_ttl || usage_before.get(&id).is_some_and(has_lists),
-                );
-            }
+            let is_whole = replace || (index < upsert.len() && !core.contains(id));
+            let had_lists = usage_before.get(&id).is_some_and(|it| it.listed + it.points > 0);
+            let has_new_ttl = ttl.is_some_and(|it| it != stored.expiry.ttl(id));
+            notes.change(id, entity, is_whole, had_lists || has_new_ttl);
             entity.stage(id, replace, core, &mut batch, names)?;
             with_parent.extend(entity.parent.is_some().then_some((id, entity)));
             if replace || changes_values(entity) {
@@ -196,7 +184,10 @@ impl WorldState {
             self.stored.events.note_removal(id);
             self.stored.lives.end(id, self.core.seen(id).is_some());
             self.unsettled.extend(self.core.seen(id).map(|_| id));
-            self.past.lock().note_removal(id, self.core.seen(id).is_some());
+            match self.core.seen(id) {
+                Some(_) => self.notes.removal(id),
+                None => self.notes.withdrawal(id),
+            }
             let _ = self.core.remove(id);
         }
     }
@@ -206,7 +197,7 @@ impl WorldState {
         while let Some(id) = self.stored.expiry.overdue(self.core.last_tick()) {
             self.remove(id);
         }
-        self.prepare_step();
+        let noted = self.take_notes();
         let events = self.stored.events.take(&self.core, &self.names, &self.stored.lives);
         self.event_bytes = 0;
         self.stored.lives.commit();
@@ -231,8 +222,8 @@ impl WorldState {
         frame.heard = Heard::new(first, events, world, names, limits.max_tick_events);
         history.push(frame, fingerprint, limits);
         self.tick_time = start.elapsed();
-        self.past.lock().thrift.busy += self.tick_time;
-        self.record_tick([&changed, &confided]);
+        self.overhead.busy += self.tick_time;
+        self.record_tick(noted, [&changed, &confided]);
         self.give_memory_back();
     }
 

@@ -33,7 +33,9 @@ mod journal;
 mod json;
 mod lives;
 mod moves;
+mod notes;
 mod open;
+mod overhead;
 mod past;
 mod recorder;
 mod referee;
@@ -44,7 +46,6 @@ mod steps;
 mod stored;
 #[cfg(test)]
 mod tests;
-mod thrift;
 mod turn;
 mod update;
 mod walls;

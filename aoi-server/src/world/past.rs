@@ -5,22 +5,27 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use aoi_formats::past::{Edits, PlaceWriter, Record, WallEdit};
-use foldhash::HashMap;
+use aoi_core::World;
+use aoi_formats::past::{PlaceWriter, Record};
 use parking_lot::Mutex;
 
-use super::thrift::Thrift;
 use crate::limits::Limits;
 
 const USUAL_BYTES: usize = 64 << 20;
-const MOST_WALL_EDITS: usize = 10_000;
+/// A segment ends once its steps outweigh its image this many times, so that images cost little time and room.
+const STEPS_PER_IMAGE: usize = 16;
+const SMALL_IMAGE: usize = 4 << 10;
+/// A past has room for at least this many images, or else it is not kept.
+const LEAST_IMAGES: usize = 4;
+/// For this long after a request, a past is kept whatever the world's size.
+const FOLLOWED: Duration = Duration::from_secs(10);
 
 /// Shares the memory for pasts among the worlds.
 pub struct PastMemory {
     /// `None` if the operator has left it to the server.
-    pub(super) for_one: Option<usize>,
+    for_one: Option<usize>,
     for_all: usize,
     bytes: AtomicUsize,
     worlds: AtomicUsize,
@@ -44,7 +49,7 @@ impl PastMemory {
     }
 
     /// It changes only when the number of worlds passes a power of two, so that pasts are seldom cut down.
-    pub(super) fn share(&self) -> usize {
+    fn share(&self) -> usize {
         self.for_one
             .unwrap_or(USUAL_BYTES)
             .min(self.for_all / self.worlds.load(Relaxed).next_power_of_two())
@@ -65,76 +70,92 @@ impl PastMemory {
 #[derive(Default)]
 pub struct Past {
     /// `None` until the world is served here, and in a cluster's copy.
-    pub(super) memory: Option<Arc<PastMemory>>,
-    /// Of ticks in a row, of which the first has an image. While there are none, nothing is noted.
-    pub(super) records: VecDeque<Record>,
-    pub(super) segments: VecDeque<Segment>,
+    memory: Option<Arc<PastMemory>>,
+    /// Of ticks in a row, of which the first has an image.
+    records: VecDeque<Record>,
+    segments: VecDeque<Segment>,
     /// What `memory` has been told.
     counted: usize,
     /// Of the last image.
-    pub(super) bytes_per_entity: usize,
-    pub(super) followed_until: Option<Instant>,
-    pub(super) wants_image: bool,
-    pub(super) thrift: Thrift,
-    /// Whether `edits` lack some, so that the next tick is kept as an image alone.
-    pub(super) is_incomplete: bool,
-    pub(super) places: PlaceWriter,
-    pub(super) next_name: u64,
-    pub(super) edits: Edits,
-    /// Those that may have other fields, and whether that is certain without comparing them.
-    pub(super) restated: HashMap<u64, bool>,
+    bytes_per_entity: usize,
+    followed_until: Option<Instant>,
+    wants_image: bool,
+    places: PlaceWriter,
 }
 
-pub(super) struct Segment {
+struct Segment {
     records: usize,
-    pub(super) bytes: usize,
-    pub(super) image_bytes: usize,
+    bytes: usize,
+    image_bytes: usize,
 }
 
 impl Past {
-    pub(super) fn is_kept(&self) -> bool {
-        !self.records.is_empty()
+    pub(super) fn records(&self) -> &VecDeque<Record> {
+        &self.records
     }
 
-    pub(super) fn note_entity(&mut self, number: u64, is_certain: bool) {
-        if self.is_kept() {
-            *self.restated.entry(number).or_default() |= is_certain;
-        }
+    fn room(&self) -> usize {
+        self.memory.as_ref().map_or(0, |it| it.share())
     }
 
-    pub(super) fn note_removal(&mut self, number: u64, was_ticked: bool) {
-        self.restated.remove(&number);
-        if self.is_kept() && was_ticked {
-            self.edits.remove.insert(number);
-            self.restated.insert(number, true);
-        }
+    /// Keeps the past for a viewer, which will ask again soon.
+    pub(super) fn follow(&mut self) {
+        self.followed_until = Some(Instant::now() + FOLLOWED);
     }
 
-    pub(super) fn note_walls(&mut self, edit: impl FnOnce() -> WallEdit) {
-        if self.edits.walls.len() >= MOST_WALL_EDITS {
-            // A world that is edited and never ticked must not grow.
-            self.edits.walls.clear();
-            self.is_incomplete = true;
-        }
-        if self.is_kept() {
-            let edit = edit();
-            if matches!(edit, WallEdit::All(_)) {
-                self.edits.walls.clear();
-            }
-            self.edits.walls.push(edit);
-        }
-    }
-
-    fn count(&mut self) {
-        let bytes = self.places.bytes() + self.segments.iter().map(|it| it.bytes).sum::<usize>();
-        let before = std::mem::replace(&mut self.counted, bytes);
-        self.memory
-            .iter()
-            .for_each(|it| _ = it.bytes.fetch_add(bytes.wrapping_sub(before), Relaxed));
-    }
-
-    pub(super) fn is_followed(&self) -> bool {
+    fn is_followed(&self) -> bool {
         self.followed_until.is_some_and(|it| Instant::now() < it)
+    }
+
+    /// Whether to add a tick of a world of this size. An operator who sets the size has accepted the cost in time.
+    pub(super) fn wants_tick(&self, entities: usize, data_bytes: usize, is_cheap: bool) -> bool {
+        let image_bytes =
+            (self.bytes_per_entity * entities).max(SMALL_IMAGE + 64 * entities + data_bytes);
+        self.memory.as_ref().is_some_and(|memory| {
+            let is_wanted = is_cheap || memory.for_one.is_some();
+            self.is_followed() || (is_wanted && LEAST_IMAGES * image_bytes <= memory.share())
+        })
+    }
+
+    /// Has the next record start a segment.
+    pub(super) fn end_segment(&mut self) {
+        self.wants_image = true;
+    }
+
+    pub(super) fn wants_image(&self) -> bool {
+        let is_full = |it: &Segment| {
+            let most =
+                (STEPS_PER_IMAGE * it.image_bytes.max(SMALL_IMAGE)).min(self.room() / LEAST_IMAGES);
+            it.bytes - it.image_bytes > most.max(it.image_bytes)
+        };
+        self.wants_image || self.segments.back().is_none_or(is_full)
+    }
+
+    /// Adds the moves of the last tick to its step.
+    pub(super) fn write_places(&mut self, core: &World, step: &mut Vec<u8>) {
+        step.reserve(self.records.back().map_or(0, |it| it.step.len() * 3 / 2));
+        self.places.write(core, step);
+        step.shrink_to_fit();
+    }
+
+    /// Adds the next tick, of a world that now has so many entities.
+    pub(super) fn push(&mut self, record: Record, entities: usize) {
+        if !record.image.is_empty() {
+            self.segments.push_back(Segment {
+                records: 0,
+                bytes: 0,
+                image_bytes: record.image.len(),
+            });
+            self.bytes_per_entity = record.image.len() / entities.max(1);
+            (self.places, self.wants_image) = Default::default();
+        }
+        if let Some(segment) = self.segments.back_mut() {
+            (segment.records, segment.bytes) =
+                (segment.records + 1, segment.bytes + record.bytes());
+            self.records.push_back(record);
+        }
+        self.count();
+        self.trim(self.room());
     }
 
     /// A follower needs the end of one segment while the next has only begun, so it is left two.
@@ -153,21 +174,12 @@ impl Past {
         self.count();
     }
 
-    pub(super) fn push(&mut self, record: Record) {
-        if !record.image.is_empty() {
-            self.segments.push_back(Segment {
-                records: 0,
-                bytes: 0,
-                image_bytes: record.image.len(),
-            });
-            (self.places, self.wants_image) = Default::default();
-        }
-        if let Some(segment) = self.segments.back_mut() {
-            (segment.records, segment.bytes) =
-                (segment.records + 1, segment.bytes + record.bytes());
-            self.records.push_back(record);
-        }
-        self.count();
+    fn count(&mut self) {
+        let bytes = self.places.bytes() + self.segments.iter().map(|it| it.bytes).sum::<usize>();
+        let before = std::mem::replace(&mut self.counted, bytes);
+        self.memory
+            .iter()
+            .for_each(|it| _ = it.bytes.fetch_add(bytes.wrapping_sub(before), Relaxed));
     }
 }
 

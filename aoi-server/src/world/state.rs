@@ -16,6 +16,8 @@ use super::history::History;
 use super::inbox::Inbox;
 use super::journal::Journal;
 use super::lives::Life;
+use super::notes::Notes;
+use super::overhead::Overhead;
 use super::past::Past;
 use super::shifts::Standing;
 use super::stored::StoredFields;
@@ -47,6 +49,8 @@ pub struct WorldState {
     pub(super) journal: Journal,
     /// Readers of the world change it too, by following it.
     pub(super) past: Arc<Mutex<Past>>,
+    pub(super) notes: Notes,
+    pub(super) overhead: Overhead,
     /// The demo, scene or trace that moves its entities.
     pub(super) source: Option<Playback>,
 }
@@ -137,6 +141,8 @@ impl WorldState {
             stored,
             journal: Journal::default(),
             past: Arc::default(),
+            notes: Notes::default(),
+            overhead: Overhead::default(),
             source: None,
         }
     }

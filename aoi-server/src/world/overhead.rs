@@ -1,4 +1,4 @@
-//! Whether keeping a world's past is worth its time.
+//! What keeping a world's past costs beside the world's own work, and whether that is too much.
 
 use std::time::Duration;
 
@@ -7,12 +7,12 @@ const WINDOW: u32 = 200;
 /// It may take one part in this many of the world's time.
 const PARTS: u32 = 10;
 /// Less than this for a tick is never too much.
-const TRIFLE: Duration = Duration::from_micros(100);
-/// After a window that was too dear, so many ticks go unrecorded.
+const NEGLIGIBLE: Duration = Duration::from_micros(100);
+/// After a window that was too costly, so many ticks go unrecorded.
 const REST: u32 = 20 * WINDOW;
 
 #[derive(Default)]
-pub(super) struct Thrift {
+pub(super) struct Overhead {
     /// What the world's commands and ticks have taken in this window.
     pub busy: Duration,
     /// What recording them has taken.
@@ -21,13 +21,14 @@ pub(super) struct Thrift {
     resting: u32,
 }
 
-impl Thrift {
+impl Overhead {
     /// Counts a tick, and returns whether to record it.
     pub fn allows_tick(&mut self) -> bool {
         self.ticks += 1;
         if self.ticks > WINDOW {
-            let is_dear = self.cost > (self.busy / PARTS).max(TRIFLE * WINDOW);
-            *self = Self { resting: if is_dear { REST } else { self.resting }, ..Self::default() };
+            let is_costly = self.cost > (self.busy / PARTS).max(NEGLIGIBLE * WINDOW);
+            *self =
+                Self { resting: if is_costly { REST } else { self.resting }, ..Self::default() };
         }
         self.resting = self.resting.saturating_sub(1);
         self.resting == 0
@@ -37,11 +38,12 @@ impl Thrift {
 #[test]
 fn only_a_cost_that_is_both_large_and_over_a_tenth_stops_the_recording_for_a_while() {
     let share_recorded = |busy: u64, cost: u64| {
-        let (mut thrift, mut recorded) = (Thrift::default(), 0);
+        let (mut overhead, mut recorded) = (Overhead::default(), 0);
         for _ in 0..10_000 {
-            thrift.busy += Duration::from_micros(busy);
-            if thrift.allows_tick() {
-                (thrift.cost, recorded) = (thrift.cost + Duration::from_micros(cost), recorded + 1);
+            overhead.busy += Duration::from_micros(busy);
+            if overhead.allows_tick() {
+                (overhead.cost, recorded) =
+                    (overhead.cost + Duration::from_micros(cost), recorded + 1);
             }
         }
         recorded / 100
