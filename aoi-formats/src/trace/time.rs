@@ -8,6 +8,8 @@ use super::fields::{number, whole};
 
 const BILLION: i128 = 1_000_000_000;
 pub const DAY: i128 = 86_400 * BILLION;
+/// Browsers, Java and macOS put one of these before `AM`.
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum DateOrder {
@@ -112,6 +114,7 @@ impl Moment {
 
     /// Reads a date or a time as people and spreadsheets write it.
     pub fn parse_local(text: &str, order: DateOrder) -> Option<Self> {
+        let text = text.replace(NO_BREAK_SPACES, " ");
         let text = text.trim_end_matches(" UTC").trim_end_matches(" GMT");
         let hour = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T']));
         let (date, time) = hour.map_or((text, "0:00"), |at| (&text[..at], &text[at + 1..]));
@@ -148,7 +151,7 @@ impl Moment {
 
 /// In nanoseconds since midnight.
 pub fn time_of_day(text: &str) -> Option<i128> {
-    let plain = text.trim_end_matches(" UTC").replace(',', ".");
+    let plain = text.replace(NO_BREAK_SPACES, " ").trim_end_matches(" UTC").replace(',', ".");
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
     let time = formats.into_iter().find_map(|it| Time::strptime(it, &plain).ok());
     Some(time.or_else(|| text.parse().ok())?.duration_since(Time::midnight()).as_nanos())
