@@ -84,17 +84,17 @@ pub enum Error {
     },
     /// A world's default view cannot be a polygon, since points belong to an entity.
     DefaultViewIsPolygon,
-    /// An item of [`move_many`](crate::World::move_many) has the handle of an entity that was removed.
+    /// An item of [`move_many`](crate::World::move_many) has the handle of an entity that was removed, or of another world.
     #[non_exhaustive]
     StaleHandle {
         /// The item's place among the moves, from 0.
-        index: usize,
+        item: usize,
     },
     /// An item of [`move_many`](crate::World::move_many) has a coordinate that is out of range.
     #[non_exhaustive]
     InvalidMove {
         /// The item's place among the moves, from 0.
-        index: usize,
+        item: usize,
         /// The entity that was to move.
         id: u64,
         /// `x` or `y`.
@@ -123,13 +123,16 @@ impl fmt::Display for Error {
             {
                 write!(f, "`{field}` must be {expected}, not {}", *value as u64)
             }
-            Self::StaleHandle { index } => {
-                write!(f, "move {index} has the handle of an entity that was removed")
-            }
-            Self::InvalidMove { index, id, field, value } => {
+            Self::StaleHandle { item } => {
                 write!(
                     f,
-                    "move {index}, of entity {id}: `{field}` must be {COORDINATE}, not {value:?}"
+                    "move {item} has the handle of an entity that was removed, or of another world"
+                )
+            }
+            Self::InvalidMove { item, id, field, value } => {
+                write!(
+                    f,
+                    "move {item}, of entity {id}: `{field}` must be {COORDINATE}, not {value:?}"
                 )
             }
             Self::Invalid { field, value, expected } => {

@@ -1,9 +1,6 @@
 //! Giving memory back, by restoring a world from its own snapshot.
 
-use alloc::vec::Vec;
-
 use crate::error::Error;
-use crate::storage::Column;
 use crate::tables::When;
 use crate::world::World;
 
@@ -19,19 +16,14 @@ impl World {
         new.restore(&self.snapshot())?;
 
         let (old, entities) = (&self.tables.entities, &mut new.tables.entities);
-        let mut forwarding = Vec::new();
         for slot in 0..entities.used {
             if let Some(old_slot) =
                 old.find(entities.ids[slot]).filter(|_| entities.lives[slot] != 0)
             {
                 entities.lives[slot] = old.lives[old_slot as usize];
-                forwarding.push([entities.lives[slot], slot as u32]);
             }
         }
         entities.last_life = old.last_life;
-        forwarding.sort_unstable();
-        new.forwarding.0.grow(forwarding.len())?;
-        new.forwarding.0.copy_from_slice(&forwarding);
 
         let events = self
             .watch_events()

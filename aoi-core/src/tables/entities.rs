@@ -150,7 +150,7 @@ pub(crate) struct Entities<S: Storage> {
     /// Those with any other staged change.
     pub queue: PerEntity<S, u32>,
     pub queued: usize,
-    by_id: Chains<PerEntity<S, u32>>,
+    pub by_id: Chains<PerEntity<S, u32>>,
     /// By slot: the slot that was [visited](Self::visit) after it, the last time.
     successors: Spare<S, u32>,
     visited: u32,

@@ -3,30 +3,26 @@
 use super::World;
 use crate::error::Error;
 use crate::geometry::Point;
-use crate::storage::{Column, Spare, Storage};
+use crate::storage::Storage;
 use crate::tables::When;
 
 /// Stands for one entity of one world, from [`World::handle`] until the entity is removed.
 ///
-/// An entity that is added later under the same id has another handle.
+/// An entity that is added later under the same id has another handle. No handle ever moves
+/// an entity with another id, even in another world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Handle {
+    id: u64,
+    /// Where the entity was when the handle was made.
     slot: u32,
     life: u32,
-}
-
-/// Where [`World::shrink_to_fit`] moved each entity, as its life and its new slot, ascending.
-pub(crate) struct Forwarding<S: Storage>(pub Spare<S, [u32; 2]>);
-
-impl<S: Storage> Forwarding<S> {
-    pub const EMPTY: Self = Self(Column::EMPTY);
 }
 
 impl<S: Storage> World<S> {
     /// A handle for [`move_many`](Self::move_many), if an entity has this id, as staged.
     pub fn handle(&self, id: u64) -> Option<Handle> {
         let slot = self.slot(id).ok()?;
-        Some(Handle { slot, life: self.tables.entities.lives[slot as usize] })
+        Some(Handle { id, slot, life: self.tables.entities.lives[slot as usize] })
     }
 
     /// The [`handle`](Self::handle) of each id. This is much faster where the ids come in about the same order
@@ -39,7 +35,7 @@ impl<S: Storage> World<S> {
         let (entities, mut slot) = (&mut self.tables.entities, 0);
         ids.into_iter().map(move |id| {
             slot = entities.find_after(slot, id)?;
-            Some(Handle { slot, life: entities.lives[slot as usize] })
+            Some(Handle { id, slot, life: entities.lives[slot as usize] })
         })
     }
 
@@ -65,21 +61,19 @@ impl<S: Storage> World<S> {
     ) -> Result<(), Error> {
         let entities = &mut self.tables.entities;
         let (lives, positions) = (&*entities.lives, &mut *entities.positions[When::Next as usize]);
-        let forwarding = &*self.forwarding.0;
+        let (ids, by_id) = (&*entities.ids, entities.by_id.table());
         let moves = moves.into_iter();
         let is_listing = entities.movers.expect(moves.size_hint().0);
-        for (index, (Handle { mut slot, life }, position)) in moves.enumerate() {
+        for (item, (Handle { id, mut slot, life }, position)) in moves.enumerate() {
             let position = position.into();
-            if lives.get(slot as usize) != Some(&life) {
-                slot = forwarded(forwarding, lives, life).ok_or(Error::StaleHandle { index })?;
+            let is_at =
+                |slot: u32| lives.get(slot as usize) == Some(&life) && ids[slot as usize] == id;
+            if !is_at(slot) {
+                // `shrink_to_fit` gives entities new slots.
+                slot = by_id.find(id, is_at).ok_or(Error::StaleHandle { item })?;
             }
             if let Err(Error::Invalid { field, value, .. }) = position.check() {
-                return Err(Error::InvalidMove {
-                    index,
-                    id: entities.ids[slot as usize],
-                    field,
-                    value,
-                });
+                return Err(Error::InvalidMove { item, id, field, value });
             }
             positions[slot as usize] = position;
             if is_listing {
@@ -88,10 +82,4 @@ impl<S: Storage> World<S> {
         }
         Ok(())
     }
-}
-
-#[cold]
-fn forwarded(forwarding: &[[u32; 2]], lives: &[u32], life: u32) -> Option<u32> {
-    let [_, slot] = forwarding[forwarding.binary_search_by_key(&life, |&[life, _]| life).ok()?];
-    (lives[slot as usize] == life).then_some(slot)
 }

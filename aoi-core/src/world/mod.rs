@@ -23,7 +23,6 @@ use crate::store::PairStore;
 use crate::tick::{Drift, Scratch, WatchList, Workers};
 #[cfg(feature = "alloc")]
 pub use forecast::Forecast;
-use handles::Forwarding;
 pub use handles::Handle;
 
 /// One map, room or instance: entities under the caller's ids, and who sees whom.
@@ -37,7 +36,6 @@ pub struct World<
     pub(crate) tables: Tables<S>,
     pub(crate) store: PairStore<S>,
     drift: Drift,
-    pub(crate) forwarding: Forwarding<S>,
     pub(crate) scratch: Scratch<S>,
     pub(crate) watch: WatchList<S>,
     pub(crate) census: Census,
@@ -121,7 +119,6 @@ impl<S: Storage> World<S> {
             tables: Tables::new(config),
             store: PairStore::EMPTY,
             drift: Drift::ZERO,
-            forwarding: Forwarding::EMPTY,
             scratch: Scratch::EMPTY,
             watch: WatchList::EMPTY,
             census: Census { entities: 0, committed: 0, observers: 0 },

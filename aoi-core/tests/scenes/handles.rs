@@ -11,7 +11,7 @@ fn add<S: Storage>(world: &mut World<S>, id: u64) -> Handle {
 }
 
 fn is_stale<S: Storage>(world: &mut World<S>, handle: Handle) -> bool {
-    matches!(world.move_many([(handle, NEAR)]), Err(Error::StaleHandle { index: 0, .. }))
+    matches!(world.move_many([(handle, NEAR)]), Err(Error::StaleHandle { item: 0, .. }))
 }
 
 #[test]
@@ -72,7 +72,10 @@ fn moves_stop_at_a_stale_handle_and_keep_those_before() {
     tick(&mut world);
     world.remove(F).unwrap();
     let error = world.move_many(handles.map(|handle| (handle, NEAR))).unwrap_err();
-    assert_eq!(error.to_string(), "move 1 has the handle of an entity that was removed");
+    assert_eq!(
+        error.to_string(),
+        "move 1 has the handle of an entity that was removed, or of another world"
+    );
     assert_eq!(tick(&mut world), "1:+2");
 }
 
@@ -110,6 +113,18 @@ fn handles_stay_good_or_stale_when_the_world_shrinks() {
     }
     world.remove(E).unwrap();
     assert!(is_stale(&mut world, kept));
+}
+
+#[test]
+fn a_handle_from_before_a_restore_moves_no_other_entity() {
+    let mut world = World::new();
+    let handles = Vec::from_iter((0..200).map(|id| add(&mut world, id)));
+    world.remove(0).unwrap();
+    tick(&mut world);
+    let mut restored = World::new();
+    restored.restore(&world.snapshot()).unwrap();
+    assert!(handles.into_iter().all(|handle| is_stale(&mut restored, handle)));
+    assert!((1..200).all(|id| restored.get(id).unwrap().position() == FAR.position()));
 }
 
 #[test]
