@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::cursor::Cursor;
 use super::emit::Emitted;
 use super::entry::Entry;
-use super::frame::NewParent;
+use super::frame::ParentChange;
 use crate::outbox::{Outbox, Parcel};
 
 /// Replaces all that the client holds.
@@ -57,7 +57,7 @@ pub struct DiffEvent {
     pub events: Vec<Emitted>,
     /// Those that stay, and the observer itself, whose parent changed, left, or was removed and added again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub parents: Vec<NewParent>,
+    pub parents: Vec<ParentChange>,
     /// How many events for this client were dropped; `null` if that is not known.
     pub missed: Option<u64>,
     /// The observer itself, unless it was removed.

@@ -19,7 +19,7 @@ use aoi_formats::{Id, parent_of, rule_for_root};
 use super::changes::Changes;
 use super::cursor::Cursor;
 use super::entry::ChangeKind;
-use super::frame::{Frame, NewParent};
+use super::frame::{Frame, ParentChange};
 use super::heard::MAX_EVENT_BYTES_EACH;
 use super::lives::Life;
 use super::state::WorldState;
@@ -270,12 +270,12 @@ impl Follower {
         self.orphans.extend(children.iter().filter(|id| is_orphan(id)).cloned());
         update.parents.extend(children.into_iter().map(|id| {
             let parent = parent(&id).filter(|it| !self.withheld.contains(it));
-            NewParent { id, parent }
+            ParentChange { id, parent }
         }));
         if let Some(own) = self.told {
             let parent = own.parent.map(|it| state.names.id(it));
             if has_new_parent || parent.as_ref().is_some_and(|it| update.leave.contains(it)) {
-                update.parents.push(NewParent { id: self.observer.clone(), parent });
+                update.parents.push(ParentChange { id: self.observer.clone(), parent });
                 update.parents.sort_unstable();
             }
         }

@@ -15,7 +15,7 @@ pub struct Frame {
     /// `None` if the diffs passed the limit, or are forgotten.
     heads: Option<Vec<Head>>,
     ids: Vec<Id>,
-    parents: Vec<NewParent>,
+    parents: Vec<ParentChange>,
     /// Of the children that leave any view, as it was before the tick.
     depths: HashMap<Id, usize>,
     /// The enters, leaves and changes of parent.
@@ -37,7 +37,7 @@ struct Head {
 
 /// An entity that a client goes on holding, under another parent or under none.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-pub struct NewParent {
+pub struct ParentChange {
     pub id: Id,
     /// `null` unless the client sees the parent, or is the parent.
     #[schema(required)]
@@ -57,7 +57,7 @@ pub struct DiffView<'a> {
     pub enter: &'a [Id],
     /// Those that stay visible, and whose parent changed, left, or was removed and added again.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub parents: &'a [NewParent],
+    pub parents: &'a [ParentChange],
 }
 
 /// What one tick changed.
@@ -138,12 +138,10 @@ impl Frame {
         bounds[3] =
             add_sorted(ids, diff.enters().map(|it| (it.depth as isize, names.id(it.entity.id))));
         let first = parents.len();
-        parents.extend(
-            diff.parents().map(|it| NewParent {
-                id: names.id(it.id),
-                parent: it.parent.map(|it| names.id(it)),
-            }),
-        );
+        parents.extend(diff.parents().map(|it| ParentChange {
+            id: names.id(it.id),
+            parent: it.parent.map(|it| names.id(it)),
+        }));
         parents[first..].sort_unstable();
         let (observer, parents) = (names.id(diff.observer()), [first as u32, parents.len() as u32]);
         heads.push(Head { observer, bounds, parents });

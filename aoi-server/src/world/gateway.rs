@@ -14,7 +14,7 @@ use super::encoder::Encoder;
 use super::entry::{Entry, Item};
 use super::event::{Event, Format, PrivateValue};
 use super::follower::{Follower, Resume};
-use super::frame::{Frame, NewParent};
+use super::frame::{Frame, ParentChange};
 use super::state::WorldState;
 use super::update::Update;
 use super::wire::{self, bits};
@@ -66,7 +66,7 @@ struct ObserverLists {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     events: Vec<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    parents: Vec<NewParent>,
+    parents: Vec<ParentChange>,
     /// How many events for this observer were dropped; `null` if that is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     missed: Option<Option<u64>>,

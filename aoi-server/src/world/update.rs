@@ -4,7 +4,7 @@ use aoi_core::Seen;
 use aoi_formats::Id;
 
 use super::entry::ChangeKind;
-use super::frame::NewParent;
+use super::frame::ParentChange;
 use super::state::WorldState;
 
 /// Numbers are the core's ids, in the order of the callers', but `enter` has parents first, and `leave` has
@@ -17,7 +17,7 @@ pub struct Update {
     pub(super) is_whole: bool,
     /// The observer is a sensor, so it may see a child and not the parent.
     pub(super) hides_parents: bool,
-    pub(super) parents: Vec<NewParent>,
+    pub(super) parents: Vec<ParentChange>,
     pub(super) leave: Vec<Id>,
     pub(super) gone: Vec<Id>,
     pub(super) enter: Vec<u64>,

@@ -99,7 +99,7 @@ public final class Scenes implements Listener {
         Moves moves = new Moves();
         for (tick = 0; tick < TICKS; tick++) {
             world.tick(this);
-            world.updates((observer, target) -> add(2, observer, target));
+            world.forEachUpdate((observer, target) -> add(2, observer, target));
             for (long id : world.watchers(tick)) {
                 add(3, id, tick);
             }

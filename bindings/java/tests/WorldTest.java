@@ -64,7 +64,7 @@ final class WorldTest {
             }
 
             @Override
-            public void onParent(long observer, long target, OptionalLong parent) {
+            public void onParentChange(long observer, long target, OptionalLong parent) {
                 heard.add(observer + " sees " + target + " under " + parent.orElse(0));
             }
 
@@ -205,7 +205,7 @@ final class WorldTest {
             world.move(moves);
             world.turnTo(0, frame);
             world.tick(listener);
-            world.updates(count);
+            world.forEachUpdate(count);
             least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
         }
         assertTrue(heard[0] > 100_000);

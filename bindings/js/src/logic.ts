@@ -23,7 +23,7 @@ export interface EntityFields<Id = number, D = unknown, P = unknown> {
 }
 
 /** Changes that the next tick commits, all together or not at all. */
-export interface Verdict<Id = number, D = unknown, P = unknown> {
+export interface Batch<Id = number, D = unknown, P = unknown> {
   remove?: Id[];
   upsert?: EntityFields<Id, D, P>[];
   /** As `upsert`, but an id that does not exist is skipped. */
@@ -54,7 +54,7 @@ export interface LogicOptions<Id = number, I = unknown> {
   onInput?: (input: Input<Id, I>, tick: number) => unknown;
   onDisconnect?: (id: Id) => unknown;
   /** Called if inputs may have been lost: those of one player, or with `null`, of any. By default it warns. */
-  onMissed?: (from: Id | null) => unknown;
+  onMissedInputs?: (from: Id | null) => unknown;
   /** Called when a hook throws, and when the connection is lost and will be tried again. By default it warns. */
   onError?: (error: unknown) => void;
 }
@@ -76,7 +76,7 @@ const MOST_WAITING = 1_000;
 const REQUEST_MS = 30_000;
 
 /** A request that the server refused. */
-export class Refused extends Error {
+export class RefusedError extends Error {
   constructor(
     readonly status: number,
     detail: string,
@@ -109,31 +109,31 @@ export class Logic<Id = number, I = unknown, D = unknown, P = unknown> {
     this.done = this.#run();
   }
 
-  /** Calls a route of this world, such as `("PUT", "/walls", walls)`. It rejects with a `Refused`. */
+  /** Calls a route of this world, such as `("PUT", "/walls", walls)`. It rejects with a `RefusedError`. */
   async call<T = unknown>(method: string, path: string, body?: unknown): Promise<T> {
     const signal = AbortSignal.timeout(REQUEST_MS);
     const request = { method, headers: this.#headers, body: JSON.stringify(body), signal };
     const response = await fetch(this.#url + path, request);
     const text = await response.text();
-    if (!response.ok) throw new Refused(response.status, `${method} ${path || "/"}: ${text}`);
+    if (!response.ok) throw new RefusedError(response.status, `${method} ${path || "/"}: ${text}`);
     return text ? JSON.parse(text) : (undefined as T);
   }
 
   /** Resolves once the server has stored it. */
-  async write(verdict: Verdict<Id, D, P>): Promise<void> {
-    await this.call("POST", "/batch", verdict);
+  async write(batch: Batch<Id, D, P>): Promise<void> {
+    await this.call("POST", "/batch", batch);
   }
 
   /** An entity as staged, or nothing if there is none. */
   entity(id: Id): Promise<(EntityFields<Id, D, P> & { x: number; y: number }) | undefined> {
     return this.call<EntityFields<Id, D, P> & { x: number; y: number }>("GET", pathOf(id)).catch((error) => {
-      if (error instanceof Refused && error.message.includes("there is no entity")) return undefined;
+      if (error instanceof RefusedError && error.message.includes("there is no entity")) return undefined;
       throw error;
     });
   }
 
   /** The URL, with a new ticket, at which a player joins as this entity. `origin` is where players reach the server. */
-  async ticket(id: Id, grant: Grant, origin = new URL(this.#url).origin): Promise<string> {
+  async joinUrl(id: Id, grant: Grant, origin = new URL(this.#url).origin): Promise<string> {
     const { ticket } = await this.call<{ ticket: string }>("POST", `${pathOf(id)}/ticket`, grant);
     return `${origin.replace(/^http/i, "ws")}${new URL(this.#url).pathname}${pathOf(id)}/socket?ticket=${ticket}`;
   }
@@ -159,7 +159,7 @@ export class Logic<Id = number, I = unknown, D = unknown, P = unknown> {
         const { epoch } = await this.call<{ epoch: number }>("GET", "");
         if (!this.#stopped) await this.#listen(Socket, epoch);
       } catch (error) {
-        if (error instanceof Refused && [401, 403, 404].includes(error.status)) throw error;
+        if (error instanceof RefusedError && [401, 403, 404].includes(error.status)) throw error;
         if (this.#failures === 0 || this.#options.onError) this.#report(error);
       }
       if (!this.#stopped) await backOff(this.#failures++);
@@ -199,16 +199,16 @@ export class Logic<Id = number, I = unknown, D = unknown, P = unknown> {
   async #take(report: Report<Id, I>, epoch: number): Promise<void> {
     const { type, tick, connected = [], missed_inputs = [], inputs = [] } = report;
     if (this.#stopped || !["diffs", "snapshot", "resync"].includes(type)) return;
-    const { onConnect, onInput, onDisconnect, onMissed = warnOfLoss } = this.#options;
+    const { onConnect, onInput, onDisconnect, onMissedInputs = warnOfLoss } = this.#options;
     // A snapshot lists all who are connected, and not the changes.
     const all = type === "diffs" ? undefined : new Set(connected);
     const lost = all ? Array.from(this.connected).filter((id) => !all.has(id)) : (report.disconnected ?? []);
-    if (report.missed === null) await this.#guard(() => onMissed(null));
+    if (report.missed === null) await this.#guard(() => onMissedInputs(null));
     for (const id of connected.filter((id) => !this.connected.has(id))) {
       this.connected.add(id);
       await this.#guard(() => onConnect?.(id));
     }
-    for (const id of missed_inputs) await this.#guard(() => onMissed(id));
+    for (const id of missed_inputs) await this.#guard(() => onMissedInputs(id));
     for (const input of inputs) await this.#guard(() => onInput?.(input, tick));
     for (const id of lost) {
       this.connected.delete(id);

@@ -10,7 +10,7 @@ import { join, ViewPool } from "../dist/remote.js";
 import { startServer, until, VIEW } from "./support.js";
 
 const newPool = () => new ViewPool({ make: () => ({}), activate() {}, park() {} });
-const QUIET = { WebSocket, onError() {}, onRefusal() {}, onMissed() {} };
+const QUIET = { WebSocket, onError() {}, onRefusal() {}, onMissed() {}, onMissedInputs() {} };
 
 /** A world with the players 1 and 2, and a logic that logs what it is told. */
 async function start(t, server, world = "w", options = {}) {
@@ -25,7 +25,7 @@ async function start(t, server, world = "w", options = {}) {
     onConnect: (id) => log.push(`+${id}`),
     onInput: ({ from, seq, data }) => log.push(data === "throw" ? assert.fail() : `${from}.${seq} ${data}`),
     onDisconnect: (id) => log.push(`-${id}`),
-    onMissed: (id) => log.push(`missed ${id}`),
+    onMissedInputs: (id) => log.push(`missed ${id}`),
     ...options,
   });
   t.after(() => logic.stop());
@@ -34,7 +34,7 @@ async function start(t, server, world = "w", options = {}) {
 }
 
 async function play(t, logic, id, options = {}) {
-  const url = await logic.ticket(id, { may: ["move", "input"], max_step: 4 });
+  const url = await logic.joinUrl(id, { may: ["move", "input"], max_step: 4 });
   const player = join(url, newPool(), { ...QUIET, ...options });
   t.after(() => player.stop());
   await until(() => player.observer);
@@ -140,7 +140,7 @@ for (const binary of [true, false]) {
     await logic.write({ update: [{ id: 1, x: 50 }] });
     await until(() => ann.position.x === 50);
 
-    await logic.dismiss(1, await cellar.logic.ticket(1, { may: ["input"] }));
+    await logic.dismiss(1, await cellar.logic.joinUrl(1, { may: ["input"] }));
     await until(() => ann.position?.x === 1 && ann.input("here"));
     await until(() => cellar.log.includes("1.1 here"));
     assert.deepEqual([[...ann.entities.keys()], ann.observer.private], [[2], undefined]);

@@ -26,7 +26,7 @@ class Place {
       ...options,
       onInput: (input, tick) => this.#judge(input, tick),
       onDisconnect: (id) => this.#acted.delete(id),
-      onMissed: (id) =>
+      onMissedInputs: (id) =>
         id && this.world.write({ emit: [verdict(id, "Your last action may have been lost.")] }),
     });
   }
@@ -51,7 +51,7 @@ class Place {
       ttl_ticks: 10 * TICK_HZ,
     };
     await this.world.write({ upsert: [player] });
-    return this.world.ticket(id, GRANT);
+    return this.world.joinUrl(id, GRANT);
   }
 
   /** Any player can send any JSON, as often as the server lets it. */
@@ -116,7 +116,7 @@ export class Game {
     for (const { world } of this.places) {
       if (!(await world.entity(id))) continue;
       await world.write({ update: [{ id, data_patch: { name } }] });
-      return world.ticket(id, GRANT);
+      return world.joinUrl(id, GRANT);
     }
     const [village] = this.places;
     const spot = village.start.map((at, axis) => at + 25 * Math.cos(hue + (axis * Math.PI) / 2));

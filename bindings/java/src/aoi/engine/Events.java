@@ -62,7 +62,7 @@ final class Events {
             boolean hasParent = buffer.getLong(at + 2 * WORD) != 0;
             OptionalLong parent = hasParent ? OptionalLong.of(buffer.getLong(at + 3 * WORD)) : OptionalLong.empty();
             try {
-                listener.onParent(buffer.getLong(at), buffer.getLong(at + WORD), parent);
+                listener.onParentChange(buffer.getLong(at), buffer.getLong(at + WORD), parent);
             } catch (RuntimeException e) {
                 keep(e);
             }

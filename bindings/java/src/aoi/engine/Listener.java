@@ -19,7 +19,7 @@ public interface Listener {
     }
 
     /** The observer goes on seeing the target, under another parent or under none. */
-    default void onParent(long observer, long target, OptionalLong parent) {
+    default void onParentChange(long observer, long target, OptionalLong parent) {
     }
 
     /** An entity that asked for {@link Entity#watchEvents} gained its first watcher, or lost its last. */

@@ -112,7 +112,7 @@ public final class World implements AutoCloseable {
     }
 
     /** Tells the listener of each pair whose observer is due an update of the target, as of the last tick. */
-    public void updates(UpdateListener listener) {
+    public void forEachUpdate(UpdateListener listener) {
         Objects.requireNonNull(listener);
         long world = enterAlone();
         try {
