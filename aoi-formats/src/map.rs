@@ -74,7 +74,7 @@ impl TileMap {
                 ["height", value] => height = Some(size(value)?),
                 [] | ["type", ..] => {}
                 _ => bail!(
-                    "line {number}: expected `type`, `height`, `width` or `map`, not {}",
+                    "line {number}: expected `type NAME`, `height N`, `width N` or `map`, not {}",
                     excerpt(line)
                 ),
             }

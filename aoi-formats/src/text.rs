@@ -35,7 +35,8 @@ pub(crate) fn extension(path: &Path) -> String {
 }
 
 /// How some files start that people take for text, and what to do about each.
-const NO_TEXT: [(&[u8], &str); 2] = [
+const NO_TEXT: [(&[u8], &str); 3] = [
+    (b"AOIR", "this is a recording, which only aoi-tui opens, and only from a file"),
     (b"PK\x03\x04", "this is a zip archive or a workbook: unpack it, or save it as CSV"),
     (b"PAR1", "Parquet is not read: save it as CSV, or give it to `contacts` in Python"),
 ];

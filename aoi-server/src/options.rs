@@ -72,7 +72,7 @@ pub struct AccessOptions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterOptions {
-    /// Join a cluster through these NATS servers; a URL may hold USER:PASSWORD@ or TOKEN@
+    /// Join a cluster through these NATS servers; the first URL may hold USER:PASSWORD@ or TOKEN@
     #[arg(long, env = "AOI_NATS", value_name = "URL", value_delimiter = ',', hide_env_values = true, conflicts_with_all = ["data_dir", "source"])]
     pub nats: Vec<String>,
     /// Sign in to NATS with this credentials file

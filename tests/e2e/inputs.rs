@@ -94,4 +94,5 @@ fn a_ship_with_no_heading_faces_the_way_it_sails() {
 fn a_format_that_is_not_read_is_named() {
     assert_refused("", &input("two_tracks.gpx"), "GPX and other XML are not read");
     assert_refused("", "PAR1\u{15}\0", "Parquet is not read");
+    assert_refused("", "AOIR\u{3}\0\0\0", "this is a recording");
 }

@@ -39,7 +39,8 @@ fn the_readmes_requests_get_its_reply() {
 fn a_server_that_is_deployed_by_the_manual_is_backed_up_restored_and_restarted() {
     let page = include_str!("../../docs/deployment.md");
     let unit = include_str!("../../deploy/aoi-server.service");
-    let settings = || block(page, "AOI_ALLOW_HOST").lines().filter_map(|it| it.split_once('='));
+    let settings = block(page, "AOI_ALLOW_HOST").replace("$(openssl rand -hex 32)", "secret");
+    let settings = || settings.lines().filter_map(|it| it.split_once('='));
     let folder = tempfile::tempdir().unwrap();
     let start = |machine: &str| {
         let line = unit.lines().find(|line| line.starts_with("ExecStart=")).unwrap();

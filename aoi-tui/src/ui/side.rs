@@ -189,7 +189,7 @@ fn draw_log(app: &App, area: Rect, buffer: &mut Buffer) {
 fn draw_rates(app: &App, area: Rect, buffer: &mut Buffer) {
     let recent = || app.activity.samples.iter().take(RATE_TICKS);
     let sum = |count: Measure| recent().map(count).sum::<u64>();
-    let millis = recent().map(|it| it.millis).sum::<f64>() / recent().len().max(1) as f64;
+    let millis = recent().fold(0.0, |sum, it| sum + it.millis) / recent().len().max(1) as f64;
     let rows: [(String, Measure); 4] = [
         (format!("tick {millis:>9.2} ms"), |it| (it.millis * 1e3) as u64),
         (format!("enters {:>10}", sum(|it| it.enters)), |it| it.enters),
