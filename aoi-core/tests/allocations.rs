@@ -63,6 +63,17 @@ fn a_reserved_world_allocates_nothing_even_if_its_cache_is_too_small() {
 }
 
 #[test]
+fn a_reserved_world_allocates_nothing_even_if_each_pair_needs_a_sector() {
+    let mut world = World::new();
+    world.reserve(12_000, 0).unwrap();
+    for id in 0..12_000 {
+        let entity = Entity::at((id / 2 * 1_000) as f32, 0.0);
+        world.insert(id, entity.with_view(View::circle(10.0))).unwrap();
+    }
+    assert_no_allocation(|| world.tick(|_| {}).enters);
+}
+
+#[test]
 fn an_inline_world_never_allocates() {
     let mut world = Box::new(InlineWorld::<512, 5_000>::inline());
     assert_no_allocation(|| play(&mut world, Rules::new(), 48, |world| world.tick(|_| {}).enters));

@@ -1,4 +1,4 @@
-use aoi_core::{Rules, WallLayout};
+use aoi_core::{Rules, Stress, WallLayout};
 
 use super::*;
 
@@ -95,6 +95,12 @@ fn one_who_stands_on_a_walls_face_sees_its_own_side() {
     world.insert(E, Entity::at(0.5, 1.5)).unwrap();
     assert_eq!(put(&mut world, F, Entity::at(6.5, 1.5)), "1:+2");
     assert_eq!(walk(&mut world, O, 4.0, 1.5), "1:-2+3");
+
+    // This wall is two tiles thick, and runs the other way. `E` stands on the same face.
+    let mut world = walled((1.5, 3.0), |_, row| row == 3 || row == 4);
+    world.insert(E, Entity::at(6.5, 3.0)).unwrap();
+    assert_eq!(put(&mut world, F, Entity::at(1.5, 6.5)), "1:+2");
+    assert_eq!(walk(&mut world, O, 1.5, 5.0), "1:-2+3");
 }
 
 #[test]
@@ -195,4 +201,39 @@ fn a_detector_keeps_a_far_member_of_its_group_that_walks_away() {
         world.remove(E).unwrap();
         assert_eq!(tick(&mut world), "1:-2x");
     }
+}
+
+#[test]
+fn neighbours_each_keep_their_own_linger_and_dwell() {
+    let mut world = World::new();
+    for (id, linger, dwell) in [(11, 1, 0), (12, 2, 0), (13, 2, 1)] {
+        let rules = Rules::new().with_linger(linger).with_dwell(dwell);
+        world.insert(id, observer(0.0, 0.0).with_rules(rules)).unwrap();
+    }
+    world.insert(E, Entity::at(12.5, 0.0)).unwrap();
+    (0..3).for_each(|_| drop(tick(&mut world)));
+    assert_eq!(walk(&mut world, E, 9.0, 0.0), "11:+2 12:+2");
+    assert_eq!(tick(&mut world), "13:+2");
+    assert_eq!(walk(&mut world, E, 12.5, 0.0), NOTHING);
+    assert_eq!([tick(&mut world), tick(&mut world)], ["11:-2", "12:-2 13:-2"]);
+}
+
+#[test]
+fn a_far_target_that_gains_priority_takes_the_place_of_a_near_one_in_a_quiet_tick() {
+    let (mut world, rules) = (World::new(), Rules::new().with_max_visible(Some(1)));
+    world.stress(Stress::QUIET);
+    world.insert(O, Entity::at(0.0, 0.0).with_view(View::circle(100.0)).with_rules(rules)).unwrap();
+    world.insert(E, Entity::at(1.0, 0.0)).unwrap();
+    assert_eq!(put(&mut world, F, Entity::at(90.0, 0.0)), "1:+2");
+    assert_eq!(walk(&mut world, E, 2.0, 0.0), NOTHING);
+    assert_eq!(change(&mut world, F, |it| it.with_priority(1)), "1:-2+3");
+}
+
+#[test]
+fn a_group_with_no_shared_sight_stores_only_the_pairs_in_a_band() {
+    let mut world = World::new();
+    (0..2).for_each(|id| world.insert(id, observer(0.0, 0.0).with_group(Some(7))).unwrap());
+    world.insert(E, Entity::at(5.0, 0.0)).unwrap();
+    let stats = world.tick(|_| {});
+    assert_eq!((stats.enters, stats.stored_pairs), (4, 0));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use aoi_core::{DecidingRule, Error, InlineWorld, WallLayout};
+use aoi_core::{DecidingRule, Error, InlineWorld, Rules, WallLayout};
 
 use super::*;
 
@@ -45,6 +45,59 @@ fn a_mass_teleport_to_one_who_just_moved_gives_every_enter() {
     entered.sort_unstable();
     expected.sort_unstable();
     assert!(entered == expected);
+}
+
+#[test]
+fn a_cap_of_about_a_word_in_a_vast_crowd_keeps_the_nearest() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let places = Vec::from_iter((0..9_000).map(|_| (rng.f32() * 50.0, rng.f32() * 50.0)));
+    let (mut world, cap) = (World::new(), |id: usize| 30 + id / 4);
+    for (id, &(x, y)) in places.iter().enumerate() {
+        let (entity, rules) =
+            (Entity::at(x, y), Rules::new().with_max_visible(Some(cap(id) as u32)));
+        let observer = entity.with_view(View::circle(1_000.0)).with_rules(rules);
+        world.insert(id as u64, if id < 200 { observer } else { entity }).unwrap();
+    }
+    world.tick(|_| {});
+    for (id, &(x, y)) in places.iter().enumerate().take(200) {
+        let mut others = Vec::from_iter((0..places.len() as u64).filter(|&it| it != id as u64));
+        let apart =
+            |&it: &u64| (places[it as usize].0 - x).hypot(places[it as usize].1 - y).to_bits();
+        let nearest = others.select_nth_unstable_by_key(cap(id), apart).0;
+        nearest.sort_unstable();
+        assert_eq!(world.visible(id as u64), nearest, "observer {id}");
+    }
+}
+
+#[test]
+fn a_view_a_little_wider_than_most_still_finds_a_small_body_at_its_edge() {
+    let mut world = World::new();
+    // Each observer has a row to itself, and stands at another place within its cell. The wider views
+    // come later, when space has been cut for the usual ones.
+    for (rows, step) in [(0..2_000, 0.0), (2_000..2_500, 0.2)] {
+        for row in rows.clone() {
+            let (x, y, reach) =
+                (row as f32 * 1.37, row as f32 * 500.0, 100.0 + (row % 100) as f32 * step);
+            world
+                .insert(2 * row, Entity::at(x, y).with_view(View::rect(2.0 * reach, 200.0)))
+                .unwrap();
+            world.insert(2 * row + 1, Entity::at(x + reach + 9.9, y).with_radius(10.0)).unwrap();
+        }
+        assert_eq!(world.tick(|_| {}).enters, rows.count() as u64);
+    }
+}
+
+#[test]
+fn tiny_views_far_from_the_origin_follow_their_targets() {
+    for far in [-16e6, 16e6] {
+        let mut world = World::new();
+        for id in 0..200 {
+            let entity = Entity::at(far + (id / 2 * 1_000) as f32, far);
+            world.insert(id, entity.with_view(View::circle(0.01))).unwrap();
+        }
+        assert_eq!(world.tick(|_| {}).enters, 200);
+        assert_eq!(walk(&mut world, 0, far - 1_000.0, far), "0:-1 1:-0");
+    }
 }
 
 /// What decides whether an eye at (33, -8) sees `target`, across a solid wall from y=0 to y=4.

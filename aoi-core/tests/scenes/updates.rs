@@ -58,6 +58,12 @@ fn a_budget_favours_the_near_and_starves_nobody() {
 }
 
 #[test]
+fn with_five_times_the_budget_waiting_the_farthest_waits_about_five_times_as_long() {
+    let counts = due_counts(Rules::new().with_max_updates(Some(1)), [10.0, 30.0, 50.0, 70.0, 90.0]);
+    assert!((3..=6).contains(&(counts[0] / counts[4])), "{counts:?}");
+}
+
+#[test]
 fn a_budget_favours_the_near_even_beside_a_far_owned_target() {
     let mut world = scene();
     world.update(O, |it| it.with_rules(Rules::new().with_max_updates(Some(1)))).unwrap();
