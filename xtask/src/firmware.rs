@@ -59,14 +59,15 @@ pub fn test(sh: &Shell) -> Result<()> {
     build_for_other_chips(sh)?;
     let _inside = enter(sh, "tests/firmware", "embedded");
     cmd!(sh, "cargo fmt --check").run()?;
-    cmd!(sh, "cargo clippy --example host -- -D warnings").run()?;
+    cmd!(sh, "cargo clippy --example expected -- -D warnings").run()?;
 
     let mut table = format!(
         "{:<24}{:>9}{:>9}{:>9}{:>9}{:>22}{:>20}\n",
         "", "entities", "flash", "RAM", "stack", "instructions a tick", "share of all pairs"
     );
     for Board { name, target, machine, walkers, instructions_per_count } in BOARDS {
-        let expected = cmd!(sh, "cargo run --quiet --example host -- {walkers}").read()?;
+        // The digests share this target folder and may run meanwhile, so the two examples need different names.
+        let expected = cmd!(sh, "cargo run --quiet --example expected -- {walkers}").read()?;
         let mut all_pairs = None;
         for (binary, features) in [("example", ""), ("measure", "all-pairs"), ("measure", "")] {
             let which = ["--bin", binary, "--features", features];
